@@ -1,0 +1,1 @@
+"""Thresholds, verdicts and findings: typed values in and out, no prose."""

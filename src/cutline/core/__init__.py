@@ -1,0 +1,1 @@
+"""Counts, metrics, the curve, intervals and the policy, on NumPy alone."""

@@ -1,0 +1,43 @@
+"""Array types, and the two array operations that everything else leans on."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+Times: TypeAlias = NDArray[np.datetime64]
+# A number, or an array of them with one entry per threshold, class, period or resample.
+Values: TypeAlias = Any
+
+
+def ratio(part: ArrayLike, whole: ArrayLike) -> Values:
+    """`part / whole`, where 0 / 0 is undefined (NaN) and raises no warning."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.true_divide(part, whole)
+
+
+def sort_with_order(values: Floats) -> tuple[Floats, Ints]:
+    """The sorted values and their `argsort`, several times faster than NumPy's on long arrays.
+
+    NumPy sorts values with SIMD far faster than it sorts indices, so each row's index rides in
+    the low bits of its value. A stable pass then mends the few neighbours that only those bits
+    told apart.
+    """
+    if len(values) < 20_000:
+        order = np.argsort(values)
+        return values[order], order
+    index_mask = (1 << len(values).bit_length()) - 1
+    packed = values.astype(np.float64)
+    order = packed.view(np.int64)
+    order &= ~index_mask
+    order |= np.arange(len(values), dtype=np.uint32)
+    packed.sort()
+    order &= index_mask
+    ranked = values.take(order)
+    if (ranked[1:] < ranked[:-1]).any():
+        mended = np.argsort(ranked, kind="stable")
+        return ranked.take(mended), order.take(mended)
+    return ranked, order

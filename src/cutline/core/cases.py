@@ -1,0 +1,57 @@
+"""Validated rows of a binary problem, as plain arrays."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields, replace
+from typing import Self
+
+import numpy as np
+
+from cutline.core.arrays import Bools, Floats, Ints, Times
+
+
+@dataclass(frozen=True)
+class Levels:
+    """A column of categories: `names[codes[i]]` is row i's value, and the code -1 means missing."""
+
+    codes: Ints
+    names: tuple[str, ...]
+
+    def __getitem__(self, rows: Bools | Ints | slice) -> "Levels":
+        return Levels(self.codes[rows], self.names)
+
+    def members(self) -> Iterator[tuple[str | None, Ints]]:
+        """Each value that occurs, `None` for missing, with the positions of its rows."""
+        narrow = self.codes.astype(np.min_scalar_type(-len(self.names) - 1))  # radix sort needs 16 bits
+        sizes = np.bincount(self.codes + 1, minlength=len(self.names) + 1)
+        parts = np.split(np.argsort(narrow, kind="stable"), np.cumsum(sizes)[:-1])
+        return ((name, rows) for name, rows in zip((None, *self.names), parts, strict=True) if len(rows))
+
+
+@dataclass(frozen=True)
+class Cases:
+    """One entry per row. Scores are finite, weights above zero, and costs finite and not negative."""
+
+    positive: Bools
+    score: Floats
+    weight: Floats | None = None
+    entity: Ints | None = None  # equal numbers for the rows of one customer, card or patient
+    time: Times | None = None
+    fp_cost: Floats | float | None = None
+    fn_cost: Floats | float | None = None
+    tier: Floats | None = None  # the values of the policy's tier column
+    groups: dict[str, Levels] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.positive)
+
+    def __getitem__(self, rows: Bools | Ints | slice) -> Self:
+        columns = {item.name: getattr(self, item.name) for item in fields(self)}
+        return replace(
+            self,
+            **{name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)},
+            groups={name: levels[rows] for name, levels in self.groups.items()},
+        )
+
+    def flagged(self, threshold: float) -> Bools:
+        """Compared at the scores' own precision, as `score >= threshold` is in NumPy and Polars."""
+        return self.score >= float(threshold)

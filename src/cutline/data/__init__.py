@@ -1,0 +1,1 @@
+"""Reading, validating and counting: the only layer that knows data engines."""

@@ -1,0 +1,1 @@
+"""Sentences and number formats, one catalog per language."""

@@ -1,0 +1,97 @@
+"""Looks sentences up. The key `check.title` is `title` in `<language>/check.toml`."""
+
+import math
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+from string import Formatter
+from typing import Any
+
+from cutline.language.numbers import SPELLINGS
+
+FOLDER = Path(__file__).parent
+LANGUAGES = tuple(sorted(path.parent.name for path in FOLDER.glob("*/common.toml")))
+
+_chosen: ContextVar[str | None] = ContextVar("language", default=None)
+
+
+def current_language() -> str:
+    """The language that was asked for, else the locale's, else English."""
+    names = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
+    code = _chosen.get() or next(filter(None, names), "en")[:2].lower()
+    return code if code in LANGUAGES else "en"
+
+
+@contextmanager
+def speaking(language: str | None) -> Iterator[None]:
+    token = _chosen.set(language or _chosen.get())
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
+
+
+@cache
+def sentences(language: str, topic: str) -> dict[str, str]:
+    """One file of the catalog, by dotted key."""
+    text = (FOLDER / language / f"{topic}.toml").read_text(encoding="utf-8")
+    return dict(_flatten(tomllib.loads(text), topic))
+
+
+def _flatten(table: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}.{name}")
+        else:
+            yield f"{prefix}.{name}", value
+
+
+class Voice(Formatter):
+    """Fills the catalog's sentences: `say("check.title", name=...)`.
+
+    A placeholder may name a spelling from `numbers`, as in `{recall:percent}`, or one of these:
+
+    - `quote`: users' text in quotation marks; `quotes`: a list of such; `list`: a plain list
+    - `plural:row:rows`: the word that fits the number
+    - `word:topic.table`: the sentence `topic.table.<value>`
+    - `each:topic.table`: for each mapping in a list, `topic.table.<its "kind">` filled from it
+    """
+
+    def __init__(self, language: str | None = None) -> None:
+        self.language = language or current_language()
+
+    def __call__(self, key: str, /, **values: Any) -> str:
+        return self.vformat(self._topic(key)[key], (), values)
+
+    def knows(self, key: str) -> bool:
+        return key in self._topic(key)
+
+    def spell(self, value: float | None, spelling: str) -> str:
+        if value is None or math.isnan(value):
+            return self("common.undefined")
+        return SPELLINGS[spelling](value) if math.isfinite(value) else "∞" if value > 0 else "-∞"
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        match format_spec.split(":"):
+            case [spelling] if spelling in SPELLINGS:
+                return self.spell(value, spelling)
+            case ["quote"]:
+                return self("common.quote", text=value)
+            case ["quotes"]:
+                return self("common.comma").join(self("common.quote", text=text) for text in value)
+            case ["list"]:
+                return self("common.comma").join(map(str, value))
+            case ["plural", one, many]:
+                return one if value == 1 else many
+            case ["word", table]:
+                return self(f"{table}.{value}")
+            case ["each", table]:
+                return self("common.and").join(self(f"{table}.{item['kind']}", **item) for item in value)
+        return format(value, format_spec)
+
+    def _topic(self, key: str) -> dict[str, str]:
+        return sentences(self.language, key.partition(".")[0])

@@ -1,0 +1,205 @@
+"""What a report is made of. Every string is plain text in the reader's language; formats escape it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+Tone: TypeAlias = Literal["green", "yellow", "red", "neutral"]
+
+
+@dataclass(frozen=True)
+class Banner:
+    """The answer: a verdict word, a headline and the reason."""
+
+    tone: Tone
+    label: str
+    headline: str
+    reasons: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Figure:
+    label: str
+    value: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Figures:
+    """A few numbers to take in at a glance."""
+
+    items: Sequence[Figure]
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    quiet: bool = False
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Pairs of a term and what is said of it."""
+
+    items: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A number in a table: `text` is shown and `value` goes into data frames."""
+
+    text: str
+    value: float | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # its key in `report.tables`, the same in every language
+    header: Sequence[str]
+    rows: Sequence[Sequence[str | Cell]]
+    strong: Sequence[int] = ()  # the rows to emphasise
+
+
+@dataclass(frozen=True)
+class MatrixCell:
+    count: Cell
+    share: float  # of its row, so that a rare class is shaded as clearly as a common one
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """A confusion matrix: actual classes down, decisions across, right answers on the diagonal."""
+
+    name: str
+    corner: str
+    row_names: Sequence[str]
+    column_names: Sequence[str]
+    cells: Sequence[Sequence[MatrixCell]]
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """A value with its interval, drawn against the lines that it has. NaN is not drawn."""
+
+    cells: Sequence[str | Cell]
+    value: float
+    low: float
+    high: float
+    tone: Tone = "neutral"
+    green: float | None = None
+    red: float | None = None
+    higher_is_better: bool = True
+
+
+@dataclass(frozen=True)
+class Gauges:
+    """A table whose rows are drawn too, where the format can draw."""
+
+    name: str
+    header: Sequence[str]
+    rows: Sequence[Gauge]
+    shared_scale: bool = False  # one axis through zero for all rows, as for importances
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A finding in words."""
+
+    tone: Tone
+    severity: str
+    code: str
+    title: str
+    text: str
+    advice: Sequence[tuple[str, str]] = ()  # likely causes and next steps, each with its label
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    scale: Literal["linear", "log", "logit"] = "linear"
+    spelling: Literal["number", "percent", "money", "count"] = "number"
+    limits: tuple[float, float] | None = None  # from the data where not given
+    names: Sequence[str] = ()  # what 0, 1, 2 ... stand for, on an axis of periods or bins
+
+
+@dataclass(frozen=True)
+class Series:
+    """NaN leaves a gap. A `histogram` has bin edges for `x`, so one more of them than of `y`."""
+
+    label: str
+    x: Sequence[float]
+    y: Sequence[float]
+    style: Literal["line", "dots", "bars", "histogram", "reference"] = "line"
+    low: Sequence[float] = ()
+    high: Sequence[float] = ()
+    follows_slider: bool = False  # it has one point per stop of the page's slider
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A labelled line across a chart, at a value of one axis."""
+
+    axis: Literal["x", "y"]
+    at: float
+    label: str
+    tone: Tone = "neutral"
+
+
+@dataclass(frozen=True)
+class Marker:
+    x: float
+    y: float
+    label: str
+    main: bool = False
+
+
+@dataclass(frozen=True)
+class Region:
+    x: tuple[float, float]
+    y: tuple[float, float]
+    label: str
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str  # how to read it; also what a screen reader says
+    x: Axis
+    y: Axis
+    series: Sequence[Series]
+    rules: Sequence[Rule] = ()
+    markers: Sequence[Marker] = ()
+    regions: Sequence[Region] = ()
+    slider_x: Sequence[float] = ()  # where a vertical cursor stands at each stop of the slider
+
+
+@dataclass(frozen=True)
+class Slider:
+    """Steps through thresholds, lowest first. Each readout has one finished text per stop."""
+
+    label: str
+    stops: Sequence[str]
+    start: int
+    reset: str
+    readouts: dict[str, tuple[str, Sequence[str]]] = field(default_factory=dict)  # name: label, texts
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence["Block"]
+    detail: bool = False  # left out of the terminal and folded in Markdown
+
+
+Block: TypeAlias = (
+    Banner | Figures | Text | Facts | Table | Matrix | Gauges | Notice | Chart | Slider | Section
+)
+
+
+@dataclass(frozen=True)
+class Page:
+    language: str
+    title: str
+    subtitle: str
+    blocks: Sequence[Block]

@@ -1,0 +1,1 @@
+"""One module per command, with `page(result, say)`, and the parts that they share."""
