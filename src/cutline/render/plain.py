@@ -1,0 +1,70 @@
+"""What the formats share: harmless text, its width in columns, and blocks as plain tables."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from unicodedata import combining, east_asian_width
+
+from cutline.render.blocks import Block, Cell, Chart, Gauges, Matrix, Section, Slider, Table, Tone
+
+SIGNS: dict[Tone, str] = {"green": "✓", "yellow": "!", "red": "✗", "neutral": "•"}
+
+_BREAKS = re.compile(r"[\t\n\r\u2028\u2029]+")
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def harmless(text: str) -> str:
+    """One line, with the characters that steer a terminal or reorder text spelled out."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], _BREAKS.sub(" ", text))
+
+
+def text_width(text: str) -> int:
+    """Columns of a terminal: a Chinese character takes two."""
+    if text.isascii():
+        return len(text)
+    return sum(0 if combining(char) else 2 if east_asian_width(char) in "WF" else 1 for char in text)
+
+
+def text_of(cell: str | Cell) -> str:
+    return cell.text if isinstance(cell, Cell) else cell
+
+
+def numeric_columns(table: Table) -> list[bool]:
+    """Which columns hold numbers, and so are aligned to the right."""
+    return [any(isinstance(row[index], Cell) for row in table.rows) for index in range(len(table.header))]
+
+
+def as_table(block: Table | Gauges | Matrix, *, notes: bool = False) -> Table:
+    """The block without its drawing. With `notes`, a matrix says what each count is."""
+    if isinstance(block, Table):
+        return block
+    if isinstance(block, Gauges):
+        return Table(block.name, block.header, [gauge.cells for gauge in block.rows])
+    rows: list[list[str | Cell]] = []
+    for name, cells in zip(block.row_names, block.cells, strict=True):
+        counts = [
+            replace(cell.count, text=f"{cell.note}  {cell.count.text}") if notes and cell.note else cell.count
+            for cell in cells
+        ]
+        rows.append([name, *counts])
+    return Table(block.name, [block.corner, *block.column_names], rows)
+
+
+def walk(blocks: Sequence[Block]) -> Iterator[Block]:
+    """Every block, those inside sections too."""
+    for block in blocks:
+        yield block
+        if isinstance(block, Section):
+            yield from walk(block.blocks)
+
+
+def without_drawings(blocks: Sequence[Block]) -> list[Block]:
+    """What is left for a format that cannot draw. A section left empty goes too."""
+    kept: list[Block] = []
+    for block in blocks:
+        if isinstance(block, Section):
+            if inner := without_drawings(block.blocks):
+                kept.append(replace(block, blocks=inner))
+        elif not isinstance(block, Chart | Slider):
+            kept.append(block)
+    return kept

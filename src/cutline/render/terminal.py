@@ -1,0 +1,157 @@
+"""A page as text for a terminal."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+from cutline.render.blocks import (
+    Banner,
+    Block,
+    Facts,
+    Figures,
+    Gauges,
+    Matrix,
+    Notice,
+    Page,
+    Section,
+    Table,
+    Text,
+    Tone,
+)
+from cutline.render.columns import GAP, aligned, fit, wrap
+from cutline.render.plain import (
+    SIGNS,
+    as_table,
+    harmless,
+    numeric_columns,
+    text_of,
+    text_width,
+    without_drawings,
+)
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+Line: TypeAlias = list[tuple[str, str]]  # pieces of text, each with its Rich style
+
+WIDEST = 110  # longer lines are hard to read
+COLOURS: dict[Tone, str] = {"green": "green", "yellow": "yellow", "red": "red", "neutral": "blue"}
+
+
+def print_page(page: Page, console: "Console") -> None:
+    from rich.text import Text as Styled
+
+    lines = (Styled.assemble(*line) for line in _page(page, min(console.width, WIDEST)))
+    console.print(Styled("\n").join(lines), soft_wrap=True)
+
+
+def to_text(page: Page, width: int = 100) -> str:
+    return "".join("".join(text for text, _ in line).rstrip() + "\n" for line in _page(page, width))
+
+
+def _page(page: Page, width: int) -> Iterator[Line]:
+    yield from _paragraph(page.title, width, "bold")
+    if page.subtitle:
+        yield from _paragraph(page.subtitle, width, "dim")
+    yield from _blocks(page.blocks, width)
+
+
+def _blocks(blocks: Sequence[Block], width: int) -> Iterator[Line]:
+    """Each block after a blank line."""
+    for block in without_drawings(blocks):
+        if lines := list(_block(block, width)):
+            yield []
+            yield from lines
+
+
+def _block(block: Block, width: int) -> Iterator[Line]:
+    match block:
+        case Banner():
+            yield from _banner(block, width)
+        case Figures(items):
+            yield from _pairs([(item.label, item.value, item.note) for item in items], width, "bold")
+        case Facts(items):
+            yield from _pairs([(term, text, "") for term, text in items], width, "")
+        case Text(text, quiet):
+            yield from _paragraph(text, width, "dim" if quiet else "")
+        case Table() | Matrix() | Gauges():
+            yield from _table(block, width)
+        case Notice():
+            yield from _notice(block, width)
+        case Section(title, blocks, detail=False):
+            if body := list(_blocks(blocks, width)):
+                *above, last = _paragraph(title, width, "bold")
+                yield from above
+                yield [*last, (" " + "─" * (width - text_width(last[0][0]) - 1), "dim")]
+                yield from body[1:]
+
+
+def _paragraph(text: str, width: int, style: str = "") -> list[Line]:
+    return [[(line, style)] for line in wrap(text, width)]
+
+
+def _hanging(lead: str, lead_style: str, text: str, width: int, style: str = "") -> Iterator[Line]:
+    """A paragraph that starts beside `lead` and stays clear of it."""
+    indent = text_width(lead) + 1
+    for index, line in enumerate(_paragraph(text, width - indent, style)):
+        yield [(" " * indent, ""), *line] if index else [(lead, lead_style), (" ", ""), *line]
+
+
+def _banner(banner: Banner, width: int) -> Iterator[Line]:
+    colour = COLOURS[banner.tone]
+    badge = f" {SIGNS[banner.tone]} {harmless(banner.label)} "
+    lines = [[(badge, f"bold reverse {colour}")], *_paragraph(banner.headline, width - 2, "bold")]
+    for reason in banner.reasons:
+        lines += _paragraph(reason, width - 2)
+    for line in lines:
+        yield [("┃ ", colour), *line]
+
+
+def _pairs(items: Sequence[tuple[str, str, str]], width: int, style: str) -> Iterator[Line]:
+    """Terms down the left, each with its text and a quieter note."""
+    left = min(max((text_width(harmless(term)) for term, _, _ in items), default=0), width // 3)
+    right = width - left - len(GAP)
+    for term, text, note in items:
+        lines = [
+            [(first + GAP, "" if style else "dim"), (second.rstrip(), style)]
+            for first, second in aligned([term, text], [left, right], [False, False])
+        ]
+        if note and text_width(harmless(text + GAP + note)) <= right:
+            lines[0].append((GAP + harmless(note), "dim"))
+        elif note:
+            lines += _hanging(" " * (left + 1), "", note, width, "dim")
+        yield from lines
+
+
+def _table(block: Table | Matrix | Gauges, width: int) -> Iterator[Line]:
+    table = as_table(block, notes=True)
+    tones = [gauge.tone for gauge in block.rows] if isinstance(block, Gauges) else []
+    margin = "  " if any(tone != "neutral" for tone in tones) else ""
+    numeric = numeric_columns(table)
+    for number, part in enumerate(fit(table, width - len(margin))):
+        widths, right = [size for _, size in part], [numeric[index] for index, _ in part]
+        if number:
+            yield []
+        for cells in aligned([table.header[index] for index, _ in part], widths, right):
+            yield [(margin + GAP.join(cells).rstrip(), "dim")]
+        for place, row in enumerate(table.rows):
+            lead = (margin, "")
+            if margin and tones[place] != "neutral":
+                lead = (f"{SIGNS[tones[place]]} ", f"bold {COLOURS[tones[place]]}")
+            for cells in aligned([text_of(row[index]) for index, _ in part], widths, right):
+                yield [lead, (GAP.join(cells).rstrip(), "bold" if place in table.strong else "")]
+                lead = (margin, "")
+
+
+def _notice(notice: Notice, width: int) -> Iterator[Line]:
+    lead = f"{SIGNS[notice.tone]} {harmless(notice.severity)}"
+    *above, last = _hanging(lead, f"bold {COLOURS[notice.tone]}", notice.title, width, "bold")
+    code = f"[{harmless(notice.code)}]" if notice.code else ""
+    yield from above
+    if text_width("".join(text for text, _ in last) + GAP + code) <= width:
+        yield [*last, (GAP + code, "dim")]
+    else:
+        yield last
+        yield from _hanging(" ", "", code, width, "dim")
+    yield from _hanging(" ", "", notice.text, width)
+    for line in _pairs([(label, text, "") for label, text in notice.advice], width - 2, ""):
+        yield [("  ", ""), *line]
