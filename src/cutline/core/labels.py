@@ -1,0 +1,136 @@
+"""Which label marks a positive."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cutline.core.arrays import Bools
+from cutline.core.errors import InputError
+from cutline.language.catalog import Voice
+
+YES = frozenset({"1", "true", "t", "yes", "y", "是"})
+NO = frozenset({"0", "-1", "false", "f", "no", "n", "否"})
+# What programs write for a missing value. "none" and "-" are left out: they also name real classes.
+MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"})
+INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"
+
+_AS_DIGIT = {"true": "1", "false": "0"}
+_PLAIN = {**dict.fromkeys(map(ord, INVISIBLE)), ord("−"): "-"}
+_WHOLE = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:\.0+(?:e\+00)?|,00?)?")
+_LISTED = 8
+_BLOCK = 1 << 16
+
+
+def fold(value: object) -> str:
+    """One key for all spellings of a name: spaces, letter case and `1.0` for `1` make no difference."""
+    text = str(value)
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
+    text = " ".join(text.casefold().split())
+    whole = _WHOLE.fullmatch(text)
+    return text if not whole else "0" if whole[1] == "-0" else whole[1]
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The two labels as the data spells them. An absent class may have no name."""
+
+    positive: str
+    negative: str
+
+
+def same_label(one: object, other: object) -> bool:
+    first, second = fold(one), fold(other)
+    return _AS_DIGIT.get(first, first) == _AS_DIGIT.get(second, second)
+
+
+def pick_classes(
+    counts: Mapping[str, int], positive: object, place: str, *, one_class_ok: bool = False
+) -> Classes:
+    """The classes among the distinct labels in `counts`. `place` says where they are, for errors."""
+    names = list(counts)
+    if len(names) > 2:
+        raise InputError("data.label.many", place=place, count=len(names), values=list_counts(counts))
+    if len(names) < 2 and not one_class_ok:
+        raise InputError("data.label.one_class", place=place, values=list_counts(counts))
+    if positive is None:
+        chosen = [name for name in names if fold(name) in YES]
+        others = [name for name in names if fold(name) in NO]
+        if len(chosen) > 1 or len(others) > 1 or len(chosen) + len(others) < len(names):
+            raise InputError("data.label.which", place=place, values=list_counts(counts))
+    else:
+        chosen = [name for name in names if same_label(name, positive)]
+        others = [name for name in names if name not in chosen]
+        if len(chosen) > 1:
+            raise InputError("data.label.one_class", place=place, values=list_counts(counts))
+        if len(others) > 1:
+            raise InputError("data.label.unknown", place=place, name=positive, values=list_counts(counts))
+    unseen = "" if positive is None else str(positive)
+    return Classes(chosen[0] if chosen else unseen, others[0] if others else "")
+
+
+def list_counts(counts: Mapping[str, int]) -> str:
+    """The commonest labels, each with its number of rows."""
+    say = Voice()
+    listed = [say("data.label.count", name=name, rows=n) for name, n in Counter(counts).most_common(_LISTED)]
+    return say("common.comma").join(listed + ["…"] * (len(counts) > _LISTED))
+
+
+def binary_labels(values: ArrayLike, positive: object = None) -> Bools:
+    """True for each positive among `values`, which must hold two classes and no missing value."""
+    labels = np.asarray(values)
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    if labels.ndim != 1 or not len(labels):
+        raise InputError("data.label.shape", shape=labels.shape)
+    ones = ones_among_zeros(labels)
+    if ones is not None and (positive is None or same_label(positive, 1)):
+        return ones
+    spellings, codes = _distinct(labels)
+    keys = [fold(value) for value in spellings]
+    place = Voice()("data.place.given", role="label")
+    missing = np.array([key in MISSING for key in keys])
+    if missing.any():
+        raise InputError("data.label.missing", place=place, position=int(missing[codes].argmax()))
+    names = dict(zip(keys, (str(value).strip() for value in spellings), strict=True))
+    counts: Counter[str] = Counter()
+    for key, rows in zip(keys, np.bincount(codes).tolist(), strict=True):
+        counts[names[key]] += rows
+    chosen = fold(pick_classes(counts, positive, place).positive)
+    return np.array([key == chosen for key in keys]).take(codes)
+
+
+def ones_among_zeros(labels: NDArray[Any]) -> Bools | None:
+    """The short way for the usual labels: both 0 and 1, or both -1 and 1, and nothing else."""
+    if labels.dtype.kind == "b":
+        return labels if 0 < np.count_nonzero(labels) < len(labels) else None
+    if labels.dtype.kind not in "iuf":
+        return None
+    ones = np.empty(len(labels), np.bool_)
+    for negative in (0, -1):
+        negatives = 0
+        for start in range(0, len(labels), _BLOCK):  # the second look at a block finds it in the cache
+            block = labels[start : start + _BLOCK]
+            np.equal(block, 1, out=ones[start : start + _BLOCK])
+            negatives += int(np.count_nonzero(block == negative))
+        if negatives:
+            return ones if 0 < np.count_nonzero(ones) == len(labels) - negatives else None
+    return None
+
+
+def _distinct(labels: NDArray[Any]) -> tuple[list[Any], NDArray[np.integer[Any]]]:
+    """The distinct values, and each row's place among them. Two values need no sort."""
+    if labels.dtype.kind == "O":
+        labels = np.array(["" if value is None else str(value) for value in labels])
+    differs = labels != labels[0]
+    second = labels[differs.argmax()]
+    if differs.any() and np.array_equal(differs, labels == second):
+        return [labels[0], second], differs.view(np.uint8)
+    spellings, codes = np.unique(labels, return_inverse=True)
+    return list(spellings), codes

@@ -1,0 +1,156 @@
+"""From a table to the validated cases of a binary problem."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from cutline.core.arrays import Bools, Floats
+from cutline.core.cases import Cases, Levels
+from cutline.core.errors import InputError
+from cutline.core.labels import NO, YES, Classes, fold, ones_among_zeros, pick_classes, same_label
+from cutline.data.headers import describe
+from cutline.data.roles import Roles
+from cutline.data.table import Table
+
+
+@dataclass(frozen=True)
+class Validated:
+    cases: Cases
+    classes: Classes
+    kept: Bools | None  # which of the table's rows became cases, unless all did
+    dropped: int  # for a missing value
+
+
+def validate(
+    table: Table, roles: Roles, costs: Mapping[str, float], *, one_class_ok: bool = False
+) -> Validated:
+    """Reads the columns in `table.roles`. `costs` holds the costs that are one number for all rows."""
+    column = table.roles
+    positive, classes, unlabelled = _labels(table, roles.positive, one_class_ok)
+    scored = "score" if "score" in column else "predicted"
+    score = table.numbers(column["score"]) if scored == "score" else _predictions(table, classes)
+    numbers = {
+        role: table.numbers(column[role])
+        for role in ("weight", "fp_cost", "fn_cost", "tier")
+        if role in column
+    }
+    time = table.times(column["time"]) if "time" in column else None
+
+    gaps = {"label": unlabelled, scored: _gaps(table, scored, score)}
+    for role, values in numbers.items():
+        gaps[role] = _gaps(table, role, values)
+        if role != "tier":
+            numbers[role] = values.astype(np.float64, copy=False)
+            table.refuse(column[role], values < 0, "data.cell.negative", role=role)
+    for role, applies in (("fp_cost", False), ("fn_cost", True)):
+        if (blank := gaps.get(role)) is not None:
+            numbers[role], gaps[role] = np.where(blank, 0.0, numbers[role]), blank & (positive == applies)
+    gaps["time"] = None if time is None else np.isnat(time)
+    kept, dropped = _keep(table, gaps, numbers.get("weight"))
+
+    cases = Cases(
+        positive,
+        score,
+        weight=numbers.get("weight"),
+        entity=table.ids(column["entity"]) if "entity" in column else None,
+        time=time,
+        fp_cost=numbers.get("fp_cost", costs.get("fp_cost")),
+        fn_cost=numbers.get("fn_cost", costs.get("fn_cost")),
+        tier=numbers.get("tier"),
+        groups={table.resolve(name): table.levels(name) for name in roles.by},
+    )
+    if kept is not None:
+        cases = cases[kept]
+        if not len(cases):
+            raise InputError("data.file.none_left", source=describe(table.name))
+        if not one_class_ok and np.count_nonzero(cases.positive) in (0, len(cases)):
+            left = classes.positive if cases.positive[0] else classes.negative
+            raise InputError("data.label.one_left", place=table.place(column["label"]), name=left)
+    return Validated(cases, classes, kept, dropped)
+
+
+def _labels(table: Table, positive: object, one_class_ok: bool) -> tuple[Bools, Classes, Bools | None]:
+    """The positives, the classes' names, and the rows with no label."""
+    name = table.roles["label"]
+    if (positive is None or same_label(positive, 1)) and (usual := _usual_labels(table.column(name))):
+        return *usual, None
+    levels = table.classes(name)
+    missing = levels.codes < 0
+    if not table.reading.drop_missing or not levels.names:
+        table.refuse(name, missing, "data.cell.missing", role="label")
+    counts = _counts(levels)
+    if len(counts) == 3 and min(counts.values()) * 100 <= len(table):  # more likely a slip than a class
+        rarest = min(counts, key=counts.__getitem__)
+        others = [label for label in counts if label != rarest]
+        table.refuse(name, _rows_of(levels, rarest), "data.label.third", others=others)
+    classes = pick_classes(counts, positive, table.place(name), one_class_ok=one_class_ok)
+    return _rows_of(levels, classes.positive), classes, missing
+
+
+def _usual_labels(column: pl.Series) -> tuple[Bools, Classes] | None:
+    """The short way for complete columns of 0/1, -1/1 or booleans."""
+    if column.has_nulls():
+        return None
+    if column.dtype == pl.String and column[0] in ("0", "1", "-1"):
+        column = column.cast(pl.Int8, strict=False)
+    if not (column.dtype.is_integer() or column.dtype.is_float() or column.dtype == pl.Boolean):
+        return None
+    if column.dtype in (pl.Int128, pl.UInt128) or (ones := ones_among_zeros(column.to_numpy())) is None:
+        return None
+    return ones, Classes(fold(column[int(ones.argmax())]), fold(column[int(ones.argmin())]))
+
+
+def _counts(levels: Levels) -> dict[str, int]:
+    sizes = np.bincount(levels.codes + 1, minlength=len(levels.names) + 1)[1:]
+    return dict(zip(levels.names, sizes.tolist(), strict=True))
+
+
+def _rows_of(levels: Levels, name: str) -> Bools:
+    return np.equal(levels.codes, levels.names.index(name) if name in levels.names else len(levels.names))
+
+
+def _predictions(table: Table, classes: Classes) -> Floats:
+    """Hard predictions as scores: 1 for the positive class, 0 for the other, NaN where missing."""
+    name = table.roles["predicted"]
+    levels = table.classes(name)
+    # Where the labels are themselves such words, a 1 or a yes means that label and not "flagged".
+    yes, no = (NO, YES) if fold(classes.positive) in NO else (YES, NO)
+    words = fold(classes.positive) in YES | NO or not {fold(classes.positive), fold(classes.negative)} & (
+        YES | NO
+    )
+    scores = {}
+    for value in levels.names:
+        if same_label(value, classes.positive) or (words and fold(value) in yes):
+            scores[value] = 1.0
+        elif same_label(value, classes.negative) or (words and fold(value) in no):
+            scores[value] = 0.0
+    unknown = [value for value in levels.names if value not in scores]
+    if len(unknown) == 1 and not classes.negative and 0.0 not in scores.values():
+        scores[unknown.pop()] = 0.0
+    bad = np.array([value not in scores for value in levels.names] + [False])[levels.codes]
+    table.refuse(name, bad, "data.cell.not_prediction", labels=[classes.positive, classes.negative])
+    return np.array([scores[value] for value in levels.names] + [np.nan])[levels.codes]
+
+
+def _gaps(table: Table, role: str, values: Floats) -> Bools | None:
+    """The rows with no value, if there are any. An infinite value is an error."""
+    if np.isfinite(values).all():
+        return None
+    table.refuse(table.roles[role], np.isinf(values), "data.cell.infinite", role=role)
+    return np.isnan(values)
+
+
+def _keep(table: Table, gaps: Mapping[str, Bools | None], weight: Floats | None) -> tuple[Bools | None, int]:
+    """The rows that count, unless all do, and how many were dropped for a missing value."""
+    found = {role: rows for role, rows in gaps.items() if rows is not None and rows.any()}
+    if not found and (weight is None or weight.all()):
+        return None, 0
+    counted = np.ones(len(table), np.bool_) if weight is None else weight != 0
+    kept = counted.copy()
+    for role, rows in found.items():
+        if not table.reading.drop_missing:
+            table.refuse(table.roles[role], rows & counted, "data.cell.missing", role=role)
+        kept &= ~rows
+    return kept, int(np.count_nonzero(counted) - np.count_nonzero(kept))

@@ -1,0 +1,66 @@
+"""Columns of categories and of identifiers. Each function takes a column, whole or a batch of it."""
+
+import numpy as np
+import polars as pl
+
+from cutline.core.cases import Levels
+from cutline.core.labels import INVISIBLE, MISSING, fold
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """Any column as text; NaN is missing."""
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+        cells = [None if cell is None else str(cell) for cell in column.to_list()]
+        return pl.Series(column.name, cells, pl.String)
+    return (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
+
+
+def parse_levels(column: pl.Series, missing: frozenset[str] = frozenset({""})) -> Levels:
+    """Levels in numeric or alphabetical order, each named by its commonest spelling."""
+    if not (column.dtype.is_numeric() or column.dtype in (pl.Categorical, pl.Enum, pl.Boolean)):
+        column = as_text(column)
+    seen = column.alias("value").drop_nulls().value_counts()
+    seen = seen.with_columns(text=as_text(seen["value"]).fill_null(""))
+    seen = seen.sort("count", "text", descending=[True, False])
+    spellings = seen["text"].to_list()
+    keys = [fold(text) for text in spellings]
+    names = {key: text for key, text in zip(keys[::-1], spellings[::-1], strict=True) if key not in missing}
+    ordered = pl.DataFrame({"key": list(names)}, {"key": pl.String})
+    order = ordered.sort(pl.col("key").cast(pl.Float64, strict=False), "key", nulls_last=True)[
+        "key"
+    ].to_list()
+    places = {key: place for place, key in enumerate(order)}
+    codes = pl.Series([places.get(key, -1) for key in keys], dtype=pl.Int32)
+    coded = column.replace_strict(seen["value"], codes, default=-1, return_dtype=pl.Int32)
+    return Levels(coded.to_numpy(), tuple(_display(key, names[key]) for key in order))
+
+
+def _display(key: str, spelling: str) -> str:
+    return key if key.removeprefix("-").isdigit() else " ".join(spelling.strip(INVISIBLE).split())
+
+
+def parse_ids(column: pl.Series) -> pl.Series:
+    """Equal integers for equal values, whatever the column's type; null where missing.
+
+    A whole number stands for itself and other text for its 64-bit hash. Letter case counts.
+    """
+    if column.dtype.is_integer() and column.dtype not in (pl.UInt64, pl.Int128, pl.UInt128):
+        return column.cast(pl.Int64)
+    text = pl.col("id").str.strip_chars(f" \t\r\n\xa0\u3000{INVISIBLE}")
+    whole = pl.col("id").str.strip_suffix(".0")
+    number = whole.cast(pl.Int64, strict=False)
+    ids = (
+        pl.when(number.cast(pl.String) == whole)
+        .then(number)
+        .when(~pl.col("id").is_in([*MISSING, *map(str.upper, MISSING), "NaN", "None", "Null"]))
+        .then(pl.col("id").hash(0).reinterpret(signed=True))
+    )
+    return as_text(column).to_frame("id").lazy().select(text).select(ids).collect().to_series()
+
+
+def separate_missing(ids: pl.Series, salt: str) -> pl.Series:
+    """Gives each missing identifier a number of its own, which other data will not repeat."""
+    if not ids.has_nulls():
+        return ids
+    start = pl.Series([f"{salt} {len(ids)} {ids.hash(0).sum()}"]).hash(0).to_numpy().view(np.int64)
+    return ids.fill_null(pl.Series(start + np.arange(len(ids))))

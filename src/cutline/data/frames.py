@@ -1,0 +1,143 @@
+"""Data that is already in memory. pandas and Arrow are recognised without being imported."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from cutline.core.errors import InputError
+from cutline.data.headers import Request, unique_names
+from cutline.data.roles import Column, Data
+from cutline.data.table import Table
+
+
+def _is_pandas(value: object) -> bool:
+    return any(kind.__module__.partition(".")[0] == "pandas" for kind in type(value).__mro__)
+
+
+def read_frame(data: Data, request: Request) -> Table:
+    """A data frame, a dict of columns, a NumPy array or a list of rows, as a table."""
+    if isinstance(data, pl.LazyFrame):
+        header = data.collect_schema().names()
+        chosen = request.pick(header, "")
+        return Table(data.select(pl.selectors.by_name(chosen)).collect(), complete=chosen == header)
+    header, columns = _columns(data)
+    names = unique_names(header, request, "")
+    chosen = set(request.pick(names, ""))
+    picked = {name: column for name, column in zip(names, columns, strict=True) if name in chosen}
+    check_indexes(picked)
+    series = [to_series(name, column) for name, column in picked.items()]
+    check_lengths({column.name: len(column) for column in series})
+    return Table(pl.DataFrame(series), complete=len(chosen) == len(names))
+
+
+def _columns(data: Data) -> tuple[list[Any], list[Column]]:
+    if isinstance(data, Mapping):
+        return list(data), list(data.values())
+    if _is_pandas(data) and hasattr(data, "columns"):
+        levels = [name for name in data.index.names if name is not None and name not in data.columns]
+        columns = [column for _, column in data.items()] + [data.index.get_level_values(n) for n in levels]
+        return [*data.columns, *levels], columns
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return list(data.dtype.names), [data[name] for name in data.dtype.names]
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return list(range(data.shape[1])), list(np.asarray(data).T)
+    if isinstance(data, Sequence) and data and all(isinstance(row, Mapping) for row in data):
+        header = list(dict.fromkeys(name for row in data for name in row))
+        return header, [[row.get(name) for row in data] for name in header]
+    if isinstance(data, Sequence) and data and all(isinstance(row, list | tuple) for row in data):
+        if len({len(row) for row in data}) > 1:
+            raise InputError("data.memory.ragged")
+        return list(getattr(data[0], "_fields", range(len(data[0])))), list(zip(*data, strict=True))
+    if isinstance(data, pl.DataFrame) or (hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema")):
+        frame = data if isinstance(data, pl.DataFrame) else pl.DataFrame(data)
+        return frame.columns, frame.get_columns()
+    raise InputError("data.memory.unknown", kind=type(data).__name__)
+
+
+def to_series(name: str, values: Column) -> pl.Series:
+    """One column, sharing the caller's memory where its type allows."""
+    if isinstance(values, pl.Series):
+        return values.alias(name)
+    if _is_pandas(values) and values.ndim == 1:
+        return _from_pandas(name, values)
+    if type(values).__module__.startswith("pyarrow") and not hasattr(values, "schema"):
+        return pl.Series(name, values)
+    if isinstance(values, np.ma.MaskedArray):
+        return to_series(name, values.data).scatter(np.flatnonzero(np.ma.getmaskarray(values)), None)
+    if hasattr(values, "__array__"):
+        return _from_numpy(name, np.asarray(values))
+    if isinstance(values, str | bytes | set | Mapping) or not isinstance(values, Iterable):
+        raise InputError("data.memory.not_column", name=name, kind=type(values).__name__)
+    return _from_objects(name, list(values))
+
+
+def _from_numpy(name: str, array: Any) -> pl.Series:
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise InputError("data.memory.shape", name=name, shape=array.shape)
+    match array.dtype.kind:
+        case "b" | "i" | "u":
+            return pl.Series(name, array.astype(array.dtype.newbyteorder("="), copy=False))
+        case "f":
+            return pl.Series(
+                name, array.astype(np.float32 if array.itemsize <= 4 else np.float64, copy=False)
+            )
+        case "M" | "m":
+            return pl.Series(name, array.astype(f"{array.dtype.kind}8[us]", copy=False))
+        case "S":
+            array = np.strings.decode(array, "utf-8", "replace")
+    return _from_objects(name, array.tolist())
+
+
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    if getattr(column.dtype, "tz", None):
+        return _from_numpy(name, column.to_numpy("datetime64[us]"))
+    if hasattr(column.array, "__arrow_array__") and getattr(column.dtype, "storage", "") == "pyarrow":
+        return pl.Series(name, column.array.__arrow_array__())
+    if column.dtype.name == "category":
+        codes = pl.Series(column.array.codes)
+        return _from_pandas(name, column.array.categories).gather(codes.set(codes < 0, None))
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
+        return _from_numpy(name, column.to_numpy())
+    if column.dtype.kind in "biuf" and hasattr(column.dtype, "numpy_dtype"):
+        filled = column.to_numpy(column.dtype.numpy_dtype, na_value=0)
+        return to_series(name, np.ma.array(filled, mask=np.asarray(column.isna())))
+    return _from_objects(name, column.to_numpy(object, na_value=None).tolist())
+
+
+def _from_objects(name: str, cells: list[Any]) -> pl.Series:
+    """Values of one type keep it, and mixed types become text, so that none is lost or rounded."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds and kinds <= {int, float} and float in kinds:
+        return pl.Series(name, cells, pl.Float64, strict=False)
+    if len(kinds) == 1 and issubclass(next(iter(kinds)), np.generic) and None not in cells:
+        return _from_numpy(name, np.array(cells))
+    if len(kinds) <= 1:
+        try:
+            return pl.Series(name, cells)
+        except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+            pass
+    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String).replace(
+        "nan", None
+    )
+
+
+def check_indexes(columns: Mapping[str, object]) -> None:
+    """pandas would pair rows by index and we pair them by position, so both must come to the same."""
+    indexed = [
+        (name, value.index) for name, value in columns.items() if _is_pandas(value) and hasattr(value, "iloc")
+    ]  # type: ignore[attr-defined]
+    for name, index in indexed[1:]:
+        if len(index) == len(indexed[0][1]) and not index.equals(indexed[0][1]):
+            raise InputError("data.memory.indexes", one=indexed[0][0], other=name)
+
+
+def check_lengths(lengths: Mapping[str, int]) -> None:
+    if len(set(lengths.values())) > 1:
+        short, long = min(lengths, key=lengths.__getitem__), max(lengths, key=lengths.__getitem__)
+        raise InputError(
+            "data.memory.lengths", short=short, few=lengths[short], long=long, many=lengths[long]
+        )

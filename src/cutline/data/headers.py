@@ -1,0 +1,72 @@
+"""Finding columns by name."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from cutline.core.errors import InputError, did_you_mean
+from cutline.core.labels import fold
+from cutline.language.catalog import Voice
+
+_LISTED = 20
+
+
+@dataclass(frozen=True)
+class Request:
+    """The columns that a reader is asked for. It may always bring more."""
+
+    names: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    all_columns: bool = True
+
+    def found_in(self, cells: Iterable[object]) -> int:
+        """How many of the needed names are among these cells."""
+        keys = {fold(cell) for cell in cells}
+        return sum(fold(name) in keys for name in self.names)
+
+    def pick(self, header: Sequence[str], source: str) -> list[str]:
+        """The columns to read. A needed one that is absent or doubled is an error."""
+        chosen = {resolve(name, header, source) for name in self.names}
+        chosen.update(column for name in self.optional for column in matches(name, header))
+        return [column for column in header if self.all_columns or not chosen or column in chosen]
+
+
+def matches(name: str, header: Sequence[str]) -> list[str]:
+    """The columns spelled exactly so or, failing that, so but for spaces and letter case."""
+    key = fold(name)
+    exact = [column for column in header if column == name]
+    return exact or [column for column in header if fold(column) == key]
+
+
+def resolve(name: str, header: Sequence[str], source: str) -> str:
+    found = matches(name, header)
+    if len(found) > 1:
+        raise InputError("data.column.doubled", source=describe(source), name=name, count=len(found))
+    if not found:
+        listed = [shorten(column) for column in header[:_LISTED]] + ["…"] * (len(header) > _LISTED)
+        hint = did_you_mean(name, header)
+        raise InputError("data.column.unknown", source=describe(source), name=name, hint=hint, columns=listed)
+    return found[0]
+
+
+def unique_names(header: Sequence[object], request: Request, source: str) -> list[str]:
+    """A name of its own for every column. Only columns that nobody asked for may be renamed."""
+    cells = ["" if cell is None else str(cell).strip() for cell in header]
+    spelled = [cell or f"column_{place}" for place, cell in enumerate(cells, 1)]
+    request.pick(spelled, source)
+    names: dict[str, None] = {}
+    for place, name in enumerate(spelled, 1):
+        while name in names:
+            name = f"{name}_{place}"
+        names[name] = None
+    return list(names)
+
+
+def describe(source: str) -> str:
+    """A file's name, or words for data that has none."""
+    return source or Voice()("data.place.memory")
+
+
+def shorten(value: object) -> str:
+    """Users' text, fit to stand in a one-line message."""
+    text = "".join(letter if letter.isprintable() else " " for letter in str(value)[:61])
+    return text if len(text) <= 60 else text[:59] + "…"

@@ -1,0 +1,62 @@
+"""Numbers as people write them. Each function takes a column of text, whole or a batch of it."""
+
+from typing import Literal, TypeAlias
+
+import polars as pl
+
+from cutline.core.labels import INVISIBLE, MISSING
+
+Mark: TypeAlias = Literal["point", "comma"]
+
+_NO_VALUE = sorted(MISSING | {"none", "-", "--", "–", "—", "?", "."})
+_CURRENCY = r"(?:US|HK|NT|[ACRS])?\p{Sc}|USD|EUR|GBP|CNY|RMB|JPY|CHF|CAD|AUD|HKD|INR|元"
+_POWERS = {"%": -2, "‰": -3, "万": 4, "亿": 8}
+_UNIT = f"[{''.join(_POWERS)}]$"
+_SIGNS: dict[Mark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
+
+
+def tidy(text: pl.Series) -> pl.Series:
+    """Plain characters with no outer spaces; null for a blank and for words such as `NA`."""
+    plain = text.str.normalize("NFKC").str.replace_all(f"[{INVISIBLE}]", "").str.strip_chars()
+    return plain.set(plain.str.to_lowercase().is_in(_NO_VALUE), None)
+
+
+def bare(text: pl.Series) -> pl.Series:
+    """Tidy text without currency or a spreadsheet's guards, and with a minus for `(12)` and `12-`."""
+    return (
+        text.str.replace(rf"^(?:=\"|')?([-+−(]?) *(?:{_CURRENCY})? *", "$1")
+        .str.replace(rf" *(?:{_CURRENCY})?\"?$", "")
+        .str.replace(r"^(?:\((.+)\)|([^-]+)-|[−–](.+))$", "-$1$2$3")
+        .str.replace(r" ([^0-9])$", "$1")
+    )
+
+
+def fits(text: pl.Series, mark: Mark) -> pl.Series:
+    """Whether each bare text is a number with this decimal mark."""
+    decimal, group = _SIGNS[mark]
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{group} '’][0-9]{{3}})+|[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}"
+    digits = rf"(?:(?:{grouped}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
+    return text.str.contains(rf"^[-+]?(?:{digits}(?:[eE][-+]?[0-9]+$|$|{_UNIT})|(?i:inf|infinity)$)")
+
+
+def votes(text: pl.Series) -> dict[Mark, int]:
+    """For each decimal mark, how many bare texts can be read with it alone."""
+    point, comma = fits(text, "point"), fits(text, "comma")
+    return {"point": int((point & ~comma).sum()), "comma": int((comma & ~point).sum())}
+
+
+def parse_numbers(text: pl.Series, mark: Mark) -> pl.Series:
+    """Bare text as floats; null where it is no number."""
+    decimal, group = _SIGNS[mark]
+    # Units become exponents: 12.3% must be the float 0.123, which 12.3 / 100 is not.
+    swaps = {decimal: ".", **dict.fromkeys(f"{group} '’", ""), **{u: f"e{n}" for u, n in _POWERS.items()}}
+    return text.set(~fits(text, mark), None).str.replace_many(swaps).cast(pl.Float64, strict=False)
+
+
+def plain_numbers(text: pl.Series) -> pl.Series | None:
+    """The short way for numbers that a program wrote, where at least one shows the point is decimal."""
+    numbers = text.cast(pl.Float64, strict=False)
+    if numbers.null_count() > text.null_count():
+        return None
+    proven = votes(text.head(200))["point"] or not text.str.contains(".", literal=True).any()
+    return numbers if proven else None

@@ -1,0 +1,189 @@
+"""Rows as they were read, with typed and validated access to their columns."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+import polars as pl
+
+from cutline.core.arrays import Bools, Floats, Ints, Times
+from cutline.core.cases import Levels
+from cutline.core.errors import InputError
+from cutline.core.labels import MISSING
+from cutline.data import headers, numbers, times
+from cutline.data.categories import as_text, parse_ids, parse_levels, separate_missing
+from cutline.data.numbers import Mark
+from cutline.data.roles import Reading
+from cutline.language.catalog import Voice
+
+_SAMPLE = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Accessors take a column's name in any letter case. Their arrays may be read-only."""
+
+    frame: pl.DataFrame
+    name: str = ""  # empty for data in memory
+    reading: Reading = field(default_factory=Reading)
+    rows: int | Ints = 1  # each row's number in its source, or the first of an unbroken run
+    files: Levels | None = None  # each row's file, where there are several
+    encoding: str | None = None  # where it is not UTF-8
+    separator: str | None = None
+    complete: bool = True  # whether every column of the source was read
+    roles: dict[str, str] = field(default_factory=dict)  # role: column, for the columns asked for
+    unnamed: dict[str, str] = field(default_factory=dict)  # column: role, for bare arrays
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def __getitem__(self, rows: Bools | Ints | slice) -> Self:
+        if isinstance(rows, slice):
+            frame = self.frame[rows]
+        else:
+            frame = self.frame.filter(pl.Series(rows)) if rows.dtype == np.bool_ else self.frame[rows]
+        files = None if self.files is None else self.files[rows]
+        return replace(self, frame=frame, rows=self.row_numbers[rows], files=files)
+
+    @property
+    def columns(self) -> list[str]:
+        return self.frame.columns
+
+    @property
+    def row_numbers(self) -> Ints:
+        """As a spreadsheet shows them. Where there is no header row, the first row is 1."""
+        return np.arange(self.rows, self.rows + len(self)) if isinstance(self.rows, int) else self.rows
+
+    def resolve(self, name: str) -> str:
+        return name if name in self.frame else headers.resolve(name, self.columns, self.name)
+
+    def column(self, name: str) -> pl.Series:
+        return self.frame[self.resolve(name)]
+
+    def missing(self, name: str) -> Bools:
+        """Blank cells, NaN, and words such as `NA`."""
+        column = self.column(name)
+        if column.dtype.is_float():
+            return column.is_nan().fill_null(True).to_numpy()
+        if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+            column = parse_ids(column)
+        return column.is_null().to_numpy()
+
+    def numbers(self, name: str) -> Floats:
+        """Float32 stays float32, and all else becomes float64. Missing is NaN."""
+        column = self.column(name)
+        if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
+            return (column if column.dtype == pl.Float32 else column.cast(pl.Float64)).to_numpy()
+        text = as_text(column)
+        if self.reading.decimal != "comma" and (plain := numbers.plain_numbers(text)) is not None:
+            return plain.to_numpy()
+        text = numbers.bare(numbers.tidy(text))
+        mark = self.reading.decimal or self._decimal_mark(name, text)
+        parsed = numbers.parse_numbers(text, mark)
+        unread = parsed.is_null() & text.is_not_null()
+        if unread.any():
+            other = numbers.fits(text.filter(unread).head(1), "comma" if mark == "point" else "point").item()
+            self.refuse(name, unread, "data.cell.other_mark" if other else "data.cell.not_number", mark=mark)
+        return parsed.to_numpy()
+
+    def times(self, name: str) -> Times:
+        """In microseconds; in UTC where the data names a zone. Missing is NaT."""
+        column = self.column(name)
+        if column.dtype.is_numeric() or column.dtype in (pl.Date, pl.Datetime):
+            parsed, present = times.typed_times(column), pl.Series(~self.missing(name))
+        elif (plain := times.plain_times(text := as_text(column))) is not None:
+            return plain.to_numpy()
+        else:
+            text = numbers.tidy(text)
+            parts = times.split_times(text)
+            order = self.reading.date_order or times.date_order(parts)
+            if order is None:
+                self.refuse(name, times.order_matters(parts), "data.cell.date_order")
+            parsed, present = times.parse_times(text, parts, order or "dmy"), text.is_not_null()
+        self.refuse(name, parsed.is_null() & present, "data.cell.not_time")
+        return parsed.to_numpy()
+
+    def levels(self, name: str) -> Levels:
+        """Only a blank is missing, since `NA` may be North America."""
+        return parse_levels(self.column(name))
+
+    def classes(self, name: str) -> Levels:
+        """The levels of a column of labels, where words such as `NA` are missing too."""
+        return parse_levels(self.column(name), MISSING)
+
+    def ids(self, name: str) -> Ints:
+        """Equal for equal values, also between tables. Each missing value differs from all others."""
+        column = self.column(name)
+        if column.dtype == pl.String:
+            self.refuse(name, column.str.contains(r"^[0-9][.,][0-9]+E\+[0-9]{2}$"), "data.cell.rounded_id")
+        return separate_missing(parse_ids(column), f"{self.name} {self.frame.head(5).rows()}").to_numpy()
+
+    def holds(self, name: str) -> Literal["numbers", "times", "text"]:
+        """The accessor that suits a column and will not raise: `numbers`, `times`, or `levels` for text."""
+        column = self.column(name)
+        if column.dtype.is_numeric():
+            return "numbers"
+        if column.dtype in (pl.Date, pl.Datetime):
+            return "times"
+        if column.dtype != pl.String:
+            return "text"
+        sample = numbers.tidy(column.drop_nulls().head(_SAMPLE)).drop_nulls()
+        if sample.is_empty() or sample.str.contains("^0[0-9]+$").any():  # codes, such as postcodes
+            return "text"
+        bare = numbers.bare(sample)
+        try:
+            if (numbers.fits(bare, "point") | numbers.fits(bare, "comma")).all():
+                self.numbers(name)
+                return "numbers"
+            if times.look_like_times(sample):
+                self.times(name)
+                return "times"
+        except InputError:
+            pass
+        return "text"
+
+    def place(self, name: str, source: str | None = None) -> str:
+        """Words for where a column is, to begin an error with."""
+        column, source = self.resolve(name), source or self.name
+        if column in self.unnamed:
+            return Voice()("data.place.given", role=self.unnamed[column])
+        return Voice()("data.place.file" if source else "data.place.column", source=source, column=column)
+
+    def refuse(self, name: str, bad: Bools | pl.Series, key: str, /, **values: Any) -> None:
+        """Raises the sentence `key` for the first bad row, if there is one.
+
+        The sentence can use `{where}` (file, column and row), `{value}` and `{more}` (how many more).
+        """
+        if not bad.any():
+            return
+        found = np.flatnonzero(bad.fill_null(False).to_numpy() if isinstance(bad, pl.Series) else bad)
+        first, say = int(found[0]), Voice()
+        row = int(self.row_numbers[first])
+        place = self.place(name, self.files.names[self.files.codes[first]] if self.files else None)
+        where = say(
+            "data.place.row" if self.name else "data.place.position", place=place, row=row, at=row - 1
+        )
+        more = say("data.place.more", count=len(found) - 1) if len(found) > 1 else ""
+        value = self.column(name)[first]
+        raise InputError(key, where=where, value=headers.shorten(value), more=more, **values)
+
+    def _decimal_mark(self, name: str, text: pl.Series) -> Mark:
+        """What the column's own values show or, where all are like 1.234, what the other columns show."""
+        own = numbers.votes(text)
+        if any(own.values()):
+            return max(own, key=own.__getitem__)
+        unclear = text.str.contains("[.,]") & numbers.fits(text, "point")
+        if not unclear.any() or self._marks == {"point"}:
+            return "point"
+        if self._marks == {"comma"} and self.separator != ",":
+            return "comma"
+        if self._marks or self.separator == ";" or text.filter(unclear).str.contains(",").any():
+            self.refuse(name, unclear, "data.cell.decimal")
+        return "point"
+
+    @cached_property
+    def _marks(self) -> set[Mark]:
+        head = self.frame.head(_SAMPLE).select(pl.col(pl.String))
+        cells = numbers.bare(numbers.tidy(pl.concat(head.get_columns() or [pl.Series(dtype=pl.String)])))
+        return {mark for mark, count in numbers.votes(cells).items() if count}
