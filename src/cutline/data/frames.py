@@ -1,6 +1,7 @@
 """Data that is already in memory. pandas and Arrow are recognised without being imported."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,20 +17,20 @@ def _is_pandas(value: object) -> bool:
     return any(kind.__module__.partition(".")[0] == "pandas" for kind in type(value).__mro__)
 
 
-def read_frame(data: Data, request: Request) -> Table:
+def read_frame(data: Data, request: Request, source: str = "") -> Table:
     """A data frame, a dict of columns, a NumPy array or a list of rows, as a table."""
-    if isinstance(data, pl.LazyFrame):
-        header = data.collect_schema().names()
-        chosen = request.pick(header, "")
-        return Table(data.select(pl.selectors.by_name(chosen)).collect(), complete=chosen == header)
     header, columns = _columns(data)
-    names = unique_names(header, request, "")
-    chosen = set(request.pick(names, ""))
-    picked = {name: column for name, column in zip(names, columns, strict=True) if name in chosen}
+    names = unique_names(header, request, source)
+    chosen = set(request.pick(names, source))
+    picked = {
+        name: column
+        for name, column in zip(names, columns, strict=True)
+        if name in chosen or isinstance(column, pl.Series)  # these cost nothing to keep
+    }
     check_indexes(picked)
     series = [to_series(name, column) for name, column in picked.items()]
     check_lengths({column.name: len(column) for column in series})
-    return Table(pl.DataFrame(series), complete=len(chosen) == len(names))
+    return Table(pl.DataFrame(series), source, complete=len(picked) == len(names))
 
 
 def _columns(data: Data) -> tuple[list[Any], list[Column]]:
@@ -50,9 +51,11 @@ def _columns(data: Data) -> tuple[list[Any], list[Column]]:
         if len({len(row) for row in data}) > 1:
             raise InputError("data.memory.ragged")
         return list(getattr(data[0], "_fields", range(len(data[0])))), list(zip(*data, strict=True))
-    if isinstance(data, pl.DataFrame) or (hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema")):
-        frame = data if isinstance(data, pl.DataFrame) else pl.DataFrame(data)
+    if isinstance(data, pl.DataFrame | pl.LazyFrame):
+        frame = data.collect() if isinstance(data, pl.LazyFrame) else data
         return frame.columns, frame.get_columns()
+    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+        return _columns(pl.DataFrame(data))
     raise InputError("data.memory.unknown", kind=type(data).__name__)
 
 
@@ -68,7 +71,7 @@ def to_series(name: str, values: Column) -> pl.Series:
         return to_series(name, values.data).scatter(np.flatnonzero(np.ma.getmaskarray(values)), None)
     if hasattr(values, "__array__"):
         return _from_numpy(name, np.asarray(values))
-    if isinstance(values, str | bytes | set | Mapping) or not isinstance(values, Iterable):
+    if isinstance(values, str | bytes | set | Mapping) or not isinstance(values, Collection):
         raise InputError("data.memory.not_column", name=name, kind=type(values).__name__)
     return _from_objects(name, list(values))
 
@@ -116,20 +119,19 @@ def _from_objects(name: str, cells: list[Any]) -> pl.Series:
     if len(kinds) == 1 and issubclass(next(iter(kinds)), np.generic) and None not in cells:
         return _from_numpy(name, np.array(cells))
     if len(kinds) <= 1:
-        try:
-            return pl.Series(name, cells)
-        except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
-            pass
+        with suppress(TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+            if (series := pl.Series(name, cells)).dtype != pl.Object:
+                return series
     return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String).replace(
         "nan", None
     )
 
 
-def check_indexes(columns: Mapping[str, object]) -> None:
+def check_indexes(columns: Mapping[str, Any]) -> None:
     """pandas would pair rows by index and we pair them by position, so both must come to the same."""
     indexed = [
         (name, value.index) for name, value in columns.items() if _is_pandas(value) and hasattr(value, "iloc")
-    ]  # type: ignore[attr-defined]
+    ]
     for name, index in indexed[1:]:
         if len(index) == len(indexed[0][1]) and not index.equals(indexed[0][1]):
             raise InputError("data.memory.indexes", one=indexed[0][0], other=name)

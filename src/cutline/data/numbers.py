@@ -34,8 +34,9 @@ def bare(text: pl.Series) -> pl.Series:
 def fits(text: pl.Series, mark: Mark) -> pl.Series:
     """Whether each bare text is a number with this decimal mark."""
     decimal, group = _SIGNS[mark]
-    grouped = rf"[1-9][0-9]{{0,2}}(?:[{group} '’][0-9]{{3}})+|[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}"
-    digits = rf"(?:(?:{grouped}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
+    thousands = rf"[1-9][0-9]{{0,2}}(?:[{group} '’][0-9]{{3}})+"
+    lakhs = rf"[1-9][0-9]?(?:[{group}][0-9]{{2}})+[{group}][0-9]{{3}}"
+    digits = rf"(?:(?:{thousands}|{lakhs}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
     return text.str.contains(rf"^[-+]?(?:{digits}(?:[eE][-+]?[0-9]+$|$|{_UNIT})|(?i:inf|infinity)$)")
 
 
