@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 Tone: TypeAlias = Literal["green", "yellow", "red", "neutral"]
+Spelling: TypeAlias = Literal["number", "percent", "money", "count"]
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,7 @@ class Gauge:
     green: float | None = None
     red: float | None = None
     higher_is_better: bool = True
+    spelling: Spelling | None = None  # given one, the lines are labelled with their values
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,7 @@ class Notice:
 class Axis:
     label: str
     scale: Literal["linear", "log", "logit"] = "linear"
-    spelling: Literal["number", "percent", "money", "count"] = "number"
+    spelling: Spelling = "number"
     limits: tuple[float, float] | None = None  # from the data where not given
     names: Sequence[str] = ()  # what 0, 1, 2 ... stand for, on an axis of periods or bins
 

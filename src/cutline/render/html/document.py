@@ -1,0 +1,78 @@
+"""Fills the templates."""
+
+from base64 import b64encode
+from collections.abc import Iterator, Sequence
+from functools import cache
+from hashlib import sha256
+from html import escape
+from itertools import groupby
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from cutline.language.catalog import Voice
+from cutline.render.blocks import Block, Chart, Page, Slider
+from cutline.render.html.chart import draw_chart
+from cutline.render.html.gauges import draw_gauges
+from cutline.render.html.shapes import along, down
+from cutline.render.plain import as_table, harmless, numeric_columns, text_of, text_width, walk
+
+TEMPLATES = Path(__file__).parent / "templates"
+STYLES = ("page.css", "tables.css", "charts.css")
+
+
+def to_html(page: Page) -> str:
+    script = _asset("slider.js")
+    slider = next((block for block in walk(page.blocks) if isinstance(block, Slider)), None)
+    template = _environment().get_template("page.html")
+    return template.render(
+        page=page,
+        say=Voice(page.language),
+        start=slider.start if slider else None,
+        style=Markup("".join(map(_asset, STYLES))),
+        script=Markup(script),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+
+
+def to_notebook(page: Page) -> str:
+    """The document in a frame, which keeps its styles and script apart from the notebook's."""
+    return (
+        f'<iframe title="{escape(harmless(page.title))}" sandbox="allow-scripts" '
+        'style="width:100%;height:760px;box-sizing:border-box;resize:vertical;'
+        f'border:1px solid #8884;border-radius:8px" srcdoc="{escape(to_html(page))}"></iframe>'
+    )
+
+
+def _asset(name: str) -> str:
+    return (TEMPLATES / name).read_text(encoding="utf-8")
+
+
+def _grouped(blocks: Sequence[Block]) -> Iterator[tuple[str, Block | list[Block]]]:
+    """Each block with the name of its kind. Charts that follow one another come as one list."""
+    for kind, run in groupby(blocks, type):
+        if kind is Chart:
+            yield "charts", list(run)
+        else:
+            yield from ((kind.__name__.lower(), block) for block in run)
+
+
+def _finalize(value: object) -> object:
+    return harmless(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        finalize=_finalize,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    helpers = (along, as_table, down, draw_chart, draw_gauges, harmless, numeric_columns, text_of, text_width)
+    environment.filters |= {helper.__name__: helper for helper in helpers} | {"grouped": _grouped}
+    return environment

@@ -1,0 +1,101 @@
+"""Finds each label of a chart a spot clear of the others, the frame and, if it can, the curves."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from cutline.render.html.scale import Places
+from cutline.render.plain import harmless, text_width
+
+HEIGHT = 232  # of a plot, in pixels
+WIDTHS = np.array([260, 370, 700])  # the least width of a narrow, a medium and a wide plot; see charts.css
+ASCENT, DESCENT = 11, 3
+
+
+class Spot(NamedTuple):
+    """A place in the plot, and the pixels from there, right and down, to the text's baseline."""
+
+    x: float
+    y: float
+    dx: int
+    dy: int
+    anchor: Literal["start", "middle", "end"]
+
+
+def pixels(text: str) -> float:
+    """A generous guess at the width of a chart's text, whatever font the reader has."""
+    text = harmless(text)
+    return 6.6 * text_width(text) + sum(4 * (char in "%@MWmw") - 2.5 * (char in " .,:il") for char in text)
+
+
+def around(x: float, y: float) -> Iterator[Spot]:
+    for dx, dy in ((9, -8), (11, 4), (9, 17), (6, -22), (6, 31)):
+        yield Spot(x, y, dx, dy, "start")
+        yield Spot(x, y, -dx, dy, "end")
+    yield Spot(x, y, 0, -11, "middle")
+    yield Spot(x, y, 0, 21, "middle")
+
+
+def beside_upright(x: float) -> Iterator[Spot]:
+    for drop in range(0, HEIGHT // 2, 16):
+        for y, dy in ((1, 13 + drop), (0, -6 - drop)):
+            yield Spot(x, y, 5, dy, "start")
+            yield Spot(x, y, -5, dy, "end")
+
+
+def beside_level(y: float) -> Iterator[Spot]:
+    for x in (0, 0.15, 0.3, 0.45):
+        for dy in (-5, 14):
+            yield Spot(x, y, 5, dy, "start")
+            yield Spot(1 - x, y, -5, dy, "end")
+
+
+class Board:
+    """What a plot already holds. Boxes are kept at each of `WIDTHS`, since labels do not stretch."""
+
+    def __init__(self) -> None:
+        self._boxes: list[Places] = []
+        self._ink = np.empty((2, 0))
+
+    def draw(self, x: Places, y: Places) -> None:
+        """Notes a line, as points a few pixels apart."""
+        lengths = np.hypot(np.diff(x) * WIDTHS[0], np.diff(y) * HEIGHT)
+        distance = np.append(0, np.cumsum(lengths))
+        marks = np.linspace(0, distance[-1], min(int(distance[-1] / 4) + 1, 400))
+        self._ink = np.hstack([self._ink, [np.interp(marks, distance, x), np.interp(marks, distance, y)]])
+
+    def reserve(self, x: float, y: float) -> None:
+        """Keeps labels off a marker."""
+        self._boxes.append(_box(Spot(x, y, 0, 4, "middle"), 10))
+
+    def place(self, text: str, spots: Iterable[Spot]) -> Spot | None:
+        """The free spot that hides least, the earlier the better; None if no spot is free."""
+        boxes = {spot: _box(spot, pixels(text)) for spot in spots}
+        free = [spot for spot, box in boxes.items() if self._is_free(box)]
+        best = min(free, key=lambda spot: self._hidden(boxes[spot]), default=None)
+        if best:
+            self._boxes.append(boxes[best])
+        return best
+
+    def _is_free(self, box: Places) -> bool:
+        left, right, top, bottom = box
+        framed = (left >= 0) & (right <= WIDTHS) & (top >= 0) & (bottom <= HEIGHT)
+        return bool(framed.all()) and not any(
+            top[0] < other[3, 0] and other[2, 0] < bottom[0]
+            # Clear on the same side at every width, and so at the widths between.
+            and not ((right + 3 <= other[0]).all() or (other[1] + 3 <= left).all())
+            for other in self._boxes
+        )  # fmt: skip
+
+    def _hidden(self, box: Places) -> int:
+        left, right, top, bottom = box[:, :, None]
+        x, y = self._ink[0] * WIDTHS[:, None], (1 - self._ink[1]) * HEIGHT
+        return int(((left - 2 < x) & (x < right + 2) & (top - 1 < y) & (y < bottom + 1)).sum())
+
+
+def _box(spot: Spot, width: float) -> Places:
+    """Left, right, top and bottom in pixels, at each width of the plot."""
+    left = spot.x * WIDTHS + spot.dx - width * {"start": 0, "middle": 0.5, "end": 1}[spot.anchor]
+    baseline = np.full(len(WIDTHS), (1 - spot.y) * HEIGHT + spot.dy)
+    return np.array([left, left + width, baseline - ASCENT, baseline + DESCENT])
