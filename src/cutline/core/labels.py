@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cutline.core.arrays import Bools
+from cutline.core.arrays import Bools, Ints
 from cutline.core.errors import InputError
 from cutline.language.catalog import Voice
 
@@ -89,11 +89,13 @@ def binary_labels(values: ArrayLike, positive: object = None) -> Bools:
         labels = labels[:, 0]
     if labels.ndim != 1 or not len(labels):
         raise InputError("data.label.shape", shape=labels.shape)
+    if np.ma.is_masked(values):
+        labels = np.where(np.ma.getmaskarray(values).reshape(-1), np.array(None), labels)
     ones = ones_among_zeros(labels)
     if ones is not None and (positive is None or same_label(positive, 1)):
         return ones
-    spellings, codes = _distinct(labels)
-    keys = [fold(value) for value in spellings]
+    spellings, codes = two_values(labels) or _distinct(labels)
+    keys = ["" if value is None else fold(value) for value in spellings]
     place = Voice()("data.place.given", role="label")
     missing = np.array([key in MISSING for key in keys])
     if missing.any():
@@ -124,13 +126,19 @@ def ones_among_zeros(labels: NDArray[Any]) -> Bools | None:
     return None
 
 
-def _distinct(labels: NDArray[Any]) -> tuple[list[Any], NDArray[np.integer[Any]]]:
-    """The distinct values, and each row's place among them. Two values need no sort."""
+def two_values(values: NDArray[Any]) -> tuple[list[Any], Ints] | None:
+    """Where there are just two distinct values, those and each row's place among them, without a sort."""
+    try:
+        differs = values != values[0]
+        second = values[differs.argmax()]
+        two = differs.any() and np.array_equal(differs, values == second)
+    except (TypeError, ValueError, IndexError):  # objects that do not compare, or no rows
+        return None
+    return ([values[0], second], differs.view(np.uint8)) if two else None
+
+
+def _distinct(labels: NDArray[Any]) -> tuple[list[Any], Ints]:
     if labels.dtype.kind == "O":
         labels = np.array(["" if value is None else str(value) for value in labels])
-    differs = labels != labels[0]
-    second = labels[differs.argmax()]
-    if differs.any() and np.array_equal(differs, labels == second):
-        return [labels[0], second], differs.view(np.uint8)
     spellings, codes = np.unique(labels, return_inverse=True)
     return list(spellings), codes

@@ -9,10 +9,13 @@ import polars as pl
 from cutline.core.arrays import Bools, Floats
 from cutline.core.cases import Cases, Levels
 from cutline.core.errors import InputError
-from cutline.core.labels import NO, YES, Classes, fold, ones_among_zeros, pick_classes, same_label
+from cutline.core.labels import MISSING, NO, YES, Classes, fold, ones_among_zeros, pick_classes, same_label
+from cutline.data.categories import level_name
 from cutline.data.headers import describe
 from cutline.data.roles import Roles
 from cutline.data.table import Table
+
+_ARRAY_TYPES = (pl.Boolean, pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.Float32, pl.Float64)
 
 
 @dataclass(frozen=True)
@@ -74,32 +77,40 @@ def validate(
 def _labels(table: Table, positive: object, one_class_ok: bool) -> tuple[Bools, Classes, Bools | None]:
     """The positives, the classes' names, and the rows with no label."""
     name = table.roles["label"]
-    if (positive is None or same_label(positive, 1)) and (usual := _usual_labels(table.column(name))):
-        return *usual, None
+    if two := _two_labels(table.column(name)):
+        rows, marked, other = two
+        size = int(np.count_nonzero(rows))
+        classes = pick_classes({marked: size, other: len(rows) - size}, positive, table.place(name))
+        return rows if classes.positive == marked else ~rows, classes, None
     levels = table.classes(name)
     missing = levels.codes < 0
     if not table.reading.drop_missing or not levels.names:
         table.refuse(name, missing, "data.cell.missing", role="label")
     counts = _counts(levels)
-    if len(counts) == 3 and min(counts.values()) * 100 <= len(table):  # more likely a slip than a class
-        rarest = min(counts, key=counts.__getitem__)
-        others = [label for label in counts if label != rarest]
-        table.refuse(name, _rows_of(levels, rarest), "data.label.third", others=others)
+    if len(counts) == 3:
+        rarest, *others = sorted(counts, key=counts.__getitem__)
+        if counts[rarest] <= max(len(table) / 100, 1) < counts[others[0]]:  # more likely a slip than a class
+            table.refuse(name, _rows_of(levels, rarest), "data.label.third", others=others)
     classes = pick_classes(counts, positive, table.place(name), one_class_ok=one_class_ok)
     return _rows_of(levels, classes.positive), classes, missing
 
 
-def _usual_labels(column: pl.Series) -> tuple[Bools, Classes] | None:
-    """The short way for complete columns of 0/1, -1/1 or booleans."""
+def _two_labels(column: pl.Series) -> tuple[Bools, str, str] | None:
+    """The short way for a full column of two spellings: the rows of one, its name, and the other's name."""
     if column.has_nulls():
         return None
-    if column.dtype == pl.String and column[0] in ("0", "1", "-1"):
-        column = column.cast(pl.Int8, strict=False)
-    if not (column.dtype.is_integer() or column.dtype.is_float() or column.dtype == pl.Boolean):
+    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        rows = (column != column[0]).to_numpy()
+        if (column == column[int(rows.argmax())]).sum() != np.count_nonzero(rows):
+            return None
+    elif column.dtype in _ARRAY_TYPES and (ones := ones_among_zeros(column.to_numpy())) is not None:
+        rows = ones
+    else:
         return None
-    if column.dtype in (pl.Int128, pl.UInt128) or (ones := ones_among_zeros(column.to_numpy())) is None:
+    marked, other = (column[int(row)] for row in (rows.argmax(), rows.argmin()))
+    if len({fold(marked), fold(other)} - MISSING) < 2:
         return None
-    return ones, Classes(fold(column[int(ones.argmax())]), fold(column[int(ones.argmin())]))
+    return rows, level_name(marked), level_name(other)
 
 
 def _counts(levels: Levels) -> dict[str, int]:
@@ -115,16 +126,14 @@ def _predictions(table: Table, classes: Classes) -> Floats:
     """Hard predictions as scores: 1 for the positive class, 0 for the other, NaN where missing."""
     name = table.roles["predicted"]
     levels = table.classes(name)
-    # Where the labels are themselves such words, a 1 or a yes means that label and not "flagged".
-    yes, no = (NO, YES) if fold(classes.positive) in NO else (YES, NO)
-    words = fold(classes.positive) in YES | NO or not {fold(classes.positive), fold(classes.negative)} & (
-        YES | NO
-    )
+    # 1 and 0 mean flagged and not, unless the labels use such words the other way round.
+    # -1 is left out: outlier detectors write it for the rows that they flag.
+    words = fold(classes.positive) not in NO and fold(classes.negative) not in YES
     scores = {}
     for value in levels.names:
-        if same_label(value, classes.positive) or (words and fold(value) in yes):
+        if same_label(value, classes.positive) or (words and fold(value) in YES):
             scores[value] = 1.0
-        elif same_label(value, classes.negative) or (words and fold(value) in no):
+        elif same_label(value, classes.negative) or (words and fold(value) in NO - {"-1"}):
             scores[value] = 0.0
     unknown = [value for value in levels.names if value not in scores]
     if len(unknown) == 1 and not classes.negative and 0.0 not in scores.values():

@@ -32,11 +32,15 @@ def parse_levels(column: pl.Series, missing: frozenset[str] = frozenset({""})) -
     places = {key: place for place, key in enumerate(order)}
     codes = pl.Series([places.get(key, -1) for key in keys], dtype=pl.Int32)
     coded = column.replace_strict(seen["value"], codes, default=-1, return_dtype=pl.Int32)
-    return Levels(coded.to_numpy(), tuple(_display(key, names[key]) for key in order))
+    return Levels(coded.to_numpy(), tuple(level_name(names[key]) for key in order))
 
 
-def _display(key: str, spelling: str) -> str:
-    return key if key.removeprefix("-").isdigit() else " ".join(spelling.strip(INVISIBLE).split())
+def level_name(value: object) -> str:
+    """A value as reports show it: without stray spaces, and `1` for `1.0`."""
+    key = fold(value)
+    if isinstance(value, bool) or key.removeprefix("-").isdigit():
+        return key
+    return " ".join(str(value).strip(INVISIBLE).split())
 
 
 def parse_ids(column: pl.Series) -> pl.Series:

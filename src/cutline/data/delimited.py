@@ -11,27 +11,21 @@ import polars as pl
 from cutline.core.arrays import Bools, Ints
 from cutline.core.errors import InputError
 from cutline.data.headers import Request, unique_names
-from cutline.data.layout import Layout, sniff
+from cutline.data.layout import HEAD_BYTES, Layout, sniff
 from cutline.data.rows import blank_rows, data_rows
 from cutline.data.table import Table
 
-_HEAD_BYTES = 1 << 16
 _FEW_SPARED = 8  # skipping fewer columns than this saves less than the check of row lengths costs
 
 
 def read_delimited(content: bytes, source: str, request: Request) -> Table:
     """A table from UTF-8 text."""
-    head = content[:_HEAD_BYTES]
-    if head.count(b"\r") > 2 * head.count(b"\n"):
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if content.endswith((b"\n\n", b"\n\r\n", b"\x1a")):
-        content = content.rstrip(b"\r\n\x1a")
     layout = sniff(content, request, source)
     names = unique_names(layout.header, request, source)
     chosen = {names[0], *request.pick(names, source)}  # a row of totals says so in its first column
     if len(names) - len(chosen) < _FEW_SPARED or layout.separator == ";":  # others may show the decimal mark
         chosen = set(names)
-    padded = f'{layout.separator} "'.encode() in head
+    padded = f'{layout.separator} "'.encode() in content[:HEAD_BYTES]
     read = None if padded else _read_regular(content, layout, names, chosen)
     if read is None:
         rewritten = _rewrite(content, layout, source)

@@ -13,7 +13,7 @@ from cutline.core.errors import InputError
 from cutline.data.delimited import read_delimited
 from cutline.data.headers import Request
 from cutline.data.json_lines import read_json_lines
-from cutline.data.layout import to_utf8
+from cutline.data.layout import plain_line_ends, to_utf8
 from cutline.data.roles import Reading
 from cutline.data.table import Table
 from cutline.language.catalog import Voice
@@ -60,10 +60,8 @@ def _read_bytes(content: bytes, source: str, request: Request, reading: Reading)
 
         return read_workbook(content, source, request, reading.sheet)
     content, encoding = to_utf8(content, reading.encoding, source)
-    if b"\0" in content[:1000]:
-        raise InputError("data.file.not_table", source=source)
     read = read_json_lines if _JSON.match(content) else read_delimited
-    return replace(read(content, source, request), encoding=encoding)
+    return replace(read(plain_line_ends(content), source, request), encoding=encoding)
 
 
 def _read_parquet(file: Path | bytes, source: str, request: Request) -> Table:

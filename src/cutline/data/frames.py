@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from cutline.core.errors import InputError
+from cutline.core.labels import two_values
 from cutline.data.headers import Request, unique_names
 from cutline.data.roles import Column, Data
 from cutline.data.table import Table
@@ -92,6 +93,8 @@ def _from_numpy(name: str, array: Any) -> pl.Series:
             return pl.Series(name, array.astype(f"{array.dtype.kind}8[us]", copy=False))
         case "S":
             array = np.strings.decode(array, "utf-8", "replace")
+    if (two := two_values(array)) and all(isinstance(value, str) for value in two[0]):
+        return pl.Series(name, list(map(str, two[0]))).gather(two[1])
     return _from_objects(name, array.tolist())
 
 
@@ -108,7 +111,7 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
     if column.dtype.kind in "biuf" and hasattr(column.dtype, "numpy_dtype"):
         filled = column.to_numpy(column.dtype.numpy_dtype, na_value=0)
         return to_series(name, np.ma.array(filled, mask=np.asarray(column.isna())))
-    return _from_objects(name, column.to_numpy(object, na_value=None).tolist())
+    return _from_numpy(name, column.to_numpy(object, na_value=None))
 
 
 def _from_objects(name: str, cells: list[Any]) -> pl.Series:

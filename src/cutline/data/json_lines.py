@@ -2,6 +2,7 @@
 
 import io
 import json
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,9 @@ from cutline.data.table import Table
 def read_json_lines(content: bytes, source: str, request: Request) -> Table:
     """A table from UTF-8 text. Rows are numbered by their lines."""
     content = content.rstrip()
+    if content.endswith(b"]"):
+        with suppress(json.JSONDecodeError, RecursionError):  # one array of objects does as well
+            return read_frame(json.loads(content), request, source)
     try:
         frame = pl.read_ndjson(content, infer_schema_length=None)
     except pl.exceptions.PolarsError:

@@ -13,6 +13,7 @@ from cutline.core.errors import InputError
 from cutline.data.headers import Request
 
 HEAD_ROWS = 100  # the header is looked for in this many rows
+HEAD_BYTES = 1 << 16
 
 _SEPARATORS = ",;\t|"
 _ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "cp1252")
@@ -50,6 +51,13 @@ def _is_utf8(content: bytes) -> bool:
         return b"\0" not in content[:1000] and (content.isascii() or bool(content.decode()))
     except UnicodeDecodeError:
         return False
+
+
+def plain_line_ends(content: bytes) -> bytes:
+    """Every line ended by a line feed, with no blank lines at the end."""
+    if content.count(b"\r", 0, HEAD_BYTES) > 2 * content.count(b"\n", 0, HEAD_BYTES):
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return content.rstrip(b"\r\n\x1a") if content.endswith((b"\n\n", b"\n\r\n", b"\x1a")) else content
 
 
 def sniff(content: bytes, request: Request, source: str) -> Layout:

@@ -24,7 +24,8 @@ def tidy(text: pl.Series) -> pl.Series:
 def bare(text: pl.Series) -> pl.Series:
     """Tidy text without currency or a spreadsheet's guards, and with a minus for `(12)` and `12-`."""
     return (
-        text.str.replace(rf"^(?:=\"|')?([-+−(]?) *(?:{_CURRENCY})? *", "$1")
+        tidy(text)
+        .str.replace(rf"^(?:=\"|')?([-+−(]?) *(?:{_CURRENCY})? *", "$1")
         .str.replace(rf" *(?:{_CURRENCY})?\"?$", "")
         .str.replace(r"^(?:\((.+)\)|([^-]+)-|[−–](.+))$", "-$1$2$3")
         .str.replace(r" ([^0-9])$", "$1")
@@ -46,18 +47,19 @@ def votes(text: pl.Series) -> dict[Mark, int]:
     return {"point": int((point & ~comma).sum()), "comma": int((comma & ~point).sum())}
 
 
-def parse_numbers(text: pl.Series, mark: Mark) -> pl.Series:
-    """Bare text as floats; null where it is no number."""
+def parse_numbers(text: pl.Series, mark: Mark) -> tuple[pl.Series, pl.Series]:
+    """Text as floats, null where it is missing or no number; and where it is no number."""
+    cell = pl.col("text")
+    if mark == "comma":
+        cell = pl.when(~cell.str.contains(".", literal=True)).then(cell.str.replace(",", ".", literal=True))
+    parsed = text.to_frame("text").lazy().select(cell.cast(pl.Float64, strict=False)).collect().to_series()
+    unread = parsed.is_null() & text.is_not_null()
+    if not unread.any():
+        return parsed, unread
+    rows = unread.arg_true()  # only these need the slow way
+    rest = bare(text.gather(rows))
     decimal, group = _SIGNS[mark]
     # Units become exponents: 12.3% must be the float 0.123, which 12.3 / 100 is not.
     swaps = {decimal: ".", **dict.fromkeys(f"{group} '’", ""), **{u: f"e{n}" for u, n in _POWERS.items()}}
-    return text.set(~fits(text, mark), None).str.replace_many(swaps).cast(pl.Float64, strict=False)
-
-
-def plain_numbers(text: pl.Series) -> pl.Series | None:
-    """The short way for numbers that a program wrote, where at least one shows the point is decimal."""
-    numbers = text.cast(pl.Float64, strict=False)
-    if numbers.null_count() > text.null_count():
-        return None
-    proven = votes(text.head(200))["point"] or not text.str.contains(".", literal=True).any()
-    return numbers if proven else None
+    values = rest.set(~fits(rest, mark), None).str.replace_many(swaps).cast(pl.Float64, strict=False)
+    return parsed.scatter(rows, values), unread.scatter(rows, values.is_null() & rest.is_not_null())

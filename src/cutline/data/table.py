@@ -39,6 +39,7 @@ class Table:
         return self.frame.height
 
     def __getitem__(self, rows: Bools | Ints | slice) -> Self:
+        """Parse columns before taking a few rows: those alone may not show the date order or decimal mark."""
         if isinstance(rows, slice):
             frame = self.frame[rows]
         else:
@@ -76,14 +77,10 @@ class Table:
         if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
             return (column if column.dtype == pl.Float32 else column.cast(pl.Float64)).to_numpy()
         text = as_text(column)
-        if self.reading.decimal != "comma" and (plain := numbers.plain_numbers(text)) is not None:
-            return plain.to_numpy()
-        text = numbers.bare(numbers.tidy(text))
         mark = self.reading.decimal or self._decimal_mark(name, text)
-        parsed = numbers.parse_numbers(text, mark)
-        unread = parsed.is_null() & text.is_not_null()
+        parsed, unread = numbers.parse_numbers(text, mark)
         if unread.any():
-            other = numbers.fits(text.filter(unread).head(1), "comma" if mark == "point" else "point").item()
+            other = any(numbers.votes(numbers.bare(text.filter(unread).head(1))).values())
             self.refuse(name, unread, "data.cell.other_mark" if other else "data.cell.not_number", mark=mark)
         return parsed.to_numpy()
 
@@ -170,7 +167,12 @@ class Table:
 
     def _decimal_mark(self, name: str, text: pl.Series) -> Mark:
         """What the column's own values show or, where all are like 1.234, what the other columns show."""
-        own = numbers.votes(text)
+        own = numbers.votes(numbers.bare(text.head(_SAMPLE)))
+        if not any(own.values()):
+            if not text.str.contains("[.,．，]").any():
+                return "point"
+            text = numbers.bare(text)
+            own = numbers.votes(text)
         if any(own.values()):
             return max(own, key=own.__getitem__)
         unclear = text.str.contains("[.,]") & numbers.fits(text, "point")
@@ -185,5 +187,5 @@ class Table:
     @cached_property
     def _marks(self) -> set[Mark]:
         head = self.frame.head(_SAMPLE).select(pl.col(pl.String))
-        cells = numbers.bare(numbers.tidy(pl.concat(head.get_columns() or [pl.Series(dtype=pl.String)])))
+        cells = numbers.bare(pl.concat(head.get_columns() or [pl.Series(dtype=pl.String)]))
         return {mark for mark, count in numbers.votes(cells).items() if count}

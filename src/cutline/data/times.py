@@ -14,6 +14,7 @@ _EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103; smaller numbers are more likely c
 _EXCEL_DAYS, _EXCEL_1970 = (29_221, 73_051), 25_569  # 1980 to 2100
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = f"(?:{'|'.join(_MONTHS)})[a-z]*"
+_COMPACT = "^([0-9]{4})([0-9]{2})([0-9]{2})[t ]([0-9]{2}):?([0-9]{2})"
 _SPELLING = rf"""(?x)^
     (?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[,.\ ]+)?
     (?<first>[0-9]{{1,4}}|{_MONTH}) (?:st|nd|rd|th)? [-/.,年\ ]+
@@ -71,7 +72,8 @@ def plain_times(text: pl.Series) -> pl.Series | None:
 def split_times(text: pl.Series) -> pl.DataFrame:
     """The parts of each date and time, one column a part; null where the text is none."""
     spellings = text.unique().to_frame("text")
-    parts = pl.col("text").str.to_lowercase().str.extract_groups(_SPELLING).struct.unnest()
+    spelled_out = pl.col("text").str.to_lowercase().str.replace(_COMPACT, "$1-$2-$3 $4:$5")
+    parts = spelled_out.str.extract_groups(_SPELLING).struct.unnest()
     found = spellings.with_columns(parts)
     return text.to_frame("text").join(found, on="text", how="left", maintain_order="left")
 
