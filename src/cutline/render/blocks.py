@@ -161,6 +161,7 @@ class Region:
     x: tuple[float, float]
     y: tuple[float, float]
     label: str
+    tone: Tone = "green"
 
 
 @dataclass(frozen=True)

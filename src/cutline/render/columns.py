@@ -68,8 +68,8 @@ def _extents(table: Table, width: int) -> tuple[list[int], list[int]]:
         body = max(map(text_width, texts), default=0)
         word = max(map(text_width, _PIECE.findall(title)), default=1)
         natural.append(max(body, text_width(title), 1))
-        floor = max(min(body, width // 2 if numeric else NARROWEST), min(word, NARROWEST))
-        least.append(min(natural[-1], floor))
+        floor = max(body if numeric else min(body, NARROWEST), min(word, NARROWEST))
+        least.append(min(natural[-1], floor, (width - len(GAP)) // 2))
     return natural, least
 
 

@@ -26,7 +26,7 @@ SIGNS: dict[Tone, str] = {"green": "✅", "yellow": "⚠️", "red": "❌", "neu
 _MARKUP = re.compile(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|^[#+=-](?![\d.])|#$")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 # GitHub finds mentions, references, addresses and emoji after unescaping; only a word joiner stops it.
-_LINKED = re.compile(r"(?<=@)(?=\w)|(?<=#)(?=\d)|(?<=GH-)(?=\d)|(?<=www)(?=\.)|(?<=:)(?=//|[\w+-]+:)", re.I)
+_LINKED = re.compile(r"(?i)(?<=@)(?=\w)|((?<=#)|(?<=GH-))(?=\d)|(?<=www)(?=\.)|(?<=:)(?<!\d:)(?=//|[\w+-]+:)")
 
 
 def to_markdown(page: Page) -> str:

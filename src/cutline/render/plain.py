@@ -35,19 +35,19 @@ def numeric_columns(table: Table) -> list[bool]:
 
 
 def as_table(block: Table | Gauges | Matrix, *, notes: bool = False) -> Table:
-    """The block without its drawing. With `notes`, a matrix says what each count is."""
+    """The block without its drawing. With `notes`, each count of a matrix has its note beside it."""
     if isinstance(block, Table):
         return block
     if isinstance(block, Gauges):
         return Table(block.name, block.header, [gauge.cells for gauge in block.rows])
-    rows: list[list[str | Cell]] = []
-    for name, cells in zip(block.row_names, block.cells, strict=True):
-        counts = [
-            replace(cell.count, text=f"{cell.note}  {cell.count.text}") if notes and cell.note else cell.count
-            for cell in cells
-        ]
-        rows.append([name, *counts])
-    return Table(block.name, [block.corner, *block.column_names], rows)
+    noted = notes and any(cell.note for cells in block.cells for cell in cells)
+    header = [block.corner]
+    rows: list[list[str | Cell]] = [[name] for name in block.row_names]
+    for index, name in enumerate(block.column_names):
+        header += [name, ""] if noted else [name]
+        for row, cells in zip(rows, block.cells, strict=True):
+            row += [cells[index].count, cells[index].note] if noted else [cells[index].count]
+    return Table(block.name, header, rows)
 
 
 def walk(blocks: Sequence[Block]) -> Iterator[Block]:

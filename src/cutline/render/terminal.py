@@ -17,7 +17,7 @@ from cutline.render.blocks import (
     Text,
     Tone,
 )
-from cutline.render.columns import GAP, aligned, fit, wrap
+from cutline.render.columns import GAP, aligned, fit, pad, wrap
 from cutline.render.plain import (
     SIGNS,
     as_table,
@@ -98,8 +98,9 @@ def _hanging(lead: str, lead_style: str, text: str, width: int, style: str = "")
 
 def _banner(banner: Banner, width: int) -> Iterator[Line]:
     colour = COLOURS[banner.tone]
-    badge = f" {SIGNS[banner.tone]} {harmless(banner.label)} "
-    lines = [[(badge, f"bold reverse {colour}")], *_paragraph(banner.headline, width - 2, "bold")]
+    badge = wrap(f"{SIGNS[banner.tone]} {banner.label}", width - 4)
+    lines = [[(f" {line} ", f"bold reverse {colour}")] for line in badge]
+    lines += _paragraph(banner.headline, width - 2, "bold")
     for reason in banner.reasons:
         lines += _paragraph(reason, width - 2)
     for line in lines:
@@ -110,13 +111,15 @@ def _pairs(items: Sequence[tuple[str, str, str]], width: int, style: str) -> Ite
     """Terms down the left, each with its text and a quieter note."""
     left = min(max((text_width(harmless(term)) for term, _, _ in items), default=0), width // 3)
     right = width - left - len(GAP)
+    noted = max((text_width(harmless(text)) for _, text, note in items if note), default=0)
     for term, text, note in items:
         lines = [
             [(first + GAP, "" if style else "dim"), (second.rstrip(), style)]
             for first, second in aligned([term, text], [left, right], [False, False])
         ]
-        if note and text_width(harmless(text + GAP + note)) <= right:
-            lines[0].append((GAP + harmless(note), "dim"))
+        if note and noted <= right // 2:
+            first, *rest = _hanging(" " * (left + noted + 3), "", note, width, "dim")
+            lines = [[lines[0][0], (pad(harmless(text), noted) + GAP, style), first[-1]], *rest]
         elif note:
             lines += _hanging(" " * (left + 1), "", note, width, "dim")
         yield from lines
@@ -143,15 +146,14 @@ def _table(block: Table | Matrix | Gauges, width: int) -> Iterator[Line]:
 
 
 def _notice(notice: Notice, width: int) -> Iterator[Line]:
-    lead = f"{SIGNS[notice.tone]} {harmless(notice.severity)}"
-    *above, last = _hanging(lead, f"bold {COLOURS[notice.tone]}", notice.title, width, "bold")
-    code = f"[{harmless(notice.code)}]" if notice.code else ""
+    *above, last = _hanging(SIGNS[notice.tone], f"bold {COLOURS[notice.tone]}", notice.title, width, "bold")
+    tags = harmless(" · ".join(filter(None, [notice.severity, notice.code])))
     yield from above
-    if text_width("".join(text for text, _ in last) + GAP + code) <= width:
-        yield [*last, (GAP + code, "dim")]
+    if text_width("".join(text for text, _ in last) + GAP + tags) <= width:
+        yield [*last, (GAP + tags, "dim")]
     else:
         yield last
-        yield from _hanging(" ", "", code, width, "dim")
+        yield from _hanging(" ", "", tags, width, "dim")
     yield from _hanging(" ", "", notice.text, width)
     for line in _pairs([(label, text, "") for label, text in notice.advice], width - 2, ""):
         yield [("  ", ""), *line]

@@ -78,7 +78,7 @@ def _note(item: Marker | Rule | Region, across: Scale, up: Scale) -> Note:
         x, y = across.at(item.x), up.at(item.y)
         return Note("marker", "main" if item.main else "other", item.label, x, x, y, y)
     if isinstance(item, Region):
-        return Note("region", "", item.label, *sorted(across(item.x)), *sorted(up(item.y)))
+        return Note("region", item.tone, item.label, *sorted(across(item.x)), *sorted(up(item.y)))
     if item.axis == "x":
         return Note("rule", item.tone, item.label, across.at(item.at), across.at(item.at), 0, 1)
     return Note("rule", item.tone, item.label, 0, 1, up.at(item.at), up.at(item.at))

@@ -12,7 +12,7 @@ from cutline.render.blocks import Axis
 Places: TypeAlias = NDArray[np.float64]  # 0 at the start of an axis, 1 at its end, NaN for a gap
 
 # The values that each scale can show, and the limits of an axis without any.
-DOMAINS = {"linear": (-1e300, 1e300), "log": (0, 1e300), "logit": (0, 1)}
+DOMAINS = {"linear": (-1e300, 1e300), "log": (1e-200, 1e300), "logit": (1e-200, 1 - 1e-10)}
 BLANK = {"linear": (0.0, 1.0), "log": (0.1, 1.0), "logit": (0.01, 0.99)}
 
 
@@ -61,11 +61,11 @@ def round_step(least: float) -> float:
 
 def _apart(axis: Axis, low: float, high: float) -> tuple[float, float]:
     """Gives an axis of a single value some length."""
-    if not math.isclose(low, high, rel_tol=1e-9, abs_tol=1e-300):
+    if not math.isclose(low, high, rel_tol=1e-9, abs_tol=1e-250):
         return low, high
     if axis.scale == "linear":
-        return (low - abs(low) / 2, high + abs(high) / 2) if abs(low) > 1e-290 else BLANK["linear"]
-    return low / 2, high * 2 / (1 + high) if axis.scale == "logit" else max(high * 2, 1e-299)
+        return (low - abs(low) / 2, high + abs(high) / 2) if abs(low) > 1e-200 else BLANK["linear"]
+    return low / 2, high * 2 / (1 + high) if axis.scale == "logit" else high * 2
 
 
 def _rounded(axis: Axis, low: float, high: float) -> tuple[float, float]:

@@ -65,8 +65,9 @@ def traces(all_series: Sequence[Series], across: Scale, up: Scale, board: Board)
 
 
 def _pitch(series: Series) -> float:
-    gaps = np.diff(np.unique(np.asarray(series.x, dtype=float)))
-    return float(np.nanmin(gaps)) if len(gaps) else 1
+    """The distance between neighbouring bars."""
+    gaps = np.diff(np.unique(np.extract(np.isfinite(series.x), series.x)))
+    return float(gaps.min()) if len(gaps) else 1
 
 
 def _add_interval(trace: Trace, x: Places, low: Places, high: Places) -> None:

@@ -65,7 +65,7 @@ def _thinned(x: Places, y: Places) -> tuple[Places, Places]:
         return x, y
     edges = [0, *(np.flatnonzero(np.diff(np.floor(x * COLUMNS))) + 1), len(x)]
     seen = [(a, a + y[a:b].argmin(), a + y[a:b].argmax(), b - 1) for a, b in pairwise(edges)]
-    kept = np.unique(seen)
+    kept = np.unique(np.array(seen))
     return x[kept], y[kept]
 
 

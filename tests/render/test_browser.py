@@ -1,0 +1,163 @@
+"""The page in headless Chromium."""
+
+import shutil
+from itertools import combinations
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from cutline.render import blocks as b
+from cutline.render.html import to_html, to_notebook
+from cutline.render.plain import harmless
+from tests.render.samples import HOSTILE, full_page, page_of, reworded, threshold_section
+
+SECTION = threshold_section()
+SLIDER = SECTION.blocks[0]
+BOXES = """elements => elements.map(element => element.getBoundingClientRect().toJSON())
+    .filter(box => box.width)"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens HTML from a file. A console message, a script error or a request fails the test."""
+    tabs, trouble = [], []
+
+    def open_tab(html, width=1280, **options):
+        path = tmp_path / f"{len(tabs)}.html"
+        path.write_text(html, encoding="utf-8")
+        tab = browser.new_page(viewport={"width": width, "height": 800}, **options)
+        tabs.append(tab)
+        tab.on("console", trouble.append)
+        tab.on("pageerror", trouble.append)
+        tab.on("request", lambda request: request.url == path.as_uri() or trouble.append(request))
+        tab.goto(path.as_uri())
+        return tab
+
+    yield open_tab
+    for tab in tabs:
+        tab.close()
+    assert not trouble
+
+
+def readouts(tab):
+    pairs = "all => Object.fromEntries(all.map(one => [one.dataset.readout, one.textContent]))"
+    return tab.locator("[data-readout]").evaluate_all(pairs)
+
+
+def texts_at(stop):
+    return {name: texts[stop] for name, (_, texts) in SLIDER.readouts.items()}
+
+
+def centre(locator):
+    box = locator.evaluate("element => element.getBoundingClientRect().toJSON()")
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def overlap(one, other):
+    across = min(one["right"], other["right"]) - max(one["left"], other["left"])
+    return across > 0 and min(one["bottom"], other["bottom"]) - max(one["top"], other["top"]) > 1
+
+
+def test_the_keyboard_moves_the_slider_and_the_button_resets_it(show):
+    tab = show(to_html(page_of(SECTION)))
+    slider = tab.get_by_role("slider")
+    for key, stop in [("ArrowRight", SLIDER.start + 1), ("Home", 0), ("End", len(SLIDER.stops) - 1)]:
+        slider.press(key)
+        assert readouts(tab) == texts_at(stop)
+        assert slider.get_attribute("aria-valuetext") == SLIDER.stops[stop]
+    tab.get_by_role("button").click()
+    assert (int(slider.input_value()), readouts(tab)) == (SLIDER.start, texts_at(SLIDER.start))
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_the_mouse_moves_readouts_dots_and_cursors_together(show, width):
+    tab = show(to_html(page_of(SECTION)), width)
+    slider = tab.get_by_role("slider")
+    x, y = centre(slider)
+    tab.mouse.move(x, y)
+    tab.mouse.down()
+    tab.mouse.move(x + 70, y, steps=3)
+    tab.mouse.up()
+    stop = int(slider.input_value())
+    assert stop > SLIDER.start
+    assert readouts(tab) == texts_at(stop)
+
+    curve, figure = SECTION.blocks[1].series[0], tab.locator("figure").first
+    top, *_, bottom = sorted(box["y"] for box in figure.locator("svg > .grid").evaluate_all(BOXES))
+    (axis,) = figure.locator(".axis").evaluate_all(BOXES)
+    expected = axis["x"] + curve.x[stop] * axis["width"], bottom - curve.y[stop] * (bottom - top)
+    assert centre(figure.locator(".follower")) == pytest.approx(expected, abs=1)
+    costs = tab.locator("figure").nth(2)
+    assert centre(costs.locator(".cursor line"))[0] == pytest.approx(
+        centre(costs.locator(".follower"))[0], abs=1
+    )
+
+
+def test_a_dot_is_hidden_where_its_value_is_undefined(show):
+    series = b.Series("s", [0, 1], [1, float("nan")], follows_slider=True)
+    chart = b.Chart("t", "c", b.Axis("x"), b.Axis("y"), [series])
+    tab = show(to_html(page_of(b.Slider("Threshold", ["a", "b"], 1, "Reset"), chart)))
+    for key, visible in [("End", False), ("Home", True), ("End", False)]:
+        tab.get_by_role("slider").press(key)
+        assert tab.locator(".follower").is_visible() == visible
+
+
+def test_the_slider_stays_in_view_beside_its_charts(show):
+    tab = show(to_html(page_of(SECTION)), 390)
+    tab.locator("figure").last.scroll_into_view_if_needed()
+    assert tab.evaluate("scrollY") > 500
+    assert 0 < centre(tab.get_by_role("slider"))[1] < 200
+
+
+def test_the_page_reads_without_scripts(show):
+    tab = show(to_html(full_page()), java_script_enabled=False)
+    assert tab.get_by_role("heading", name="Not ready to ship").is_visible()
+    assert tab.locator("[data-readout=tp]").inner_text() == texts_at(SLIDER.start)["tp"]
+    assert tab.locator(".follower").first.is_visible()
+    assert not tab.locator("input").is_visible()
+
+
+@pytest.mark.parametrize("text", [HOSTILE, "x" * 120, "很长的名字" * 12])
+def test_any_string_stays_text_and_inside_a_phone(show, text):
+    tab = show(to_html(reworded(full_page(), text)), 390)
+    tab.get_by_role("slider").press("End")
+    assert tab.locator("h1").text_content() == readouts(tab)["tp"] == harmless(text)
+    assert tab.evaluate("document.documentElement.scrollWidth") == 390
+
+
+@pytest.mark.parametrize("width", [390, 800, 1280])
+def test_chart_text_is_legible_and_neither_collides_nor_clips(show, width):
+    tab = show(to_html(full_page()), width)
+    assert tab.evaluate("document.documentElement.scrollWidth") == width
+    for figure in tab.locator("figure").all():
+        (frame,) = figure.evaluate_all(BOXES)
+        boxes = figure.locator("text").evaluate_all(BOXES)
+        assert len(boxes) >= 5
+        assert all(box["height"] >= 11 for box in boxes)
+        assert all(frame["left"] <= box["left"] and box["right"] <= frame["right"] for box in boxes)
+        assert not any(overlap(*pair) for pair in combinations(boxes, 2))
+
+
+def test_dark_screens_get_a_dark_page_but_paper_stays_white(show):
+    tab = show(to_html(full_page()), 690, color_scheme="dark")
+    background = "getComputedStyle(document.body).backgroundColor"
+    assert tab.evaluate(background) == "rgb(18, 21, 27)"
+    tab.emulate_media(media="print")
+    assert tab.evaluate(background) == "rgb(255, 255, 255)"
+    assert tab.evaluate("document.documentElement.scrollWidth") == 690  # A4 less its margins
+
+
+def test_two_reports_in_a_notebook_leave_each_other_and_the_notebook_alone(show):
+    report = to_notebook(page_of(SECTION))
+    tab = show(f"<meta charset=utf-8><style>dd {{ display: none }}</style><h1>Notes</h1>{report}{report}")
+    first, second = tab.main_frame.child_frames
+    second.get_by_role("slider").press("Home")
+    assert (readouts(first), readouts(second)) == (texts_at(SLIDER.start), texts_at(0))
+    assert first.locator("dd").first.is_visible()
+    assert tab.locator("h1").evaluate("element => getComputedStyle(element).fontSize") == "32px"
