@@ -70,7 +70,8 @@ from cutline.data.load import load, Reading, Roles
 load(sys.argv[1], Roles("y", "p"), Reading())
 assert not {"pandas", "chardet"} & set(sys.modules)
 import pandas as pd
-frame = pd.DataFrame({"y": ["yes", "no", None], "p": pd.array([1, 2, None]), "g": pd.Categorical(["a", None, "b"])})
+frame = pd.DataFrame({"y": ["yes", "no", None], "p": pd.array([1, 2, None])})
+frame["g"] = pd.Categorical(["a", None, "b"])
 frame["t"] = pd.date_range("2026-03-01 08:00", periods=3, tz="Asia/Shanghai")
 cases = load(frame, Roles("y", "p", time="t", by=("g",)), Reading(drop_missing=True)).fold(lambda b: b.cases)
 print(cases.positive, cases.score, cases.groups["g"].codes, cases.time[0])
@@ -94,8 +95,13 @@ def test_every_role():
     assert (len(set(cases.entity)), cases.time[0].item()) == (3, datetime(2026, 3, 1))
     assert cases.groups["who"].codes.tolist() == [0, 0, -1, -1]
     assert source.origin.columns == {
-        **{"label": "y", "score": "p", "weight": "W", "time": "t"},
-        **{"entity": "who", "fn_cost": "sum", "tier": "p"},
+        "label": "y",
+        "score": "p",
+        "weight": "W",
+        "time": "t",
+        "entity": "who",
+        "fn_cost": "sum",
+        "tier": "p",
     }
 
 

@@ -119,6 +119,7 @@ def test_skipping_columns_hides_no_fault(read):
     header, row = "y,p" + "".join(f",c{n}" for n in range(20)) + "\n", "1,0.5" + ",x" * 20 + "\n"
     assert read(header + row, all_columns=False).columns == ["y", "p"]
     assert len(read(header + row + row.replace("1,0.5", ",") + "\n" + row, all_columns=False)) == 3
+    assert len(read(header + row.replace("x", '5"', 1) * 4, all_columns=False)) == 4
     with pytest.raises(InputError, match="row 3 has 23 cells"):
         read(header + row + "0," + row + row[2:], all_columns=False)
 

@@ -89,8 +89,8 @@ def binary_labels(values: ArrayLike, positive: object = None) -> Bools:
         labels = labels[:, 0]
     if labels.ndim != 1 or not len(labels):
         raise InputError("data.label.shape", shape=labels.shape)
-    if np.ma.is_masked(values):
-        labels = np.where(np.ma.getmaskarray(values).reshape(-1), np.array(None), labels)
+    if isinstance(values, np.ma.MaskedArray):
+        labels = np.array(values.ravel().tolist())  # masked values become None
     ones = ones_among_zeros(labels)
     if ones is not None and (positive is None or same_label(positive, 1)):
         return ones

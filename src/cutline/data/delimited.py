@@ -11,7 +11,7 @@ import polars as pl
 from cutline.core.arrays import Bools, Ints
 from cutline.core.errors import InputError
 from cutline.data.headers import Request, unique_names
-from cutline.data.layout import HEAD_BYTES, Layout, sniff
+from cutline.data.layout import Layout, sniff
 from cutline.data.rows import blank_rows, data_rows
 from cutline.data.table import Table
 
@@ -25,8 +25,7 @@ def read_delimited(content: bytes, source: str, request: Request) -> Table:
     chosen = {names[0], *request.pick(names, source)}  # a row of totals says so in its first column
     if len(names) - len(chosen) < _FEW_SPARED or layout.separator == ";":  # others may show the decimal mark
         chosen = set(names)
-    padded = f'{layout.separator} "'.encode() in content[:HEAD_BYTES]
-    read = None if padded else _read_regular(content, layout, names, chosen)
+    read = None if _stray_quotes(content, layout) else _read_regular(content, layout, names, chosen)
     if read is None:
         rewritten = _rewrite(content, layout, source)
         read = _read_regular(rewritten, replace(layout, lines_above=0), names, set(names))
@@ -37,6 +36,15 @@ def read_delimited(content: bytes, source: str, request: Request) -> Table:
     return data_rows(
         Table(frame, source, rows=layout.first_row, separator=layout.separator, complete=whole), blank
     )
+
+
+def _stray_quotes(content: bytes, layout: Layout) -> bool:
+    """Whether a quote opens inside a cell, as in `5" disk`. Polars may join the rows between two such."""
+    if b'"' not in content:
+        return False
+    text = np.frombuffer(content, np.uint8)
+    opening = np.flatnonzero(text == ord('"'))[::2]
+    return bool(text[opening[opening > 0] - 1].tobytes().translate(None, f'{layout.separator}"\n'.encode()))
 
 
 def _read_regular(

@@ -9,7 +9,7 @@ import polars as pl
 
 from cutline.core.errors import InputError
 from cutline.core.labels import two_values
-from cutline.data.headers import Request, unique_names
+from cutline.data.headers import Request, describe, unique_names
 from cutline.data.roles import Column, Data
 from cutline.data.table import Table
 
@@ -21,6 +21,8 @@ def _is_pandas(value: object) -> bool:
 def read_frame(data: Data, request: Request, source: str = "") -> Table:
     """A data frame, a dict of columns, a NumPy array or a list of rows, as a table."""
     header, columns = _columns(data)
+    if not header:
+        raise InputError("data.file.no_rows", source=describe(source))
     names = unique_names(header, request, source)
     chosen = set(request.pick(names, source))
     picked = {
@@ -45,10 +47,10 @@ def _columns(data: Data) -> tuple[list[Any], list[Column]]:
         return list(data.dtype.names), [data[name] for name in data.dtype.names]
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return list(range(data.shape[1])), list(np.asarray(data).T)
-    if isinstance(data, Sequence) and data and all(isinstance(row, Mapping) for row in data):
+    if isinstance(data, Sequence) and all(isinstance(row, Mapping) for row in data):
         header = list(dict.fromkeys(name for row in data for name in row))
         return header, [[row.get(name) for row in data] for name in header]
-    if isinstance(data, Sequence) and data and all(isinstance(row, list | tuple) for row in data):
+    if isinstance(data, Sequence) and all(isinstance(row, list | tuple) for row in data):
         if len({len(row) for row in data}) > 1:
             raise InputError("data.memory.ragged")
         return list(getattr(data[0], "_fields", range(len(data[0])))), list(zip(*data, strict=True))

@@ -13,8 +13,8 @@ from cutline.core.errors import InputError
 from cutline.data.headers import Request
 
 HEAD_ROWS = 100  # the header is looked for in this many rows
-HEAD_BYTES = 1 << 16
 
+_HEAD_BYTES = 1 << 16
 _SEPARATORS = ",;\t|"
 _ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "cp1252")
 _DECLARED = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*\r?\n', re.IGNORECASE)
@@ -55,7 +55,7 @@ def _is_utf8(content: bytes) -> bool:
 
 def plain_line_ends(content: bytes) -> bytes:
     """Every line ended by a line feed, with no blank lines at the end."""
-    if content.count(b"\r", 0, HEAD_BYTES) > 2 * content.count(b"\n", 0, HEAD_BYTES):
+    if content.count(b"\r", 0, _HEAD_BYTES) > 2 * content.count(b"\n", 0, _HEAD_BYTES):
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return content.rstrip(b"\r\n\x1a") if content.endswith((b"\n\n", b"\n\r\n", b"\x1a")) else content
 

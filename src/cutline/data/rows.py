@@ -22,7 +22,7 @@ def blank_rows(frame: pl.DataFrame) -> Bools:
             # Only text that sorts before "!" can be all spaces, and comparing is cheaper than stripping.
             blank &= (column < "!").fill_null(True).to_numpy()
             rest = np.flatnonzero(blank)
-            blank[rest] = (column[rest].str.strip_chars() == "").fill_null(True).to_numpy()
+            blank[rest] = (column[rest].alias("").str.strip_chars() == "").fill_null(True).to_numpy()
         else:
             blank &= column.is_null().to_numpy()
         if not blank.any():
@@ -38,7 +38,7 @@ def data_rows(table: Table, blank: Bools) -> Table:
         name, cell = next(
             ((n, cell) for n, cell in table.frame.row(-1, named=True).items() if cell), ("", "")
         )
-        if _TOTAL.fullmatch(fold(cell)) and (table.frame[name] == cell).sum() == 1:
+        if _TOTAL.fullmatch(fold(cell)) and (table.column(name) == cell).sum() == 1:
             raise InputError(
                 "data.file.totals", source=table.name, row=int(table.row_numbers[-1]), value=cell
             )

@@ -60,7 +60,8 @@ class Table:
         return name if name in self.frame else headers.resolve(name, self.columns, self.name)
 
     def column(self, name: str) -> pl.Series:
-        return self.frame[self.resolve(name)]
+        """The cells as they were read, without the name: Polars takes one such as `*` for a pattern."""
+        return self.frame[self.resolve(name)].alias("")
 
     def missing(self, name: str) -> Bools:
         """Blank cells, NaN, and words such as `NA`."""
@@ -187,5 +188,5 @@ class Table:
     @cached_property
     def _marks(self) -> set[Mark]:
         head = self.frame.head(_SAMPLE).select(pl.col(pl.String))
-        cells = numbers.bare(pl.concat(head.get_columns() or [pl.Series(dtype=pl.String)]))
+        cells = numbers.bare(pl.concat([pl.Series(dtype=pl.String), *head]))
         return {mark for mark, count in numbers.votes(cells).items() if count}
