@@ -209,3 +209,7 @@ def test_reference_files(reference):
     assert (len(cases), round(roc_auc_score(cases.positive, cases.score), 3)) == (41_188, 0.818)
     telco = load(reference / "telco_churn.csv", Roles("churn", "TotalCharges"), Reading(drop_missing=True))
     assert telco.origin.dropped == 11
+
+
+def test_weights_stay_counts_when_rows_are_left_out():
+    assert batch_of(loaded(weight=[0, 1, 2, 3], weights_are_counts=True)).cases.weights_are_counts

@@ -57,6 +57,7 @@ def validate(
         positive,
         score,
         weight=numbers.get("weight"),
+        weights_are_counts=roles.weights_are_counts,
         entity=table.ids(column["entity"]) if "entity" in column else None,
         time=time,
         fp_cost=numbers.get("fp_cost", costs.get("fp_cost")),
