@@ -1,4 +1,4 @@
-"""Array types, and the two array operations that everything else leans on."""
+"""Array types, and the array operations that everything else leans on."""
 
 from typing import Any, TypeAlias
 
@@ -17,6 +17,11 @@ def ratio(part: ArrayLike, whole: ArrayLike) -> Values:
     """`part / whole`, where 0 / 0 is undefined (NaN) and raises no warning."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.true_divide(part, whole)
+
+
+def pick(column: NDArray[Any], rows: Bools) -> NDArray[Any]:
+    """`column[rows]`. A mask is slow where its values alternate, and `compress` where nearly all are set."""
+    return column[rows] if np.count_nonzero(rows) > 0.95 * len(rows) else column.compress(rows)
 
 
 def sort_with_order(values: Floats) -> tuple[Floats, Ints]:
@@ -41,3 +46,20 @@ def sort_with_order(values: Floats) -> tuple[Floats, Ints]:
         mended = np.argsort(ranked, kind="stable")
         return ranked.take(mended), order.take(mended)
     return ranked, order
+
+
+def order_by_key(keys: Ints) -> Ints:
+    """An order that brings equal keys together and keeps their rows in sequence, by the same packing."""
+    index_mask = np.uint64((1 << len(keys).bit_length()) - 1)
+    packed = keys.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)  # odd, so distinct keys stay distinct
+    packed &= ~index_mask
+    packed |= np.arange(len(keys), dtype=np.uint64)
+    packed.sort()
+    order = (packed & index_mask).view(np.int64)
+    grouped = keys.take(order)
+    shares_prefix = (packed[1:] ^ packed[:-1]) <= index_mask
+    clashes = packed[1:][shares_prefix & (grouped[1:] != grouped[:-1])] & ~index_mask
+    for prefix in np.unique(clashes):
+        run = slice(packed.searchsorted(prefix), packed.searchsorted(prefix | index_mask, side="right"))
+        order[run] = order[run][np.argsort(grouped[run], kind="stable")]
+    return order

@@ -1,7 +1,7 @@
 """Validated rows of a binary problem, as plain arrays."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from typing import Self
 
 import numpy as np
@@ -40,17 +40,16 @@ class Cases:
     fn_cost: Floats | float | None = None
     tier: Floats | None = None  # the values of the policy's tier column
     groups: dict[str, Levels] = field(default_factory=dict)
+    weights_are_counts: bool = False  # of identical rows; otherwise they are sampling weights
 
     def __len__(self) -> int:
         return len(self.positive)
 
     def __getitem__(self, rows: Bools | Ints | slice) -> Self:
         columns = {item.name: getattr(self, item.name) for item in fields(self)}
-        return replace(
-            self,
-            **{name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)},
-            groups={name: levels[rows] for name, levels in self.groups.items()},
-        )
+        columns |= {name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)}
+        columns["groups"] = {name: levels[rows] for name, levels in self.groups.items()}
+        return type(self)(**columns)
 
     def flagged(self, threshold: float) -> Bools:
         """Compared at the scores' own precision, as `score >= threshold` is in NumPy and Polars."""

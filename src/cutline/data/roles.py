@@ -16,6 +16,7 @@ class Roles:
     predicted: Column = None
     positive: object = None
     weight: Column = None
+    weights_are_counts: bool = False
     time: Column = None
     entity: Column = None
     fp_cost: Column = None  # or one number for all rows

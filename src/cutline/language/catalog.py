@@ -1,4 +1,4 @@
-"""Looks sentences up. The key `check.title` is `title` in `<language>/check.toml`."""
+"""Looks sentences up. The key `check.title` is `title` in `<language>/check.toml` or `check/*.toml`."""
 
 import math
 import os
@@ -37,9 +37,11 @@ def speaking(language: str | None) -> Iterator[None]:
 
 @cache
 def sentences(language: str, topic: str) -> dict[str, str]:
-    """One file of the catalog, by dotted key."""
-    text = (FOLDER / language / f"{topic}.toml").read_text(encoding="utf-8")
-    return dict(_flatten(tomllib.loads(text), topic))
+    """One topic of the catalog, by dotted key."""
+    folder = FOLDER / language
+    files = (*folder.glob(f"{topic}.toml"), *folder.glob(f"{topic}/*.toml"))
+    tables = (tomllib.loads(file.read_text(encoding="utf-8")) for file in files)
+    return {key: sentence for table in tables for key, sentence in _flatten(table, topic)}
 
 
 def _flatten(table: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, str]]:

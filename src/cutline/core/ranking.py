@@ -1,0 +1,64 @@
+"""The small curve: counts at the positives' distinct scores, which fix every ranking metric exactly."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from cutline.core.arrays import Floats, Values, ratio
+from cutline.core.counts import Counts
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """One entry per distinct score of a positive, highest first."""
+
+    thresholds: Floats = field(repr=False)
+    tp: Floats = field(repr=False)
+    fp: Floats = field(repr=False)
+    tied: Floats = field(repr=False)  # the negatives among `fp` that score exactly the threshold
+    positives: float
+    negatives: float
+
+    @cached_property
+    def roc_auc(self) -> float:
+        outranked = self.negatives * self.positives - self._gained @ self.fp + self._gained @ self.tied / 2
+        return float(np.clip(ratio(outranked, self.positives * self.negatives), 0, 1))
+
+    @cached_property
+    def average_precision(self) -> float:
+        return float(ratio(self._gained @ (self.tp / (self.tp + self.fp)), self.positives))
+
+    @cached_property
+    def ks(self) -> float:
+        """The largest gap between the two classes' distributions of scores."""
+        tp, fp = self._corners
+        return float(np.max(np.abs(ratio(tp, self.positives) - ratio(fp, self.negatives))))
+
+    def top(self, rows: Values) -> Counts:
+        """Counts when the `rows` highest scores are flagged, a tie across the edge being shared out."""
+        tp, fp = self._corners
+        rows = np.minimum(rows, self.positives + self.negatives)
+        found = np.interp(rows, tp + fp, tp)
+        return Counts(found, rows - found, self.positives - found, self.negatives - (rows - found))
+
+    def placement_variances(self) -> tuple[float, float]:
+        """DeLong's two parts: how much the share of the other class outranked varies within each class."""
+        tp, fp = self._corners
+        caught, raised = ratio(tp, self.positives), ratio(fp, self.negatives)
+        of_positives = np.diff(caught) @ (1 - (raised[1:] + raised[:-1]) / 2 - self.roc_auc) ** 2
+        of_negatives = np.diff(raised) @ ((caught[1:] + caught[:-1]) / 2 - self.roc_auc) ** 2
+        return float(of_positives), float(of_negatives)
+
+    @cached_property
+    def _gained(self) -> Floats:
+        gained = self.tp.copy()
+        gained[1:] -= self.tp[:-1]
+        return gained
+
+    @cached_property
+    def _corners(self) -> tuple[Floats, Floats]:
+        """The whole ROC curve in counts: the points just above and at each threshold, and both ends."""
+        tp = np.repeat(np.concatenate(([0.0], self.tp)), 2)
+        between = np.column_stack((self.fp - self.tied, self.fp)).ravel()
+        return tp, np.concatenate(([0.0], between, [self.negatives]))

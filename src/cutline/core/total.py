@@ -1,0 +1,40 @@
+"""A sum over rows that remembers how uncertain it is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cutline.core.arrays import Values, ratio
+
+
+@dataclass(frozen=True)
+class Total:
+    """A count, a sum of weights or a sum of money.
+
+    `squares`, the sum of the squared terms, estimates its variance. `largest` is what one more row
+    could add. For a plain count n they are n and 1, and every interval built on it is the exact one.
+    """
+
+    sum: Values
+    squares: Values
+    largest: Values
+
+    __array_ufunc__ = None  # so that `array * total` comes to `__rmul__`
+
+    @staticmethod
+    def of_equal_terms(total: Values, term: Values = 1.0) -> "Total":
+        return Total(total, total * term, term)
+
+    def __add__(self, other: "Total") -> "Total":
+        largest = np.maximum(self.largest, other.largest)
+        return Total(self.sum + other.sum, self.squares + other.squares, largest)
+
+    def __rmul__(self, factor: Values) -> "Total":
+        return Total(factor * self.sum, factor**2 * self.squares, factor * self.largest)
+
+    def gamma(self, unseen: float) -> tuple[Values, Values]:
+        """Shape and scale of the matching gamma law, with `unseen` more of the largest rows."""
+        mean = self.sum + unseen * self.largest
+        scale = ratio(self.squares + unseen * self.largest**2, mean)
+        scale = np.where((mean > 0) & (scale > 0), scale, 1.0)
+        return mean / scale, scale
