@@ -1,0 +1,78 @@
+"""What `check` found. Saved, it is the record of the decision."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from cutline.analysis.decision import Decision, Part, Selection, all_metrics, group_parts, tier_parts
+from cutline.analysis.demands import demands_of
+from cutline.analysis.explanation import Explanation
+from cutline.analysis.operating import (
+    Histogram,
+    Nearest,
+    Operating,
+    Sweep,
+    alternatives,
+    baselines,
+    histogram,
+    nearest_points,
+    sweep,
+)
+from cutline.analysis.result import Result
+from cutline.core.counts import Counts
+from cutline.core.estimate import Estimate
+from cutline.core.metrics import delong_variance
+from cutline.data.source import Origin, Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckResult(Result):
+    command: str = "check"
+    rows: int
+    positives: int
+    threshold: float | None  # `None` for hard predictions
+    counts: Counts
+    metrics: dict[str, Estimate]
+    baselines: dict[str, dict[str, float]]
+    selection: Selection
+    data: Origin
+    validation: Origin | None = None
+    days: int | None = None
+    weights_are_counts: bool = False
+    roc_auc_standard_error: float = math.nan
+    alternatives: dict[str, Operating] = field(default_factory=dict)
+    nearest: list[Nearest] = field(default_factory=list)
+    tiers: list[Part] = field(default_factory=list)
+    groups: dict[str, list[Part]] = field(default_factory=dict)
+    explanation: Explanation = field(default_factory=Explanation)
+    sweep: Sweep | None = None
+    histogram: Histogram | None = None
+
+
+def describe(
+    source: Source, decision: Decision, top: Sequence[str] = (), by: Sequence[str] = ()
+) -> CheckResult:
+    """The figures of a decision, before findings and the verdict."""
+    evidence, scored = decision.evidence, decision.evidence.scored
+    at = evidence.at(decision.index)
+    marked = [decision.threshold, *([0.5] if evidence.has_probabilities else [])]
+    return CheckResult(
+        policy=evidence.policy,
+        requirements=list(decision.judgements),
+        rows=evidence.survey.rows,
+        positives=evidence.survey.positives,
+        threshold=decision.threshold if scored else None,
+        counts=at.counts.plain(),
+        metrics=all_metrics(source, decision, top if scored else ()),
+        baselines=baselines(at),
+        selection=decision.selection,
+        data=source.origin,
+        days=evidence.survey.days,
+        roc_auc_standard_error=math.sqrt(delong_variance(at)) if scored else math.nan,
+        alternatives=alternatives(evidence, decision.index) if scored else {},
+        nearest=nearest_points(evidence, demands_of(evidence)) if scored else [],
+        tiers=tier_parts(decision),
+        groups=group_parts(source, decision, by),
+        sweep=sweep(evidence, marked) if scored else None,
+        histogram=histogram(evidence) if scored else None,
+    )

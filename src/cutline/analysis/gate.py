@@ -1,0 +1,99 @@
+"""Judges requirements and gives the verdict, for every command."""
+
+import math
+from dataclasses import replace
+from typing import TypeVar, get_args
+
+from scipy import special
+
+from cutline.analysis.requirements import Requirement
+from cutline.analysis.result import Judgement, Result, Severity, Status, Verdict
+from cutline.core.estimate import Estimate
+from cutline.core.policy import Policy
+from cutline.core.spreads import ShareSpread, Spread
+
+POWER = 0.8  # of the larger sample that a yellow asks for
+
+AnyResult = TypeVar("AnyResult", bound=Result)
+
+
+def alpha_of(policy: Policy) -> float | None:
+    """The error rate that the gate holds, or `None` where observed values decide."""
+    return policy.alpha if policy.evidence == "confidence" else None
+
+
+def judge(
+    requirement: Requirement,
+    value: float,
+    spread: Spread,
+    policy: Policy,
+    positives: int,
+    *,
+    level: float | None = None,
+    certified: bool = True,
+) -> Judgement:
+    """`level` and `certified` come from the search, where the same rows picked the threshold."""
+    value, level, lines, traits = float(value), level or policy.alpha, requirement.lines, requirement.traits
+    status = _status(requirement, value, spread, alpha_of(policy), level if certified else -1)
+    limits = Estimate(value)
+    if status != "undefined":
+        limits = Estimate.within(value, spread, 1 - 2 * level, traits.range)
+    more = None
+    if status == "too_little_evidence":
+        more = _more_positives(_growth_needed(requirement, limits, spread, level), positives)
+    return Judgement(
+        *(requirement.name, status, value, limits.low, limits.high, lines.green, lines.red),
+        *(traits.higher_is_better, traits.spelling, requirement.scope, requirement.implied_by, more),
+    )
+
+
+def _status(need: Requirement, value: float, spread: Spread, alpha: float | None, level: float) -> Status:
+    if not math.isfinite(value):
+        return "undefined"
+    if need.fails(value, spread, alpha):
+        return "ruled_out" if need.lines.red is None else "past_red_line"
+    if not need.reaches(value, need.lines.green):
+        return "short" if need.lines.red is None else "between_lines"
+    return "met" if alpha is None or need.doubt(spread) <= level else "too_little_evidence"
+
+
+def _growth_needed(need: Requirement, seen: Estimate, spread: Spread, level: float) -> float:
+    """How many times larger a sample would show the green line met, if the observed value is the true one."""
+    z, z_power = -special.ndtri(level), special.ndtri(POWER)
+    lead = need.lead(seen.value, need.lines.green)
+    if lead <= 0:
+        return math.inf
+    if isinstance(spread, ShareSpread) and spread.hits.largest == spread.rest.largest:
+        share, line, lead = (float(x / spread.factor) for x in (seen.value, need.lines.green, lead))
+        reach = z * math.sqrt(line * (1 - line)) + z_power * math.sqrt(share * (1 - share))
+        trials = spread.hits + spread.rest
+        return float(((reach / lead) ** 2 + 1 / lead) * trials.squares / trials.sum**2)
+    bound = seen.low if need.traits.higher_is_better else seen.high
+    return float(((seen.value - bound) * (1 + z_power / z) / lead) ** 2)
+
+
+def _more_positives(growth: float, positives: int) -> int | None:
+    """Rounded to two digits, being an order of magnitude."""
+    more = (growth - 1) * positives
+    return int(float(f"{math.ceil(more):.2g}")) if 0 < more < 1e9 else None
+
+
+def conclude(result: AnyResult, approved_by: str | None = None) -> AnyResult:
+    """Silences and ranks the findings, puts the worst requirement first, and gives the verdict."""
+    heard = [finding for finding in result.findings if finding.code not in result.policy.silence]
+    findings = sorted(heard, key=lambda finding: get_args(Severity).index(finding.severity))
+    judgements = sorted(result.requirements, key=lambda judgement: get_args(Status).index(judgement.status))
+    statuses = {judgement.status for judgement in judgements}
+    verdict: Verdict | None
+    if not judgements:
+        verdict = None
+    elif statuses & {"past_red_line", "ruled_out"}:
+        verdict = "red"
+    elif statuses == {"met"} and not any(finding.severity == "blocker" for finding in findings):
+        verdict = "green"
+    else:
+        verdict = "yellow"
+    approval = (approved_by or "").strip() if verdict == "yellow" else None
+    return replace(
+        result, verdict=verdict, approved_by=approval or None, requirements=judgements, findings=findings
+    )
