@@ -1,0 +1,3 @@
+from cutline.cli.app import main
+
+main()

@@ -1,0 +1,94 @@
+"""What every command does around its own work: check options, set the language, guard inputs, save."""
+
+import glob
+import inspect
+import os
+from collections.abc import Callable, Iterable
+from functools import wraps
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, get_args, get_type_hints
+
+from cutline.commands.options import listed
+from cutline.commands.report import Report, check_destination
+from cutline.core.errors import InputError, did_you_mean
+from cutline.core.progress import tracker
+from cutline.language.catalog import LANGUAGES, speaking
+from cutline.render.progress import progress_bar
+
+Options = ParamSpec("Options")
+Answer = TypeVar("Answer")
+
+# The arguments that may name a file to read.
+INPUTS = ("data", "validation", "policy", "report", "truth", "labels", "filled", "stress", "run", "X")
+
+
+def command(function: Callable[Options, Answer]) -> Callable[Options, Answer]:
+    """Saves the returned report to `output`, unless the function takes `output` by name to write its own."""
+    signature = _spelled_out(function)
+    writes_itself = "output" in inspect.signature(function).parameters
+
+    @wraps(function)
+    def run(*args: Options.args, **options: Options.kwargs) -> Answer:
+        with speaking(_language(options.get("lang"))):
+            _check_options(function.__name__, signature, options)
+            given = signature.bind(*args, **options).arguments
+            inputs = _files(given.get(name) for name in INPUTS)
+            outputs = listed(given.get("output"))
+            for path in outputs:
+                check_destination(path, inputs, is_report=not writes_itself)
+            token = tracker.set(progress_bar)
+            try:
+                answer = function(*args, **options)
+            finally:
+                tracker.reset(token)
+            if isinstance(answer, Report):
+                answer.inputs += inputs
+                for path in () if writes_itself else outputs:
+                    answer.save(path)
+            return answer
+
+    run.__signature__ = signature  # type: ignore[attr-defined]
+    return run
+
+
+def _spelled_out(function: Callable[..., Any]) -> inspect.Signature:
+    """The signature with `**options` replaced by the options themselves, for `help` and the command line."""
+    signature, parameters = inspect.signature(function), {}
+    for parameter in signature.parameters.values():
+        if parameter.kind is not parameter.VAR_KEYWORD:
+            parameters[parameter.name] = parameter
+            continue
+        for name, kind in get_type_hints(get_args(parameter.annotation)[0]).items():
+            default = False if kind is bool else None
+            parameters.setdefault(
+                name, inspect.Parameter(name, parameter.KEYWORD_ONLY, default=default, annotation=kind)
+            )
+    return signature.replace(parameters=list(parameters.values()))
+
+
+def _language(lang: Any) -> str | None:
+    if lang is not None and str(lang)[:2].lower() not in LANGUAGES:
+        raise InputError("command.language", lang=lang, known=LANGUAGES)
+    return None if lang is None else str(lang)[:2].lower()
+
+
+def _check_options(name: str, signature: inspect.Signature, options: dict[str, Any]) -> None:
+    for option, value in options.items():
+        if option not in signature.parameters:
+            hint = did_you_mean(option, signature.parameters)
+            raise InputError("command.unknown_option", command=name, option=option, hint=hint)
+        allowed = choices(signature.parameters[option].annotation)
+        if allowed and value is not None and value not in allowed:
+            raise InputError("command.not_a_choice", option=option, value=value, choices=allowed)
+
+
+def choices(annotation: Any) -> list[str]:
+    """The values of a `Literal`, optional or not."""
+    parts = get_args(annotation)
+    return [value for part in parts for value in (part, *get_args(part)) if isinstance(value, str)]
+
+
+def _files(arguments: Iterable[Any]) -> list[Path]:
+    paths = [os.path.expanduser(one) for one in arguments if isinstance(one, str | os.PathLike)]  # noqa: PTH111
+    found = [Path(match) for path in paths for match in (path, *glob.glob(path, recursive=True))]  # noqa: PTH207
+    return [path.resolve() for path in found if os.path.lexists(path)]

@@ -1,0 +1,37 @@
+"""`cutline demo`."""
+
+import shlex
+from itertools import count
+from pathlib import Path
+from typing import Unpack
+
+from cutline.analysis.check_result import CheckResult
+from cutline.commands.check import check
+from cutline.commands.command import command
+from cutline.commands.options import OutputOptions, PathLike
+from cutline.commands.report import Report
+from cutline.data.files import new_folder
+from cutline.data.synthetic import payments
+from cutline.language.catalog import Voice
+
+
+@command
+def demo(folder: PathLike | None = None, **options: Unpack[OutputOptions]) -> Report[CheckResult]:
+    """Writes a synthetic fraud example into a new folder, and checks it."""
+    names = (Path("cutline-demo" + (f"-{i}" if i > 1 else "")) for i in count(1))
+    home, say = Path(folder) if folder else next(name for name in names if not name.exists()), Voice()
+    with new_folder(home) as draft:
+        for month, name in enumerate(("validation", "test", "live")):
+            payments(month).write_csv(draft / f"{name}.csv", datetime_format="%Y-%m-%d %H:%M:%S")
+        (draft / "policy.toml").write_text(say("demo.policy"), encoding="utf-8")
+    data, page, record = (str(home / name) for name in ("test.csv", "report.html", "report.json"))
+    label, score, time = "is_fraud", "score", "time"
+    validation, policy = str(home / "validation.csv"), str(home / "policy.toml")
+    report = check(
+        data, label=label, score=score, time=time, validation=validation, policy=policy, output=[page, record]
+    )
+    words = ["cutline", "check", data, "--label", label, "--score", score, "--time", time]
+    words += ["--validation", validation, "--policy", policy, "-o", page, "-o", record]
+    report.exit_code = 0
+    report.notes = [say("demo.wrote", folder=home), f"  {shlex.join(words)}", say("demo.open", page=page)]
+    return report

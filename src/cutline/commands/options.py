@@ -1,0 +1,67 @@
+"""Options that several commands share, so that the same thing has the same name everywhere."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import Any, Literal, TypeAlias, TypedDict
+
+from cutline.data.roles import Column, Reading
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+class OutputOptions(TypedDict, total=False):
+    output: Sequence[PathLike] | PathLike | None
+    lang: str | None
+
+
+class ReadingOptions(OutputOptions, total=False):
+    encoding: str | None
+    sheet: str | None
+    decimal: Literal["point", "comma"] | None
+    date_order: Literal["dmy", "mdy"] | None
+    drop_missing: bool
+
+
+class PolicyOptions(TypedDict, total=False):
+    policy: PathLike | Mapping[str, Any] | None
+    require: Sequence[str] | Mapping[str, Any] | None
+    confidence: float | None
+    evidence: Literal["confidence", "observed"] | None
+    approved_by: str | None
+
+
+class GateOptions(PolicyOptions, ReadingOptions, total=False):
+    """For every command that gives a verdict."""
+
+
+class ThresholdOptions(TypedDict, total=False):
+    min_recall: float | None
+    min_precision: float | None
+    max_alerts_per_day: float | None
+    max_flagged_share: float | None
+    fp_cost: Column
+    fn_cost: Column
+    optimize: str | None
+    beta: float | None
+
+
+class RoleOptions(TypedDict, total=False):
+    positive: object
+    weight: Column
+    weights_are_counts: bool
+    time: Column
+    entity: Column
+
+
+class BinaryOptions(GateOptions, ThresholdOptions, RoleOptions, total=False):
+    """For every command that picks a threshold."""
+
+
+def reading_of(options: Mapping[str, Any]) -> Reading:
+    return Reading(**{item.name: options[item.name] for item in fields(Reading) if item.name in options})
+
+
+def listed(value: Any) -> list[Any]:
+    """A repeatable option, which Python callers may also give as one value."""
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]

@@ -1,0 +1,134 @@
+"""The report that commands return, and its saved form."""
+
+import json
+import re
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_type_hints
+
+from cutline.analysis.result import Finding, Result
+from cutline.commands.options import PathLike
+from cutline.core.errors import InputError
+from cutline.core.records import from_plain, to_plain
+from cutline.data.documents import read_text
+from cutline.data.files import write_atomically
+from cutline.language.catalog import Voice, current_language
+from cutline.render.blocks import Page
+
+if TYPE_CHECKING:
+    import polars as pl
+
+SCHEMA = 1
+FORMATS = {".html": "to_html", ".htm": "to_html", ".md": "to_markdown", ".json": "to_json"}
+EXIT_CODES = {None: 0, "green": 0, "yellow": 3, "red": 4}
+
+AnyResult = TypeVar("AnyResult", bound=Result, covariant=True)
+
+
+class Report(Generic[AnyResult]):
+    """Prints as text and shows itself in Jupyter. Each key of `to_dict` is also an attribute."""
+
+    def __init__(self, result: AnyResult, *, exit_code: int | None = None, notes: Sequence[str] = ()) -> None:
+        self.result = result
+        self.lang = current_language()
+        self.notes = list(notes)  # what the command did beside reporting, for the terminal
+        self.inputs: list[Path] = []
+        gated = 0 if result.approved_by else EXIT_CODES[result.verdict]
+        self.exit_code = gated if exit_code is None else exit_code
+
+    @property
+    def verdict(self) -> str | None:
+        return self.result.verdict
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.result.findings
+
+    @property
+    def tables(self) -> "dict[str, pl.DataFrame]":
+        from cutline.render.frames import to_frames
+
+        return to_frames(self.page())
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "result":
+            raise AttributeError(name)
+        return getattr(self.result, name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *vars(self.result)]
+
+    def page(self, lang: str | None = None) -> Page:
+        page: Page = _page_builder(self.result.command)(self.result, Voice(lang or self.lang))
+        return page
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"schema": SCHEMA, **to_plain(self.result)}
+
+    def to_json(self) -> str:
+        text = json.dumps(self.to_dict(), ensure_ascii=False, indent=2)
+        # A list of numbers goes on one line.
+        return re.sub(r"\[\n[-+.,\de\snul]+\]", lambda found: json.dumps(json.loads(found[0])), text) + "\n"
+
+    def to_html(self, lang: str | None = None) -> str:
+        from cutline.render.html import to_html
+
+        return to_html(self.page(lang))
+
+    def to_markdown(self, lang: str | None = None) -> str:
+        from cutline.render.markdown import to_markdown
+
+        return to_markdown(self.page(lang))
+
+    def save(self, path: PathLike) -> None:
+        """Writes `.html`, `.md` or `.json`, by the name's ending."""
+        check_destination(path, self.inputs)
+        write_atomically(path, getattr(self, FORMATS[Path(path).suffix.lower()])().encode())
+
+    def __repr__(self) -> str:
+        from cutline.render.terminal import to_text
+
+        return to_text(self.page())
+
+    def _repr_html_(self) -> str:
+        from cutline.render.html import to_notebook
+
+        return to_notebook(self.page())
+
+
+def check_destination(path: PathLike, inputs: Sequence[Path], *, is_report: bool = True) -> None:
+    """Refuses a bad output before the work, not after it."""
+    target = Path(path).expanduser()
+    if target.exists() and any(one.exists() and target.samefile(one) for one in inputs):
+        raise InputError("command.over_input", path=path)
+    if is_report and target.suffix.lower() not in FORMATS:
+        raise InputError("command.format", path=path)
+    if not target.parent.is_dir():
+        raise InputError("data.write.no_folder", path=path, folder=target.parent)
+
+
+def open_result(saved: "PathLike | Report[Result] | dict[str, Any]") -> Result:
+    """The result in a report, in its dict or in its saved JSON."""
+    if isinstance(saved, Report):
+        return saved.result
+    source = "report" if isinstance(saved, dict) else Path(saved).name
+    try:
+        plain = dict(saved if isinstance(saved, dict) else json.loads(read_text(saved)))
+        schema = plain.pop("schema")
+        if schema <= SCHEMA:
+            kind: type[Result] = get_type_hints(_page_builder(plain["command"]))["result"]
+    except InputError:
+        raise
+    except (ValueError, TypeError, KeyError, ImportError, AttributeError):
+        raise InputError("command.not_a_report", source=source) from None
+    if schema > SCHEMA:
+        raise InputError("command.newer_report", source=source, schema=schema, known=SCHEMA)
+    try:
+        return from_plain(kind, plain, source)
+    except InputError as error:
+        raise InputError("command.damaged_report", reason=str(error)) from None
+
+
+def _page_builder(command: str) -> Any:
+    return import_module(f"cutline.render.pages.{command}").page

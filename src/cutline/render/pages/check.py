@@ -1,0 +1,54 @@
+"""The page of `check`: the answer first, then the evidence."""
+
+from cutline.analysis.check_result import CheckResult
+from cutline.language.catalog import Voice
+from cutline.render.blocks import Block, Facts, Page, Section, Text
+from cutline.render.pages.check_charts import charts_section
+from cutline.render.pages.check_summary import first_screen
+from cutline.render.pages.check_tables import confusion_section, metrics_section, parts_sections
+from cutline.render.pages.check_threshold import threshold_section
+from cutline.render.pages.explanation import explanation_sections
+from cutline.render.pages.figures import reading_notes
+from cutline.render.pages.verdict import findings_section, requirements_section, sign_off_section
+
+
+def page(result: CheckResult, say: Voice) -> Page:
+    blocks = [
+        *first_screen(result, say),
+        *requirements_section(result, say),
+        *findings_section(result, say),
+        *threshold_section(result, say),
+        *charts_section(result, say),
+        *explanation_sections(result.explanation, say),
+        confusion_section(result, say),
+        metrics_section(result, say),
+        *parts_sections(result, say),
+        *sign_off_section(result, say),
+        _method_section(result, say),
+    ]
+    title = say("check.title_of", name=result.data.name) if result.data.name else say("check.title")
+    return Page(say.language, title, _subtitle(result, say), blocks)
+
+
+def _subtitle(result: CheckResult, say: Voice) -> str:
+    counts = result.counts
+    balance = say("check.balance", rows=result.rows, positives=result.positives, name=result.data.positive)
+    key = "check.share" if counts.total == result.rows else "check.weighted_share"
+    notes = [balance + say(key, share=counts.positives / counts.total)]
+    if result.days:
+        notes.append(say("check.days", days=result.days))
+    return " · ".join(notes + reading_notes(result.data, say))
+
+
+def _method_section(result: CheckResult, say: Voice) -> Section:
+    columns = result.data.columns
+    notes = ["promise", "intervals"]
+    if result.counts.total != result.rows or "weight" in columns:
+        notes.append("counts" if result.weights_are_counts else "weights")
+    notes += ["entities"] * ("entity" in columns) + ["costs"] * result.policy.cost.given
+    blocks: list[Block] = [Text(say(f"check.method.{note}", alpha=result.policy.alpha)) for note in notes]
+    facts = [(say(f"check.role.{role}"), name) for role, name in columns.items()]
+    if result.validation and result.validation.name:
+        facts.append((say("check.role.validation"), result.validation.name))
+    facts.append((say("check.role.fingerprint"), result.data.fingerprint))
+    return Section(say("check.method.title"), [*blocks, Facts(facts)], detail=True)

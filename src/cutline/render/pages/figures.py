@@ -1,0 +1,77 @@
+"""Metrics, counts and scopes in words, as every page spells them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cutline.core.estimate import Estimate
+from cutline.core.metrics import find_metric
+from cutline.data.source import Origin
+from cutline.language.catalog import Voice
+from cutline.render.blocks import Cell, Table
+
+
+def metric_name(key: str, say: Voice, beta: float | None = None) -> str:
+    """As a heading, or at the start of a sentence."""
+    words = metric_words(key, say, beta)
+    return words[0].upper() + words[1:]
+
+
+def metric_words(key: str, say: Voice, beta: float | None = None) -> str:
+    base, _, size = key.partition("@")
+    if size:
+        return say(f"metric.top.{base}", size=size)
+    return say(f"metric.name.{key}", beta="β" if beta is None else say.spell(beta, "exact"))
+
+
+def spelling_of(key: str) -> str:
+    metric = find_metric(key)
+    return metric.spelling if metric else "number"
+
+
+def cell(value: float, spelling: str, say: Voice) -> Cell:
+    return Cell(say.spell(value, spelling), None if math.isnan(value) else value)
+
+
+def change(value: float, spelling: str, say: Voice) -> Cell:
+    """A difference, with its sign."""
+    return Cell(("+" if value > 0 else "") + say.spell(value, spelling), value)
+
+
+def rate(part: float, whole: float, say: Voice) -> Cell:
+    """A rate beside its counts: 27 of 85 (31.8%)."""
+    share = part / whole if whole else None
+    return Cell(
+        say("common.rate", part=part, whole=whole, share=share) if whole else say("common.none"), share
+    )
+
+
+def interval(estimate: Estimate, spelling: str, say: Voice) -> str:
+    """The limits, or why the value is undefined."""
+    if estimate.reason:
+        return say(f"metric.undefined.{estimate.reason}")
+    if math.isnan(estimate.low):
+        return ""
+    return say("common.range", low=say.spell(estimate.low, spelling), high=say.spell(estimate.high, spelling))
+
+
+def metrics_table(
+    metrics: Mapping[str, Estimate], confidence: float, say: Voice, *, beta: float | None = None
+) -> Table:
+    rows: list[Sequence[str | Cell]] = []
+    for key, estimate in metrics.items():
+        spelling = spelling_of(key)
+        value = cell(estimate.value, spelling, say)
+        rows.append([metric_name(key, say, beta), value, interval(estimate, spelling, say)])
+    header = [say("metric.metric"), say("metric.value"), say("metric.interval", confidence=confidence)]
+    return Table("metrics", header, rows)
+
+
+def scope_words(scope: Sequence[Mapping[str, Any]], say: Voice) -> str:
+    return say.format_field(scope, "each:gate.scope")
+
+
+def reading_notes(origin: Origin, say: Voice) -> list[str]:
+    """What was done in reading that the user might not expect."""
+    notes = [say("gate.read.encoding", encoding=origin.encoding)] if origin.encoding else []
+    return notes + ([say("gate.read.dropped", rows=origin.dropped)] if origin.dropped else [])
