@@ -1,0 +1,1 @@
+"""Each module has `cells(runs)`, which yields simulated rates with their bands."""

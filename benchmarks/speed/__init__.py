@@ -1,0 +1,1 @@
+"""Each module has `jobs()`, which yields timed jobs."""
