@@ -3,9 +3,11 @@
 import shutil
 from itertools import combinations
 
+import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
+import cutline
 from cutline.render import blocks as b
 from cutline.render.html import to_html, to_notebook
 from cutline.render.plain import harmless
@@ -97,6 +99,35 @@ def test_the_mouse_moves_readouts_dots_and_cursors_together(show, width):
     assert centre(costs.locator(".cursor line"))[0] == pytest.approx(
         centre(costs.locator(".follower"))[0], abs=1
     )
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_a_real_report_shows_the_counts_at_the_threshold_it_shows(show, language):
+    rng = np.random.default_rng(0)
+    label = rng.random(20_000) < 0.02
+    score = 1 / (1 + np.exp(-rng.normal(np.where(label, -1, -7), 2)))
+    amount = rng.integers(100, 900, len(label))
+    data = {"y": label, "p": score, "amount": amount}
+    costs = {"fp_cost": 20, "fn_cost": "amount"}
+    report = cutline.check(data, label="y", score="p", min_recall=0.7, lang=language, **costs)
+    tab = show(report.to_html(), 390)
+    assert tab.evaluate("document.documentElement.scrollWidth") == 390
+
+    slider, seen = tab.get_by_role("slider"), set()
+    for key in ["ArrowLeft", "Home", *["PageUp"] * 9, "End"]:
+        slider.press(key)
+        threshold = float(tab.locator(".slider label b").inner_text())
+        flagged = score >= threshold
+        missed, false_alarms = label & ~flagged, ~label & flagged
+        shown = {name: text.split()[0].replace(",", "") for name, text in readouts(tab).items()}
+        assert [int(shown[name]) for name in ("tp", "fn", "fp", "cost")] == [
+            (label & flagged).sum(),
+            missed.sum(),
+            false_alarms.sum(),
+            20 * false_alarms.sum() + amount[missed].sum(),
+        ]
+        seen.add(threshold)
+    assert len(seen) >= 10
 
 
 def test_a_dot_is_hidden_where_its_value_is_undefined(show):

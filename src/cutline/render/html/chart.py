@@ -85,6 +85,7 @@ def _note(item: Marker | Rule | Region, across: Scale, up: Scale) -> Note:
 
 
 def _label(notes: list[Note], board: Board) -> None:
+    uprights = [note.left for note in notes if note.kind == "rule" and note.left == note.right]
     for note in notes:
         if note.kind == "marker":
             board.reserve(note.left, note.top)
@@ -94,6 +95,6 @@ def _label(notes: list[Note], board: Board) -> None:
         if note.kind == "marker":
             note.spot = board.place(note.label, labels.around(note.left, note.top))
         elif note.kind == "rule" and note.left == note.right:
-            note.spot = board.place(note.label, labels.beside_upright(note.left))
+            note.spot = board.place(note.label, labels.beside_upright(note.left, uprights))
         elif note.kind == "rule":
             note.spot = board.place(note.label, labels.beside_level(note.top))

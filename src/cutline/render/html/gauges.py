@@ -53,4 +53,4 @@ def _scale(gauges: Sequence[Gauge], more: Sequence[float]) -> Scale:
 def _text(gauge: Gauge, at: float, say: Voice) -> str:
     if gauge.spelling is None:
         return ""
-    return say.spell(at, "line" if gauge.spelling == "percent" else gauge.spelling)
+    return say.spell(at, {"percent": "line", "number": "exact"}.get(gauge.spelling, gauge.spelling))

@@ -1,6 +1,6 @@
 """Finds each label of a chart a spot clear of the others, the frame and, if it can, the curves."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from cutline.render.plain import harmless, text_width
 
 HEIGHT = 232  # of a plot, in pixels
 WIDTHS = np.array([260, 370, 700])  # the least width of a narrow, a medium and a wide plot; see charts.css
+HEADROOM = 18  # above a plot, for labels
 ASCENT, DESCENT = 11, 3
 
 
@@ -37,7 +38,13 @@ def around(x: float, y: float) -> Iterator[Spot]:
     yield Spot(x, y, 0, 21, "middle")
 
 
-def beside_upright(x: float) -> Iterator[Spot]:
+def beside_upright(x: float, neighbours: Sequence[float]) -> Iterator[Spot]:
+    """Above the plot, leaning away from the other upright rules; failing that, down its sides."""
+    leftward, rightward = Spot(x, 1, 3, -6, "end"), Spot(x, 1, -3, -6, "start")
+    left, right = any(at < x for at in neighbours), any(at > x for at in neighbours)
+    if left != right:
+        yield rightward if left else leftward
+    yield from (Spot(x, 1, 0, -6, "middle"), leftward, rightward)
     for drop in range(0, HEIGHT // 2, 16):
         for y, dy in ((1, 13 + drop), (0, -6 - drop)):
             yield Spot(x, y, 5, dy, "start")
@@ -80,7 +87,7 @@ class Board:
 
     def _is_free(self, box: Places) -> bool:
         left, right, top, bottom = box
-        framed = (left >= 0) & (right <= WIDTHS) & (top >= 0) & (bottom <= HEIGHT)
+        framed = (left >= 0) & (right <= WIDTHS) & (top >= -HEADROOM) & (bottom <= HEIGHT)
         return bool(framed.all()) and not any(
             top[0] < other[3, 0] and other[2, 0] < bottom[0]
             # Clear on the same side at every width, and so at the widths between.
