@@ -31,11 +31,11 @@ def pixels(text: str) -> float:
 
 
 def around(x: float, y: float) -> Iterator[Spot]:
-    for dx, dy in ((9, -8), (11, 4), (9, 17), (6, -22), (6, 31)):
-        yield Spot(x, y, dx, dy, "start")
-        yield Spot(x, y, -dx, dy, "end")
-    yield Spot(x, y, 0, -11, "middle")
-    yield Spot(x, y, 0, 21, "middle")
+    """Close to a marker, but not above the plot, where a label would be taken for a rule's."""
+    for dx, dy in ((9, -8), (11, 4), (9, 17), (0, -11), (0, 21), (6, -22), (6, 31)):
+        if (1 - y) * HEIGHT + dy >= ASCENT:
+            yield Spot(x, y, dx, dy, "start" if dx else "middle")
+            yield Spot(x, y, -dx, dy, "end" if dx else "middle")
 
 
 def beside_upright(x: float, neighbours: Sequence[float]) -> Iterator[Spot]:
