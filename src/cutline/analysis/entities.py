@@ -1,11 +1,12 @@
 """Korn-Graubard intervals: as wide as the errors within entities turn out to need, and no wider."""
 
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 from scipy import special
 
-from cutline.core.additive import Summed
+from cutline.core.additive import MergedBy, Summed
 from cutline.core.arrays import Floats, order_by_key
 from cutline.core.cases import Cases
 from cutline.core.counts import Counts
@@ -20,6 +21,7 @@ class Clustering(Summed):
 
     between_entities: Floats  # 4 × 4
     between_rows: Floats  # its diagonal, were each row an entity
+    largest: Annotated[Floats, MergedBy(np.maximum)]  # the most that one entity has in each cell
     entities: int  # those with a positive
 
     @staticmethod
@@ -34,11 +36,12 @@ class Clustering(Summed):
         size = 4 * (int(entity.max(initial=0)) + 1)
         sums = np.bincount(4 * entity + cell, weight, size).reshape(-1, 4).astype(np.float64)
         squares = np.bincount(cell, None if weight is None else weight**2, 4).astype(np.float64)
-        return Clustering(sums.T @ sums, squares, int(np.count_nonzero(sums[:, 0] + sums[:, 2])))
+        entities = int(np.count_nonzero(sums[:, 0] + sums[:, 2]))
+        return Clustering(sums.T @ sums, squares, sums.max(axis=0), entities)
 
     def measured(self, metric: Metric, at: Points, alpha: float) -> Points:
         """`at` with the design effect that `metric` shows. Where it shows none, `at` stays cautious."""
-        if metric.needs or metric.best_at == "any" or self.entities < 2:
+        if metric.needs or metric.is_drawn or self.entities < 2:
             return at
         counts = np.array(list(at.counts))
         nudge = 1e-6 * np.maximum(counts, 1e-6 * counts.sum())
@@ -49,4 +52,4 @@ class Clustering(Summed):
             return at
         few_entities = (special.stdtrit(self.entities - 1, alpha / 2) / special.ndtri(alpha / 2)) ** 2
         term = few_entities * variance / (slopes**2 @ counts)
-        return replace(at, cells=at.counts.map(lambda cell: Total.of_equal_terms(cell, term)))
+        return replace(at, cells=Counts(*map(Total, counts, counts * term, np.maximum(self.largest, term))))

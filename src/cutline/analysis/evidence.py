@@ -41,6 +41,18 @@ class Evidence:
         tp, fp = tally.positive.weight.sums, tally.negative.weight.sums
         return Ranking(tally.cuts[steps], tp[steps], fp[steps], tally.negative.tied[steps], tp[-1], fp[-1])
 
+    @cached_property
+    def ranking_squares(self) -> Ranking | None:
+        positive, negative = self.tally.positive.weight, self.tally.negative.weight
+        if self.survey.has_entities or all(
+            side.squares[-1] == side.sums[-1] for side in (positive, negative)
+        ):
+            return None
+        steps, sums = self.candidates, (negative.squares, negative.sums)
+        weight = np.nan_to_num(ratio(*(np.diff(one[steps], prepend=0) for one in sums)))
+        tp, fp, tied = positive.squares, negative.squares, self.ranking.tied * weight
+        return Ranking(self.ranking.thresholds, tp[steps], fp[steps], tied, tp[-1], fp[-1])
+
     @property
     def has_probabilities(self) -> bool:
         return self.scored and self.survey.in_probability_range
@@ -57,12 +69,18 @@ class Evidence:
 
     def at(self, index: Values) -> Points:
         positive, negative = self.tally.positive, self.tally.negative
-        cells = _cells(positive.weight, negative.weight, index)
+        # A tier or group may lack a class; an unseen row of it is taken to weigh as the other class's do.
+        unseen = max(positive.weight.largest, negative.weight.largest)
+        weights = [
+            replace(side.weight, largest=side.weight.largest or unseen) for side in (positive, negative)
+        ]
+        cells = _cells(weights[0], weights[1], index)
         tiers = self.policy.tiers
         return Points(
             cells=self._one_witness_per_entity(cells) if self.survey.has_entities else cells,
             money=_cells(positive.cost, negative.cost, index) if positive.cost and negative.cost else None,
             ranking=self.ranking if self.scored else None,
+            ranking_squares=self.ranking_squares if self.scored else None,
             days=self.survey.days,
             beta=self.policy.beta,
             tiers=tuple(

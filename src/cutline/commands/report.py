@@ -125,9 +125,13 @@ def open_result(saved: "PathLike | Report[Result] | dict[str, Any]") -> Result:
     if schema > SCHEMA:
         raise InputError("command.newer_report", source=source, schema=schema, known=SCHEMA)
     try:
-        return from_plain(kind, plain, source)
+        result = from_plain(kind, plain, source)
+        Report(result).page()
     except InputError as error:
         raise InputError("command.damaged_report", reason=str(error)) from None
+    except (ArithmeticError, LookupError, TypeError, ValueError):
+        raise InputError("command.inconsistent_report", source=source) from None
+    return result
 
 
 def _page_builder(command: str) -> Any:

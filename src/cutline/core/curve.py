@@ -10,6 +10,8 @@ from cutline.core.arrays import Bools, Floats, Ints, Values, pick
 from cutline.core.counts import Counts
 from cutline.core.errors import InputError
 from cutline.core.labels import binary_labels
+from cutline.core.metrics import METRICS
+from cutline.core.points import Points
 from cutline.core.ranking import Ranking
 from cutline.core.sorted_scores import SortedScores, running_sum
 
@@ -19,8 +21,6 @@ class Confusion(Counts):
     """Counts that also give each metric of the four counts by name, such as `.recall` or `.f1`."""
 
     def __getattr__(self, name: str) -> Values:
-        from cutline.core.metrics import METRICS, Points  # here, to keep SciPy out of `curve`
-
         if name not in METRICS or METRICS[name].needs:
             raise AttributeError(name)
         return METRICS[name].value(Points.of(self))

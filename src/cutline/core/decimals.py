@@ -11,7 +11,7 @@ def shortest_decimal(below: float, cut: float) -> float:
     It flags the same rows as `cut`, also where single-precision scores round it before comparing.
     """
     with np.errstate(over="ignore"):
-        single = float(np.float32(below)) == below and float(np.float32(cut)) == cut
+        single = float(np.float32(below)) == below and abs(cut) < 1e38
     exact = Decimal(repr(float(cut)))
     for digits in range(1, 18):
         number = float(exact.quantize(Decimal(1).scaleb(exact.adjusted() + 1 - digits), ROUND_FLOOR))

@@ -16,8 +16,6 @@ from cutline.core.ranking_spreads import AucSpread, KsSpread, WilsonSpread
 from cutline.core.spreads import DrawSpread, SavingsSpread, ShareSpread, Spread, TotalSpread
 from cutline.core.total import Total
 
-__all__ = ["DAYS_PER_MONTH", "METRICS", "Metric", "Points", "delong_variance", "find_metric"]
-
 DAYS_PER_MONTH = 365.25 / 12
 
 
@@ -81,7 +79,7 @@ def _tiered_f1(at: Points) -> Values:
 
 
 def delong_variance(at: Points) -> float:
-    parts = zip(_ranking(at).placement_variances(), at.effective_rows, strict=True)
+    parts = zip(_ranking(at).placement_variances(at.ranking_squares), at.effective_rows, strict=True)
     return sum(variance / (rows - 1) if rows > 1 else math.nan for variance, rows in parts)
 
 

@@ -17,6 +17,7 @@ class Points:
     cells: Counts  # of `Total`s
     money: Counts | None = None  # of `Total`s: what the rows of each cell cost when decided wrongly
     ranking: Ranking | None = None
+    ranking_squares: Ranking | None = None  # the same sums of squared weights, where weights differ
     days: Values = None
     beta: float = 1.0
     tiers: tuple[tuple[float, "Points"], ...] = ()  # each tier that has positives, after its weight

@@ -32,8 +32,7 @@ class Ranking:
     @cached_property
     def ks(self) -> float:
         """The largest gap between the two classes' distributions of scores."""
-        tp, fp = self._corners
-        return float(np.max(np.abs(ratio(tp, self.positives) - ratio(fp, self.negatives))))
+        return float(np.max(np.abs(np.subtract(*self._shares))))
 
     def top(self, rows: Values) -> Counts:
         """Counts when the `rows` highest scores are flagged, a tie across the edge being shared out."""
@@ -42,13 +41,21 @@ class Ranking:
         found = np.interp(rows, tp + fp, tp)
         return Counts(found, rows - found, self.positives - found, self.negatives - (rows - found))
 
-    def placement_variances(self) -> tuple[float, float]:
-        """DeLong's two parts: how much the share of the other class outranked varies within each class."""
-        tp, fp = self._corners
-        caught, raised = ratio(tp, self.positives), ratio(fp, self.negatives)
-        of_positives = np.diff(caught) @ (1 - (raised[1:] + raised[:-1]) / 2 - self.roc_auc) ** 2
-        of_negatives = np.diff(raised) @ ((caught[1:] + caught[:-1]) / 2 - self.roc_auc) ** 2
+    def placement_variances(self, squares: "Ranking | None" = None) -> tuple[float, float]:
+        """DeLong's two parts: how much the share of the other class outranked varies within each class.
+
+        With sampling weights, a row counts by its squared weight, whose sums are in `squares`.
+        """
+        caught, raised = self._shares
+        positives, negatives = map(np.diff, (squares or self)._shares)
+        of_positives = positives @ (1 - (raised[1:] + raised[:-1]) / 2 - self.roc_auc) ** 2
+        of_negatives = negatives @ ((caught[1:] + caught[:-1]) / 2 - self.roc_auc) ** 2
         return float(of_positives), float(of_negatives)
+
+    @cached_property
+    def _shares(self) -> tuple[Floats, Floats]:
+        tp, fp = self._corners
+        return ratio(tp, self.positives), ratio(fp, self.negatives)
 
     @cached_property
     def _gained(self) -> Floats:

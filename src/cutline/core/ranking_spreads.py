@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
+from cutline.core import special
 from cutline.core.arrays import Values, ratio
 from cutline.core.spreads import NormalSpread
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy import special
 
+from cutline.core import special
 from cutline.core.arrays import Floats, Values, ratio
 from cutline.core.counts import Counts
 from cutline.core.total import Total

@@ -9,8 +9,9 @@ import numpy as np
 
 from cutline.core.additive import MergedBy, Summed, same
 from cutline.core.arrays import Floats, Ints, Values, order_by_key, pick
-from cutline.core.cases import Cases, Levels
+from cutline.core.cases import Cases
 from cutline.core.errors import InputError
+from cutline.core.labels import fold
 from cutline.core.sorted_scores import SortedScores, running_sum
 from cutline.core.total import Total
 
@@ -82,7 +83,7 @@ class Counting:
         groups = {
             (column, name): whole(cases[rows])
             for column in self.groups
-            for name, rows in _members(column, cases.groups[column])
+            for name, rows in _members(column, cases)
         }
         tiers = {}
         if self.tier_edges and cases.tier is not None:
@@ -131,7 +132,8 @@ def _ladder(
     return Ladder(running_sum(terms)[tops], running_sum(squares)[tops], float(units.max(initial=0)))
 
 
-def _members(column: str, levels: Levels) -> list[tuple[str | None, Ints]]:
+def _members(column: str, cases: Cases) -> list[tuple[str | None, Ints]]:
+    levels = cases.groups.get(column) or {fold(name): one for name, one in cases.groups.items()}[fold(column)]
     if len(levels.names) > MOST_GROUPS:
         raise InputError("check.error.too_many_groups", column=column, most=MOST_GROUPS)
     return list(levels.members())

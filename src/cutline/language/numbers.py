@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from decimal import Decimal
 
 
 def count(value: float) -> str:
@@ -13,8 +14,8 @@ def count(value: float) -> str:
 
 def percent(value: float) -> str:
     """A share, with enough digits that only an exact 0% or 100% reads as one."""
-    gap = min(abs(value), abs(1 - value)) * 100
-    if gap < 1e-10:
+    gap = round(min(abs(value), abs(1 - value)) * 100, 10)
+    if gap == 0:
         return f"{abs(value):.0%}"
     digits = 1 if gap >= 2 else 2 if gap >= 0.1 else min(1 - math.floor(math.log10(gap)), 8)
     return f"{value:,.{digits}%}"
@@ -34,7 +35,8 @@ def money(value: float) -> str:
 
 def exact(value: float) -> str:
     """Every digit, so that the number can be pasted into code."""
-    return repr(float(value)).removesuffix(".0")
+    text = repr(float(value))
+    return (f"{Decimal(text):f}" if 1e-9 <= abs(value) < 1 else text).removesuffix(".0")
 
 
 def line(value: float) -> str:
