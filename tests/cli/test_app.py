@@ -1,0 +1,99 @@
+import json
+import re
+import shlex
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+import cutline
+from cutline.cli.app import COMMANDS, main
+from tests.samples import binormal_rows
+
+CHECK = "check scores.csv --label label --score score"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    pl.DataFrame(binormal_rows(100, 2000)).write_csv("scores.csv")
+
+    def run(line):
+        with pytest.raises(SystemExit) as stopped:
+            main(shlex.split(line))
+        return stopped.value.code, *capfd.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "word"),
+    [
+        ("", 0, "NO VERDICT"),
+        ("--min-recall 0.5", 0, "GREEN"),
+        ("--min-recall 0.99", 3, "YELLOW"),
+        ("--min-recall 0.99 --approved-by Risk", 0, "Risk has accepted"),
+        ("--min-recall 0.99 --min-precision 0.99", 4, "RED"),
+        ("--min-recall 0.5 --lang zh", 0, "绿灯"),
+    ],
+)
+def test_the_verdict_comes_first_and_sets_the_exit_code(run, options, code, word):
+    exit_code, out, _ = run(f"{CHECK} {options}")
+    assert exit_code == code
+    assert word in "".join(out.splitlines()[:12])
+
+
+def test_json_is_all_that_is_printed(run, tmp_path):
+    _, out, _ = run(f"{CHECK} --json -o a.json -o a.md -o a.html")
+    assert json.loads(out) == cutline.check("scores.csv", label="label", score="score").to_dict()
+    assert (tmp_path / "a.json").read_text() == out
+    assert {path.suffix for path in tmp_path.glob("a.*")} == {".json", ".md", ".html"}
+
+
+def test_bad_input_exits_with_2_in_the_locale_s_language(run, monkeypatch):
+    code, out, err = run("check scores.csv --label lable --score score")
+    assert (code, out) == (2, "")
+    assert 'Did you mean "label"?' in err
+    monkeypatch.setenv("LC_ALL", "zh_CN.UTF-8")
+    assert "是否想写“label”" in run("check scores.csv --label lable --score score")[2]
+
+
+@pytest.mark.parametrize("line", ["check", "chek", f"{CHECK} --min-recall high", f"{CHECK} --nope"])
+def test_bad_usage_exits_with_2(run, line):
+    assert run(line)[0] == 2
+
+
+@pytest.mark.parametrize("lang", ["en", "zh"])
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_help_has_an_example(run, name, lang):
+    code, out, _ = run(f"{name} --help --lang {lang}")
+    assert code == 0
+    assert re.search(rf"(Examples:|示例：)\s+cutline {name}", out)
+
+
+@pytest.mark.parametrize("lang", ["en", "zh"])
+def test_init_writes_a_policy_that_works_and_never_overwrites(run, lang):
+    assert run(f"init --lang {lang}")[0] == 0
+    assert json.loads(run(f"{CHECK} --policy policy.toml --json")[1])["verdict"]
+    assert run("init")[0] == 2
+
+
+def test_the_demo_prints_a_command_that_repeats_it(run, tmp_path):
+    code, out, _ = run("demo")
+    saved = (tmp_path / "cutline-demo/report.json").read_text()
+    (line,) = re.findall(r"^ +cutline (check cutline-demo.*)$", out, re.MULTILINE)
+    assert code == 0
+    assert run(f"{line} --json")[1] == saved
+    assert run("demo cutline-demo")[0] == 2
+
+
+def test_standard_input_in_a_real_process_without_heavy_imports():
+    code = "import atexit, sys; from cutline.cli.app import main; "
+    code += "atexit.register(lambda: print(sorted(sys.modules), file=sys.stderr)); main()"
+    arguments = ["check", "-", "--label", "y", "--score", "p", "--json"]
+    done = subprocess.run(
+        [sys.executable, "-c", code, *arguments], input="y;p\n1;0,9\n0;0,1\n", text=True, capture_output=True
+    )
+    assert json.loads(done.stdout)["rows"] == 2
+    assert not re.search(r"'(pandas|sklearn|xgboost|pyspark|jinja2|scipy\.stats)'", done.stderr)

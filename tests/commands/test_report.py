@@ -1,0 +1,75 @@
+import json
+
+import numpy as np
+import pytest
+
+import cutline
+from tests.samples import binormal_rows
+
+HOSTILE = "<script>alert(1)</script>[bold]*x*|\x1b[31m"
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    return cutline.demo(tmp_path_factory.mktemp("demo") / "new", lang="en")
+
+
+@pytest.mark.parametrize("lang", ["en", "zh"])
+def test_a_saved_report_renders_the_same_without_the_data(report, tmp_path, lang):
+    report.save(tmp_path / "report.json")
+    shown = cutline.show(tmp_path / "report.json", lang=lang)
+    assert shown.to_json() == report.to_json()
+    assert (shown.to_html(), shown.to_markdown()) == (report.to_html(lang), report.to_markdown(lang))
+
+
+def test_a_report_holds_no_row(report):
+    assert not any("P10" in text for text in (report.to_json(), report.to_html()))
+    assert len(report.to_html().encode()) < 400_000
+
+
+def test_tables_are_data_frames(report):
+    assert report.tables["confusion"].row(0)[1:] == (report.counts.tp, report.counts.fn)
+
+
+def test_same_input_same_output():
+    first, second = (cutline.check(**binormal_rows(), fp_cost=1, fn_cost=9).to_json() for _ in range(2))
+    assert first == second
+
+
+def test_markup_stays_text():
+    rows = binormal_rows()
+    table = {HOSTILE: np.where(rows["label"], HOSTILE, "ok"), "s": rows["score"], "{by}": [HOSTILE] * 20_300}
+    policy = {"labels": {"definition": HOSTILE}, "require_each": {"{by}": {"recall": 0.5}}}
+    report = cutline.check(table, label=HOSTILE, positive=HOSTILE, score="s", policy=policy)
+    assert "<script>alert" not in report.to_html()
+    assert "<script>" not in report.to_markdown().replace("\\<", "")
+    assert "\x1b" not in str(report)
+    assert "[bold]" in str(report)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:500], "cut short"),
+        (lambda text: "[1, 2]", "not a cutline report"),
+        (lambda text: text.replace('"schema": 1', '"schema": 2'), "Upgrade cutline"),
+        (lambda text: text.replace('"command": "check"', '"command": "figures"'), "not a cutline report"),
+        (lambda text: json.dumps(json.loads(text) | {"rows": "many"}), 'damaged.*"rows"'),
+        (lambda text: text.replace('"counts"', '"count"'), "damaged"),
+        (lambda text: json.dumps(json.loads(text) | {"metrics": {}}), "damaged"),
+    ],
+)
+def test_a_damaged_report_is_named(report, tmp_path, damage, message):
+    (tmp_path / "report.json").write_text(damage(report.to_json()), encoding="utf-8")
+    with pytest.raises(cutline.InputError, match=message):
+        cutline.show(tmp_path / "report.json")
+
+
+def test_no_output_replaces_an_input(report, tmp_path):
+    saved = tmp_path / "report.json"
+    report.save(saved)
+    (tmp_path / "link.json").symlink_to(saved)
+    with pytest.raises(cutline.InputError, match="is an input"):
+        cutline.show(saved, output=tmp_path / "link.json")
+    with pytest.raises(cutline.InputError, match="is an input"):
+        cutline.show(saved).save(saved)

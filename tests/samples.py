@@ -1,0 +1,24 @@
+"""Synthetic rows for the tests."""
+
+import numpy as np
+from hypothesis import strategies as st
+
+
+@st.composite
+def scored_rows(draw, weighted=True):
+    """Labels of both classes, scores with or without ties, and perhaps weights."""
+    rng, rows = np.random.default_rng(draw(st.integers(0, 2**32))), draw(st.integers(2, 80))
+    y = rng.permutation(np.append([True, False], rng.random(rows - 2) < draw(st.floats(0.02, 0.9))))
+    s = (rng.normal(size=rows) + y).round(draw(st.sampled_from([0, 1, 12])))
+    return y, s, rng.uniform(0.1, 5, rows) if weighted and draw(st.booleans()) else None
+
+
+def binormal_rows(positives=300, negatives=20_000, separation=3.0, seed=0):
+    y = np.repeat([True, False], [positives, negatives])
+    return {"label": y, "score": np.random.default_rng(seed).normal(separation * y)}
+
+
+def rows_with_counts(tp, fn, fp, tn=50_000):
+    """Rows that give these counts at the threshold 0.5."""
+    sizes = [tp, fn, fp, tn]
+    return {"label": np.repeat([1, 1, 0, 0], sizes), "score": np.repeat([0.9, 0.1, 0.9, 0.1], sizes)}
