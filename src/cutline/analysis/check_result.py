@@ -4,8 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from cutline.analysis.calibration import Calibration
 from cutline.analysis.decision import Decision, Part, Selection, all_metrics, group_parts, tier_parts
 from cutline.analysis.demands import demands_of
+from cutline.analysis.expected_loss import RankedByLoss, Rule, expected_loss
 from cutline.analysis.explanation import Explanation
 from cutline.analysis.operating import (
     Histogram,
@@ -19,6 +21,9 @@ from cutline.analysis.operating import (
     sweep,
 )
 from cutline.analysis.result import Result
+from cutline.analysis.what_if import WhatIf
+from cutline.core.arrays import Floats, Values
+from cutline.core.calibrator import Calibrator
 from cutline.core.counts import Counts
 from cutline.core.estimate import Estimate
 from cutline.core.metrics import delong_variance
@@ -36,6 +41,8 @@ class CheckResult(Result):
     baselines: dict[str, dict[str, float]]
     selection: Selection
     data: Origin
+    rule: Rule = "score"  # what the threshold applies to
+    calibrator: Calibrator | None = None  # fitted on the validation data, else on the main data
     validation: Origin | None = None
     days: int | None = None
     weights_are_counts: bool = False
@@ -45,8 +52,27 @@ class CheckResult(Result):
     tiers: list[Part] = field(default_factory=list)
     groups: dict[str, list[Part]] = field(default_factory=dict)
     explanation: Explanation = field(default_factory=Explanation)
+    calibration: Calibration | None = None
+    what_if: WhatIf = field(default_factory=WhatIf)
     sweep: Sweep | None = None
     histogram: Histogram | None = None
+
+    def rank_values(self, score: Floats, fp_cost: Values = None, fn_cost: Values = None) -> Floats:
+        """What the threshold applies to. Costs that the policy holds as numbers need not be given."""
+        if self.rule == "score" or self.calibrator is None:
+            return score
+        costs = self.policy.cost
+        return expected_loss(
+            self.calibrator(score),
+            costs.false_positive if fp_cost is None else fp_cost,
+            costs.false_negative if fn_cost is None else fn_cost,
+        )
+
+    def ranked(self, source: Source) -> Source:
+        """`source`, with what the threshold applies to in place of its scores."""
+        return (
+            source if self.rule == "score" or not self.calibrator else RankedByLoss(source, self.calibrator)
+        )
 
 
 def describe(

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Unpack
+from numbers import Real
+from typing import Any, Literal, Unpack
 
-from cutline.analysis.check_result import CheckResult, describe
-from cutline.analysis.decision import decide
-from cutline.analysis.explanation import explain
+from cutline.analysis.check_result import CheckResult
+from cutline.analysis.examination import examine
+from cutline.analysis.expected_loss import decide_by_rule
 from cutline.analysis.gate import conclude
 from cutline.commands.binary_input import checked_threshold, load_validation, roles_of
 from cutline.commands.command import command
 from cutline.commands.options import BinaryOptions, listed, reading_of
 from cutline.commands.policy_input import policy_of
 from cutline.commands.report import Report
+from cutline.core.errors import InputError
 from cutline.data.load import load
 from cutline.data.roles import Column, Data
 
@@ -26,27 +28,36 @@ def check(
     predicted: Column = None,
     threshold: float | None = None,
     validation: Data = None,
+    rule: Literal["score", "expected-loss"] | None = None,
     by: Sequence[str] | str | None = None,
     top: Sequence[str | int] | str | int | None = None,
+    what_if_rate: Sequence[float] | float | None = None,
+    what_if_cost_ratio: Sequence[float] | float | None = None,
     **options: Unpack[BinaryOptions],
 ) -> Report[CheckResult]:
     """Is this binary model useful, where is its threshold, may it ship, and where does it err?
 
     `data` is a path, a data frame or a dict of columns. Columns are named, or given as arrays.
     `threshold` is judged as it is. Otherwise one is picked on `validation`, or on `data` itself by
-    methods that stay valid in spite of that.
+    methods that stay valid in spite of that. With `rule="expected-loss"` it applies to each row's
+    calibrated probability times its cost.
     """
     policy, fixed = policy_of(options), checked_threshold(threshold, predicted)
+    rates, ratios = _scenarios(what_if_rate, "rate", 1), _scenarios(what_if_cost_ratio, "cost_ratio", 1e9)
     roles = roles_of(options, policy, by, label=label, score=score, predicted=predicted)
     source = load(data, roles, reading_of(options))
     earlier = load_validation(validation, roles, options)
-    decision = decide(source, policy, threshold=fixed, validation=earlier, scored=predicted is None)
-    explanation, findings = explain(source, earlier, decision)
-    result = replace(
-        describe(source, decision, [str(size) for size in listed(top)] or ["1%"], roles.by),
-        explanation=explanation,
-        findings=findings,
-        validation=earlier.origin if earlier else None,
-        weights_are_counts=roles.weights_are_counts,
+    ruling = decide_by_rule(
+        rule or "score", source, policy, threshold=fixed, validation=earlier, scored=predicted is None
     )
+    sizes = [str(size) for size in listed(top)] or ["1%"]
+    result = examine(ruling, top=sizes, by=roles.by, rates=rates, cost_ratios=ratios)
+    result = replace(result, weights_are_counts=roles.weights_are_counts)
     return Report(conclude(result, options.get("approved_by")))
+
+
+def _scenarios(given: Any, option: str, limit: float) -> list[float]:
+    for value in listed(given):
+        if not (isinstance(value, Real) and 0 < float(value) < limit):
+            raise InputError(f"what_if.error.{option}", value=value)
+    return [float(value) for value in listed(given)]

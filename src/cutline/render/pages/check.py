@@ -3,10 +3,13 @@
 from cutline.analysis.check_result import CheckResult
 from cutline.language.catalog import Voice
 from cutline.render.blocks import Block, Facts, Page, Section, Text
+from cutline.render.pages.check_calibration import calibration_section
 from cutline.render.pages.check_charts import charts_section
+from cutline.render.pages.check_rule import rule_section
 from cutline.render.pages.check_summary import first_screen
 from cutline.render.pages.check_tables import confusion_section, metrics_section, parts_sections
 from cutline.render.pages.check_threshold import threshold_section
+from cutline.render.pages.check_what_if import what_if_section
 from cutline.render.pages.explanation import explanation_sections
 from cutline.render.pages.figures import reading_notes
 from cutline.render.pages.verdict import findings_section, requirements_section, sign_off_section
@@ -18,11 +21,14 @@ def page(result: CheckResult, say: Voice) -> Page:
         *requirements_section(result, say),
         *findings_section(result, say),
         *threshold_section(result, say),
+        *rule_section(result, say),
         *charts_section(result, say),
         *explanation_sections(result.explanation, say),
         confusion_section(result, say),
         metrics_section(result, say),
         *parts_sections(result, say),
+        *calibration_section(result, say),
+        *what_if_section(result, say),
         *sign_off_section(result, say),
         _method_section(result, say),
     ]
@@ -46,7 +52,8 @@ def _method_section(result: CheckResult, say: Voice) -> Section:
     if result.counts.total != result.rows or "weight" in columns:
         notes.append("counts" if result.weights_are_counts else "weights")
     notes += ["entities"] * ("entity" in columns) + ["costs"] * result.policy.cost.given
-    blocks: list[Block] = [Text(say(f"check.method.{note}", alpha=result.policy.alpha)) for note in notes]
+    values = {"alpha": result.policy.alpha, "ranked": say(f"check.ranked.{result.rule}")}
+    blocks: list[Block] = [Text(say(f"check.method.{note}", **values)) for note in notes]
     facts = [(say(f"check.role.{role}"), name) for role, name in columns.items()]
     if result.validation and result.validation.name:
         facts.append((say("check.role.validation"), result.validation.name))

@@ -66,7 +66,7 @@ class _Drawing:
         for name in ("money_missed", "cost") if sweep.cost else ():
             readouts[name] = (metric_name(name, say), spelled(getattr(sweep, name), "money"))
         stops = spelled(sweep.thresholds, "exact")
-        return Slider(say("check.threshold.column"), stops, self.pick, say("chart.reset"), readouts)
+        return Slider(self._threshold_label, stops, self.pick, say("chart.reset"), readouts)
 
     def precision_recall(self) -> Chart:
         say, require, total = self.say, self.result.policy.require, self.result.counts
@@ -126,7 +126,19 @@ class _Drawing:
                 ("negative", self.result.data.negative, self.bins.negatives),
             )
         ]
-        return self._by_score("scores", Axis(self.say("chart.share_of_class"), spelling="percent"), series)
+        return self._by_score(
+            self._ranked, Axis(self.say("chart.share_of_class"), spelling="percent"), series
+        )
+
+    @property
+    def _ranked(self) -> str:
+        return "scores" if self.result.rule == "score" else "losses"
+
+    @property
+    def _threshold_label(self) -> str:
+        return self.say(
+            "check.threshold.column" if self.result.rule == "score" else "check.threshold.loss_column"
+        )
 
     @property
     def _limits(self) -> tuple[float, float]:
@@ -146,7 +158,7 @@ class _Drawing:
     def _by_score(self, key: str, y: Axis, series: list[Series]) -> Chart:
         say, thresholds, (low, high) = self.say, self.sweep.thresholds, self._limits
         x = Axis(
-            say("chart.score" if key == "scores" else "check.threshold.column"),
+            say(f"chart.axis.{key}") if key == self._ranked else self._threshold_label,
             self.bins.scale,
             limits=self._limits,
         )

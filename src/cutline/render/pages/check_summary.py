@@ -10,6 +10,8 @@ from cutline.render.pages.verdict import banner
 def first_screen(result: CheckResult, say: Voice) -> list[Block]:
     nothing_meets = result.verdict == "red" and result.selection.basis == "nearest"
     case = "predicted" if result.threshold is None else "nearest" if nothing_meets else "threshold"
+    if result.rule != "score":
+        case = "nearest_loss" if nothing_meets else "loss"
     headline = say(f"check.headline.{result.verdict or 'none'}.{case}", threshold=result.threshold)
     return [
         banner(result, headline, say, _context(result, say)),

@@ -4,6 +4,7 @@ from cutline.analysis.check_result import CheckResult
 from cutline.analysis.operating import Nearest, Operating
 from cutline.language.catalog import Voice
 from cutline.render.blocks import Block, Cell, Section, Table, Text
+from cutline.render.pages.check_what_if import near_best
 from cutline.render.pages.figures import cell, change, metric_name, metric_words, spelling_of
 
 
@@ -23,12 +24,15 @@ def threshold_section(result: CheckResult, say: Voice) -> list[Block]:
     rows = [_row(name, point, pick, last, say) for name, point in points]
     strong = [[name for name, _ in points].index("pick")]
     blocks.append(Table("thresholds", [*header, metric_name(last, say)], rows, strong))
+    if result.what_if.costs:
+        blocks.append(Text(near_best(result.what_if, say), quiet=True))
     return [Section(say("check.threshold.title"), blocks)]
 
 
 def _story(result: CheckResult, say: Voice) -> list[str]:
     selection, objective = result.selection, result.selection.objective
-    story = [say(f"check.threshold.origin.{selection.origin}", threshold=result.threshold)]
+    origin = "break_even" if objective and not selection.basis else selection.origin
+    story = [say(f"check.threshold.origin.{origin}", threshold=result.threshold)]
     metric = metric_words(objective, say, result.policy.beta) if objective else ""
     if selection.basis:
         basis = "best_qualified" if selection.basis == "qualified" and objective else selection.basis
