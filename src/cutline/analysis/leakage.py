@@ -1,0 +1,148 @@
+"""Columns that nearly give the label away, by their values or by being missing."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from cutline.analysis.result import Finding, Severity
+from cutline.core.arrays import Bools, Floats, ratio
+from cutline.core.cases import Levels
+from cutline.core.curve import Curve, curve_of
+from cutline.core.side_columns import SideColumn, count_distinct, missing_in
+
+FEWEST_CASES = 15  # of each class; fewer can be told apart by luck
+NOTABLE_AUC, SUSPECT_AUC, PERFECT_AUC = 0.8, 0.95, 0.9999
+CERTAIN_F1 = {"numbers": 0.98, "levels": 0.9, "missing": 0.9}  # a measurement may well be that good
+PURE, PURE_REACH = 0.98, 0.3  # values that only the rare class has, and how much of it has them
+MOST_FINDINGS = 3
+_FEW_NUMBERS = 12  # a column with no more values than these may hold codes
+_FOLDS = 5
+_SCORE_NAME = re.compile(
+    r"score|proba?(?![a-z])|probab|pred|logit|challenger|incumbent|champion|分数|评分|概率|预测",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """One column used as if it were a model."""
+
+    column: str
+    kind: Literal["numbers", "levels", "missing"]
+    curve: Curve
+
+
+def find_leakage(
+    columns: Mapping[str, SideColumn],
+    positive: Bools,
+    weight: Floats | None = None,
+    score: Floats | None = None,
+) -> list[Finding]:
+    """The worst first. `score` only helps to recognise other models' scores, which are no leak."""
+    rare = positive if 2 * np.count_nonzero(positive) <= len(positive) else ~positive
+    if np.count_nonzero(rare) < FEWEST_CASES:
+        return []
+    findings = []
+    for name, column in columns.items():
+        readings = (one for one in _readings(name, column, rare, weight) if _severity(one))
+        if best := min(readings, key=lambda one: _rank(_finding(one)), default=None):
+            if not _is_a_score(name, column, rare, score):
+                findings.append(_finding(best))
+            elif (
+                best.kind == "numbers" and best.curve.roc_auc >= PERFECT_AUC and not _SCORE_NAME.search(name)
+            ):
+                findings.append(_finding(best, "warning"))
+    findings.sort(key=_rank)
+    return [one for one in findings if one.severity != "info"][:MOST_FINDINGS] or findings[:1]
+
+
+def _readings(name: str, column: SideColumn, rare: Bools, weight: Floats | None) -> Iterator[_Reading]:
+    missing = missing_in(column)
+    if missing.any():
+        yield _Reading(name, "missing", _by_level(missing.astype(np.intp), rare, weight))
+    if isinstance(column, Levels):
+        yield _Reading(name, "levels", _by_level(column.codes + 1, rare, weight))
+    elif isinstance(column, np.ndarray) and not missing.all():
+        if count_distinct(column[~missing][:1000]) <= _FEW_NUMBERS >= len(values := np.unique(column)):
+            yield _Reading(name, "levels", _by_level(values.searchsorted(column), rare, weight))
+            return
+        filled = np.where(missing, np.median(column[~missing]), column) if missing.any() else column
+        curve = curve_of(rare, filled, weight)
+        if curve.roc_auc <= 1 - NOTABLE_AUC:
+            curve = curve_of(rare, -filled, weight)
+        yield _Reading(name, "numbers", curve)
+
+
+def _by_level(codes: np.ndarray, rare: Bools, weight: Floats | None) -> Curve:
+    """Scores each row by its level's rate in the other folds, so that many small levels prove nothing."""
+    fold = np.empty(len(rare), np.uint8)
+    for side in (rare, ~rare):
+        size = np.count_nonzero(side)
+        fold[side] = np.tile(np.arange(_FOLDS, dtype=np.uint8), size // _FOLDS + 1)[:size]
+    cells = codes.astype(np.intp) * (2 * _FOLDS) + (2 * fold + rare)
+    counts = np.bincount(cells, weight, (int(codes.max()) + 1) * 2 * _FOLDS).reshape(-1, _FOLDS, 2)
+    elsewhere = counts.sum(axis=1, keepdims=True) - counts
+    rate = (elsewhere[..., 1] + counts[..., 1].sum() / counts.sum()) / (elsewhere.sum(axis=2) + 1)
+    held = np.flatnonzero(counts)
+    return curve_of(held % 2 == 1, rate.ravel()[held // 2], counts.ravel()[held].astype(np.float64))
+
+
+def _best_rule(curve: Curve) -> tuple[float, float, float]:
+    """The F1, recall and precision of the column's best cut."""
+    f1 = 2 * curve.tp / (curve.tp + curve.fp + curve.positives)
+    tp, fp = curve.tp[f1.argmax()], curve.fp[f1.argmax()]
+    return float(f1.max()), float(tp / curve.positives), float(tp / (tp + fp))
+
+
+def _severity(reading: _Reading) -> Severity | None:
+    curve = reading.curve
+    if _best_rule(curve)[0] >= CERTAIN_F1[reading.kind] and curve.roc_auc >= NOTABLE_AUC:
+        return "blocker"
+    pure = curve.tp[curve.tp >= PURE * (curve.tp + curve.fp)].max(initial=0)
+    telling = reading.kind != "numbers" and pure >= max(PURE_REACH * curve.positives, FEWEST_CASES)
+    if telling or curve.roc_auc >= SUSPECT_AUC:
+        return "warning"
+    return "info" if curve.roc_auc >= NOTABLE_AUC else None
+
+
+def _is_a_score(name: str, column: SideColumn, rare: Bools, score: Floats | None) -> bool:
+    """By its name, or by being finely graded and either a probability or in step with the model's score."""
+    if _SCORE_NAME.search(name):
+        return True
+    if not isinstance(column, np.ndarray):
+        return False
+    present = ~np.isnan(column)
+    values = column[present]
+    if (
+        present.mean() < 0.9
+        or count_distinct(values) <= 2 * _FEW_NUMBERS
+        or (values == np.rint(values)).all()
+    ):
+        return False
+    if values.min() >= 0 and values.max() <= 1:
+        return True
+    if score is None:
+        return False
+    one, other = (np.argsort(np.argsort(side[present & ~rare])) * 1.0 for side in (column, score))
+    one, other = one - one.mean(), other - other.mean()
+    return bool(abs(ratio(one @ other, one @ one)) >= 0.5)
+
+
+def _finding(reading: _Reading, severity: Severity | None = None) -> Finding:
+    severity = severity or _severity(reading) or "info"
+    _, recall, precision = _best_rule(reading.curve)
+    evidence = {
+        "columns": [reading.column],
+        "through": reading.kind,
+        "roc_auc": reading.curve.roc_auc,
+        "recall": recall,
+        "precision": precision,
+    }
+    return Finding("leakage", severity, evidence, "strong" if severity == "info" else None)
+
+
+def _rank(finding: Finding) -> tuple[int, float]:
+    return get_args(Severity).index(finding.severity), -round(finding.evidence["roc_auc"], 2)

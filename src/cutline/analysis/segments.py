@@ -1,0 +1,168 @@
+"""Weak segments: where misses concentrate among the positives, and false alarms among the negatives."""
+
+import math
+from dataclasses import asdict, dataclass, field
+from functools import reduce
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from cutline.analysis.conditions import Condition, Rows
+from cutline.analysis.conjunctions import Search, stands_out
+from cutline.analysis.result import Finding
+from cutline.core.arrays import Bools, Ints, ratio
+from cutline.core.cases import Cases
+from cutline.core.sample import Sample
+from cutline.core.side_columns import FEWEST_ROWS
+
+Error: TypeAlias = Literal["miss", "false_alarm"]
+
+MOST_FINDINGS = 3
+ENOUGH_ROWS, ENOUGH_ERRORS = 150, 10  # with fewer, finding nothing says little
+_MOST_ERRORS = 5_000  # that are tested; more add no power that matters
+_CORRECT_ROWS = (4_000, 20_000)  # that are tested: ten for each error, within these limits
+_OTHER_ROWS = 2_000  # of the other class, to see which conditions follow the score
+_RANK_SHIFT = 0.15
+_CLASS_GAP = 0.6
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Counts are of one class: the positives for misses, and the negatives for false alarms."""
+
+    error: Error
+    conditions: list[Condition]
+    errors: float
+    cases: float
+    rest_errors: float
+    rest_cases: float
+    money: float  # what its errors cost; undefined without costs
+    money_share: float  # of what all errors of this kind cost
+    log_p: float  # before the correction for searching
+    follows_score: bool  # the score is low, or high, under these conditions whatever the label
+
+
+@dataclass(frozen=True)
+class Segments:
+    found: list[Segment] = field(default_factory=list)  # the most telling first
+    tried: int = 0
+    too_few: list[Error] = field(default_factory=list)
+
+
+def find_segments(sample: Sample, alpha: float) -> Segments:
+    """Finds a segment in errors that fall at random with a chance of at most `alpha`."""
+    if not sample.columns and sample.cases.time is None:
+        return Segments()
+    parts = [_search(sample, error, alpha / 2) for error in ("miss", "false_alarm")]
+    found = sorted(
+        (one for part in parts for one in part.found), key=lambda one: (one.follows_score, one.log_p)
+    )
+    return Segments(found, sum(part.tried for part in parts), [one for part in parts for one in part.too_few])
+
+
+def _search(sample: Sample, error: Error, alpha: float) -> Segments:
+    rng = np.random.default_rng(0)
+    own, wrong = sample.cases.positive == (error == "miss"), sample.flagged != sample.cases.positive
+    rows = _witnesses(sample.cases, own, wrong, rng)
+    errors = int(wrong[rows].sum())
+    few = len(rows) < ENOUGH_ROWS or 0 < errors < ENOUGH_ERRORS
+    if len(rows) < 2 * FEWEST_ROWS or errors in (0, len(rows)):
+        return Segments(too_few=[error] * few)
+    conditions, members = Rows(sample, rows).conditions()
+    others = Rows(sample, _some(np.flatnonzero(~own), _OTHER_ROWS, rng))
+    follows = _follow_score(conditions, members, others, error)
+    search, found = Search(members, wrong[rows], follows), []
+    if conjunctions := search.run(alpha, rng):
+        whole = Rows(sample, np.flatnonzero(own))
+        for one in conjunctions:
+            chosen = [conditions[index] for index in one.conditions]
+            found.append(_measure(whole, error, chosen, one.log_p, bool(follows[[*one.conditions]].any())))
+    found = [  # tests count rows, so weights have their say here
+        one
+        for one in found
+        if stands_out(one.errors, one.cases, one.errors + one.rest_errors, one.cases + one.rest_cases)
+    ]
+    return Segments(found, search.tried, [error] * (few and not found))
+
+
+def _witnesses(cases: Cases, own: Bools, wrong: Bools, rng: np.random.Generator) -> Ints:
+    """Independent rows of one class. Thinning the errors or the rest at random leaves the test exact."""
+    rows, repeats = np.flatnonzero(own), None
+    if cases.entity is not None:
+        rows = rng.permutation(rows)
+        rows = rows[np.unique(cases.entity[rows], return_index=True)[1]]
+    elif cases.weights_are_counts and cases.weight is not None:
+        repeats = np.ceil(cases.weight).astype(np.int64)
+    errors = _some(rows[wrong[rows]], _MOST_ERRORS, rng, repeats)
+    correct = _some(rows[~wrong[rows]], int(np.clip(10 * len(errors), *_CORRECT_ROWS)), rng, repeats)
+    return np.concatenate((errors, correct))
+
+
+def _some(rows: Ints, most: int, rng: np.random.Generator, repeats: Ints | None = None) -> Ints:
+    """Up to `most` of `rows`, each of which is there as often as `repeats` says."""
+    total = len(rows) if repeats is None else int(repeats[rows].sum())
+    drawn = np.arange(total) if total <= most else np.sort(rng.choice(total, most, replace=False))
+    return rows[drawn if repeats is None else np.cumsum(repeats[rows]).searchsorted(drawn, side="right")]
+
+
+def _follow_score(conditions: list[Condition], members: Bools, others: Rows, error: Error) -> Bools:
+    """Which conditions only restate the score, going by the rows of the other class.
+
+    Either they move the score there too, as a main input does, or their column all but tells the
+    classes apart, as another model's score does. A true blind spot does neither.
+    """
+    score = others.sample.cases.score
+    if not len(score) or not conditions:
+        return np.zeros(len(conditions), np.bool_)
+    ordered = np.sort(score)
+    ranks = (ordered.searchsorted(score) + ordered.searchsorted(score, side="right")) / (2 * len(score)) - 0.5
+    meeting = np.array([others.meeting(condition) for condition in conditions])
+    share = meeting.mean(axis=1)
+    # The mean rank inside less that outside, and the standard error that it has by chance.
+    shift = ratio(meeting @ ranks / len(score), share * (1 - share)) * (-1 if error == "miss" else 1)
+    noise = np.sqrt(ratio(1, 12 * len(score) * share * (1 - share)))
+    apart = share - members.mean(axis=1) >= _CLASS_GAP
+    ranged = {one.column for one, far in zip(conditions, apart, strict=True) if far and one.kind != "value"}
+    follows: Bools = (shift >= np.maximum(_RANK_SHIFT, 3 * noise)) | apart
+    follows |= np.array([one.column in ranged for one in conditions])
+    return follows
+
+
+def _measure(rows: Rows, error: Error, conditions: list[Condition], log_p: float, follows: bool) -> Segment:
+    sample = rows.sample
+    inside = reduce(np.logical_and, map(rows.meeting, conditions))
+    wrong = sample.flagged != sample.cases.positive
+    money = share = math.nan
+    if (cost := sample.cases.fn_cost if error == "miss" else sample.cases.fp_cost) is not None:
+        paid = wrong * cost * (1.0 if sample.weight is None else sample.weight)
+        money = float(paid[inside].sum())
+        share = float(ratio(money, paid.sum()))
+    counts = [sample.total(part) for part in (inside & wrong, inside, ~inside & wrong, ~inside)]
+    if sample.stands_for is not None and sample.cases.weight is None:
+        counts = [float(round(count)) for count in counts]
+    return Segment(
+        error, conditions, counts[0], counts[1], counts[2], counts[3], money, share, log_p, follows
+    )
+
+
+def segment_findings(segments: Segments) -> list[Finding]:
+    """The first few, of which at most one merely follows the score."""
+    blind = [one for one in segments.found if not one.follows_score]
+    return [_finding(one) for one in segments.found[: min(len(blind) + 1, MOST_FINDINGS)]]
+
+
+def _finding(segment: Segment) -> Finding:
+    priced = {"kind": "priced", "money": segment.money, "share": segment.money_share}
+    evidence = {
+        "columns": list(dict.fromkeys(condition.column for condition in segment.conditions)),
+        "conditions": [asdict(condition) for condition in segment.conditions],
+        "error": segment.error,
+        "errors": segment.errors,
+        "cases": segment.cases,
+        "rate": segment.errors / segment.cases,
+        "rest_rate": segment.rest_errors / segment.rest_cases,
+        "error_share": segment.errors / (segment.errors + segment.rest_errors),
+        "money": [priced] if math.isfinite(segment.money_share) else [],
+    }
+    case = segment.error + "_follows_score" * segment.follows_score
+    return Finding("weak_segment", "info" if segment.follows_score else "warning", evidence, case)
