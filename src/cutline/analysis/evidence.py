@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from cutline.analysis.approximation import Approximation
 from cutline.analysis.score_bins import bin_edges
-from cutline.core.arrays import Ints, Values, ratio
+from cutline.core.arrays import Bools, Ints, Values, ratio
 from cutline.core.counts import Counts
 from cutline.core.decimals import shortest_decimal
 from cutline.core.points import Points
@@ -39,7 +40,23 @@ class Evidence:
     def ranking(self) -> Ranking:
         tally, steps = self.tally, self.candidates
         tp, fp = tally.positive.weight.sums, tally.negative.weight.sums
-        return Ranking(tally.cuts[steps], tp[steps], fp[steps], tally.negative.tied[steps], tp[-1], fp[-1])
+        tied = tally.negative.tied
+        if not self.survey.cuts.exact:  # rows whose order is unknown count as tied
+            tied = np.where(self._between_cuts, np.diff(fp, prepend=0), tied)
+        return Ranking(tally.cuts[steps], tp[steps], fp[steps], tied[steps], tp[-1], fp[-1])
+
+    @property
+    def approximation(self) -> Approximation | None:
+        """`None` where the ranking is exact."""
+        if self.survey.cuts.exact:
+            return None
+        return Approximation.of(self.ranking, self._between_cuts[self.candidates])
+
+    @property
+    def _between_cuts(self) -> Bools:
+        """Whether any positive scores above each cut and under the one before."""
+        positive = self.tally.positive
+        return np.diff(positive.weight.sums, prepend=0) > positive.tied
 
     @cached_property
     def ranking_squares(self) -> Ranking | None:

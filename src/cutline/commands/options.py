@@ -21,6 +21,7 @@ class ReadingOptions(OutputOptions, total=False):
     decimal: Literal["point", "comma"] | None
     date_order: Literal["dmy", "mdy"] | None
     drop_missing: bool
+    spark: str | None
 
 
 class PolicyOptions(TypedDict, total=False):

@@ -9,12 +9,43 @@ from cutline.core.additive import MergedBy, Summed
 from cutline.core.arrays import Floats, pick
 from cutline.core.cases import Cases
 
+MOST_SCORES = 1 << 20  # distinct scores of positives; up to here, every one is a cut point
+QUANTILES = 100_000
+ENDS = 10_000
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """The positives' distinct scores, ascending or, where there are too many, quantiles and both ends.
+
+    The quantiles are the scores with the smallest hashes: a fair sample, whatever the batches were.
+    """
+
+    scores: Floats
+    exact: bool = True
+
+    @staticmethod
+    def of(scores: Floats, exact: bool = True) -> "Cuts":
+        scores = np.unique(scores)
+        if exact and len(scores) <= MOST_SCORES:
+            return Cuts(scores)
+        hashes = np.add(scores, 0.0, dtype=np.float64).view(np.uint64)  # adding turns -0.0 into 0.0
+        for factor in (0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53):
+            hashes ^= hashes >> 33
+            hashes *= np.uint64(factor)
+        kept = hashes <= np.partition(hashes, QUANTILES - 1)[QUANTILES - 1]
+        kept[:ENDS] = kept[-ENDS:] = True
+        return Cuts(scores[kept], exact=False)
+
+    def __add__(self, other: "Cuts") -> "Cuts":
+        return Cuts.of(np.concatenate((self.scores, other.scores)), self.exact and other.exact)
+
 
 @dataclass(frozen=True)
 class Survey(Summed):
     rows: int
     positives: int
-    positive_scores: Annotated[Floats, MergedBy(np.union1d)]
+    cuts: Cuts
     lowest: Annotated[float, MergedBy(min)]
     highest: Annotated[float, MergedBy(max)]
     first: Annotated[np.datetime64 | None, MergedBy(min)]
@@ -28,13 +59,17 @@ class Survey(Summed):
         return Survey(
             rows=len(cases),
             positives=len(scores),
-            positive_scores=np.unique(scores),
+            cuts=Cuts.of(scores),
             lowest=float(cases.score.min(initial=np.inf)),
             highest=float(cases.score.max(initial=-np.inf)),
             first=None if times is None else times.min(),
             last=None if times is None else times.max(),
             has_entities=cases.entity is not None,
         )
+
+    @property
+    def positive_scores(self) -> Floats:
+        return self.cuts.scores
 
     @property
     def days(self) -> int | None:

@@ -9,13 +9,12 @@ import polars as pl
 from cutline.core.arrays import Bools, Floats
 from cutline.core.cases import Cases, Levels
 from cutline.core.errors import InputError
-from cutline.core.labels import MISSING, NO, YES, Classes, fold, ones_among_zeros, pick_classes, same_label
-from cutline.data.categories import level_name
+from cutline.core.labels import MISSING, NO, YES, Classes, fold, pick_classes, same_label
+from cutline.data.categories import level_name, parse_levels, zeros_and_ones
+from cutline.data.clues import MOST_VALUES
 from cutline.data.headers import describe
 from cutline.data.roles import Roles
 from cutline.data.table import Table
-
-_ARRAY_TYPES = (pl.Boolean, pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.Float32, pl.Float64)
 
 
 @dataclass(frozen=True)
@@ -65,58 +64,79 @@ def validate(
         tier=numbers.get("tier"),
         groups={table.resolve(name): table.levels(name) for name in roles.by},
     )
-    if kept is not None:
-        cases = cases[kept]
-        if not len(cases):
-            raise InputError("data.file.none_left", source=describe(table.name))
-        if not one_class_ok and np.count_nonzero(cases.positive) in (0, len(cases)):
-            left = classes.positive if cases.positive[0] else classes.negative
-            raise InputError("data.label.one_left", place=table.place(column["label"]), name=left)
-    return Validated(cases, classes, kept, dropped)
+    valid = Validated(cases if kept is None else cases[kept], classes, kept, dropped)
+    if kept is not None and not table.whole:
+        check_left(
+            table, classes, len(valid.cases), int(np.count_nonzero(valid.cases.positive)), one_class_ok
+        )
+    return valid
+
+
+def check_left(table: Table, classes: Classes, rows: int, positives: int, one_class_ok: bool) -> None:
+    """Whether enough is left of the whole data, once rows have been left out."""
+    if not rows:
+        raise InputError("data.file.none_left", source=describe(table.name))
+    if not one_class_ok and positives in (0, rows):
+        left = classes.positive if positives else classes.negative
+        raise InputError("data.label.one_left", place=table.place(table.roles["label"]), name=left)
 
 
 def _labels(table: Table, positive: object, one_class_ok: bool) -> tuple[Bools, Classes, Bools | None]:
     """The positives, the classes' names, and the rows with no label."""
     name = table.roles["label"]
-    if two := _two_labels(table.column(name)):
-        rows, marked, other = two
-        size = int(np.count_nonzero(rows))
-        classes = pick_classes({marked: size, other: len(rows) - size}, positive, table.place(name))
-        return rows if classes.positive == marked else ~rows, classes, None
-    levels = table.classes(name)
+    if two := _two_labels(table, name):
+        rows, counts = two
+        classes = pick_classes(counts, positive, table.place(name))
+        return rows if classes.positive == next(iter(counts)) else ~rows, classes, None
+    seen = table.value_counts(name)
+    if table.whole and len(seen) > MOST_VALUES:
+        raise InputError("data.large.many_labels", place=table.place(name), most=MOST_VALUES)
+    levels, counts = parse_levels(table.column(name), MISSING, seen), _class_sizes(seen)
     missing = levels.codes < 0
     if not table.reading.drop_missing or not levels.names:
         table.refuse(name, missing, "data.cell.missing", role="label")
-    counts = _counts(levels)
     if len(counts) == 3:
         rarest, *others = sorted(counts, key=counts.__getitem__)
-        if counts[rarest] <= max(len(table) / 100, 1) < counts[others[0]]:  # more likely a slip than a class
+        few = max(int(seen["count"].sum()) / 100, 1)
+        if counts[rarest] <= few < counts[others[0]]:  # more likely a slip than a class
             table.refuse(name, _rows_of(levels, rarest), "data.label.third", others=others)
     classes = pick_classes(counts, positive, table.place(name), one_class_ok=one_class_ok)
     return _rows_of(levels, classes.positive), classes, missing
 
 
-def _two_labels(column: pl.Series) -> tuple[Bools, str, str] | None:
-    """The short way for a full column of two spellings: the rows of one, its name, and the other's name."""
-    if column.has_nulls():
+def _two_labels(table: Table, name: str) -> tuple[Bools, dict[str, int]] | None:
+    """The short way for a full column of two spellings: the rows of the first, and the size of each."""
+    column = table.column(name)
+    is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
+    if column.has_nulls() or not (is_text or column.dtype.is_numeric() or column.dtype == pl.Boolean):
         return None
-    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
-        rows = (column != column[0]).to_numpy()
-        if (column == column[int(rows.argmax())]).sum() != np.count_nonzero(rows):
+    if table.whole:
+        seen = table.value_counts(name).sort("value", descending=True)
+        if len(seen) != 2 or seen["value"].has_nulls():
             return None
-    elif column.dtype in _ARRAY_TYPES and (ones := ones_among_zeros(column.to_numpy())) is not None:
-        rows = ones
+        (marked, size), (other, rest) = seen.rows()
+        rows = (column == marked).to_numpy()
     else:
-        return None
-    marked, other = (column[int(row)] for row in (rows.argmax(), rows.argmin()))
+        found = _not_the_first(column) if is_text else zeros_and_ones(column)
+        if found is None:
+            return None
+        rows, size = found, int(np.count_nonzero(found))
+        marked, other, rest = column[int(rows.argmax())], column[int(rows.argmin())], len(rows) - size
     if len({fold(marked), fold(other)} - MISSING) < 2:
         return None
-    return rows, level_name(marked), level_name(other)
+    return rows, {level_name(marked): size, level_name(other): rest}
 
 
-def _counts(levels: Levels) -> dict[str, int]:
-    sizes = np.bincount(levels.codes + 1, minlength=len(levels.names) + 1)[1:]
-    return dict(zip(levels.names, sizes.tolist(), strict=True))
+def _not_the_first(column: pl.Series) -> Bools | None:
+    """The rows that differ from the first, provided that they are all alike."""
+    rows: Bools = (column != column[0]).to_numpy()
+    return rows if (column == column[int(rows.argmax())]).sum() == np.count_nonzero(rows) else None
+
+
+def _class_sizes(seen: pl.DataFrame) -> dict[str, int]:
+    levels = parse_levels(seen["value"], MISSING, seen)
+    sizes = np.bincount(levels.codes + 1, seen["count"].to_numpy(), len(levels.names) + 1)[1:]
+    return dict(zip(levels.names, sizes.astype(np.int64).tolist(), strict=True))
 
 
 def _rows_of(levels: Levels, name: str) -> Bools:

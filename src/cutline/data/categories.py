@@ -3,8 +3,11 @@
 import numpy as np
 import polars as pl
 
+from cutline.core.arrays import Bools
 from cutline.core.cases import Levels
-from cutline.core.labels import INVISIBLE, MISSING, fold
+from cutline.core.labels import INVISIBLE, MISSING, fold, ones_among_zeros
+
+_ARRAY_TYPES = (pl.Boolean, pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.Float32, pl.Float64)
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -15,11 +18,37 @@ def as_text(column: pl.Series) -> pl.Series:
     return (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
 
 
-def parse_levels(column: pl.Series, missing: frozenset[str] = frozenset({""})) -> Levels:
-    """Levels in numeric or alphabetical order, each named by its commonest spelling."""
-    if not (column.dtype.is_numeric() or column.dtype in (pl.Categorical, pl.Enum, pl.Boolean)):
-        column = as_text(column)
-    seen = column.alias("value").drop_nulls().value_counts()
+def _countable(column: pl.Series) -> pl.Series:
+    plain = column.dtype.is_numeric() or column.dtype in (pl.Categorical, pl.Enum, pl.Boolean)
+    return column if plain else as_text(column)
+
+
+def zeros_and_ones(column: pl.Series) -> Bools | None:
+    """The short way for a full column of both 0 and 1, or both -1 and 1: the rows of the ones."""
+    fits = column.dtype in _ARRAY_TYPES and not column.has_nulls()
+    return ones_among_zeros(column.to_numpy()) if fits else None
+
+
+def count_values(column: pl.Series) -> pl.DataFrame:
+    """Each `value`, null too, and its `count`."""
+    column = _countable(column).alias("value")
+    if (ones := zeros_and_ones(column)) is None:
+        return column.value_counts().cast({"count": pl.Int64})
+    size = int(np.count_nonzero(ones))
+    return pl.DataFrame(
+        {"value": column[[int(ones.argmax()), int(ones.argmin())]], "count": [size, len(ones) - size]}
+    )
+
+
+def parse_levels(
+    column: pl.Series, missing: frozenset[str] = frozenset({""}), counts: pl.DataFrame | None = None
+) -> Levels:
+    """Levels in numeric or alphabetical order, each named by its commonest spelling.
+
+    `counts` are those of the whole column, where this is a part of it.
+    """
+    column = _countable(column)
+    seen = (count_values(column) if counts is None else counts).drop_nulls()
     seen = seen.with_columns(text=as_text(seen["value"]).fill_null(""))
     seen = seen.sort("count", "text", descending=[True, False])
     spellings = seen["text"].to_list()

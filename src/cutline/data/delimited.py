@@ -20,12 +20,16 @@ _FEW_SPARED = 8  # skipping fewer columns than this saves less than the check of
 
 def read_delimited(content: bytes, source: str, request: Request) -> Table:
     """A table from UTF-8 text."""
-    layout = sniff(content, request, source)
+    return data_rows(*read_rows(content, sniff(content, request, source), source, request))
+
+
+def read_rows(content: bytes, layout: Layout, source: str, request: Request) -> tuple[Table, Bools]:
+    """Every row below the header, and which of them are blank."""
     names = unique_names(layout.header, request, source)
     chosen = {names[0], *request.pick(names, source)}  # a row of totals says so in its first column
     if len(names) - len(chosen) < _FEW_SPARED or layout.separator == ";":  # others may show the decimal mark
         chosen = set(names)
-    read = None if _stray_quotes(content, layout) else _read_regular(content, layout, names, chosen)
+    read = None if stray_quotes(content, layout) else _read_regular(content, layout, names, chosen)
     if read is None:
         rewritten = _rewrite(content, layout, source)
         read = _read_regular(rewritten, replace(layout, lines_above=0), names, set(names))
@@ -33,12 +37,10 @@ def read_delimited(content: bytes, source: str, request: Request) -> Table:
         raise InputError("data.file.not_table", source=source)
     frame, blank = read
     whole = frame.width == len(names)
-    return data_rows(
-        Table(frame, source, rows=layout.first_row, separator=layout.separator, complete=whole), blank
-    )
+    return Table(frame, source, rows=layout.first_row, separator=layout.separator, complete=whole), blank
 
 
-def _stray_quotes(content: bytes, layout: Layout) -> bool:
+def stray_quotes(content: bytes, layout: Layout) -> bool:
     """Whether a quote opens inside a cell, as in `5" disk`. Polars may join the rows between two such."""
     if b'"' not in content:
         return False

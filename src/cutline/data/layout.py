@@ -4,7 +4,8 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from statistics import median_high
@@ -30,20 +31,38 @@ class Layout:
 
 def to_utf8(content: bytes, encoding: str | None, source: str) -> tuple[bytes, str | None]:
     """The text in UTF-8 without a byte order mark, and its encoding where that was another."""
-    if encoding is None and not _is_utf8(content):
-        import chardet
-
-        encoding = chardet.detect(content, include_encodings=_ENCODINGS)["encoding"]
-        if encoding is None:
-            raise InputError("data.file.not_table", source=source)
+    encoding = encoding or detect_encoding(content, source)
     if encoding is not None:
-        try:
-            content, encoding = content.decode(encoding).encode(), codecs.lookup(encoding).name
-        except LookupError:
-            raise InputError("data.file.unknown_encoding", encoding=encoding) from None
-        except UnicodeError:
-            raise InputError("data.file.encoding", source=source, encoding=encoding) from None
-    return content.removeprefix(codecs.BOM_UTF8), None if encoding in ("utf-8", "utf-8-sig") else encoding
+        with decoding(encoding, source):
+            content = content.decode(encoding).encode()
+    return content.removeprefix(codecs.BOM_UTF8), unless_utf8(encoding)
+
+
+def detect_encoding(content: bytes, source: str) -> str | None:
+    """None for UTF-8."""
+    if _is_utf8(content):
+        return None
+    import chardet
+
+    encoding = chardet.detect(content, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise InputError("data.file.not_table", source=source)
+    return encoding
+
+
+@contextmanager
+def decoding(encoding: str, source: str) -> Iterator[None]:
+    try:
+        yield
+    except LookupError:
+        raise InputError("data.file.unknown_encoding", encoding=encoding) from None
+    except UnicodeError:
+        raise InputError("data.file.encoding", source=source, encoding=encoding) from None
+
+
+def unless_utf8(encoding: str | None) -> str | None:
+    name = codecs.lookup(encoding or "utf-8").name
+    return None if name in ("utf-8", "utf-8-sig") else name
 
 
 def _is_utf8(content: bytes) -> bool:
@@ -53,9 +72,13 @@ def _is_utf8(content: bytes) -> bool:
         return False
 
 
+def ends_lines_with_returns(content: bytes) -> bool:
+    return content.count(b"\r", 0, _HEAD_BYTES) > 2 * content.count(b"\n", 0, _HEAD_BYTES)
+
+
 def plain_line_ends(content: bytes) -> bytes:
     """Every line ended by a line feed, with no blank lines at the end."""
-    if content.count(b"\r", 0, _HEAD_BYTES) > 2 * content.count(b"\n", 0, _HEAD_BYTES):
+    if ends_lines_with_returns(content):
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return content.rstrip(b"\r\n\x1a") if content.endswith((b"\n\n", b"\n\r\n", b"\x1a")) else content
 

@@ -20,6 +20,12 @@ def is_name(column: Column) -> bool:
     return isinstance(column, str | int | np.integer)
 
 
+def is_for_spark(data: Data, reading: Reading) -> bool:
+    if isinstance(data, str | os.PathLike):
+        return reading.spark is not None
+    return type(data).__module__.startswith("pyspark.sql") and hasattr(data, "mapInArrow")
+
+
 def open_table(
     data: Data,
     wanted: Mapping[str, Column] | Iterable[str],
@@ -33,6 +39,8 @@ def open_table(
     `wanted` is a list of names, or maps each role to a name, to values or to None.
     `Table.roles` then gives each role's column.
     """
+    if is_for_spark(data, reading):
+        raise InputError("data.spark.unsupported")
     roles = dict(wanted) if isinstance(wanted, Mapping) else {name: name for name in wanted}
     names = {role: str(column) for role, column in roles.items() if is_name(column)}
     arrays = {role: column for role, column in roles.items() if column is not None and role not in names}

@@ -2,6 +2,7 @@
 
 import glob
 import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
@@ -36,12 +37,23 @@ def read_paths(given: str, request: Request, reading: Reading) -> Table:
     if given == "-":
         return read_stdin(request, reading)
     path = Path(given).expanduser()
-    if os.path.lexists(path) and not path.is_dir():
+    if is_one_file(given):
         return read_file(path, path.name, request, reading)
-    files = list_files(given)
-    root = os.path.commonpath([file.parent for file in files])
-    parts = [_read_part(file, os.path.relpath(file, root), request, reading) for file in files]
+    parts = []
+    for file, source in name_files(list_files(given)).items():
+        table = read_file(file, source, request_of(file, request), reading)
+        parts.append(replace(table, frame=with_partition(table.frame, partition_of(file, table.columns))))
     return _stack(parts, path.absolute().name)
+
+
+def is_one_file(given: str) -> bool:
+    path = Path(given).expanduser()
+    return os.path.lexists(path) and not path.is_dir()
+
+
+def name_files(files: list[Path]) -> dict[Path, str]:
+    root = os.path.commonpath([file.parent for file in files])
+    return {file: os.path.relpath(file, root) for file in files}
 
 
 def list_files(given: str) -> list[Path]:
@@ -81,45 +93,52 @@ def _files_under(folder: Path) -> list[Path]:
     return files
 
 
-def partition_of(file: Path) -> dict[str, str | None]:
-    """The columns that a path such as `month=3/part-0.parquet` stands for."""
+def partition_of(file: Path, columns: Sequence[str] = ()) -> dict[str, str | None]:
+    """The columns that a path such as `month=3/part-0.parquet` stands for, besides the file's `columns`."""
     pairs = (unquote(part).partition("=") for part in file.parent.parts if "=" in part[1:])
-    return {name: None if value == "__HIVE_DEFAULT_PARTITION__" else value for name, _, value in pairs}
-
-
-def _read_part(file: Path, source: str, request: Request, reading: Reading) -> Table:
-    partition = partition_of(file)
-    in_path = tuple(name for name in request.names if matches(name, list(partition)))
-    names = tuple(name for name in request.names if name not in in_path)
-    table = read_file(
-        file, source, replace(request, names=names, optional=request.optional + in_path), reading
-    )
-    added = {
-        name: pl.lit(value, pl.String)
-        for name, value in partition.items()
-        if not matches(name, table.columns)
+    return {
+        name: None if value == "__HIVE_DEFAULT_PARTITION__" else value
+        for name, _, value in pairs
+        if not matches(name, columns)
     }
-    return replace(table, frame=table.frame.with_columns(**added))
+
+
+def with_partition(frame: pl.DataFrame, partition: Mapping[str, str | None]) -> pl.DataFrame:
+    return frame.with_columns(**{name: pl.lit(value, pl.String) for name, value in partition.items()})
+
+
+def request_of(file: Path, request: Request) -> Request:
+    """A file need not hold the columns that its path stands for."""
+    in_path = tuple(name for name in request.names if matches(name, list(partition_of(file))))
+    names = tuple(name for name in request.names if name not in in_path)
+    return replace(request, names=names, optional=request.optional + in_path)
+
+
+def respellings(headers: Iterable[Sequence[str]]) -> Iterator[dict[str, str]]:
+    """How to rename each file's columns: they are matched by name, and take the first file's spelling."""
+    known: list[str] = []
+    for header in headers:
+        free = [name for name in known if name not in header]
+        renamed = {
+            name: free.pop(free.index(same[0]))
+            for name in header
+            if name not in known and (same := matches(name, free))
+        }
+        known += [name for name in header if name not in known and name not in renamed]
+        yield renamed
+
+
+def concatenate(frames: Iterable[pl.DataFrame], source: str) -> pl.DataFrame:
+    try:
+        return pl.concat(frames, how="diagonal_relaxed")
+    except pl.exceptions.PolarsError:
+        raise InputError("data.file.types_differ", source=source) from None
 
 
 def _stack(parts: list[Table], source: str) -> Table:
-    """Columns are matched by name, and take the first file's spelling."""
     parts = [part for part in parts if len(part)] or parts[:1]
-    header: list[str] = []
-    frames = []
-    for part in parts:
-        free = [name for name in header if name not in part.frame]
-        renamed = {
-            name: free.pop(free.index(same[0]))
-            for name in part.columns
-            if name not in header and (same := matches(name, free))
-        }
-        frames.append(part.frame.rename(renamed))
-        header += [name for name in frames[-1].columns if name not in header]
-    try:
-        frame = pl.concat(frames, how="diagonal_relaxed")
-    except pl.exceptions.PolarsError:
-        raise InputError("data.file.types_differ", source=source) from None
+    renamed = zip(parts, respellings(part.columns for part in parts), strict=True)
+    frame = concatenate([part.frame.rename(names) for part, names in renamed], source)
     codes = np.repeat(np.arange(len(parts), dtype=np.int32), [len(part) for part in parts])
     return Table(
         frame,

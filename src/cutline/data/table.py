@@ -1,8 +1,9 @@
 """Rows as they were read, with typed and validated access to their columns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -10,14 +11,18 @@ import polars as pl
 from cutline.core.arrays import Bools, Floats, Ints, Times
 from cutline.core.cases import Levels
 from cutline.core.errors import InputError
-from cutline.core.labels import MISSING
-from cutline.data import headers, numbers, times
-from cutline.data.categories import as_text, parse_ids, parse_levels, separate_missing
+from cutline.core.labels import MISSING, fold
+from cutline.data import clues, headers, numbers, times
+from cutline.data.categories import as_text, count_values, parse_ids, parse_levels, separate_missing
 from cutline.data.numbers import Mark
+from cutline.data.refusal import BadRows, RowError
 from cutline.data.roles import Reading
+from cutline.data.whole import HEAD_ROWS, Whole
 from cutline.language.catalog import Voice
 
-_SAMPLE = 200
+Found = TypeVar("Found")
+
+_FILE_STRIDE = np.int64(1_000_000_000_039)  # odd, so that its low bits tell files apart too
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +39,7 @@ class Table:
     complete: bool = True  # whether every column of the source was read
     roles: dict[str, str] = field(default_factory=dict)  # role: column, for the columns asked for
     unnamed: dict[str, str] = field(default_factory=dict)  # column: role, for bare arrays
+    whole: Whole = field(default_factory=Whole)  # where this is one batch of many
 
     def __len__(self) -> int:
         return self.frame.height
@@ -45,6 +51,8 @@ class Table:
         else:
             frame = self.frame.filter(pl.Series(rows)) if rows.dtype == np.bool_ else self.frame[rows]
         files = None if self.files is None else self.files[rows]
+        if isinstance(self.rows, int) and isinstance(rows, slice) and rows.step is None:
+            return replace(self, frame=frame, rows=self.rows + rows.indices(len(self))[0], files=files)
         return replace(self, frame=frame, rows=self.row_numbers[rows], files=files)
 
     @property
@@ -55,6 +63,11 @@ class Table:
     def row_numbers(self) -> Ints:
         """As a spreadsheet shows them. Where there is no header row, the first row is 1."""
         return np.arange(self.rows, self.rows + len(self)) if isinstance(self.rows, int) else self.rows
+
+    @property
+    def places(self) -> Ints:
+        """Numbers that rise through the whole data, also where each file's rows are numbered afresh."""
+        return self.row_numbers + self.files.codes * _FILE_STRIDE if self.files else self.row_numbers
 
     def resolve(self, name: str) -> str:
         return name if name in self.frame else headers.resolve(name, self.columns, self.name)
@@ -89,33 +102,44 @@ class Table:
         """In microseconds; in UTC where the data names a zone. Missing is NaT."""
         column = self.column(name)
         if column.dtype.is_numeric() or column.dtype in (pl.Date, pl.Datetime):
-            parsed, present = times.typed_times(column), pl.Series(~self.missing(name))
+            sample = self._leading(name) if self.whole and column.dtype.is_numeric() else None
+            parsed, present = times.typed_times(column, sample), pl.Series(~self.missing(name))
+        elif times.split_times(sample := self._leading(name))["first"].is_null().all():
+            text = numbers.tidy(as_text(column))
+            parsed = times.typed_times(times.as_numbers(text), times.as_numbers(sample))
+            present = text.is_not_null()
         elif (plain := times.plain_times(text := as_text(column))) is not None:
             return plain.to_numpy()
         else:
             text = numbers.tidy(text)
             parts = times.split_times(text)
-            order = self.reading.date_order or times.date_order(parts)
+            dates = self._clue(clues.Dates.of, name).parts if self.whole else times.unordered_dates(parts)
+            order = self.reading.date_order or times.date_order(dates)
             if order is None:
                 self.refuse(name, times.order_matters(parts), "data.cell.date_order")
-            parsed, present = times.parse_times(text, parts, order or "dmy"), text.is_not_null()
+            parsed, present = times.parse_times(parts, order or "dmy"), text.is_not_null()
         self.refuse(name, parsed.is_null() & present, "data.cell.not_time")
         return parsed.to_numpy()
 
     def levels(self, name: str) -> Levels:
         """Only a blank is missing, since `NA` may be North America."""
-        return parse_levels(self.column(name))
+        return self._levels(name, frozenset({""}))
 
     def classes(self, name: str) -> Levels:
         """The levels of a column of labels, where words such as `NA` are missing too."""
-        return parse_levels(self.column(name), MISSING)
+        return self._levels(name, MISSING)
+
+    def value_counts(self, name: str) -> pl.DataFrame:
+        """Each `value` and its `count` in the whole data. Batches list few more than `MOST_VALUES`."""
+        return self._clue(clues.Values.of, name).counts if self.whole else count_values(self.column(name))
 
     def ids(self, name: str) -> Ints:
         """Equal for equal values, also between tables. Each missing value differs from all others."""
         column = self.column(name)
         if column.dtype == pl.String:
             self.refuse(name, column.str.contains(r"^[0-9][.,][0-9]+E\+[0-9]{2}$"), "data.cell.rounded_id")
-        return separate_missing(parse_ids(column), f"{self.name} {self.frame.head(5).rows()}").to_numpy()
+        salt = f"{self.name} {self[:5].places} {self.frame.head(5).rows()}"
+        return separate_missing(parse_ids(column), salt).to_numpy()
 
     def holds(self, name: str) -> Literal["numbers", "times", "text"]:
         """The accessor that suits a column and will not raise: `numbers`, `times`, or `levels` for text."""
@@ -126,20 +150,13 @@ class Table:
             return "times"
         if column.dtype != pl.String:
             return "text"
-        sample = numbers.tidy(column.drop_nulls().head(_SAMPLE)).drop_nulls()
+        sample = self._leading(name)
         if sample.is_empty() or sample.str.contains("^0[0-9]+$").any():  # codes, such as postcodes
             return "text"
         bare = numbers.bare(sample)
-        try:
-            if (numbers.fits(bare, "point") | numbers.fits(bare, "comma")).all():
-                self.numbers(name)
-                return "numbers"
-            if times.look_like_times(sample):
-                self.times(name)
-                return "times"
-        except InputError:
-            pass
-        return "text"
+        if (numbers.fits(bare, "point") | numbers.fits(bare, "comma")).all():
+            return "text" if self._clue(_not_numbers, name) else "numbers"
+        return "times" if times.look_like_times(sample) and not self._clue(_not_times, name) else "text"
 
     def place(self, name: str, source: str | None = None) -> str:
         """Words for where a column is, to begin an error with."""
@@ -156,37 +173,64 @@ class Table:
         if not bad.any():
             return
         found = np.flatnonzero(bad.fill_null(False).to_numpy() if isinstance(bad, pl.Series) else bad)
-        first, say = int(found[0]), Voice()
-        row = int(self.row_numbers[first])
-        place = self.place(name, self.files.names[self.files.codes[first]] if self.files else None)
-        where = say(
-            "data.place.row" if self.name else "data.place.position", place=place, row=row, at=row - 1
-        )
-        more = say("data.place.more", count=len(found) - 1) if len(found) > 1 else ""
-        value = self.column(name)[first]
-        raise InputError(key, where=where, value=headers.shorten(value), more=more, **values)
+        first = int(found[0])
+        raise RowError(BadRows(self[first : first + 1], len(found), self.resolve(name), key, values))
+
+    def _clue(self, clue: Callable[["Table", str], Found], name: str) -> Found:
+        """What the whole column shows."""
+        return self.whole.answer(clue, self.resolve(name)) if self.whole else clue(self, name)
+
+    @property
+    def _head(self) -> pl.DataFrame:
+        return self.whole.head if self.whole else self.frame.head(HEAD_ROWS)
+
+    def _leading(self, name: str) -> pl.Series:
+        first = clues.present(self._head[self.resolve(name)].alias(""))
+        return first if len(first) else self._clue(clues.Leading.of, name).cells
+
+    def _levels(self, name: str, missing: frozenset[str]) -> Levels:
+        counts = self.value_counts(name)
+        if not self.whole or len(counts) <= clues.MOST_VALUES:
+            return parse_levels(self.column(name), missing, counts)
+        own = parse_levels(self.column(name), missing)
+        return Levels(own.codes, tuple(map(fold, own.names)))  # names on which all batches agree
 
     def _decimal_mark(self, name: str, text: pl.Series) -> Mark:
         """What the column's own values show or, where all are like 1.234, what the other columns show."""
-        own = numbers.votes(numbers.bare(text.head(_SAMPLE)))
-        if not any(own.values()):
+        own = clues.Marks(numbers.votes(numbers.bare(as_text(self._head[self.resolve(name)].alias("")))), 0)
+        if not any(own.votes.values()):
             if not text.str.contains("[.,．，]").any():
                 return "point"
-            text = numbers.bare(text)
-            own = numbers.votes(text)
-        if any(own.values()):
-            return max(own, key=own.__getitem__)
+            own = self._clue(clues.Marks.of, name)
+        if any(own.votes.values()):
+            return max(own.votes, key=own.votes.__getitem__)
+        text = numbers.bare(text)
         unclear = text.str.contains("[.,]") & numbers.fits(text, "point")
         if not unclear.any() or self._marks == {"point"}:
             return "point"
         if self._marks == {"comma"} and self.separator != ",":
             return "comma"
-        if self._marks or self.separator == ";" or text.filter(unclear).str.contains(",").any():
+        if self._marks or self.separator == ";" or own.commas:
             self.refuse(name, unclear, "data.cell.decimal")
         return "point"
 
     @cached_property
     def _marks(self) -> set[Mark]:
-        head = self.frame.head(_SAMPLE).select(pl.col(pl.String))
-        cells = numbers.bare(pl.concat([pl.Series(dtype=pl.String), *head]))
+        cells = numbers.bare(pl.concat([pl.Series(dtype=pl.String), *self._head.select(pl.col(pl.String))]))
         return {mark for mark, count in numbers.votes(cells).items() if count}
+
+
+def _not_numbers(table: Table, name: str) -> bool:
+    return _refuses(table.numbers, name)
+
+
+def _not_times(table: Table, name: str) -> bool:
+    return _refuses(table.times, name)
+
+
+def _refuses(accessor: Callable[[str], object], name: str) -> bool:
+    try:
+        accessor(name)
+    except InputError:
+        return True
+    return False

@@ -29,27 +29,38 @@ _SPELLING = rf"""(?x)^
     )?$"""
 
 
-def typed_times(column: pl.Series) -> pl.Series:
-    """Dates, or numbers: digits such as 20260301, epoch times or Excel's days. Null where they are none."""
+def typed_times(column: pl.Series, sample: pl.Series | None = None) -> pl.Series:
+    """Dates, or numbers: digits such as 20260301, epoch times or Excel's days. Null where they are none.
+
+    `sample` shows which, where the column is a batch.
+    """
     if not column.dtype.is_numeric():
         return column.cast(_TIME)
     values = column.cast(pl.Float64).fill_nan(None)
-    middle = values.quantile(0.5, "lower")
+    sample = values if sample is None else sample.cast(pl.Float64)
+    middle = sample.quantile(0.5, "lower")
     if not isinstance(middle, float):
         return values.cast(_TIME)
-    digits = values.cast(pl.Int64, strict=False).cast(pl.String)
     spelling = _DIGITS.get(len(f"{middle:.0f}"), "")
     if spelling and f"{middle:.0f}"[:2] in ("19", "20"):
         padding = "0101000000"[len(f"{middle:.0f}") - 4 :]
-        spelled = (digits + padding).str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False)
-        if spelled.null_count() == values.null_count() or "H" not in spelling:
-            return spelled
+        if "H" not in spelling or _from_digits(sample, padding).null_count() == sample.null_count():
+            return _from_digits(values, padding)
     if _EXCEL_DAYS[0] <= middle < _EXCEL_DAYS[1]:
         milliseconds = ((_within(values, *_EXCEL_DAYS) - _EXCEL_1970) * 86_400_000).round()
         return (milliseconds * 1000).cast(pl.Int64).cast(_TIME)
     low, high = _EPOCH_SECONDS
     unit = next((unit for unit in (1e3, 1e6, 1e9) if low * unit <= middle < high * unit), 1.0)
     return (_within(values, low * unit, high * unit) * (1e6 / unit)).round().cast(pl.Int64).cast(_TIME)
+
+
+def _from_digits(values: pl.Series, padding: str) -> pl.Series:
+    digits = values.cast(pl.Int64, strict=False).cast(pl.String) + padding
+    return digits.str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False)
+
+
+def as_numbers(text: pl.Series) -> pl.Series:
+    return text.str.replace(",", ".").cast(pl.Float64, strict=False)
 
 
 def _within(values: pl.Series, low: float, high: float) -> pl.Series:
@@ -96,9 +107,12 @@ def order_matters(parts: pl.DataFrame) -> pl.Series:
     return parts.select(_UNORDERED & (_part("first") != _part("second"))).to_series()
 
 
-def date_order(parts: pl.DataFrame) -> Order | None:
-    """The order that the dates themselves prove, as 25/03/2026 does."""
-    dates = parts.filter(_UNORDERED)
+def unordered_dates(parts: pl.DataFrame) -> pl.DataFrame:
+    return parts.filter(_UNORDERED).select("first", "second", "third").unique()
+
+
+def date_order(dates: pl.DataFrame) -> Order | None:
+    """The order that the unordered dates themselves prove, as 25/03/2026 does."""
     day_first, month_first = dates.select((_part(name) > 12).sum() for name in ("first", "second")).row(0)
     short_years = dates["third"].str.len_chars().lt(3).all()
     if short_years and not month_first and dates["first"].n_unique() <= dates["third"].n_unique():
@@ -106,10 +120,8 @@ def date_order(parts: pl.DataFrame) -> Order | None:
     return None if not day_first + month_first else "dmy" if day_first >= month_first else "mdy"
 
 
-def parse_times(text: pl.Series, parts: pl.DataFrame, order: Order) -> pl.Series:
-    """Tidy text and its parts as times; null where it is none."""
-    if parts["first"].is_null().all():
-        return typed_times(text.str.replace(",", ".").cast(pl.Float64, strict=False))
+def parse_times(parts: pl.DataFrame, order: Order) -> pl.Series:
+    """The parts of text as times; null where it is none."""
     first, second, third = (_number_or_month(name) for name in ("first", "second", "third"))
     month_first = ~_YEAR_FIRST & (_part("first").is_null() | (_UNORDERED & (order == "mdy")))
     year = pl.when(_YEAR_FIRST).then(first).otherwise(third)

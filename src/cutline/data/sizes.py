@@ -1,0 +1,42 @@
+"""When files are streamed, and in what portions."""
+
+import math
+from pathlib import Path
+
+import polars as pl
+
+from cutline.data.formats import GZIP, PARQUET, reading_file, reading_parquet
+from cutline.data.paths import is_one_file, list_files
+
+STREAM_ABOVE = 32_000_000  # cells
+BATCH_CELLS = 6_000_000
+BLOCK_BYTES = 8_000_000  # of text, parsed at a time
+
+_BYTES_A_CELL = 4
+_GZIP_RATIO = 5
+
+
+def are_large(given: str) -> bool:
+    if given == "-":
+        return False
+    files = [Path(given).expanduser()] if is_one_file(given) else list_files(given)
+    return all(file.is_file() for file in files) and sum(map(_cells, files)) > STREAM_ABOVE
+
+
+def batch_rows(schema: pl.Schema) -> int:
+    """Text takes several times the memory of a number."""
+    width = sum(4 if kind == pl.String or kind.is_nested() else 1 for kind in schema.values())
+    return math.ceil(BATCH_CELLS / max(width, 2))
+
+
+def signature(file: Path) -> bytes:
+    with reading_file(file, file.name), file.open("rb") as opened:
+        return opened.read(len(PARQUET))
+
+
+def _cells(file: Path) -> float:
+    start = signature(file)
+    if start != PARQUET:
+        return file.stat().st_size * (_GZIP_RATIO if start.startswith(GZIP) else 1) / _BYTES_A_CELL
+    with reading_parquet(file, file.name) as scan:
+        return float(scan.select(pl.len()).collect().item() * len(scan.collect_schema()))

@@ -1,0 +1,76 @@
+"""Any data as tables to fold over: one in memory, or many from large files or Spark."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
+
+import polars as pl
+
+from cutline.core.errors import InputError
+from cutline.data.headers import Request, describe
+from cutline.data.opening import is_for_spark, is_name, open_table
+from cutline.data.roles import Column, Data, Reading
+from cutline.data.sizes import are_large
+from cutline.data.source import Summary
+from cutline.data.table import Table
+
+
+class Tables(Protocol):
+    @property
+    def head(self) -> Table:
+        """The first rows at least: for the data's name, encoding, columns and roles."""
+
+    def fold(self, summarise: Callable[[Table], Summary], *, all_columns: bool = False) -> Summary:
+        """The sum of each table's summary. No value of the `entity` role is split between tables.
+
+        A table's accessors read and refuse as they would on the whole data, and give the same levels.
+        Tables may hold only the columns that were asked for, unless `all_columns` is set.
+        `summarise` may run in several threads or on other machines, and twice on the same rows.
+        """
+
+
+@dataclass(frozen=True)
+class OneTable:
+    """Side columns are read only if they are asked for."""
+
+    head: Table
+    reopen: Callable[[], Table]
+
+    def fold(self, summarise: Callable[[Table], Summary], *, all_columns: bool = False) -> Summary:
+        return summarise(self.wide if all_columns else self.head)
+
+    @cached_property
+    def wide(self) -> Table:
+        if self.head.complete:
+            return self.head
+        table = self.reopen()
+        if not table.frame.select(pl.selectors.by_name(self.head.columns)).equals(self.head.frame):
+            raise InputError("data.file.changed", source=describe(table.name))
+        return table
+
+
+def open_tables(
+    data: Data, wanted: Mapping[str, Column], reading: Reading, *, optional: Iterable[str] = ()
+) -> Tables:
+    """Like `open_table`, for data of any size."""
+    names = {role: str(column) for role, column in wanted.items() if is_name(column)}
+    arrays = [role for role, column in wanted.items() if column is not None and role not in names]
+    request = Request(tuple(names.values()), tuple(optional))
+    if is_for_spark(data, reading):
+        if arrays:
+            raise InputError("data.spark.arrays", role=arrays[0])
+        from cutline.data.spark_session import open_spark
+
+        return open_spark(data, request, names, reading)
+    if isinstance(data, str | os.PathLike) and not arrays and are_large(os.fspath(data)):
+        from cutline.data.stream import open_stream
+
+        return open_stream(os.fspath(data), request, names, reading)
+
+    def read(all_columns: bool) -> Table:
+        return open_table(data, wanted, reading, all_columns=all_columns, optional=request.optional)
+
+    table = read(all_columns=False)
+    return OneTable(table, lambda: replace(read(all_columns=True), roles=table.roles))

@@ -1,0 +1,64 @@
+"""Synthetic rows, and a comparison of reports, for the tests of streamed files and of Spark."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import cutline
+
+ROLES = {"label": "y", "score": "p"}
+EVERYTHING = {
+    **ROLES,
+    "weight": "w",
+    "time": "t",
+    "by": "g",
+    "fp_cost": 5,
+    "fn_cost": "amount",
+    "min_recall": 0.5,
+    "drop_missing": True,
+}
+
+
+def synthetic(rows=3000, seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.random(rows) < 0.06
+    return pl.DataFrame(
+        {
+            "y": y.astype(np.int64),
+            "p": np.round(1 / (1 + np.exp(3 - rng.standard_normal(rows) - 2.5 * y)), 3),
+            "w": rng.integers(1, 4, rows).astype(np.float64),
+            "t": np.datetime64("2026-03-01", "us") + np.sort(rng.integers(0, 30 * 86_400, rows)) * 10**6,
+            "g": rng.choice(["web", "shop", "app"], rows),
+            "card": np.char.add("c", rng.integers(0, rows // 5, rows).astype(str)),
+            "amount": np.round(rng.lognormal(4, 1, rows), 2),
+        }
+    )
+
+
+def with_cells(frame, **changes):
+    """`changes` maps a column to its new values by row."""
+    return frame.with_columns(
+        frame[name].clone().scatter(list(cells), list(cells.values())) for name, cells in changes.items()
+    )
+
+
+def flat(value, path=""):
+    if not isinstance(value, dict | list):
+        return {path: value}
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return {name: leaf for key, item in items for name, leaf in flat(item, f"{path}/{key}").items()}
+
+
+def assert_same(report, expected):
+    """Sums of fractions may differ in their last digits, as they were added in another order."""
+    found, wanted = flat(report.to_dict()), flat(expected.to_dict())
+    near = {
+        key: pytest.approx(one, rel=1e-7, abs=1e-9) for key, one in wanted.items() if isinstance(one, float)
+    }
+    assert found == wanted | near
+
+
+def error_of(data, command=cutline.check, **options):
+    with pytest.raises(cutline.InputError) as caught:
+        command(data, **options)
+    return str(caught.value)
