@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from cutline.analysis.calibration import Calibration
 from cutline.analysis.decision import Decision, Part, Selection, all_metrics, group_parts, tier_parts
@@ -22,8 +22,9 @@ from cutline.analysis.operating import (
 )
 from cutline.analysis.result import Result
 from cutline.analysis.what_if import WhatIf
-from cutline.core.arrays import Floats, Values
+from cutline.core.arrays import Bools, Floats, Values
 from cutline.core.calibrator import Calibrator
+from cutline.core.cases import Cases
 from cutline.core.counts import Counts
 from cutline.core.estimate import Estimate
 from cutline.core.metrics import delong_variance
@@ -67,6 +68,11 @@ class CheckResult(Result):
             costs.false_positive if fp_cost is None else fp_cost,
             costs.false_negative if fn_cost is None else fn_cost,
         )
+
+    def flagged(self, cases: Cases) -> Bools:
+        """The decision, applied to any rows. Hard predictions are read as the scores 0 and 1."""
+        ranked = replace(cases, score=self.rank_values(cases.score, cases.fp_cost, cases.fn_cost))
+        return ranked.flagged(1 if self.threshold is None else self.threshold)
 
     def ranked(self, source: Source) -> Source:
         """`source`, with what the threshold applies to in place of its scores."""

@@ -1,0 +1,142 @@
+"""`cutline review`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Literal, Unpack
+
+from cutline.analysis.check_result import CheckResult, describe
+from cutline.analysis.expected_loss import Rule, decide_by_rule
+from cutline.analysis.gate import conclude
+from cutline.analysis.label_errors import label_errors
+from cutline.analysis.result import Result
+from cutline.analysis.review_picks import pick_rows
+from cutline.analysis.review_result import ReviewResult, SheetPart
+from cutline.commands.binary_input import checked_threshold, load_validation, roles_of
+from cutline.commands.command import command
+from cutline.commands.options import BinaryOptions, PathLike, listed, reading_of
+from cutline.commands.policy_input import policy_of
+from cutline.commands.report import FORMATS as REPORT_FORMATS
+from cutline.commands.report import Report, open_result
+from cutline.core.errors import InputError
+from cutline.data.load import load
+from cutline.data.review_sheet import FORMATS, read_filled, refuse_to_overwrite, write_sheet
+from cutline.data.roles import Column, Data, Roles
+from cutline.data.source import Source
+
+MOST_ROWS = 10_000  # in one part of the sheet
+
+
+@command
+def review(  # type: ignore[misc]  # `output` is also among the options
+    data: Data = None,
+    *,
+    label: Column = None,
+    score: Column = None,
+    predicted: Column = None,
+    threshold: float | None = None,
+    validation: Data = None,
+    rule: Literal["score", "expected-loss"] | None = None,
+    report: PathLike | Report[CheckResult] | dict[str, Any] | None = None,
+    errors: int = 100,
+    sample: int = 100,
+    filled: bool | PathLike = False,
+    blank: Literal["unchecked", "correct"] | None = None,
+    output: Sequence[PathLike] | PathLike | None = None,
+    **options: Unpack[BinaryOptions],
+) -> Report[ReviewResult]:
+    """Writes the rows that a person should look at to `output`, a `.csv` or `.xlsx` file.
+
+    The decision is a saved `report`'s, or is made as `check` makes it. Given a `filled` sheet instead,
+    or one as `data` with no columns named, it estimates how often each label is wrong.
+    """
+    reports = [path for path in listed(output) if Path(path).suffix.lower() in REPORT_FORMATS]
+    sheets = [path for path in listed(output) if path not in reports]
+    columns = {"label": label, "score": score, "predicted": predicted}
+    if filled is not False or all(given is None for given in (report, *columns.values())):
+        found = read_filled(data if isinstance(filled, bool) else filled, reading_of(options))
+        if sheets:
+            raise InputError("command.format", path=sheets[0])
+        result = conclude(label_errors(found, policy_of(options), blank))
+    else:
+        _check_request(sheets, errors=errors, sample=sample)
+        if report is None:
+            source, decided = _decided_here(data, columns, threshold, validation, rule or "score", options)
+        else:
+            source, decided = _as_saved(data, columns, threshold, open_result(report), options)
+        result = _write(source, decided, sheets, errors, sample)
+    answer = Report(result)
+    for path in reports:
+        answer.save(path)
+    return answer
+
+
+def _check_request(sheets: list[PathLike], **sizes: Any) -> None:
+    if not sheets or any(Path(path).suffix.lower() not in FORMATS for path in sheets):
+        raise InputError("review.error.output")
+    for option, size in sizes.items():
+        if not (isinstance(size, Integral) and 0 <= int(size) <= MOST_ROWS):
+            raise InputError("review.error.size", option=option, value=size, most=MOST_ROWS)
+    for path in sheets:
+        refuse_to_overwrite(path)
+
+
+def _decided_here(
+    data: Data,
+    columns: Mapping[str, Column],
+    threshold: float | None,
+    validation: Data,
+    rule: Rule,
+    options: Mapping[str, Any],
+) -> tuple[Source, CheckResult]:
+    policy, fixed = policy_of(options), checked_threshold(threshold, columns["predicted"])
+    roles = roles_of(options, policy, **columns)
+    source, earlier = load(data, roles, reading_of(options)), load_validation(validation, roles, options)
+    scored = columns["predicted"] is None
+    ruling = decide_by_rule(rule, source, policy, threshold=fixed, validation=earlier, scored=scored)
+    return source, replace(describe(ruling.source, ruling.decision), rule=rule, calibrator=ruling.calibrator)
+
+
+def _as_saved(
+    data: Data,
+    columns: Mapping[str, Column],
+    threshold: float | None,
+    saved: Result,
+    options: Mapping[str, Any],
+) -> tuple[Source, CheckResult]:
+    """Columns that are not named are the report's."""
+    if not isinstance(saved, CheckResult):
+        raise InputError("review.error.not_a_check", command=saved.command)
+    if threshold is not None:
+        raise InputError("review.error.two_thresholds")
+    costs, known = saved.policy.cost, saved.data.columns
+    scored = "predicted" if saved.threshold is None else "score"
+    roles: dict[str, Any] = {role: known.get(role, role) for role in ("label", scored)}
+    roles |= {"positive": saved.data.positive, "weight": known.get("weight")}
+    if saved.rule != "score":
+        roles |= {"fp_cost": costs.false_positive, "fn_cost": costs.false_negative}
+    given = {**options, **columns}
+    roles |= {role: given[role] for role in roles if given.get(role) is not None}
+    return load(data, Roles(**roles), reading_of(options)), saved
+
+
+def _write(
+    source: Source, decided: CheckResult, sheets: list[PathLike], errors: int, sample: int
+) -> ReviewResult:
+    entries, among = pick_rows(source, decided.flagged, errors, sample)
+    if not entries:
+        raise InputError("review.error.nothing")
+    for path in sheets:
+        write_sheet(path, entries, source.origin)
+    parts: dict[str, SheetPart] = {
+        part: SheetPart(sum(part in entry.parts for entry in entries), rows) for part, rows in among.items()
+    }
+    return ReviewResult(
+        data=source.origin,
+        rows=len(entries),
+        parts=parts,
+        sheet=Path(sheets[0]).name,
+        threshold=decided.threshold,
+        rule=decided.rule,
+    )
