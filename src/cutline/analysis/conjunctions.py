@@ -20,13 +20,15 @@ MOST_FOUND = 5
 _SHUFFLES_AT_ONCE = 20
 _MOST_PRODUCTS = 2e7  # in one shuffle; counts that large lose little to Bonferroni's bound
 _TAIL_TERMS = 40  # each is under half the last, given the odds ratio
+_MERIT_LEVEL = 0.05
 _ADDS_SOMETHING = math.log(0.001)
 
 
 @dataclass(frozen=True)
 class Conjunction:
-    conditions: tuple[int, ...]
+    conditions: tuple[int, ...]  # places among those kept
     log_p: float
+    secondary: bool
 
 
 def stands_out(errors: Values, rows: Values, all_errors: Values, all_rows: Values) -> Values:
@@ -61,10 +63,10 @@ class Tails:
 
 
 class Search:
-    """`members` has a row for each condition. Conjunctions with a `secondary` condition are found last."""
+    """`members` has a row for each condition. Conjunction i is `first[i]` and `second[i]` of those `kept`."""
 
-    def __init__(self, members: Bools, wrong: Bools, secondary: Bools) -> None:
-        self.wrong, self.tails = wrong, Tails(len(wrong))
+    def __init__(self, members: Bools, wrong: Bools, alpha: float) -> None:
+        self.wrong, self.alpha, self.tails = wrong, alpha, Tails(len(wrong))
         sizes = members.sum(axis=1)
         excess = (members[:, wrong].sum(axis=1) - sizes * wrong.mean()) / np.sqrt(sizes)
         self.kept = np.sort(np.argsort(-excess, kind="stable")[:MOST_CONDITIONS])
@@ -75,43 +77,54 @@ class Search:
         narrower = np.triu(pairs < np.minimum.outer(alone, alone)) | np.eye(len(pairs), dtype=np.bool_)
         self.first, self.second = np.nonzero(narrower & (pairs >= FEWEST_ROWS) & (2 * pairs <= len(wrong)))
         self.sizes = pairs[self.first, self.second]
-        self.secondary = secondary[self.kept][self.first] | secondary[self.kept][self.second]
         self.tried = math.comb(len(members) + 1, 2) if self.screened else len(self.sizes)
+        self.errors = self.count(self.matrix[wrong])
+        self.log_p = self.tails(self.errors, self.sizes, int(wrong.sum()), len(wrong), math.log(alpha))
+        self.promising = bool((self.log_p < math.log(alpha)).any())
 
-    def run(self, alpha: float, rng: np.random.Generator) -> list[Conjunction]:
-        """On errors that fall at random, this finds something with a chance of `alpha`."""
-        if not len(self.sizes):
-            return []
-        errors, left = self._count(self.wrong), np.ones(len(self.wrong), np.bool_)
-        log_p = self.tails(errors, self.sizes, int(self.wrong.sum()), len(left), math.log(alpha))
-        bar = self._bar(log_p, alpha, rng)
+    def run(self, merit: Floats, rng: np.random.Generator) -> list[Conjunction]:
+        """Finds something in random errors with a chance of `alpha`.
+
+        `merit` is a second test of each conjunction, in standard errors. Those that fail it come last, after
+        those that lean on a significant condition which has none.
+        """
+        errors, log_p, left = self.errors, self.log_p, np.ones(len(self.wrong), np.bool_)
+        rivals = max(int(np.count_nonzero(log_p < math.log(self.alpha / self.tried))), 1)
+        secondary = merit < -special.ndtri(_MERIT_LEVEL / rivals)
+        bar = self._bar((log_p[~secondary].min(initial=0), log_p.min()), rng)
+        single = self.first == self.second
+        crutches = self.first[single & (merit <= 0) & (log_p < bar)]
+        tier = np.where(secondary, 2, np.isin(self.first, crutches) | np.isin(self.second, crutches))
         found: list[Conjunction] = []
-        sizes, fresh = self.sizes, log_p
+        sizes, fresh, candidates, least_errors = self.sizes, log_p, log_p < bar, errors / 2
         # Each find takes its rows away, so that what is only a variant of it no longer stands out.
-        while len(found) < MOST_FOUND and len(open_ := np.flatnonzero((log_p < bar) & (fresh < bar))):
-            best = open_[
-                np.lexsort((self.first[open_] != self.second[open_], fresh[open_], self.secondary[open_]))[0]
-            ]
-            best = self._simplest(best, log_p < bar, left)
-            conditions = dict.fromkeys(self.kept[[self.first[best], self.second[best]]].tolist())
-            found.append(Conjunction(tuple(conditions), float(log_p[best])))
-            taken = left & self.members[self.first[best]] & self.members[self.second[best]]
+        while len(found) < MOST_FOUND and candidates.any():
+            rest = candidates & (tier == tier[candidates].min())
+            best = self._simplest(int(np.where(rest, fresh, 0).argmin()), rest & single, left)
+            first, second = int(self.first[best]), int(self.second[best])
+            found.append(
+                Conjunction(tuple(sorted({first, second})), float(log_p[best]), bool(secondary[best]))
+            )
+            taken = left & self.members[first] & self.members[second]
             left &= ~taken
-            errors, sizes = errors - self._count(taken & self.wrong), sizes - self._count(taken)
+            errors, sizes = (
+                errors - self.count(self.matrix[taken & self.wrong]),
+                sizes - self.count(self.matrix[taken]),
+            )
             fresh = self.tails(errors, sizes, int((left & self.wrong).sum()), int(left.sum()), bar)
+            candidates &= (fresh < bar) & (errors > least_errors)
         return found
 
-    def _count(self, rows: Bools | Ints) -> Ints:
-        """How many of `rows` each conjunction holds. Leading axes are shuffles."""
-        part = self.matrix[rows]
+    def count(self, part: Floats) -> Ints:
+        """How many rows of a 0/1 matrix each conjunction holds. Leading axes are shuffles."""
         counts: Ints = (part.swapaxes(-1, -2) @ part)[..., self.first, self.second].astype(np.int64)
         return counts
 
-    def _bar(self, log_p: Floats, alpha: float, rng: np.random.Generator) -> float:
-        """The log p to get under. Shuffles are run only while they could change the answer."""
+    def _bar(self, leaders: tuple[float, float], rng: np.random.Generator) -> float:
+        """The log p to get under. Shuffles are run only while they could let one of the `leaders` in."""
+        alpha = self.alpha
         bonferroni, allowed = math.log(alpha / self.tried), int(alpha * (SHUFFLES + 1) + 1e-9)
         errors, rows = int(self.wrong.sum()), len(self.wrong)
-        leaders = (log_p[~self.secondary].min(initial=0), log_p.min())
         doubtful = [best for best in leaders if bonferroni <= best < math.log(alpha)]
         if not (doubtful and allowed) or self.screened or errors * len(self.members) ** 2 > _MOST_PRODUCTS:
             return bonferroni
@@ -120,17 +133,19 @@ class Search:
         while len(minima) < SHUFFLES and bar > min(doubtful):
             shuffles = min(_SHUFFLES_AT_ONCE, SHUFFLES - len(minima))
             drawn = np.array([rng.choice(rows, errors, replace=False) for _ in range(shuffles)])
-            minima += self.tails(self._count(drawn), self.sizes, errors, rows, bar).min(axis=1).tolist()
-            bar = min(bar, sorted(minima)[min(allowed, len(minima)) - 1] if len(minima) >= allowed else 0)
+            minima += (
+                self.tails(self.count(self.matrix[drawn]), self.sizes, errors, rows, bar).min(axis=1).tolist()
+            )
+            if len(minima) >= allowed:
+                bar = min(bar, sorted(minima)[allowed - 1])
         return max(bar, bonferroni) if len(minima) == SHUFFLES else bonferroni
 
-    def _simplest(self, best: int, significant: Bools, left: Bools) -> int:
-        """One condition of a pair, where it is significant alone and the other adds nothing sure."""
+    def _simplest(self, best: int, singles: Bools, left: Bools) -> int:
+        """One condition of a pair, where it is among `singles` and the other adds nothing sure."""
         inner = left & self.members[self.first[best]] & self.members[self.second[best]]
         counts = np.array([(inner & self.wrong).sum()]), np.array([inner.sum()])
-        alone = significant & (self.first == self.second)
         gains = {}
-        for single in np.flatnonzero(alone & np.isin(self.first, (self.first[best], self.second[best]))):
+        for single in np.flatnonzero(singles & np.isin(self.first, (self.first[best], self.second[best]))):
             outer = left & self.members[self.first[single]]
             gains[int(single)] = self.tails(*counts, int((outer & self.wrong).sum()), int(outer.sum()), 0)[0]
         return max(

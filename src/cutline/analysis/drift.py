@@ -14,10 +14,19 @@ from cutline.core.sample import Sample
 from cutline.core.side_columns import SideColumn, missing_in
 from cutline.core.two_samples import p_of_ks, p_share_changed, psi
 
-Kind: TypeAlias = Literal["alert_rate", "positive_rate", "score", "numbers", "levels", "unseen", "missing"]
+Kind: TypeAlias = Literal[
+    "alert_rate", "positive_rate", "score", "numbers", "tail", "levels", "unseen", "missing"
+]
 
 # A change must be this large as well as sure: in a large sample everything is sure.
-SMALLEST_DISTANCE = {"score": 0.1, "numbers": 0.1, "levels": 0.1, "missing": 0.05, "unseen": 0.02}
+SMALLEST_DISTANCE = {
+    "score": 0.1,
+    "numbers": 0.1,
+    "tail": 0.1,
+    "levels": 0.1,
+    "missing": 0.05,
+    "unseen": 0.02,
+}
 SMALLEST_RATIO = 1.2  # between two rates
 _MOSTLY_NAMED = 0.95  # of a profile's rows; short of that, which levels it names is partly luck
 _PRIOR_ERRORS = 2  # pulls the error rate of a thin bin towards the overall one
@@ -34,7 +43,7 @@ class Shift:
     distance: float  # KS for numbers, the share of rows that changed level, or the change in a share
     p: float  # before the correction for testing many
     psi: float = math.nan
-    level: str | None = None  # the one that moved most
+    level: str | None = None  # the one that moved most, or the value at which a tail ends
     misses: float = math.nan  # the relative change in errors that this shift would cause alone
     false_alarms: float = math.nan
     drifted: bool = False
@@ -111,14 +120,27 @@ class _Pair:
         now, at_most = Distribution(column, self.sample.weight), np.array(known.at_most)
         with np.errstate(over="ignore"):
             edges = np.array(known.quantiles, column.dtype)
-        reached = now.share(edges, "right")
-        distance = float(np.abs([reached - at_most, now.share(edges, "left") - known.below]).max().round(6))
+        under, reached, below = now.share(edges, "left"), now.share(edges, "right"), np.array(known.below)
+        distance = float(np.abs([reached - at_most, under - below]).max().round(6))
         tenths = np.minimum(at_most.searchsorted(np.arange(1, 10) / 10), len(edges) - 1)
-        deciles = np.unique(tenths)
+        tied = tenths[(at_most - below)[tenths] > 0.1]  # such a value gets a bin of its own
+        deciles = np.union1d(tenths, np.maximum(tied - 1, 0))
         before, after = (np.diff(shares[deciles], prepend=0, append=1) for shares in (at_most, reached))
         p = p_of_ks(distance, *self._rows(known, column))
         medians = float(edges[tenths[4]]), float(now.quantiles(2)[0])
         shift = Shift(kind, name, *medians, distance, p, psi(before, after))
+        if kind == "numbers" and medians[0] == medians[1]:  # which would tell the reader nothing
+            gap = int(np.abs(reached - at_most).argmax())
+            shift = Shift(
+                "tail",
+                name,
+                known.at_most[gap],
+                float(reached[gap]),
+                distance,
+                p,
+                shift.psi,
+                f"{edges[gap]:g}",
+            )
         if seen is None:
             return shift
         bins = np.where(np.isnan(seen), len(before), sum(seen > edge for edge in edges[deciles]))

@@ -14,7 +14,7 @@ from cutline.core.curve import Curve, curve_of
 from cutline.core.side_columns import SideColumn, count_distinct, missing_in
 
 FEWEST_CASES = 15  # of each class; fewer can be told apart by luck
-NOTABLE_AUC, SUSPECT_AUC, PERFECT_AUC = 0.8, 0.95, 0.9999
+NOTABLE_AUC, SUSPECT_AUC, PERFECT_AUC = 0.8, 0.95, 1 - 1e-12
 CERTAIN_F1 = {"numbers": 0.98, "levels": 0.9, "missing": 0.9}  # a measurement may well be that good
 PURE, PURE_REACH = 0.98, 0.3  # values that only the rare class has, and how much of it has them
 MOST_FINDINGS = 3
@@ -45,16 +45,17 @@ def find_leakage(
     rare = positive if 2 * np.count_nonzero(positive) <= len(positive) else ~positive
     if np.count_nonzero(rare) < FEWEST_CASES:
         return []
-    findings = []
+    findings: list[Finding] = []
     for name, column in columns.items():
-        readings = (one for one in _readings(name, column, rare, weight) if _severity(one))
-        if best := min(readings, key=lambda one: _rank(_finding(one)), default=None):
-            if not _is_a_score(name, column, rare, score):
-                findings.append(_finding(best))
-            elif (
-                best.kind == "numbers" and best.curve.roc_auc >= PERFECT_AUC and not _SCORE_NAME.search(name)
-            ):
-                findings.append(_finding(best, "warning"))
+        if _SCORE_NAME.search(name):
+            continue
+        readings = [one for one in _readings(name, column, rare, weight) if _severity(one)]
+        suspects = [
+            _finding(one) for one in readings if one.kind != "numbers" or not _is_a_score(column, rare, score)
+        ]
+        # No model is perfect, so that much is worth a word even of what looks like a score.
+        suspects += [_finding(one, "warning") for one in readings if one.curve.roc_auc >= PERFECT_AUC]
+        findings += sorted(suspects, key=_rank)[:1]
     findings.sort(key=_rank)
     return [one for one in findings if one.severity != "info"][:MOST_FINDINGS] or findings[:1]
 
@@ -108,10 +109,8 @@ def _severity(reading: _Reading) -> Severity | None:
     return "info" if curve.roc_auc >= NOTABLE_AUC else None
 
 
-def _is_a_score(name: str, column: SideColumn, rare: Bools, score: Floats | None) -> bool:
-    """By its name, or by being finely graded and either a probability or in step with the model's score."""
-    if _SCORE_NAME.search(name):
-        return True
+def _is_a_score(column: SideColumn, rare: Bools, score: Floats | None) -> bool:
+    """Finely graded, and either a probability or in step with the model's score."""
     if not isinstance(column, np.ndarray):
         return False
     present = ~np.isnan(column)

@@ -36,13 +36,13 @@ def shared_rows(earlier: Sample, sample: Sample) -> list[Finding]:
     shared = across if across and special.betainc(across, within + 1, 0.5) < BY_CHANCE else 0
     for name in opaque:
         old_ids, new_ids = _as_integers(earlier.columns[name]), _as_integers(sample.columns[name])
-        equal_ids = float(np.dot(*_tallies(old_ids, new_ids))) / (len(old) * len(new))
+        id_pairs = float(np.dot(*_tallies(old_ids, new_ids)))
         matches = int(np.minimum(*_tallies(_mix(old, old_ids), _mix(new, new_ids))).sum())
-        unique = count_distinct(new_ids) > 0.9 * len(new)
-        by_chance = equal_ids * float(old_counts @ new_counts)
-        # Row numbers repeat in both files, and sorted files pair equal rows by them: few pairs must be equal.
-        varied = len(old_counts) > (len(old) + len(new)) / 4 or equal_ids * max(len(old), len(new)) < 0.9
-        if matches and unique and varied and special.gammainc(matches, by_chance) < 100 * BY_CHANCE:
+        by_chance = id_pairs / (len(old) * len(new)) * float(old_counts @ new_counts)
+        # Row numbers recur in both files, and where both are sorted they pair tied rows.
+        row_numbers = 2 * id_pairs > min(len(old), len(new)) and 4 * len(old_counts) < len(old) + len(new)
+        identifies = 2 * matches > id_pairs and not row_numbers
+        if identifies and special.gammainc(matches, by_chance) < BY_CHANCE:
             shared = max(shared, matches)
     return [Finding("shared_rows", "blocker", {"rows": shared})] if shared else []
 

@@ -2,15 +2,16 @@
 
 import math
 from dataclasses import asdict, dataclass, field
-from functools import reduce
+from functools import cache, reduce
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from cutline.analysis.conditions import Condition, Rows
 from cutline.analysis.conjunctions import Search, stands_out
+from cutline.analysis.restating import DRAWS, look_alikes, surprise
 from cutline.analysis.result import Finding
-from cutline.core.arrays import Bools, Ints, ratio
+from cutline.core.arrays import Bools, Floats, Ints, ratio
 from cutline.core.cases import Cases
 from cutline.core.sample import Sample
 from cutline.core.side_columns import FEWEST_ROWS
@@ -21,9 +22,7 @@ MOST_FINDINGS = 3
 ENOUGH_ROWS, ENOUGH_ERRORS = 150, 10  # with fewer, finding nothing says little
 _MOST_ERRORS = 5_000  # that are tested; more add no power that matters
 _CORRECT_ROWS = (4_000, 20_000)  # that are tested: ten for each error, within these limits
-_OTHER_ROWS = 2_000  # of the other class, to see which conditions follow the score
-_RANK_SHIFT = 0.15
-_CLASS_GAP = 0.6
+_OTHER_ROWS = 100_000  # of the other class, among which look-alikes are sought
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Segment:
     money: float  # what its errors cost; undefined without costs
     money_share: float  # of what all errors of this kind cost
     log_p: float  # before the correction for searching
-    follows_score: bool  # the score is low, or high, under these conditions whatever the label
+    follows_score: bool  # it only restates the score
 
 
 @dataclass(frozen=True)
@@ -69,14 +68,14 @@ def _search(sample: Sample, error: Error, alpha: float) -> Segments:
     if len(rows) < 2 * FEWEST_ROWS or errors in (0, len(rows)):
         return Segments(too_few=[error] * few)
     conditions, members = Rows(sample, rows).conditions()
-    others = Rows(sample, _some(np.flatnonzero(~own), _OTHER_ROWS, rng))
-    follows = _follow_score(conditions, members, others, error)
-    search, found = Search(members, wrong[rows], follows), []
-    if conjunctions := search.run(alpha, rng):
-        whole = Rows(sample, np.flatnonzero(own))
-        for one in conjunctions:
+    search, found = Search(members, wrong[rows], alpha), []
+    conditions = [conditions[index] for index in search.kept]
+    if search.promising:
+        blindness = _blindness(sample, search, conditions, rows[wrong[rows]], ~own & ~wrong, rng)
+        whole = cache(lambda: Rows(sample, np.flatnonzero(own)))
+        for one in search.run(blindness, rng):
             chosen = [conditions[index] for index in one.conditions]
-            found.append(_measure(whole, error, chosen, one.log_p, bool(follows[[*one.conditions]].any())))
+            found.append(_measure(whole(), error, chosen, one.log_p, one.secondary))
     found = [  # tests count rows, so weights have their say here
         one
         for one in found
@@ -87,45 +86,42 @@ def _search(sample: Sample, error: Error, alpha: float) -> Segments:
 
 def _witnesses(cases: Cases, own: Bools, wrong: Bools, rng: np.random.Generator) -> Ints:
     """Independent rows of one class. Thinning the errors or the rest at random leaves the test exact."""
-    rows, repeats = np.flatnonzero(own), None
+    rows = np.flatnonzero(own)
     if cases.entity is not None:
         rows = rng.permutation(rows)
         rows = rows[np.unique(cases.entity[rows], return_index=True)[1]]
-    elif cases.weights_are_counts and cases.weight is not None:
-        repeats = np.ceil(cases.weight).astype(np.int64)
-    errors = _some(rows[wrong[rows]], _MOST_ERRORS, rng, repeats)
-    correct = _some(rows[~wrong[rows]], int(np.clip(10 * len(errors), *_CORRECT_ROWS)), rng, repeats)
+    errors = _some(cases, rows[wrong[rows]], _MOST_ERRORS, rng)
+    correct = _some(cases, rows[~wrong[rows]], int(np.clip(10 * len(errors), *_CORRECT_ROWS)), rng)
     return np.concatenate((errors, correct))
 
 
-def _some(rows: Ints, most: int, rng: np.random.Generator, repeats: Ints | None = None) -> Ints:
-    """Up to `most` of `rows`, each of which is there as often as `repeats` says."""
-    total = len(rows) if repeats is None else int(repeats[rows].sum())
+def _some(cases: Cases, rows: Ints, most: int, rng: np.random.Generator) -> Ints:
+    """Up to `most` of `rows`. A row whose weight is a count is there that many times."""
+    repeats = None
+    if cases.weights_are_counts and cases.weight is not None and cases.entity is None:
+        repeats = np.ceil(cases.weight[rows]).astype(np.int64)
+    total = len(rows) if repeats is None else int(repeats.sum())
     drawn = np.arange(total) if total <= most else np.sort(rng.choice(total, most, replace=False))
-    return rows[drawn if repeats is None else np.cumsum(repeats[rows]).searchsorted(drawn, side="right")]
+    return rows[drawn if repeats is None else np.cumsum(repeats).searchsorted(drawn, side="right")]
 
 
-def _follow_score(conditions: list[Condition], members: Bools, others: Rows, error: Error) -> Bools:
-    """Which conditions only restate the score, going by the rows of the other class.
-
-    Either they move the score there too, as a main input does, or their column all but tells the
-    classes apart, as another model's score does. A true blind spot does neither.
-    """
-    score = others.sample.cases.score
-    if not len(score) or not conditions:
-        return np.zeros(len(conditions), np.bool_)
-    ordered = np.sort(score)
-    ranks = (ordered.searchsorted(score) + ordered.searchsorted(score, side="right")) / (2 * len(score)) - 0.5
-    meeting = np.array([others.meeting(condition) for condition in conditions])
-    share = meeting.mean(axis=1)
-    # The mean rank inside less that outside, and the standard error that it has by chance.
-    shift = ratio(meeting @ ranks / len(score), share * (1 - share)) * (-1 if error == "miss" else 1)
-    noise = np.sqrt(ratio(1, 12 * len(score) * share * (1 - share)))
-    apart = share - members.mean(axis=1) >= _CLASS_GAP
-    ranged = {one.column for one, far in zip(conditions, apart, strict=True) if far and one.kind != "value"}
-    follows: Bools = (shift >= np.maximum(_RANK_SHIFT, 3 * noise)) | apart
-    follows |= np.array([one.column in ranged for one in conditions])
-    return follows
+def _blindness(
+    sample: Sample,
+    search: Search,
+    conditions: list[Condition],
+    errors: Ints,
+    others: Bools,
+    rng: np.random.Generator,
+) -> Floats:
+    """`others` are the other class's rows on the errors' side of the threshold."""
+    if not others.any():
+        return np.full(len(search.sizes), np.inf)
+    among = _some(sample.cases, np.flatnonzero(others), _OTHER_ROWS, rng)
+    drawn, worth = look_alikes(sample.cases.score, errors, among, rng)
+    alikes = Rows(sample, drawn)
+    of_alikes = search.count(np.array([alikes.meeting(one) for one in conditions], np.float32).T) / DRAWS
+    of_correct = (search.sizes - search.errors) / (len(search.wrong) - len(errors))
+    return surprise(search.errors / len(errors), of_correct, of_alikes, len(errors), worth)
 
 
 def _measure(rows: Rows, error: Error, conditions: list[Condition], log_p: float, follows: bool) -> Segment:

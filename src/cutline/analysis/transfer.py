@@ -13,9 +13,10 @@ from cutline.core.records import to_plain
 from cutline.core.spreads import NormalSpread
 from cutline.core.two_samples import p_share_fell
 
-MOST_TOLD = 3  # shifts in one finding
+MOST_TOLD = 2  # shifts in one finding
 NOTABLE_BEARING = 0.1
 SMALLEST_FALL = {"roc_auc": 0.02, "recall": 0.05, "precision": 0.05}
+_BROKEN = ("missing", "unseen")  # what the model has hardly met, so that its errors cannot be foreseen
 _OF_THE_MODEL = ("score", "alert_rate")
 
 
@@ -23,7 +24,7 @@ def drift_findings(shifts: list[Shift]) -> list[Finding]:
     """One finding for the columns, one for the model's output, and one for the positive rate."""
     drifted, findings = [shift for shift in shifts if shift.drifted], []
     if columns := [shift for shift in drifted if shift.kind not in (*_OF_THE_MODEL, "positive_rate")]:
-        harmless = all(one.kind in ("numbers", "levels") and one.bearing < NOTABLE_BEARING for one in columns)
+        harmless = all(one.kind not in _BROKEN and one.bearing < NOTABLE_BEARING for one in columns)
         findings.append(Finding("drift", "info" if harmless else "warning", _evidence(columns)))
     if output := [shift for shift in drifted if shift.kind in _OF_THE_MODEL]:
         findings.append(Finding("drift", "warning", _evidence(output), "score"))
