@@ -4,26 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from cutline.analysis.calibration import Calibration, rate_spread
+from cutline.analysis.calibration import Calibration
 from cutline.analysis.decision import Decision
 from cutline.analysis.evidence import Evidence
 from cutline.analysis.expected_loss import Ruling, decide_by_loss
+from cutline.analysis.miscalibration import calibration_findings
 from cutline.analysis.result import Finding
 from cutline.analysis.shortfall import shortfall
-from cutline.analysis.what_if import at_positive_rate
-from cutline.core.arrays import Values
 from cutline.core.errors import InputError
 from cutline.core.estimate import estimate
 from cutline.core.metrics import METRICS
-from cutline.core.spreads import ShareSpread
 
 PLAINLY_INVERTED = 0.3  # a ROC-AUC that is worth a look however few the rows
 GRADES = {0.9: "strong", 0.8: "good", 0.7: "fair", 0.0: "weak"}  # of ROC-AUC, from each value up
 MOST_POSITIVES = 0.8  # the recall at which ROC-AUC is put into false alarms
 FEW, VERY_FEW = 100, 30  # positives
 LOPSIDED = 0.8  # the accuracy of doing nothing
-RESAMPLED, OFF = 2.0, 1.5  # factors between promised and observed odds: overall, and in one bin
-MISPLACED = 0.2  # the share of the rarer class that the bins which are off must get wrong
 WORTH_SAVING = 0.05  # of the cost
 
 
@@ -39,7 +35,7 @@ def diagnose(
         return inverted, _few_positives(decision)  # all else would only restate it
     remarks = _few_positives(decision)
     if calibration and calibration.bins:
-        remarks += _resampled(decision, calibration) or _miscalibrated(scores, calibration)
+        remarks += calibration_findings(decision, calibration)
     if scores is decision.evidence:
         remarks += _cheaper_by_loss(ruling)
     return shortfall(decision), [*remarks, *_flattering_accuracy(decision), *_ranking(scores)]
@@ -89,44 +85,6 @@ def _few_positives(decision: Decision) -> list[Finding]:
     facts = {"positives": evidence.survey.positives, "worth": worth, "low": recall.low, "high": recall.high}
     case = "effective" if worth < evidence.survey.positives else None
     return [Finding("few_positives", "warning" if worth < VERY_FEW else "info", facts, case)]
-
-
-def _is_off(spread: ShareSpread, observed: Values, promised: Values, factor: float, alpha: float) -> Values:
-    """Both by more than chance, and by odds of `factor` or more."""
-    odds = observed * (1 - promised), promised * (1 - observed)
-    p_value = 2 * np.minimum(spread.p_at_most(promised), spread.p_at_least(promised))
-    return (p_value <= alpha) & (np.maximum(*odds) >= factor * np.minimum(*odds))
-
-
-def _resampled(decision: Decision, calibration: Calibration) -> list[Finding]:
-    evidence, at = decision.evidence, decision.evidence.at(decision.index)
-    counts, promised = at.counts, calibration.mean_probability
-    rate, spread = (
-        float(counts.positives / counts.total),
-        rate_spread(counts.positives, counts.total, evidence),
-    )
-    if not (0 < promised < 1 and _is_off(spread, rate, promised, RESAMPLED, evidence.policy.alpha)):
-        return []
-    facts = {"positive_rate": rate, "mean_probability": promised}
-    if promised > rate:
-        return [Finding("resampled_rate", "info", facts, "training")]
-    if not counts.flagged:
-        return [Finding("resampled_rate", "warning", facts)]
-    facts["precision"] = float(METRICS["precision"].value(at))
-    facts["precision_at_mean"] = float(METRICS["precision"].value(at_positive_rate(at, promised)))
-    return [Finding("resampled_rate", "warning", facts, "precision")]
-
-
-def _miscalibrated(evidence: Evidence, calibration: Calibration) -> list[Finding]:
-    bins, alpha = calibration.bins, evidence.policy.alpha
-    rows, positives, promised = np.array([(one.rows, one.positives, one.predicted) for one in bins]).T
-    off = _is_off(rate_spread(positives, rows, evidence), positives / rows, promised, OFF, alpha / len(bins))
-    misplaced = off * np.abs(positives - promised * rows)
-    if misplaced.sum() < MISPLACED * min(positives.sum(), (rows - positives).sum()):
-        return []
-    worst = bins[int(np.argmax(misplaced))]
-    facts = {"predicted": worst.predicted, "observed": worst.observed.value, "ece": calibration.ece}
-    return [Finding("miscalibrated", "info", facts | {"rows": worst.rows, "positives": worst.positives})]
 
 
 def _cheaper_by_loss(ruling: Ruling) -> list[Finding]:

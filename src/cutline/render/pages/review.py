@@ -47,7 +47,7 @@ def _filled(result: ReviewResult, say: Voice) -> list[Block]:
         if errors.checked
     ]
     headline = (
-        say("review.estimate", shares=say("common.and").join(shares)) if shares else say("review.unknown")
+        say("review.estimate", shares=say("review.and").join(shares)) if shares else say("review.unknown")
     )
     rates: list[list[str | Cell]] = [
         [
