@@ -1,0 +1,108 @@
+"""The cost objective through the scikit-learn interface."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import has_fit_parameter
+
+from cutline.core.errors import InputError
+from cutline.data.frames import check_indexes
+from cutline.models.extra import library_of
+from cutline.models.objective import CostObjective, refuse_reweighting
+from cutline.models.wrapper import BinaryWrapper, has, last_step, refuse_cost_arrays
+
+
+class CostClassifier(BinaryWrapper):
+    """Fits XGBoost, LightGBM or any classifier that takes weights to `CostObjective`.
+
+    Each cost is a number or the name of a column of `X`. Costs that are no feature go to `fit`.
+    `predict` flags a row where that is expected to cost less than letting it pass.
+    """
+
+    # Costs that are passed to `fit` need no request where metadata routing is on.
+    __metadata_request__fit = {"fp_cost": True, "fn_cost": True}  # noqa: RUF012
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        fp_cost: float | str = 1.0,
+        fn_cost: float | str = 1.0,
+        alpha: float = 1.0,
+        beta: float = 1.0,
+        positive: object = None,
+    ) -> None:
+        self.estimator = estimator
+        self.fp_cost = fp_cost
+        self.fn_cost = fn_cost
+        self.alpha = alpha
+        self.beta = beta
+        self.positive = positive
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        fp_cost: Any = None,
+        fn_cost: Any = None,
+        eval_set: Any = None,
+        **params: Any,
+    ) -> Self:
+        """`eval_set` is weighted by the costs too, so that early stopping watches the same loss."""
+        costs = {"fp_cost": fp_cost, "fn_cost": fn_cost}
+        check_indexes({"X": X, "y": y, **costs})
+        refuse_cost_arrays(self)
+        if eval_set and (np.ndim(fp_cost) or np.ndim(fn_cost)):
+            raise InputError("model.error.eval_costs")
+        y = self._read_classes(y)
+        fp, fn = (getattr(self, name) if given is None else given for name, given in costs.items())
+        objective = CostObjective(fp, fn, self.alpha, self.beta, self.positive_)
+        estimator = clone(self.estimator)
+        prefix, last = last_step(estimator)
+        refuse_reweighting(last.get_params())
+        extra: dict[str, Any] = {"sample_weight": objective.weights(y, X, sample_weight)}
+        if eval_set:
+            sets = [
+                (_transformed(estimator, X, y, rows), self._numbered(labels)) for rows, labels in eval_set
+            ]
+            extra |= _evaluating(last, sets, [objective.weights(labels, rows) for rows, labels in eval_set])
+        params |= {prefix + name: value for name, value in extra.items()}
+        self.estimator_ = estimator.fit(X, self._numbered(y), **params)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        places = self._fitted.predict(X)
+        return self.classes_[places]
+
+    @available_if(has("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        """Probabilities tilted by the costs: each class's share of the expected cost of an error."""
+        return self._fitted.predict_proba(X)
+
+    @available_if(has("decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Any:
+        return self._fitted.decision_function(X)
+
+    def _numbered(self, y: Any) -> Any:
+        """XGBoost takes 0 and 1 only."""
+        return (np.ravel(y) == self.classes_[1]).astype(np.int64)
+
+
+def _transformed(estimator: Any, X: Any, y: Any, rows: Any) -> Any:
+    """A pipeline hands `eval_set` to its last step as it is, so the earlier steps are applied here."""
+    if not hasattr(estimator, "named_steps") or len(estimator) == 1:
+        return rows
+    return clone(estimator[:-1]).fit(X, y).transform(rows)
+
+
+def _evaluating(estimator: Any, sets: list[tuple[Any, Any]], weights: list[Any]) -> dict[str, Any]:
+    """The arguments for evaluation data, as this library and version name them."""
+    if has_fit_parameter(estimator, "eval_X"):
+        rows, labels = zip(*sets, strict=True)
+        return {"eval_X": rows, "eval_y": labels, "eval_sample_weight": weights}
+    name = "eval_sample_weight" if "lightgbm" in library_of(estimator) else "sample_weight_eval_set"
+    return {"eval_set": sets, name: weights}

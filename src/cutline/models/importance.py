@@ -1,0 +1,189 @@
+"""Permutation importance with intervals, beside what the model says of itself."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from cutline.analysis.importance_findings import importance_findings
+from cutline.analysis.importance_result import Feature, Importance
+from cutline.analysis.jackknife import Blocks, binary_values, class_values, jackknife
+from cutline.analysis.result import Finding
+from cutline.core.arrays import Floats, Ints
+from cutline.core.cases import Cases
+from cutline.core.curve import curve_of
+from cutline.core.errors import InputError
+from cutline.core.metrics import Metric
+from cutline.core.policy import Policy
+from cutline.core.progress import track
+from cutline.core.survey import Survey
+from cutline.models.columns import Columns
+from cutline.models.fitted import Model, place_in
+from cutline.models.frame import Frame
+from cutline.models.insides import Insides
+from cutline.models.shuffling import Stratum, draws_of, shuffled_outputs, strata_of
+
+FEWEST_ROWS = 8
+# TreeSHAP costs about as much as 500 predictions, so it looks at a fiftieth of the rows, within these.
+SHAP_ROWS = (40, 2000)
+
+
+@dataclass(frozen=True)
+class Task:
+    """How a model's outputs are judged: all that differs between two classes and several."""
+
+    metric: str
+    predict: Callable[[Frame], Any]
+    outputs: Any
+    measure: Callable[[Ints, Any, Blocks], Floats]  # the metric of some rows, given their outputs
+    sign: int  # -1 where less is better
+    strata: list[Stratum]
+    quality: float
+    weight: Floats | None = None
+    entity: Ints | None = None
+    threshold: float | None = None
+    missed: Ints | None = None  # `None` with several classes, which get no SHAP values
+
+
+@dataclass(frozen=True)
+class Plan:
+    repeats: int = 5
+    groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    confidence: float = 0.95
+    seed: int = 0
+
+
+def binary_task(
+    model: Model, cases: Cases, name: str, metric: Metric, threshold: float | None, policy: Policy
+) -> Task:
+    """`cases` hold the model's own scores."""
+    days, bare = Survey.of(cases).days, replace(cases, weight=None, entity=None, time=None, groups={})
+
+    def measure(rows: Ints, scores: Floats, blocks: Blocks) -> Floats:
+        return binary_values(metric, replace(bare[rows], score=scores), blocks, threshold, policy, days)
+
+    missed = np.flatnonzero(cases.positive & ~cases.flagged(-math.inf if threshold is None else threshold))
+    strata, quality = strata_of(cases.positive, cases.score), curve_of(cases.positive, cases.score).roc_auc
+    sign = 1 if metric.higher_is_better else -1
+    return Task(
+        name,
+        model.scores,
+        cases.score,
+        measure,
+        sign,
+        strata,
+        quality,
+        cases.weight,
+        cases.entity,
+        threshold,
+        missed,
+    )
+
+
+def class_task(model: Model, frame: Frame, actual: Ints, name: str, weight: Floats | None = None) -> Task:
+    """`actual` holds each row's place among the model's classes."""
+    chosen = model.choices(frame)
+
+    def measure(rows: Ints, outputs: Ints, blocks: Blocks) -> Floats:
+        return class_values(name, actual[rows], outputs, blocks)
+
+    members = [np.flatnonzero(actual == place) for place in np.unique(actual)]
+    strata = [Stratum(rows, len(rows)) for rows in members]
+    return Task(name, model.choices, chosen, measure, 1, strata, float(np.mean(chosen == actual)), weight)
+
+
+def measure_importance(
+    model: Model, frame: Frame, task: Task, plan: Plan
+) -> tuple[Importance, list[Finding]]:
+    """`frame` holds the model's columns alone."""
+    if len(frame) < FEWEST_ROWS:
+        raise InputError("importance.error.few_rows", fewest=FEWEST_ROWS, rows=len(frame))
+    rng, groups = np.random.default_rng(plan.seed), _groups(frame, plan.groups)
+    columns, insides = Columns.of(frame), Insides.of(model.fitted, frame.names)
+    drops = _drops(frame, task, columns, list(groups.values()), plan.repeats, rng)
+    built_in = insides.built_in()
+    overall, missed = _contributions(model, insides, frame, task, rng)
+
+    def feature(places: list[int], drop: Floats) -> Feature:
+        found = jackknife(drop, plan.confidence)
+        return Feature(
+            *(found.value, found.low, found.high),
+            columns=[frame.names[place] for place in places],
+            distinct=max(map(columns.distinct, places)),
+            built_in=math.nan if built_in is None else float(built_in[places].sum()),
+            shap=math.nan if overall is None else float(np.abs(overall[:, places].sum(axis=1)).mean()),
+            shap_missed=math.nan if missed is None else float(missed[:, places].sum(axis=1).mean()),
+        )
+
+    features = {
+        name: feature(places, drop) for (name, places), drop in zip(groups.items(), drops, strict=True)
+    }
+    everyone = np.arange(len(frame))
+    whole = Blocks(everyone % 2, np.ones(len(frame)) if task.weight is None else task.weight, 2)
+    found = Importance(
+        metric=task.metric,
+        baseline=float(task.measure(everyone, task.outputs, whole)[0]),
+        rows=len(frame),
+        repeats=plan.repeats,
+        features=dict(sorted(features.items(), key=lambda item: (math.isnan(item[1].value), -item[1].value))),
+        threshold=task.threshold,
+        missed=0 if task.missed is None else len(task.missed),
+        correlated=[[frame.names[i] for i in one] for one in columns.correlated(list(groups.values()), rng)],
+    )
+    return found, importance_findings(found, task.quality, insides.fitted_rows())
+
+
+def _groups(frame: Frame, wanted: Mapping[str, Sequence[str]]) -> dict[str, list[int]]:
+    """The wanted groups, and each other column alone."""
+    groups = {
+        name: sorted({place_in(frame, column, "importance.error.group_column") for column in columns})
+        for name, columns in wanted.items()
+    }
+    grouped = {place for places in groups.values() for place in places}
+    for place, name in enumerate(frame.names):
+        if place not in grouped:
+            if name in groups:
+                raise InputError("importance.error.name_taken", name=name)
+            groups[name] = [place]
+    return groups
+
+
+def _drops(
+    frame: Frame,
+    task: Task,
+    columns: Columns,
+    groups: list[list[int]],
+    repeats: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """By group: the mean loss over the repeats, on all rows and then without each block."""
+    draws = draws_of(task.strata, task.weight, task.entity, repeats, rng)
+    before = [task.measure(draw.rows, task.outputs[draw.rows], draw.blocks) for draw in draws]
+    shuffled = shuffled_outputs(task.predict, frame, task.outputs, columns.codes, groups, draws)
+    after = [
+        task.measure(draw.rows, outputs, draw.blocks)
+        for outputs, draw in zip(
+            track(shuffled, "importance.progress", len(groups) * repeats), draws * len(groups), strict=True
+        )
+    ]
+    drops: Floats = task.sign * (before - np.reshape(after, (len(groups), repeats, -1))).mean(axis=1) + 0.0
+    return drops
+
+
+def _contributions(
+    model: Model, insides: Insides, frame: Frame, task: Task, rng: np.random.Generator
+) -> tuple[Floats | None, Floats | None]:
+    """SHAP values towards the positive class, for a sample of all rows and one of the missed positives."""
+    if task.missed is None:
+        return None, None
+    size = int(np.clip(len(frame) // 50, *SHAP_ROWS))
+    overall, missed = rng.permutation(len(frame))[:size], rng.permutation(task.missed)[: size // 2]
+    if task.weight is not None:
+        overall = rng.choice(len(frame), len(overall), p=task.weight / task.weight.sum())
+    values = insides.contributions(frame.take(np.concatenate((overall, missed))))
+    if values is None:
+        return None, None
+    values = values if model.positive else -values
+    return values[: len(overall)], values[len(overall) :] if len(missed) else None

@@ -1,0 +1,128 @@
+"""The cost-weighted logistic loss.
+
+It reaches XGBoost and LightGBM as row weights on their own logistic objective, which gives the same
+gradients as a custom one would. That way boosting starts from the weighted prevalence, predictions are
+probabilities, cross-validation splits the costs with their rows, and a saved model needs no code of ours.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cutline.core import special
+from cutline.core.arrays import Bools, Floats
+from cutline.core.errors import InputError
+from cutline.core.labels import binary_labels
+from cutline.data.frames import check_indexes
+from cutline.models.extra import library_of
+from cutline.models.fitted import place_in
+from cutline.models.frame import Frame
+
+LOGISTIC = {"xgboost": "binary:logistic", "lightgbm": "binary"}
+NEUTRAL = {"scale_pos_weight": 1, "is_unbalance": False, "class_weight": None}
+
+
+@dataclass(frozen=True, eq=False)
+class CostObjective:
+    """Minimises a smooth bound on `alpha` × the false alarms' cost + `beta` × the misses' cost.
+
+    Each cost is a number, the name of a column of `X`, or one number for each row. The fitted model's
+    score reaches 0.5 where flagging a row is expected to cost less than letting it pass.
+    """
+
+    fp_cost: Any = 1.0
+    fn_cost: Any = 1.0
+    alpha: float = 1.0
+    beta: float = 1.0
+    positive: object = None
+
+    def weights(self, y: ArrayLike, X: Any = None, sample_weight: ArrayLike | None = None) -> Floats:
+        """What an error on each row costs, scaled so that the currency does not change the regularisation."""
+        check_indexes({"X": X, "y": y, "weight": sample_weight, "fp": self.fp_cost, "fn": self.fn_cost})
+        positive = binary_labels(y, self.positive)
+        everyone = np.ones_like(positive)
+        fp, fn = (
+            _per_row("fp_cost", self.fp_cost, X, ~positive),
+            _per_row("fn_cost", self.fn_cost, X, positive),
+        )
+        alpha, beta = (_per_row(name, getattr(self, name), X, everyone) for name in ("alpha", "beta"))
+        weight = _per_row("sample_weight", 1.0 if sample_weight is None else sample_weight, X, everyone)
+        if not weight.any():
+            raise InputError("model.error.zero_weights")
+        costs: Floats = weight * np.where(positive, beta * fn, alpha * fp)
+        if not (costs[positive].any() and costs[~positive].any()):
+            raise InputError("model.error.no_cost")
+        return costs * float(weight.sum() / costs.sum())
+
+    def loss(
+        self, y: ArrayLike, margin: Floats, X: Any = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Summed over the rows, at scores in log-odds."""
+        against = np.where(binary_labels(y, self.positive), -margin, margin)
+        return float(self.weights(y, X, sample_weight) @ np.logaddexp(0, against))
+
+    def gradients(
+        self, y: ArrayLike, margin: Floats, X: Any = None, sample_weight: ArrayLike | None = None
+    ) -> tuple[Floats, Floats]:
+        """The first and second derivative of `loss` for each row."""
+        weights, score = self.weights(y, X, sample_weight), special.expit(margin)
+        return weights * (score - binary_labels(y, self.positive)), weights * score * (1 - score)
+
+    def dataset(
+        self, kind: Callable[..., Any], X: Any, y: ArrayLike, weight: ArrayLike | None = None, **options: Any
+    ) -> Any:
+        """An `xgboost.DMatrix`, `xgboost.QuantileDMatrix` or `lightgbm.Dataset` that carries the costs."""
+        label = binary_labels(y, self.positive).astype(np.float32)
+        data = kind(X, label=label, weight=self.weights(y, X, weight), **options)
+        data.carries_costs = True
+        return data
+
+    def train(self, params: Mapping[str, Any], data: Any, *args: Any, **options: Any) -> Any:
+        """The library's own `train`, on data from `dataset`."""
+        return _call("train", params, data, args, options)
+
+    def cv(self, params: Mapping[str, Any], data: Any, *args: Any, **options: Any) -> Any:
+        """The library's own `cv`, on data from `dataset`."""
+        return _call("cv", params, data, args, options)
+
+    def __call__(self, *args: Any, sample_weight: Any = None) -> NoReturn:
+        raise InputError("model.error.as_callback")
+
+
+def refuse_reweighting(params: Mapping[str, Any]) -> None:
+    for name, neutral in NEUTRAL.items():
+        if params.get(name) not in (None, neutral):
+            raise InputError("model.error.reweighted", name=name)
+    if params.get("objective") not in (None, *LOGISTIC.values()):
+        raise InputError("model.error.other_objective", name=params["objective"])
+
+
+def _call(function: str, params: Mapping[str, Any], data: Any, args: Any, options: dict[str, Any]) -> Any:
+    sets = [data, *(one for one, _ in options.get("evals") or ()), *(options.get("valid_sets") or ())]
+    if not all(getattr(one, "carries_costs", False) for one in sets):
+        raise InputError("model.error.plain_dataset")
+    refuse_reweighting(params)
+    (library,) = library_of(data) & LOGISTIC.keys()
+    return getattr(import_module(library), function)(
+        {**params, "objective": LOGISTIC[library]}, data, *args, **options
+    )
+
+
+def _per_row(name: str, given: Any, X: Any, used: Bools) -> Floats:
+    """Rows outside `used` may hold anything: a negative has no amount to lose."""
+    if isinstance(given, str):
+        frame = Frame.of(X) or Frame(X, [])
+        given = frame.column(place_in(frame, given, "model.error.cost_column")).to_numpy()
+    try:
+        values = np.asarray(given, dtype=np.float64)
+    except (TypeError, ValueError):
+        values = np.array(np.nan)
+    if values.shape in ((), used.shape):
+        values = np.where(used, values, 0.0)
+        if np.isfinite(values).all() and values.min() >= 0:
+            return values
+    raise InputError("model.error.bad_cost", name=name, rows=len(used))

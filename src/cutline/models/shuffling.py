@@ -1,0 +1,126 @@
+"""Scores rows again with some columns taken from other rows, asking the model as little as it can."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cutline.analysis.jackknife import BLOCKS, Blocks
+from cutline.core.arrays import Bools, Floats, Ints
+from cutline.models.frame import Frame
+
+BATCH_CELLS = 2_000_000
+ENOUGH_POSITIVES = 2000  # beyond these, each repeat takes a fresh sample of the positives too
+# A sampled negative stands for at most a sixtieth of the positives. Coarser steps would flatter precision.
+FINENESS = 60
+
+
+@dataclass(frozen=True)
+class Stratum:
+    rows: Ints
+    size: int  # how many of them one repeat scores
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One repeat: its rows, the row that lends each its values, and their blocks and weights."""
+
+    rows: Ints
+    donors: Ints
+    blocks: Blocks
+
+
+def strata_of(positive: Bools, score: Floats) -> list[Stratum]:
+    """Positives and the highest negatives decide every metric. A sample can stand in for the rest."""
+    positives, negatives = np.flatnonzero(positive), np.flatnonzero(~positive)
+    kept = min(len(positives), max(ENOUGH_POSITIVES, len(positives) // 4))
+    low = max(len(negatives) - 2 * len(positives), 0)
+    ranked = negatives[np.argpartition(score[negatives], low)]
+    return [
+        Stratum(positives, kept),
+        Stratum(ranked[low:], max((len(ranked) - low) * kept // len(positives), ENOUGH_POSITIVES)),
+        Stratum(ranked[:low], max(6 * kept, low * FINENESS // kept)),
+    ]
+
+
+def draws_of(
+    strata: Sequence[Stratum],
+    weight: Floats | None,
+    entity: Ints | None,
+    repeats: int,
+    rng: np.random.Generator,
+) -> list[Draw]:
+    """Rows swap values only within a random block, so that the blocks stay independent of each other."""
+    total = sum(len(stratum.rows) for stratum in strata)
+    unit = np.arange(total) if entity is None else np.unique(entity, return_inverse=True)[1]
+    units = int(unit.max()) + 1
+    count = max(min(BLOCKS, units // 4), 2)
+    block = (rng.permutation(units) % count)[unit]
+    order = rng.permutation(total)
+    order = order[np.argsort(block[order].astype(np.int8), kind="stable")]
+    sizes, seat = np.bincount(block, minlength=count), np.empty(total, np.intp)
+    starts, seat[order] = np.cumsum(sizes) - sizes, np.arange(total)
+
+    def draw() -> Draw:
+        parts = [(_sample(stratum, rng), len(stratum.rows)) for stratum in strata if len(stratum.rows)]
+        rows = np.concatenate([part for part, _ in parts])
+        stands_for = np.concatenate([np.full(len(part), whole / len(part)) for part, whole in parts])
+        own, turn = block[rows], rng.integers(1, np.maximum(sizes, 2))
+        donors = order[starts[own] + (seat[rows] - starts[own] + turn[own]) % sizes[own]]
+        return Draw(rows, donors, Blocks(own, stands_for * (1 if weight is None else weight[rows]), count))
+
+    return [draw() for _ in range(repeats)]
+
+
+def _sample(stratum: Stratum, rng: np.random.Generator) -> Ints:
+    if stratum.size >= len(stratum.rows):
+        return stratum.rows
+    return np.sort(rng.choice(stratum.rows, stratum.size, replace=False, shuffle=False))
+
+
+@dataclass(frozen=True)
+class _Job:
+    columns: Sequence[int]
+    draw: Draw
+    changed: Ints  # the places in the draw whose donor has another value
+
+
+def shuffled_outputs(
+    predict: Callable[[Frame], Any],
+    frame: Frame,
+    outputs: Any,
+    codes: Sequence[Ints],
+    groups: Sequence[Sequence[int]],
+    draws: Sequence[Draw],
+) -> Iterator[Any]:
+    """For each group and then each draw, the model's outputs. Equal `codes` mean equal values."""
+    batch: list[_Job] = []
+    cells = 0
+    for columns in groups:
+        for draw in draws:
+            differs = np.any(
+                [codes[place][draw.rows] != codes[place][draw.donors] for place in columns], axis=0
+            )
+            batch.append(_Job(columns, draw, np.flatnonzero(differs)))
+            cells += len(draw.rows) * len(frame.names)
+            if cells >= BATCH_CELLS:
+                yield from _run(batch, predict, frame, outputs)
+                batch, cells = [], 0
+    if batch:
+        yield from _run(batch, predict, frame, outputs)
+
+
+def _run(batch: list[_Job], predict: Callable[[Frame], Any], frame: Frame, outputs: Any) -> Iterator[Any]:
+    rows = np.concatenate([job.draw.rows[job.changed] for job in batch])
+    ends = np.cumsum([len(job.changed) for job in batch])
+    spans = [slice(end - len(job.changed), end) for job, end in zip(batch, ends, strict=True)]
+    donors = {place: rows.copy() for place in {place for job in batch for place in job.columns}}
+    for job, span in zip(batch, spans, strict=True):
+        for place in job.columns:
+            donors[place][span] = job.draw.donors[job.changed]
+    fresh = predict(frame.take(rows, donors)) if len(rows) else outputs[:0]
+    for job, span in zip(batch, spans, strict=True):
+        mixed = outputs[job.draw.rows]
+        mixed[job.changed] = fresh[span]
+        yield mixed

@@ -1,0 +1,91 @@
+"""What our scikit-learn meta-estimators share."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.utils import get_tags
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from cutline.core.errors import InputError
+from cutline.core.labels import NO, YES, fold, same_label
+from cutline.language.catalog import Voice
+
+
+class BinaryWrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """A classifier of two classes around `estimator`."""
+
+    estimator: Any
+    estimator_: Any
+    positive: object
+
+    def _read_classes(self, y: Any) -> Any:
+        """Sets `classes_` and `positive_`, and gives `y` as an array."""
+        y = column_or_1d(y, warn=True)
+        check_classification_targets(y)
+        if type_of_target(y) != "binary":
+            raise InputError("model.error.only_binary")
+        classes = np.unique(y)
+        if len(classes) < 2:
+            raise InputError("model.error.one_class")
+        positive = _usual_positive(y, classes) if self.positive is None else self.positive
+        named = [one for one in classes if same_label(one, positive)]
+        if not named:
+            raise InputError("model.error.unknown_class", label=self.positive, classes=list(classes))
+        self.classes_, self.positive_ = classes, named[-1]
+        return y
+
+    @property
+    def _place(self) -> int:
+        return int(self.classes_[1] == self.positive_)
+
+    @property
+    def n_features_in_(self) -> Any:
+        return self._fitted.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> Any:
+        return self._fitted.feature_names_in_
+
+    @property
+    def _fitted(self) -> Any:
+        check_is_fitted(self, "estimator_")
+        return self.estimator_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags = get_tags(self.estimator).input_tags
+        return tags
+
+
+def _usual_positive(y: Any, classes: Any) -> Any:
+    """scikit-learn's checks bar an error here, and its own choice would put "ok" before "fraud"."""
+    if marked := [one for one in classes if fold(one) in YES and any(fold(other) in NO for other in classes)]:
+        return marked[0]
+    rarer = min(classes[::-1], key=lambda one: np.count_nonzero(y == one))
+    warnings.warn(Voice()("model.assumed_positive", name=rarer), stacklevel=4)
+    return rarer
+
+
+def refuse_cost_arrays(holder: Any) -> None:
+    for name in ("fp_cost", "fn_cost"):
+        if np.ndim(getattr(holder, name)):
+            raise InputError("model.error.cost_array", name=name)
+
+
+def has(method: str) -> Callable[[BinaryWrapper], bool]:
+    return lambda wrapper: hasattr(wrapper.estimator, method)
+
+
+def last_step(estimator: Any) -> tuple[str, Any]:
+    """The estimator that ends a pipeline, after the prefix by which `fit` reaches it."""
+    prefix = ""
+    while hasattr(estimator, "named_steps"):
+        name, estimator = estimator.steps[-1]
+        prefix += f"{name}__"
+    return ("" if get_config()["enable_metadata_routing"] else prefix), estimator

@@ -1,0 +1,88 @@
+"""The page of `importance`, and its section in other pages."""
+
+import math
+
+from cutline.analysis.importance_result import Feature, Importance, ImportanceResult
+from cutline.language.catalog import Voice
+from cutline.render.blocks import Banner, Block, Cell, Gauge, Gauges, Page, Section, Table, Text
+from cutline.render.pages.figures import cell, change, metric_words, spelling_of
+from cutline.render.pages.verdict import findings_section
+
+MOST_ROWS = 30
+MOST_NAMED = 3
+
+
+def page(result: ImportanceResult, say: Voice) -> Page:
+    sections = importance_sections(result, say, result.policy.confidence, result.policy.beta)
+    blocks = [_banner(result, say), sections[0], *findings_section(result, say), *sections[1:]]
+    subtitle = say(
+        "importance.subtitle", rows=result.rows, count=len(result.features), repeats=result.repeats
+    )
+    return Page(say.language, say("importance.title"), subtitle, blocks)
+
+
+def importance_sections(
+    found: Importance | None, say: Voice, confidence: float, beta: float | None = None
+) -> list[Block]:
+    if found is None:
+        return []
+    shown, spelling = dict(list(found.features.items())[:MOST_ROWS]), spelling_of(found.metric)
+    has_built_in = any(not math.isnan(feature.built_in) for feature in shown.values())
+    titles = ["column", "loss", "interval", *["built_in"] * has_built_in, "distinct"]
+    header = [say(f"importance.column.{title}", confidence=confidence) for title in titles]
+    gauges = [_gauge(name, feature, spelling, has_built_in, say) for name, feature in shown.items()]
+    metric, baseline = metric_words(found.metric, say, beta), say.spell(found.baseline, spelling)
+    notes = [say("importance.how", metric=metric, baseline=baseline)]
+    notes += [say("importance.how_built_in")] * has_built_in
+    if hidden := len(found.features) - len(shown):
+        notes.append(say("importance.more", count=hidden))
+    blocks: list[Block] = [
+        Gauges("importance", header, gauges, shared_scale=True),
+        Text(say("common.space").join(notes), quiet=True),
+    ]
+    return [Section(say("importance.section"), blocks), *_shap_section(found, say)]
+
+
+def _banner(result: ImportanceResult, say: Voice) -> Banner:
+    metric, spelling = metric_words(result.metric, say, result.policy.beta), spelling_of(result.metric)
+    needed = [name for name, feature in result.features.items() if feature.low > 0]
+    if not needed:
+        reason = "undefined" if math.isnan(result.baseline) else "none_reason"
+        told = [say(f"importance.{reason}", metric=metric)]
+        return Banner("neutral", say("importance.label"), say("importance.none"), told)
+    loss = say.spell(result.features[needed[0]].value, spelling)
+    told = [say("importance.top", name=needed[0], metric=metric, loss=loss)]
+    if idle := len(result.features) - len(needed):
+        told.append(say("importance.idle", count=idle))
+    return Banner(
+        "neutral", say("importance.label"), say("importance.relies", names=needed[:MOST_NAMED]), told
+    )
+
+
+def _gauge(name: str, feature: Feature, spelling: str, has_built_in: bool, say: Voice) -> Gauge:
+    low, high = (say.spell(limit, spelling) for limit in (feature.low, feature.high))
+    cells: list[str | Cell] = [
+        name,
+        cell(feature.value, spelling, say),
+        "" if math.isnan(feature.low) else say("common.range", low=low, high=high),
+        *[cell(feature.built_in, "percent", say)] * has_built_in,
+        cell(feature.distinct, "count", say),
+    ]
+    return Gauge(cells, feature.value, feature.low, feature.high)
+
+
+def _shap_section(found: Importance, say: Voice) -> list[Block]:
+    known = [(name, feature) for name, feature in found.features.items() if not math.isnan(feature.shap)]
+    if not known:
+        return []
+    header = [say("importance.column.column"), say("importance.shap.overall")]
+    notes = [say("importance.shap.how")]
+    if found.missed:
+        header.append(say("importance.shap.missed", count=found.missed))
+        notes.append(say("importance.shap.how_missed", threshold=found.threshold))
+    rows: list[list[str | Cell]] = [
+        [name, cell(one.shap, "number", say), *[change(one.shap_missed, "number", say)] * bool(found.missed)]
+        for name, one in sorted(known, key=lambda item: -item[1].shap)[:MOST_ROWS]
+    ]
+    note = Text(say("common.space").join(notes), quiet=True)
+    return [Section(say("importance.shap.title"), [Table("shap", header, rows), note])]

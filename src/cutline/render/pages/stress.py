@@ -1,0 +1,37 @@
+"""The stress section: each rule's figures beside those without stress."""
+
+from cutline.analysis.stress import StressResult, Trial
+from cutline.language.catalog import Voice
+from cutline.render.blocks import Block, Cell, Section, Table, Text
+from cutline.render.pages.figures import cell, change, interval, metric_name, spelling_of
+
+
+def stress_sections(stress: StressResult | None, say: Voice, confidence: float) -> list[Block]:
+    if stress is None:
+        return []
+    names = list(stress.before)
+    header = [say("stress.rule"), *(metric_name(name, say) for name in names), say("stress.changed_recall")]
+    before = [cell(stress.before[name].value, spelling_of(name), say) for name in names]
+    rows: list[list[str | Cell]] = [[say("stress.none"), *before, ""]]
+    for trial in stress.trials:
+        caught = cell(trial.changed_recall.value, "percent", say)
+        rows.append([trial.name, *(_moved(trial, name, say) for name in names), caught])
+    limits = [
+        [trial.name, *(interval(trial.metrics[name], spelling_of(name), say) for name in names)]
+        for trial in stress.trials
+    ]
+    intervals = Table("stress_intervals", header[:-1], limits)
+    blocks: list[Block] = [
+        Table("stress", header, rows, strong=[0]),
+        Text(say("stress.how", share=stress.share), quiet=True),
+        Section(say("metric.interval", confidence=confidence), [intervals], detail=True),
+    ]
+    return [Section(say("stress.title"), blocks)]
+
+
+def _moved(trial: Trial, name: str, say: Voice) -> Cell:
+    value = cell(trial.metrics[name].value, spelling_of(name), say)
+    if not abs(trial.changes[name]) > 0:
+        return value
+    difference = change(trial.changes[name], spelling_of(name), say).text
+    return Cell(say("stress.moved", value=value.text, change=difference), value.value)

@@ -1,0 +1,128 @@
+import pickle
+
+import numpy as np
+import pytest
+from sklearn import config_context, metrics
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, TimeSeriesSplit, cross_val_predict, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import LinearSVC
+from sklearn.utils.estimator_checks import check_estimator
+from xgboost import XGBClassifier
+
+import cutline
+from cutline.sklearn import PolicyThresholdClassifier, Scorer
+
+COSTS = {"fp_cost": 5, "fn_cost": "amount"}
+
+
+@pytest.fixture
+def rows(payments):
+    X, y = payments()
+    return X.drop(columns="channel"), y
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_it_passes_scikit_learns_checks():
+    check_estimator(PolicyThresholdClassifier(LogisticRegression()))
+
+
+@pytest.mark.parametrize("policy", [{}, {"min_recall": 0.8}, COSTS])
+def test_it_cuts_where_check_cuts_the_out_of_fold_scores(rows, policy):
+    X, y = rows
+    scores = cross_val_predict(LogisticRegression(), X, y, method="predict_proba")[:, 1]
+    expected = cutline.check(X, label=y, score=scores, **policy)
+    model = pickle.loads(pickle.dumps(PolicyThresholdClassifier(LogisticRegression(), **policy).fit(X, y)))
+    assert (model.threshold_, model.verdict_) == (expected.threshold, expected.verdict)
+    refitted = LogisticRegression().fit(X, y).predict_proba(X)[:, 1]
+    assert np.array_equal(model.predict(X), refitted >= expected.threshold)
+
+
+@pytest.mark.parametrize("estimator", [LinearSVC(), KNeighborsClassifier(25)], ids=["margins", "ties"])
+def test_a_positive_that_sorts_first_is_flagged_at_and_above_the_threshold(rows, estimator):
+    X, y = rows[0][["risk"]], np.where(rows[1], "fraud", "ok")
+    model = PolicyThresholdClassifier(estimator.fit(X, y), min_recall=0.7, positive="fraud", cv="prefit").fit(
+        X, y
+    )
+    assert 0.7 < metrics.recall_score(y, model.predict(X), pos_label="fraud") < 0.9
+    assert np.array_equal(model.decision_function(X) > 0, model.predict(X) == "ok")
+    assert Scorer("recall")(model, X, y) == metrics.recall_score(y, model.predict(X), pos_label="fraud")
+
+
+def test_an_unnamed_positive_is_the_rarer_class_and_it_says_so(rows):
+    with pytest.warns(UserWarning, match='"fraud", is taken as the positive'):
+        PolicyThresholdClassifier(LogisticRegression()).fit(rows[0], np.where(rows[1], "fraud", "ok"))
+
+
+def test_a_policy_that_nothing_meets_is_red_and_warns(rows):
+    with pytest.warns(UserWarning, match="fell short"):
+        model = PolicyThresholdClassifier(LogisticRegression(), min_recall=0.99, min_precision=0.99).fit(
+            *rows
+        )
+    assert model.verdict_ == "red"
+
+
+def test_required_stress_keeps_the_verdict_from_green(rows):
+    policy = {"require": {"recall": 0.5}, "stress": {"required": True}}
+    assert PolicyThresholdClassifier(LogisticRegression(), policy).fit(*rows).verdict_ == "yellow"
+
+
+def test_groups_stay_in_one_fold(rows):
+    twice = np.tile(np.arange(1000), 2)
+    X, y = rows[0][["noise"]].iloc[twice], rows[1].to_numpy()[twice]
+    model = PolicyThresholdClassifier(KNeighborsClassifier(1), {"require": {"roc_auc": 0.7}})
+    assert model.fit(X, y).verdict_ == "green"  # each row's twin gives its label away
+    with pytest.warns(UserWarning, match="fell short"):
+        assert model.fit(X, y, groups=twice).verdict_ == "red"
+
+
+def test_a_time_series_judges_only_the_rows_that_were_held_out(rows):
+    model = PolicyThresholdClassifier(XGBClassifier(n_estimators=10), **COSTS, cv=TimeSeriesSplit(3)).fit(
+        *rows
+    )
+    assert model.verdict_ == "green"
+    assert np.array_equal(model.decision_function(rows[0]) > 0, model.predict(rows[0]))
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("f1", "f1"),
+        ("mcc", "matthews_corrcoef"),
+        ("roc_auc", "roc_auc"),
+        ("average_precision", "average_precision"),
+    ],
+)
+def test_scorers_match_scikit_learns(rows, ours, theirs):
+    found, expected = (
+        cross_val_score(LogisticRegression(), *rows, scoring=one, cv=3) for one in (Scorer(ours), theirs)
+    )
+    assert found == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_a_search_by_cost_prefers_the_cheaper_model_and_honours_weights(rows, routing):
+    (X, y), weight = rows, 1.0 + np.arange(3000) % 3
+    train, test = np.arange(2000), np.arange(2000, 3000)
+    with config_context(enable_metadata_routing=routing):
+        model = LogisticRegression().set_fit_request(sample_weight=True) if routing else LogisticRegression()
+        grid, scorer = (
+            {"class_weight": [None, "balanced"]},
+            pickle.loads(pickle.dumps(Scorer("cost", **COSTS))),
+        )
+        search = GridSearchCV(model, grid, scoring=scorer, cv=[(train, test)]).fit(X, y, sample_weight=weight)
+    fitted = LogisticRegression(class_weight="balanced").fit(X[:2000], y[:2000], sample_weight=weight[train])
+    costs = weight * (fitted.predict(X) != y) * np.where(y, X["amount"], 5)
+    assert search.best_score_ == pytest.approx(-costs[test].sum())
+
+
+def test_a_fold_without_positives_has_no_recall(rows):
+    X, y = rows
+    assert np.isnan(Scorer("recall")(LogisticRegression().fit(X, y), X[y == 0], y[y == 0]))
+
+
+def test_a_scorer_is_checked_before_any_fitting():
+    with pytest.raises(cutline.InputError, match='Did you mean "recall"'):
+        Scorer("recal")
+    with pytest.raises(cutline.InputError, match="needs costs"):
+        Scorer("savings")
