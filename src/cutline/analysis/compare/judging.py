@@ -1,0 +1,125 @@
+"""From several models' scores and a policy to their differences, and the leading challenger's judgements."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cutline.analysis.compare.contests import Paired
+from cutline.analysis.compare.models import describe_model
+from cutline.analysis.compare.pairing import MONEY, RANKING, Pairing, Side
+from cutline.analysis.compare.result import CompareResult
+from cutline.analysis.decision import Decision, decide
+from cutline.analysis.demands import demands_of, usable_metric
+from cutline.analysis.differences import differences, judge_margin, margins, worse_findings
+from cutline.analysis.explanation import explain
+from cutline.analysis.gate import conclude
+from cutline.analysis.operating import baselines
+from cutline.analysis.requirements import named_metric
+from cutline.analysis.result import Judgement
+from cutline.core.metrics import METRICS
+from cutline.core.policy import Lines, Policy
+from cutline.data.rivals import Rivals
+
+RARE = 0.05  # under this share of positives ROC-AUC looks good too easily
+COMPARABLE = {
+    name: METRICS[name]
+    for name in (*RANKING, "recall", "precision", "f1", "fbeta", "mcc", "accuracy", *MONEY)
+}
+_VERDICTS = ("red", "yellow", None, "green")
+
+
+def contrast(
+    rivals: Rivals,
+    policy: Policy,
+    thresholds: Sequence[float | None],
+    validation: Rivals | None = None,
+    metric: str | None = None,
+) -> CompareResult:
+    """`thresholds` has each model's given threshold, or `None` to pick it."""
+    incumbent, *challengers = rivals.columns
+    needs = margins(policy, COMPARABLE.get, COMPARABLE)
+    # Any one of the challengers may turn green, so they share the policy's error rate.
+    shared = replace(policy, confidence=1 - policy.alpha / len(challengers)) if challengers[1:] else policy
+    decisions = {
+        model: decide(
+            rivals.of(model), shared, threshold=given, validation=validation and validation.of(model)
+        )
+        for model, given in zip(rivals.columns, thresholds, strict=True)
+    }
+    evidence, metric = decisions[incumbent].evidence, _deciding(metric, policy, decisions[incumbent])
+    usual = (*RANKING, "f1", "recall", "precision", *["cost"] * policy.cost.given)
+    names = list(dict.fromkeys((*usual, metric, *(need.name for need in needs))))
+    for name in names:
+        usable_metric(name, evidence)
+    sides = {model: _side(decision) for model, decision in decisions.items()}
+    at_threshold = [name for name in names if name not in RANKING]
+    pairing = Pairing(sides, at_threshold, evidence.at(-1).effective_rows, policy.beta)
+    paired = Paired(pairing, rivals.fold(pairing), picked=None in thresholds)
+    contests = {(model, name): paired.contest(model, name) for model in challengers for name in names}
+    found = dict(zip(contests, differences(list(contests.values()), policy.confidence), strict=True))
+    budget = sides[incumbent].counts.flagged
+    models = {m: describe_model(rivals.of(m), _under(one, policy), budget) for m, one in decisions.items()}
+
+    def about(model: str) -> CompareResult:
+        led = [
+            judge_margin(need, contests[model, need.name], shared, evidence.survey.positives)
+            for need in needs
+        ]
+        result = CompareResult(
+            policy=policy,
+            requirements=[
+                *led,
+                *(decisions[model].judgements or _against_chance(decisions[model]) * bool(led)),
+            ],
+            findings=worse_findings(found[model, metric], incumbent, policy),
+            rows=evidence.survey.rows,
+            positives=evidence.survey.positives,
+            incumbent=incumbent,
+            challenger=model,
+            metric=metric,
+            outcome=found[model, metric].outcome,
+            threshold=models[model].threshold,
+            counts=models[model].counts,
+            metrics=models[model].metrics,
+            baselines=baselines(evidence.at(-1)),
+            differences=list(found.values()),
+            exchanges={one: paired.exchange(one) for one in challengers},
+            models=models,
+            data=rivals.source.origin,
+            validation=validation.source.origin if validation else None,
+        )
+        if conclude(result).verdict != "green":
+            return result
+        _, findings = explain(rivals.of(model), validation and validation.of(model), decisions[model])
+        return replace(
+            result, findings=[*result.findings, *(one for one in findings if one.severity == "blocker")]
+        )
+
+    def standing(result: CompareResult) -> tuple[int, bool, float]:
+        lead = contests[result.challenger, metric].lead
+        return _VERDICTS.index(conclude(result).verdict), result.outcome == "better", lead
+
+    return max(map(about, challengers), key=standing)
+
+
+def _deciding(asked: str | None, policy: Policy, decision: Decision) -> str:
+    """Fixed before any difference is seen: the best of several metrics would win by luck too often."""
+    if asked is not None:
+        named_metric(asked.strip().lower(), COMPARABLE.get, COMPARABLE)
+    whole = decision.evidence.at(-1).counts
+    ranking = "average_precision" if whole.positives < RARE * whole.total else "roc_auc"
+    preferred = (asked, *policy.margin, policy.optimize, "cost" if policy.cost.given else None, ranking)
+    return next(name for name in (one.strip().lower() for one in preferred if one) if name in COMPARABLE)
+
+
+def _side(decision: Decision) -> Side:
+    return Side(decision.evidence.ranking, decision.threshold, decision.evidence.at(decision.index).counts)
+
+
+def _under(decision: Decision, policy: Policy) -> Decision:
+    return replace(decision, evidence=replace(decision.evidence, policy=policy))
+
+
+def _against_chance(decision: Decision) -> list[Judgement]:
+    """What any requirement implies, for a policy that has only margins."""
+    asking = _under(decision, replace(decision.evidence.policy, require={"recall": Lines(0)}))
+    return [one.judge(decision.index) for one in demands_of(asking.evidence) if one.requirement.implied_by]

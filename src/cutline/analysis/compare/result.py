@@ -1,0 +1,63 @@
+"""What `compare` found. Its verdict, threshold, counts and metrics are those of the leading challenger."""
+
+from dataclasses import dataclass
+
+from cutline.analysis.decision import Selection
+from cutline.analysis.differences import Difference, Outcome
+from cutline.analysis.operating import Sweep
+from cutline.analysis.result import Result
+from cutline.core.counts import Counts
+from cutline.core.estimate import Estimate
+from cutline.data.source import Origin
+
+
+@dataclass(frozen=True)
+class Tightened:
+    """The recall left after tightening by each of `steps`."""
+
+    steps: list[float]
+    recall: list[float]
+
+
+@dataclass(frozen=True)
+class Model:
+    threshold: float
+    selection: Selection
+    counts: Counts
+    metrics: dict[str, Estimate]
+    at_equal_budget: Counts  # with as many alerts as the incumbent raises
+    fewer_false_alarms: Tightened  # by these shares of them
+    higher_threshold: Tightened | None  # by these amounts, where scores are probabilities
+    sweep: Sweep
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """The cases on which a challenger and the incumbent decide differently."""
+
+    gained: float  # positives that only the challenger catches
+    lost: float
+    gained_at_equal_budget: float
+    lost_at_equal_budget: float
+    false_alarms_added: float
+    false_alarms_removed: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareResult(Result):
+    command: str = "compare"
+    rows: int
+    positives: int
+    incumbent: str
+    challenger: str
+    metric: str  # the one that decides the outcome
+    outcome: Outcome
+    threshold: float
+    counts: Counts
+    metrics: dict[str, Estimate]
+    baselines: dict[str, dict[str, float]]
+    differences: list[Difference]
+    exchanges: dict[str, Exchange]
+    models: dict[str, Model]
+    data: Origin
+    validation: Origin | None = None

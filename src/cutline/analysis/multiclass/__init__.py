@@ -1,0 +1,1 @@
+"""Several classes: each is one against the rest, along an array axis."""

@@ -1,0 +1,50 @@
+"""What `multiclass` found."""
+
+from dataclasses import dataclass, field
+
+from cutline.analysis.decision import Selection
+from cutline.analysis.result import Result
+from cutline.core.counts import Counts
+from cutline.core.estimate import Estimate
+from cutline.data.source import Origin
+
+
+@dataclass(frozen=True)
+class OneClass:
+    """One class against the rest."""
+
+    rows: int
+    counts: Counts
+    metrics: dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Mistake:
+    actual: str
+    predicted: str
+    count: float
+    cost: float | None
+
+
+@dataclass(frozen=True)
+class ClassThreshold:
+    """Flagging one class wherever its score reaches `threshold`, whatever the other scores are."""
+
+    name: str
+    selection: Selection
+    counts: Counts
+    metrics: dict[str, Estimate]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MulticlassResult(Result):
+    command: str = "multiclass"
+    rows: int
+    metrics: dict[str, Estimate]
+    baselines: dict[str, dict[str, float]]
+    classes: dict[str, OneClass]
+    costliest: list[Mistake]
+    threshold: float | None = None
+    singled_out: ClassThreshold | None = None
+    data: Origin
+    confusion: dict[str, dict[str, float]] = field(default_factory=dict)  # by actual class; no zeros

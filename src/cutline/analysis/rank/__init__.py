@@ -1,0 +1,1 @@
+"""Lists of which users see only the top."""

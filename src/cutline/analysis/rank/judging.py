@@ -1,0 +1,113 @@
+"""From lists and a policy to figures, judgements and findings."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from cutline.analysis.differences import differences, judge_margin, margins, worse_findings
+from cutline.analysis.gate import judge
+from cutline.analysis.rank.means import ListMeans, overall_auc
+from cutline.analysis.rank.result import RankResult
+from cutline.analysis.requirements import Requirement, parse_requirements
+from cutline.analysis.result import Finding
+from cutline.core.estimate import Estimate
+from cutline.core.list_metrics import AT_K, WHOLE_LIST, is_list_metric
+from cutline.core.lists import Lists
+from cutline.core.means import Mean
+from cutline.core.metrics import METRICS, Metric
+from cutline.core.policy import Lines, Policy
+from cutline.data.source import Origin
+
+KNOWN = (*(f"{name}@10" for name in AT_K), *WHOLE_LIST)
+_SCORE = METRICS["f1"]  # the traits of any figure from 0 to 1
+
+
+def assess(lists: Lists, ks: Sequence[int], gain: str, policy: Policy, origin: Origin) -> RankResult:
+    """All but the verdict."""
+    needs, leads = parse_requirements(policy.require, _traits, KNOWN), margins(policy, _traits, KNOWN)
+    asked = [need.name for need in (*needs, *leads)]
+    sizes = sorted({*ks, *(int(name.partition("@")[2]) for name in asked if "@" in name)})
+    names = [*(f"{name}@{k}" for name in AT_K for k in sizes), *WHOLE_LIST]
+    means = reduce(add, (ListMeans.of(block, names) for block in lists.blocks()))
+    models = {
+        m: {name: _estimate(mean, policy) for name, mean in own.items()} for m, own in means.models.items()
+    }
+    *_, judged = models
+    own, counted = means.models[judged], len(lists.sizes) - means.without_relevant
+    if asked:
+        needs.append(Requirement("query_auc", _SCORE, Lines(0.5, 0.5), implied_by="chance"))
+    judgements = [
+        judge(need, own[need.name].value, own[need.name].of_shares(), policy, counted) for need in needs
+    ]
+    judgements += [judge_margin(need, means.contest(need.name), policy, counted) for need in leads]
+    result = RankResult(
+        policy=policy,
+        requirements=judgements,
+        rows=len(lists.gain),
+        queries=len(lists.sizes),
+        queries_without_relevant=means.without_relevant,
+        queries_without_list=int(np.count_nonzero(lists.sizes == 0)),
+        relevant=len(lists.wanted_gain),
+        relevant_not_retrieved=len(lists.wanted_gain) - int(np.count_nonzero(lists.gain)),
+        k=sizes,
+        gain=gain,
+        metric=leads[0].name if leads else f"ndcg@{ks[0]}",
+        metrics=models[judged],
+        baselines={"random_order": {name: mean.value for name, mean in means.shuffled.items()}},
+        models=models,
+        data=origin,
+    )
+    result = replace(result, findings=_coverage_findings(result))
+    return _compared(result, lists, means, f"ndcg@{ks[0]}") if len(models) > 1 else result
+
+
+def _traits(name: str) -> Metric | None:
+    return METRICS.get(name.partition("@")[0], _SCORE) if is_list_metric(name) else None
+
+
+def _estimate(mean: Mean, policy: Policy) -> Estimate:
+    if not mean.weight:
+        return Estimate(math.nan, reason="no_order")
+    return Estimate.within(mean.value, mean.of_shares(), policy.confidence, _SCORE.range)
+
+
+def _compared(result: RankResult, lists: Lists, means: ListMeans, top: str) -> RankResult:
+    aucs, pooled = overall_auc(lists)
+    contests = [*map(means.contest, result.metrics), pooled]
+    found = {one.metric: one for one in differences(contests, result.policy.confidence)}
+    incumbent, challenger = aucs
+    findings = worse_findings(found[result.metric], incumbent, result.policy)
+    if found["overall_auc"].outcome == "better" and found[top].outcome != "better":
+        evidence = {
+            "auc_before": aucs[incumbent],
+            "auc_after": aucs[challenger],
+            "k": int(top.partition("@")[2]),
+            "top_before": result.models[incumbent][top].value,
+            "top_after": result.metrics[top].value,
+        }
+        findings.append(Finding("auc_without_top", "warning", evidence, found[top].outcome))
+    reason = "no_order" if math.isnan(pooled.value) else None
+    models = {m: own | {"overall_auc": Estimate(aucs[m], reason=reason)} for m, own in result.models.items()}
+    return replace(
+        result,
+        findings=[*findings, *result.findings],
+        metrics=models[challenger],
+        models=models,
+        outcome=found[result.metric].outcome,
+        differences=list(found.values()),
+    )
+
+
+def _coverage_findings(result: RankResult) -> list[Finding]:
+    findings, queries = [], {"queries": result.queries}
+    if result.relevant_not_retrieved == result.relevant:
+        findings.append(Finding("nothing_retrieved", "warning", {"relevant": result.relevant}))
+    if count := result.queries_without_list:
+        findings.append(Finding("queries_without_list", "warning", queries | {"count": count}))
+    if count := result.queries_without_relevant:
+        findings.append(Finding("queries_without_relevant", "info", queries | {"count": count}))
+    return findings

@@ -1,0 +1,64 @@
+"""`cutline compare`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Unpack
+
+from cutline.analysis.compare.judging import contrast
+from cutline.analysis.compare.result import CompareResult
+from cutline.analysis.gate import conclude
+from cutline.commands.binary_input import _by_name, checked_threshold, roles_of
+from cutline.commands.command import command
+from cutline.commands.options import BinaryOptions, listed, reading_of
+from cutline.commands.policy_input import policy_of
+from cutline.commands.report import Report
+from cutline.commands.several_input import Margins, Scores, named_models, refuse_unused, with_margins
+from cutline.core.errors import InputError
+from cutline.data.opening import is_name
+from cutline.data.rivals import Rivals, load_rivals
+from cutline.data.roles import Column, Data, Roles
+
+MOST_MODELS = 20
+
+
+@command
+def compare(
+    data: Data = None,
+    *,
+    label: Column,
+    score: Scores,
+    metric: str | None = None,
+    margin: Margins = None,
+    threshold: Sequence[float] | float | None = None,
+    validation: Data = None,
+    **options: Unpack[BinaryOptions],
+) -> Report[CompareResult]:
+    """Is the challenger better than the incumbent?
+
+    `score` is two or more columns, the incumbent's first: names, a list of arrays, or a dict of them.
+    Each model gets its threshold as in `check`. `threshold` gives one for all, or one for each.
+    """
+    policy, models = with_margins(policy_of(options), margin), named_models(score)
+    refuse_unused(policy, "compare", "require_each", "cost", "tiers", "margin")
+    if not 2 <= len(models) <= MOST_MODELS:
+        raise InputError("compare.error.models", count=len(models), most=MOST_MODELS)
+    given = [checked_threshold(one) for one in listed(threshold) or [None]]
+    if len(given) not in (1, len(models)):
+        raise InputError("compare.error.thresholds", given=len(given), models=len(models))
+    roles = roles_of(options, policy, label=label)
+    rivals = load_rivals(data, roles, models, reading_of(options))
+    earlier = None if validation is None else _load_validation(validation, roles, models, options)
+    result = contrast(rivals, policy, given * (len(models) // len(given)), earlier, metric)
+    return Report(conclude(result, options.get("approved_by")))
+
+
+def _load_validation(
+    validation: Data, roles: Roles, models: Mapping[str, Column], options: Mapping[str, Any]
+) -> Rivals:
+    """It has a column named like each model, or is a pair of labels and scores like the main ones."""
+    roles, scores = _by_name(roles), {name: one if is_name(one) else name for name, one in models.items()}
+    if isinstance(validation, tuple) and len(validation) == 2:
+        roles, scores, validation = replace(roles, label=validation[0]), named_models(validation[1]), None
+        if scores.keys() != models.keys():
+            raise InputError("compare.error.other_models", names=list(models), others=list(scores))
+    return load_rivals(validation, roles, {name: scores[name] for name in models}, reading_of(options))

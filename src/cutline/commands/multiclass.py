@@ -1,0 +1,115 @@
+"""`cutline multiclass`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from cutline.analysis.gate import conclude
+from cutline.analysis.multiclass.judging import assess
+from cutline.analysis.multiclass.result import MulticlassResult
+from cutline.commands.binary_input import _by_name, checked_threshold
+from cutline.commands.command import command
+from cutline.commands.options import GateOptions, listed, reading_of
+from cutline.commands.policy_input import policy_of
+from cutline.commands.report import Report
+from cutline.commands.several_input import Scores, refuse_unused, score_columns
+from cutline.core.errors import InputError
+from cutline.core.policy import Classes, Policy
+from cutline.core.records import from_plain, to_plain
+from cutline.data.class_source import load_classes
+from cutline.data.opening import is_name
+from cutline.data.roles import Column, Data, Roles
+from cutline.language.catalog import Voice
+
+
+class MulticlassOptions(GateOptions, total=False):
+    weight: Column
+    weights_are_counts: bool
+    entity: Column
+    min_recall: float | None
+    min_precision: float | None
+    max_flagged_share: float | None
+    fp_cost: float | None
+    fn_cost: float | None
+    optimize: str | None
+    beta: float | None
+
+
+@command
+def multiclass(
+    data: Data = None,
+    *,
+    label: Column,
+    predicted: Column = None,
+    score: Scores = None,
+    classes: Sequence[Any] | None = None,
+    class_weight: Sequence[str] | Mapping[Any, float] | None = None,
+    class_cost: Sequence[str] | Mapping[Any, Mapping[Any, float]] | None = None,
+    positive: object = None,
+    threshold: float | None = None,
+    validation: Data = None,
+    **options: Unpack[MulticlassOptions],
+) -> Report[MulticlassResult]:
+    """Is this model of several classes useful, which classes does it confuse, and may it ship?
+
+    `score` has a column for each class, matched by name. The columns of a bare matrix, such as that of
+    `predict_proba`, are named by `classes`. With scores, the class `positive` gets a threshold of its own.
+    """
+    policy = _with_classes(policy_of(options), class_weight, class_cost)
+    refuse_unused(policy, "multiclass", "classes", "cost")
+    declared = [] if classes is None else [str(name) for name in np.atleast_1d(np.asarray(classes, object))]
+    scores, reading = _by_class(score, declared), reading_of(options)
+    roles = Roles(
+        label,
+        predicted=predicted,
+        weight=options.get("weight"),
+        weights_are_counts=options.get("weights_are_counts", False),
+        entity=options.get("entity"),
+    )
+    source, earlier = load_classes(data, roles, scores, declared, reading), None
+    if validation is not None:
+        named = {name: column if is_name(column) else name for name, column in scores.items()}
+        earlier = load_classes(validation, _by_name(roles), named, declared, reading)
+    result = assess(source, policy, positive, checked_threshold(threshold), earlier)
+    return Report(conclude(result, options.get("approved_by")))
+
+
+def _by_class(score: Scores, declared: list[str]) -> dict[str, Column]:
+    columns = score_columns(score)
+    names = [name for name, _ in columns if name is not None]
+    if len(names) < len(columns):
+        if len(declared) != len(columns):
+            raise InputError("multiclass.error.unnamed_scores", count=len(columns))
+        names = declared
+    if len(set(names)) < len(names):
+        raise InputError("multiclass.error.two_columns", columns=[n for n in names if names.count(n) > 1])
+    return {name: column for name, (_, column) in zip(names, columns, strict=True)}
+
+
+def _with_classes(policy: Policy, weights: Any, costs: Any) -> Policy:
+    """Lays `cat=3` and `cat:dog=10` over the policy's own."""
+    if not isinstance(costs, Mapping):
+        priced, costs = _numbers(costs, "class_cost"), {}
+        for pair, cost in priced.items():
+            if pair.count(":") != 1:
+                raise InputError("multiclass.error.bad_class_cost", text=pair)
+            actual, predicted = pair.split(":")
+            costs.setdefault(actual, {})[predicted] = cost
+    plain = {"weights": weights if isinstance(weights, Mapping) else _numbers(weights, "class_weight")}
+    extra = from_plain(Classes, to_plain(plain | {"cost": costs}), Voice()("policy.options"))
+    own = policy.classes
+    cost = {name: own.cost.get(name, {}) | extra.cost.get(name, {}) for name in own.cost | extra.cost}
+    return replace(policy, classes=replace(own, weights=own.weights | extra.weights, cost=cost))
+
+
+def _numbers(written: Any, option: str) -> dict[str, float]:
+    numbers = {}
+    for text in listed(written):
+        try:
+            name, number = str(text).rsplit("=", 1)
+            numbers[name] = float(number)
+        except ValueError:
+            raise InputError(f"multiclass.error.bad_{option}", text=text) from None
+    return numbers

@@ -1,0 +1,58 @@
+"""`cutline rank`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Unpack
+
+from cutline.analysis.gate import conclude
+from cutline.analysis.rank.judging import assess
+from cutline.analysis.rank.result import RankResult
+from cutline.commands.command import command
+from cutline.commands.options import GateOptions, listed, reading_of
+from cutline.commands.policy_input import policy_of
+from cutline.commands.report import Report
+from cutline.commands.several_input import Margins, Scores, named_models, refuse_unused, with_margins
+from cutline.core.errors import InputError
+from cutline.data.lists import Gain, ListRoles, load_lists
+from cutline.data.roles import Column, Data
+
+LARGEST_K = 999_999_999
+
+
+@command
+def rank(
+    data: Data = None,
+    *,
+    query: Column,
+    score: Scores,
+    item: Column = None,
+    relevance: Column = None,
+    label: Column = None,
+    truth: Data = None,
+    k: Sequence[int] | int | None = None,
+    gain: Gain | None = None,
+    margin: Margins = None,
+    **options: Unpack[GateOptions],
+) -> Report[RankResult]:
+    """Do the relevant items reach the top of each list, and may the ranker ship?
+
+    `data` has a row for each query and item. Relevance is a column of it, or of `truth`, which also knows
+    the relevant items that were never retrieved. Two scores are an incumbent and its challenger.
+    """
+    policy, models = with_margins(policy_of(options), margin), named_models(score)
+    if not 1 <= len(models) <= 2:
+        raise InputError("rank.error.models", count=len(models))
+    refuse_unused(policy, "rank", *["margin"] * (len(models) > 1))
+    sizes = listed(k) or [10]
+    for size in sizes:
+        if not isinstance(size, Integral) or not 1 <= int(size) <= LARGEST_K:
+            raise InputError("rank.error.bad_k", value=size)
+    if label is not None and relevance is not None:
+        raise InputError("rank.error.label_and_relevance")
+    if len(models) == 1 and "incumbent" in models:
+        models = {"model": models["incumbent"]}
+    roles = ListRoles(query, item, label if relevance is None else relevance, gain or "linear")
+    lists, origin, truth_origin = load_lists(data, roles, models, truth, reading_of(options))
+    result = assess(lists, [int(size) for size in sizes], roles.gain, policy, origin)
+    return Report(conclude(replace(result, truth=truth_origin), options.get("approved_by")))

@@ -1,0 +1,148 @@
+"""Metrics of ranked lists, for each query. Tied items get the mean over all their orders."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cutline.core import special
+from cutline.core.arrays import Floats, Ints, Values, ratio, sort_with_order
+from cutline.core.lists import Lists
+from cutline.core.sorted_scores import running_sum
+
+AT_K = ("ndcg", "recall", "precision")
+WHOLE_LIST = ("map", "mrr", "query_auc")
+
+
+def is_list_metric(name: str) -> bool:
+    return name in WHOLE_LIST or bool(re.fullmatch(f"({'|'.join(AT_K)})@[1-9][0-9]{{0,8}}", name))
+
+
+@dataclass(frozen=True)
+class Ties:
+    """The runs of equal scores that hold a relevant item, query by query from the top."""
+
+    queries: int
+    query: Ints
+    above: Ints  # items that rank higher
+    size: Ints
+    relevant: Ints
+    gain: Floats  # of all its items
+
+    @staticmethod
+    def ranked(lists: Lists, scores: Floats) -> "Ties":
+        order = sort_with_order(scores)[1][::-1]
+        order = order.take(np.argsort(lists.query.take(order), kind="stable"))
+        ranked, gain = scores.take(order), lists.gain.take(order)
+        begins = np.ones(len(ranked) + 1, np.bool_)
+        np.not_equal(ranked[1:], ranked[:-1], out=begins[1:-1])
+        begins[lists.starts] = True
+        edges, hits = np.flatnonzero(begins), np.flatnonzero(gain > 0)
+        ties, first, relevant = np.unique(
+            edges.searchsorted(hits, "right"), return_index=True, return_counts=True
+        )
+        start = edges[ties - 1]
+        query, gains = lists.query[start].astype(np.intp), np.add.reduceat(gain[hits], first)
+        return Ties(
+            len(lists.sizes), query, start - lists.starts[query], edges[ties] - start, relevant, gains
+        )
+
+    @staticmethod
+    def shuffled(lists: Lists) -> "Ties":
+        """A random order is one tie over the whole list."""
+        hits, queries = np.flatnonzero(lists.gain > 0), len(lists.sizes)
+        relevant, gain = (
+            np.bincount(lists.query[hits], terms, queries) for terms in (None, lists.gain[hits])
+        )
+        query = np.flatnonzero(relevant)
+        return Ties(queries, query, np.zeros_like(query), lists.sizes[query], relevant[query], gain[query])
+
+    @staticmethod
+    def ideal(queries: int, query: Ints, gain: Floats) -> "Ties":
+        """Relevant items alone, the most relevant first. `query` must ascend."""
+        order, ones = np.lexsort((-gain, query)), np.ones(len(query), np.intp)
+        return Ties(
+            queries, query, np.arange(len(query)) - query.searchsorted(query), ones, ones, gain[order]
+        )
+
+    def by_query(self, terms: Values) -> Values:
+        return np.bincount(self.query, terms, self.queries)
+
+    def discounted_gain(self, k: int) -> Values:
+        discounts = running_sum(1 / np.log2(np.arange(min(k, self._depth)) + 2))
+        reach = discounts[np.minimum(self.above + self.size, k)] - discounts[np.minimum(self.above, k)]
+        return self.by_query(self.gain * reach / self.size)
+
+    def found(self, k: int) -> Values:
+        return self.by_query(self.relevant * np.clip(k - self.above, 0, self.size) / self.size)
+
+    def summed_precision(self) -> Values:
+        """Each further place in a tie has `share` more relevant items above it, on average."""
+        counted = np.cumsum(self.relevant) - self.relevant
+        before = counted - counted[self.query.searchsorted(self.query)]
+        share = (self.relevant - 1) / np.maximum(self.size - 1, 1)
+        harmonic = running_sum(1 / np.arange(1, self._depth + 1))
+        reach = harmonic[self.above + self.size] - harmonic[self.above]
+        mean = (before + 1 - share * (self.above + 1)) * reach / self.size + share
+        return self.by_query(self.relevant * mean)
+
+    def reciprocal_rank(self) -> Values:
+        """Over the places that the first relevant item of the first such tie may take."""
+        first = np.flatnonzero(np.diff(self.query, prepend=-1))
+        places = self.size[first] - self.relevant[first] + 1
+        tie = np.repeat(first, places)
+        skipped = np.arange(len(tie)) - np.repeat(np.cumsum(places) - places, places)
+        size, relevant = self.size[tie], self.relevant[tie]
+        logs = special.gammaln(np.arange(self._depth + 1) + 1)  # of factorials
+        ways = logs[size - skipped - 1] - logs[size - skipped - relevant] - logs[size] + logs[size - relevant]
+        return np.bincount(
+            self.query[tie], relevant * np.exp(ways) / (self.above[tie] + skipped + 1), self.queries
+        )
+
+    def height(self, sizes: Ints) -> Values:
+        """How far above the middle of its list the gain lies, in all."""
+        return self.by_query(self.gain * (sizes[self.query] - self.size - 2 * self.above))
+
+    @cached_property
+    def _depth(self) -> int:
+        return int((self.above + self.size).max(initial=0))
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """What the best possible lists would hold. A metric is NaN for a query that has nothing relevant."""
+
+    lists: Lists
+
+    def measure(self, name: str, ties: Ties) -> Values:
+        base, _, size = name.partition("@")
+        match base:
+            case "ndcg":
+                value = ratio(ties.discounted_gain(int(size)), self._ideal.discounted_gain(int(size)))
+            case "recall" | "precision":
+                value = ratio(ties.found(int(size)), self.wanted if base == "recall" else int(size))
+            case "map":
+                value = ratio(ties.summed_precision(), self.wanted)
+            case "mrr":
+                value = ties.reciprocal_rank()
+            case _:  # ROC-AUC within each list, or its like for grades of relevance
+                value = (1 + ratio(ties.height(self.lists.sizes), self._best_height)) / 2
+        return np.where(self.wanted > 0, np.clip(value, 0, 1), np.nan)
+
+    @cached_property
+    def wanted(self) -> Ints:
+        """How many items are relevant to each query."""
+        return np.bincount(self.lists.wanted_query, minlength=len(self.lists.sizes))
+
+    @cached_property
+    def _ideal(self) -> Ties:
+        return Ties.ideal(len(self.lists.sizes), self.lists.wanted_query, self.lists.wanted_gain)
+
+    @cached_property
+    def _best_height(self) -> Values:
+        """Undefined where a list's items are all equally relevant, since no order is better than another."""
+        lists, hits = self.lists, np.flatnonzero(self.lists.gain > 0)
+        best = Ties.ideal(len(lists.sizes), lists.query[hits].astype(np.intp), lists.gain[hits])
+        height = best.height(lists.sizes)
+        return np.where(height > 1e-9 * best.by_query(best.gain), height, np.nan)

@@ -1,0 +1,124 @@
+"""Means of a figure that each row or query has, and the uncertainty of means and their differences."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from cutline.core import special
+from cutline.core.additive import MergedBy, Summed
+from cutline.core.arrays import Floats, Values, ratio
+from cutline.core.spreads import NormalSpread, Spread, TotalSpread
+from cutline.core.total import Total
+
+
+@dataclass(frozen=True)
+class Mean(Summed):
+    weight: float
+    sum: float
+    moments: Floats  # of order 0, 1 and 2, each row counting its weight times its unit
+    largest: Annotated[float, MergedBy(max)]
+
+    @staticmethod
+    def of(values: Floats, weight: Floats | None = None, unit: Values = 1.0) -> "Mean":
+        """`unit` is the weight of the independent witness that each row belongs to."""
+        weights = np.ones(len(values)) if weight is None else weight
+        heavy = weights * unit
+        moments = np.array([heavy.sum(), (heavy * values).sum(), (heavy * values**2).sum()])
+        largest = np.max(unit * values, initial=0)
+        return Mean(float(weights.sum()), float((weights * values).sum()), moments, float(largest))
+
+    @property
+    def value(self) -> float:
+        return float(ratio(self.sum, self.weight))
+
+    @property
+    def scatter(self) -> float:
+        """The sum of squares around the mean."""
+        return float(np.maximum(self.moments @ [self.value**2, -2 * self.value, 1], 0))
+
+    def of_shares(self) -> Spread:
+        """For unweighted values from 0 to 1."""
+        return BoundedSpread(self.weight, self.sum, self.scatter)
+
+    def of_losses(self) -> Spread:
+        """For values of 0 or more, with a long tail."""
+        return TotalSpread((1 / self.weight) * Total(self.sum, self.scatter, self.largest))
+
+
+@dataclass(frozen=True)
+class BoundedSpread:
+    """Of a mean of values from 0 to 1: a beta law, with one more value at the far end for each limit.
+
+    Where all values are 0 or 1 this is Clopper-Pearson, and it is narrower the less they vary.
+    """
+
+    count: float
+    sum: float
+    scatter: float
+
+    def p_at_most(self, line: Values) -> Values:
+        return self._p_at_most(self.sum, line)
+
+    def p_at_least(self, line: Values) -> Values:
+        return self._p_at_most(self.count - self.sum, 1 - line)
+
+    def limits(self, tail: float) -> tuple[Values, Values]:
+        return self._lowest(self.sum, tail), 1 - self._lowest(self.count - self.sum, tail)
+
+    def _p_at_most(self, total: float, line: Values) -> Values:
+        return special.betainc(*self._shapes(total), np.clip(line, 0, 1)) if total > 0 else 1.0
+
+    def _lowest(self, total: float, tail: float) -> Values:
+        return special.betaincinv(*self._shapes(total), tail) if total > 0 else 0.0
+
+    def _shapes(self, total: float) -> tuple[float, float]:
+        mean = total / (self.count + 1)
+        variance = (self.scatter + mean * total / self.count) / (self.count + 1) / (self.count + 2)
+        size = mean * (1 - mean) / variance - 1
+        return mean * size, (1 - mean) * size
+
+
+@dataclass(frozen=True)
+class SkewedSpread:
+    """A normal law with one standard error below the value and another above it."""
+
+    value: float
+    below: float
+    above: float
+
+    def p_at_most(self, line: Values) -> Values:
+        return NormalSpread(self.value, self.below).p_at_most(line)
+
+    def p_at_least(self, line: Values) -> Values:
+        return NormalSpread(self.value, self.above).p_at_least(line)
+
+    def limits(self, tail: float) -> tuple[Values, Values]:
+        low, high = NormalSpread(self.value, np.array([self.below, self.above])).limits(tail)
+        return low[0], high[1]
+
+
+@dataclass(frozen=True)
+class StudentSpread:
+    """Student's t, for a difference. With fewer than two witnesses it says nothing."""
+
+    value: float
+    error: float
+    witnesses: float
+
+    def p_at_most(self, line: Values) -> Values:
+        return self._tail(line - self.value)
+
+    def p_at_least(self, line: Values) -> Values:
+        return self._tail(self.value - line)
+
+    def limits(self, tail: float) -> tuple[Values, Values]:
+        reach = -special.stdtrit(self._freedom, tail) * self.error
+        return self.value - reach, self.value + reach
+
+    def _tail(self, gap: Values) -> Values:
+        return np.nan_to_num(special.stdtr(self._freedom, ratio(gap, self.error)), nan=1.0)
+
+    @property
+    def _freedom(self) -> float:
+        return self.witnesses - 1 if self.witnesses >= 2 else np.nan

@@ -1,0 +1,74 @@
+"""How much each row moves a metric. Two models' rows differ by these, which gives paired standard errors."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from cutline.core.arrays import Bools, Floats, Ints, Values, ratio, sort_with_order
+from cutline.core.cases import Cases
+from cutline.core.counts import Counts
+from cutline.core.metrics import Metric
+from cutline.core.points import Points
+from cutline.core.ranking import Ranking
+
+
+def slopes(metric: Metric, at: Points) -> Counts:
+    """What one more unit of weight in each cell does to a metric of the four counts."""
+    cells = list(at.counts)
+    value, found = metric.value(at), []
+    for place, cell in enumerate(cells):
+        nudge = 1e-6 * np.maximum(cell, 1e-3 * at.counts.positives + 1e-9)
+        nudged = Points.of(Counts(*cells[:place], cell + nudge, *cells[place + 1 :]))
+        found.append((metric.value(replace(at, cells=nudged.cells)) - value) / nudge)
+    return Counts(*found)
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A batch's rows on the curve of all rows. Even steps lie between thresholds, and odd ones on them."""
+
+    cases: Cases
+    ranking: Ranking
+
+    @cached_property
+    def steps(self) -> Ints:
+        rising, (scores, order) = self.ranking.thresholds[::-1], sort_with_order(self.cases.score)
+        reached, steps = rising.searchsorted(scores, side="right"), np.empty_like(order)
+        steps[order] = 2 * (len(rising) - reached) + (rising.take(reached - 1) == scores)
+        return steps
+
+    def among_top(self, rows: float) -> Values:
+        """The share of each row that is flagged when `rows` are, a step across the edge being shared out."""
+        flagged = np.add(*self.ranking._corners)
+        return np.nan_to_num(ratio(rows - flagged[:-1], np.diff(flagged))).clip(0, 1).take(self.steps)
+
+    def roc_auc(self) -> Floats:
+        """DeLong's placements, around their mean."""
+        ranking = self.ranking
+        tp, fp = ((side[1:] + side[:-1]) / 2 for side in ranking._corners)
+        return self._by_class(
+            (1 - fp / ranking.negatives - ranking.roc_auc) / ranking.positives,
+            (tp / ranking.positives - ranking.roc_auc) / ranking.negatives,
+        )
+
+    def average_precision(self) -> Floats:
+        """A row moves the precision at every threshold that flags it, and a positive adds its own."""
+        ranking = self.ranking
+        flagged = ranking.tp + ranking.fp
+        pull = ranking._gained / flagged**2
+        raised, lowered = (np.cumsum((pull * side)[::-1])[::-1] for side in (ranking.fp, ranking.tp))
+        own = ranking.tp / flagged - ranking.average_precision
+        steps = (np.append(np.repeat(side, 2), 0) / ranking.positives for side in (own + raised, -lowered))
+        return self._by_class(*steps)
+
+    def _by_class(self, of_positives: Floats, of_negatives: Floats) -> Floats:
+        return np.concatenate((of_negatives, of_positives)).take(
+            self.steps + len(of_negatives) * self.cases.positive
+        )
+
+
+def by_cell(positive: Bools, flagged: Values, amounts: Counts) -> Values:
+    """Each row's amount, by the cell that it falls in. `flagged` is a share from 0 to 1."""
+    passed = np.where(positive, amounts.fn, amounts.tn)
+    return passed + flagged * (np.where(positive, amounts.tp, amounts.fp) - passed)

@@ -1,0 +1,135 @@
+"""The page of `rank`: how good the top of the list is, beside a random order."""
+
+from dataclasses import replace
+
+from cutline.analysis.rank.result import RankResult
+from cutline.core.list_metrics import AT_K
+from cutline.language.catalog import Voice
+from cutline.render.blocks import (
+    Axis,
+    Banner,
+    Block,
+    Cell,
+    Chart,
+    Facts,
+    Figure,
+    Figures,
+    Page,
+    Section,
+    Series,
+    Table,
+    Text,
+)
+from cutline.render.pages.differences import differences_table, evidence_sentence, outcome_sentence
+from cutline.render.pages.figures import cell, interval, metric_name, rate, reading_notes, spelling_of
+from cutline.render.pages.verdict import findings_section, requirements_section, sign_off_section
+from cutline.render.pages.wording import banner_asking_for, meanings_section, short_name
+
+
+def page(result: RankResult, say: Voice) -> Page:
+    blocks = [
+        _banner(result, say),
+        _figures(result, say),
+        *requirements_section(result, say),
+        *findings_section(result, say),
+        *_differences_section(result, say),
+        _metrics_section(result, say),
+        *sign_off_section(result, say),
+        _method_section(result, say),
+    ]
+    notes = [say("rank.size", rows=result.rows, queries=result.queries), *reading_notes(result.data, say)]
+    for note in reading_notes(result.truth, say) if result.truth else ():
+        notes.append(say("rank.of_truth", note=note))
+    title = say("rank.title_of", name=result.data.name) if result.data.name else say("rank.title")
+    return Page(say.language, title, " · ".join(notes), blocks)
+
+
+def _banner(result: RankResult, say: Voice) -> Banner:
+    lead, (incumbent, *_) = result.metric, result.models
+    value, chance = (
+        say.spell(one, spelling_of(lead)) for one in (result.metrics[lead].value, _random(result)[lead])
+    )
+    headline, told = say("rank.summary", metric=metric_name(lead, say), value=value, random=chance), []
+    if result.differences:
+        deciding = next(one for one in result.differences if one.metric == lead)
+        headline = outcome_sentence(deciding, incumbent, say)
+        told = [
+            evidence_sentence(
+                deciding, result.models[incumbent], result.metrics, result.policy.confidence, say
+            )
+        ]
+    elif result.verdict:
+        headline = say(f"multiclass.headline.{result.verdict}")
+    more = [] if result.verdict else [say("rank.no_policy", metric=lead)]
+    shown = banner_asking_for("rank.more_queries", result, headline, say, more)
+    return replace(shown, reasons=[*told, *shown.reasons])
+
+
+def _random(result: RankResult) -> dict[str, float]:
+    return result.baselines["random_order"]
+
+
+def _figures(result: RankResult, say: Voice) -> Figures:
+    k = result.metric.partition("@")[2] or result.k[0]
+    items = [
+        Figure(
+            short_name(name, say),
+            say.spell(result.metrics[name].value, spelling_of(name)),
+            say("rank.figure.random", value=say.spell(_random(result)[name], spelling_of(name))),
+        )
+        for name in (f"{base}@{k}" for base in AT_K)
+    ]
+    if result.truth:
+        retrieved = rate(result.relevant - result.relevant_not_retrieved, result.relevant, say)
+        items.append(Figure(say("rank.figure.retrieved"), retrieved.text, say("rank.figure.anywhere")))
+    return Figures(items)
+
+
+def _differences_section(result: RankResult, say: Voice) -> list[Block]:
+    if not result.differences:
+        return []
+    table = differences_table(
+        "differences", result.differences, next(iter(result.models)), result.models, say
+    )
+    strong = [[one.metric for one in result.differences].index(result.metric)]
+    note = say("rank.decides", metric=metric_name(result.metric, say), confidence=result.policy.confidence)
+    return [Section(say("compare.differences"), [replace(table, strong=strong), Text(note, quiet=True)])]
+
+
+def _metrics_section(result: RankResult, say: Voice) -> Section:
+    rows: list[list[str | Cell]] = []
+    for name, chance in _random(result).items():
+        one, spelling = result.metrics[name], spelling_of(name)
+        shown = cell(one.value, spelling, say), interval(one, spelling, say), cell(chance, spelling, say)
+        rows.append([short_name(name, say), *shown])
+    *_, judged = result.models
+    value = judged if result.differences else say("metric.value")
+    header = [say("metric.metric"), value, say("metric.interval", confidence=result.policy.confidence)]
+    blocks: list[Block] = [Table("metrics", [*header, say("rank.random")], rows)]
+    blocks += [Text(say("rank.no_truth"), quiet=True)] * (result.truth is None)
+    blocks += [_by_depth(result, base, say) for base in AT_K[:2] if len(result.k) > 1]
+    return Section(say("metric.title"), [*blocks, meanings_section(result.metrics, "rank", say)])
+
+
+def _by_depth(result: RankResult, base: str, say: Voice) -> Chart:
+    names, places = [f"{base}@{k}" for k in result.k], list(range(len(result.k)))
+    series = []
+    for model, metrics in result.models.items():
+        values, low, high = (
+            [getattr(metrics[name], part) for name in names] for part in ("value", "low", "high")
+        )
+        series.append(Series(model, places, values, low=low, high=high))
+    series.append(Series(say("rank.random"), places, [_random(result)[name] for name in names], "reference"))
+    x = Axis(say("rank.chart.depth"), names=[str(k) for k in result.k])
+    y = Axis("", spelling="percent" if base == "recall" else "number")
+    return Chart(say(f"rank.chart.{base}"), say("rank.chart.caption"), x, y, series)
+
+
+def _method_section(result: RankResult, say: Voice) -> Section:
+    notes = ["means", result.gain, "intervals", *["paired"] * bool(result.differences)]
+    blocks: list[Block] = [Text(say(f"rank.method.{note}")) for note in notes]
+    columns = (result.truth.columns if result.truth else {}) | result.data.columns
+    facts = [(say(f"rank.role.{role}"), name) for role, name in columns.items()]
+    if result.truth and result.truth.name:
+        facts.append((say("rank.role.truth"), result.truth.name))
+    return Section(say("check.method.title"), [*blocks, *[Facts(facts)] * bool(facts)], detail=True)
