@@ -13,6 +13,7 @@ from cutline.data.load import load
 from cutline.data.roles import Reading, Roles
 from cutline.data.shortlist import Shortlist, lots
 from cutline.data.source import Batch
+from tests.data.test_stream import streaming
 
 COLUMNS = {"label": "y", "positive": "fraud", "score": "p"}
 ITEM, ROW, WHY, GIVEN, CORRECTED = range(5)
@@ -97,6 +98,36 @@ def test_it_decides_as_check_does_saved_or_afresh(tmp_path, rule):
     for way in ({"report": tmp_path / "report.json"}, {"validation": validation, **options}):
         parts = cutline.review(test, output=tmp_path / "sheet.xlsx", **way).parts
         assert (parts["false_alarm"].among, parts["miss"].among) == (checked.counts.fp, checked.counts.fn)
+
+
+def test_a_saved_decision_takes_no_second_threshold(table, tmp_path):
+    with pytest.raises(cutline.InputError, match="--min-recall would have no effect"):
+        cutline.review(
+            table, report=cutline.check(table, **COLUMNS), min_recall=0.9, output=tmp_path / "s.csv"
+        )
+
+
+def test_streamed_files_give_the_same_sheet_with_each_rows_own_file(tmp_path):
+    validation, test = (pl.DataFrame(frauds((0, part), 6000)).with_row_index("id") for part in (0, 1))
+    test[:2500].write_csv(tmp_path / "part-a.csv")
+    test[2500:].write_csv(tmp_path / "part-b.csv")
+    options = {
+        "label": "fraud",
+        "score": "score",
+        "fp_cost": 25,
+        "fn_cost": "amount",
+        "rule": "expected-loss",
+    }
+    cutline.review(tmp_path / "part-*.csv", validation=validation, output=tmp_path / "whole.csv", **options)
+    with streaming():
+        cutline.review(
+            tmp_path / "part-*.csv", validation=validation, output=tmp_path / "streamed.csv", **options
+        )
+    sheet = pl.read_csv(tmp_path / "whole.csv")
+    assert sheet.equals(pl.read_csv(tmp_path / "streamed.csv"))
+    assert (
+        sheet["source row"] == sheet["id"] + 2 - 2500 * (sheet["source file"] == "part-b.csv").cast(int)
+    ).all()
 
 
 def test_arrays_and_hard_predictions(tmp_path):

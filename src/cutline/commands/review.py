@@ -16,7 +16,7 @@ from cutline.analysis.review_result import ReviewResult, SheetPart
 from cutline.commands.binary_input import checked_threshold, load_validation, roles_of
 from cutline.commands.command import command
 from cutline.commands.options import BinaryOptions, PathLike, listed, reading_of
-from cutline.commands.policy_input import policy_of
+from cutline.commands.policy_input import SHORTCUTS, policy_of
 from cutline.commands.report import FORMATS as REPORT_FORMATS
 from cutline.commands.report import Report, open_result
 from cutline.core.errors import InputError
@@ -26,6 +26,7 @@ from cutline.data.roles import Column, Data, Roles
 from cutline.data.source import Source
 
 MOST_ROWS = 10_000  # in one part of the sheet
+DECIDING = ("threshold", "validation", "rule", "policy", "require", "optimize", *SHORTCUTS)
 
 
 @command
@@ -54,7 +55,7 @@ def review(  # type: ignore[misc]  # `output` is also among the options
     reports = [path for path in listed(output) if Path(path).suffix.lower() in REPORT_FORMATS]
     sheets = [path for path in listed(output) if path not in reports]
     columns = {"label": label, "score": score, "predicted": predicted}
-    if filled is not False or all(given is None for given in (report, *columns.values())):
+    if filled or all(given is None for given in (report, *columns.values())):
         found = read_filled(data if isinstance(filled, bool) else filled, reading_of(options))
         if sheets:
             raise InputError("command.format", path=sheets[0])
@@ -64,7 +65,8 @@ def review(  # type: ignore[misc]  # `output` is also among the options
         if report is None:
             source, decided = _decided_here(data, columns, threshold, validation, rule or "score", options)
         else:
-            source, decided = _as_saved(data, columns, threshold, open_result(report), options)
+            given = {**options, **columns, "threshold": threshold, "validation": validation, "rule": rule}
+            source, decided = _as_saved(data, open_result(report), given)
         result = _write(source, decided, sheets, errors, sample)
     answer = Report(result)
     for path in reports:
@@ -98,27 +100,21 @@ def _decided_here(
     return source, replace(describe(ruling.source, ruling.decision), rule=rule, calibrator=ruling.calibrator)
 
 
-def _as_saved(
-    data: Data,
-    columns: Mapping[str, Column],
-    threshold: float | None,
-    saved: Result,
-    options: Mapping[str, Any],
-) -> tuple[Source, CheckResult]:
+def _as_saved(data: Data, saved: Result, given: Mapping[str, Any]) -> tuple[Source, CheckResult]:
     """Columns that are not named are the report's."""
     if not isinstance(saved, CheckResult):
         raise InputError("review.error.not_a_check", command=saved.command)
-    if threshold is not None:
-        raise InputError("review.error.two_thresholds")
+    for option in DECIDING:
+        if given.get(option) is not None:
+            raise InputError("review.error.two_thresholds", option=option.replace("_", "-"))
     costs, known = saved.policy.cost, saved.data.columns
     scored = "predicted" if saved.threshold is None else "score"
     roles: dict[str, Any] = {role: known.get(role, role) for role in ("label", scored)}
     roles |= {"positive": saved.data.positive, "weight": known.get("weight")}
     if saved.rule != "score":
         roles |= {"fp_cost": costs.false_positive, "fn_cost": costs.false_negative}
-    given = {**options, **columns}
     roles |= {role: given[role] for role in roles if given.get(role) is not None}
-    return load(data, Roles(**roles), reading_of(options)), saved
+    return load(data, Roles(**roles), reading_of(given)), saved
 
 
 def _write(
