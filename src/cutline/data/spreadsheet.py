@@ -53,5 +53,5 @@ def to_workbook(rows: Sequence[Sequence[str]], answers: int, choices: Sequence[s
 
 
 def _inert(text: str) -> str:
-    """XlsxWriter takes text that starts with `<r>` for its own markup."""
+    """XlsxWriter 3.2 takes text that starts with `<r>` for its own markup."""
     return f" {text}" if text.startswith("<r>") else text
