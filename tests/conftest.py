@@ -20,3 +20,12 @@ def reference():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set CUTLINE_REFERENCE_DATA to the folder of reference data")
     return Path(folder).resolve()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Tests skip where Chromium, Java or the reference data is absent, except in CI."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr}"
+    return report
