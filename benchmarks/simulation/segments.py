@@ -45,11 +45,10 @@ def false_segments(runs, positives, rows=None):
 
 
 def power(runs, positives, rows=None):
-    """How often the first segment is the planted one, or one of its two conditions."""
-    found = (
-        findings(table(run, positives, planted=True, rows=rows), ["weak_segment"]) for run in range(runs)
-    )
-    return np.mean([bool(one) and {*one[0].evidence["columns"]} <= {"channel", "region"} for one in found])
+    """How often the first segment names both planted columns."""
+    tables = (table(run, positives, planted=True, rows=rows) for run in range(runs))
+    found = (findings(one, ["weak_segment"]) for one in tables)
+    return np.mean([bool(one) and one[0].evidence["columns"] == ["channel", "region"] for one in found])
 
 
 def false_segments_with_entities(runs, positives):

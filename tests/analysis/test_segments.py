@@ -57,7 +57,7 @@ def test_the_best_conjunction_is_that_of_brute_force():
         for rows in [members[i] & members[j]]
     }
     search = Search(members, wrong, 0.025)
-    (found,) = search.run(np.zeros(len(search.sizes)), rng)
+    (found,) = search.run(np.zeros(len(search.sizes), bool), rng)
     assert found.conditions == min(p, key=p.get) == (3, 7)
     assert found.log_p == pytest.approx(p[3, 7])
 

@@ -20,7 +20,6 @@ MOST_FOUND = 5
 _SHUFFLES_AT_ONCE = 20
 _MOST_PRODUCTS = 2e7  # in one shuffle; counts that large lose little to Bonferroni's bound
 _TAIL_TERMS = 40  # each is under half the last, given the odds ratio
-_MERIT_LEVEL = 0.05
 _ADDS_SOMETHING = math.log(0.001)
 
 
@@ -32,10 +31,8 @@ class Conjunction:
 
 
 def stands_out(errors: Values, rows: Values, all_errors: Values, all_rows: Values) -> Values:
-    inside, outside = (
-        errors * (all_rows - rows - all_errors + errors),
-        (rows - errors) * (all_errors - errors),
-    )
+    inside = errors * (all_rows - rows - all_errors + errors)
+    outside = (rows - errors) * (all_errors - errors)
     return (inside >= ODDS_RATIO * outside) & (inside > 0)
 
 
@@ -80,39 +77,28 @@ class Search:
         self.tried = math.comb(len(members) + 1, 2) if self.screened else len(self.sizes)
         self.errors = self.count(self.matrix[wrong])
         self.log_p = self.tails(self.errors, self.sizes, int(wrong.sum()), len(wrong), math.log(alpha))
-        self.promising = bool((self.log_p < math.log(alpha)).any())
+        self.bonferroni = math.log(alpha / max(self.tried, 1))
 
-    def run(self, merit: Floats, rng: np.random.Generator) -> list[Conjunction]:
-        """Finds something in random errors with a chance of `alpha`.
-
-        `merit` is a second test of each conjunction, in standard errors. Those that fail it come last, after
-        those that lean on a significant condition which has none.
-        """
-        errors, log_p, left = self.errors, self.log_p, np.ones(len(self.wrong), np.bool_)
-        rivals = max(int(np.count_nonzero(log_p < math.log(self.alpha / self.tried))), 1)
-        secondary = merit < -special.ndtri(_MERIT_LEVEL / rivals)
+    def run(self, secondary: Bools, rng: np.random.Generator) -> list[Conjunction]:
+        """Finds something in random errors with a chance of `alpha`. What is `secondary` is found last."""
+        log_p, left = self.log_p, np.ones(len(self.wrong), np.bool_)
         bar = self._bar((log_p[~secondary].min(initial=0), log_p.min()), rng)
-        single = self.first == self.second
-        crutches = self.first[single & (merit <= 0) & (log_p < bar)]
-        tier = np.where(secondary, 2, np.isin(self.first, crutches) | np.isin(self.second, crutches))
+        errors, sizes, fresh, candidates = self.errors, self.sizes, log_p, log_p < bar
         found: list[Conjunction] = []
-        sizes, fresh, candidates, least_errors = self.sizes, log_p, log_p < bar, errors / 2
         # Each find takes its rows away, so that what is only a variant of it no longer stands out.
         while len(found) < MOST_FOUND and candidates.any():
-            rest = candidates & (tier == tier[candidates].min())
-            best = self._simplest(int(np.where(rest, fresh, 0).argmin()), rest & single, left)
+            tier = candidates & (secondary == secondary[candidates].min())
+            best = self._simplest(int(np.where(tier, fresh, 0).argmin()), tier, left)
             first, second = int(self.first[best]), int(self.second[best])
             found.append(
                 Conjunction(tuple(sorted({first, second})), float(log_p[best]), bool(secondary[best]))
             )
             taken = left & self.members[first] & self.members[second]
             left &= ~taken
-            errors, sizes = (
-                errors - self.count(self.matrix[taken & self.wrong]),
-                sizes - self.count(self.matrix[taken]),
-            )
+            errors = errors - self.count(self.matrix[taken & self.wrong])
+            sizes = sizes - self.count(self.matrix[taken])
             fresh = self.tails(errors, sizes, int((left & self.wrong).sum()), int(left.sum()), bar)
-            candidates &= (fresh < bar) & (errors > least_errors)
+            candidates &= (fresh < bar) & (2 * errors > self.errors)
         return found
 
     def count(self, part: Floats) -> Ints:
@@ -122,8 +108,8 @@ class Search:
 
     def _bar(self, leaders: tuple[float, float], rng: np.random.Generator) -> float:
         """The log p to get under. Shuffles are run only while they could let one of the `leaders` in."""
-        alpha = self.alpha
-        bonferroni, allowed = math.log(alpha / self.tried), int(alpha * (SHUFFLES + 1) + 1e-9)
+        alpha, bonferroni = self.alpha, self.bonferroni
+        allowed = int(alpha * (SHUFFLES + 1) + 1e-9)  # the rank among the shuffles that is still significant
         errors, rows = int(self.wrong.sum()), len(self.wrong)
         doubtful = [best for best in leaders if bonferroni <= best < math.log(alpha)]
         if not (doubtful and allowed) or self.screened or errors * len(self.members) ** 2 > _MOST_PRODUCTS:
@@ -133,18 +119,17 @@ class Search:
         while len(minima) < SHUFFLES and bar > min(doubtful):
             shuffles = min(_SHUFFLES_AT_ONCE, SHUFFLES - len(minima))
             drawn = np.array([rng.choice(rows, errors, replace=False) for _ in range(shuffles)])
-            minima += (
-                self.tails(self.count(self.matrix[drawn]), self.sizes, errors, rows, bar).min(axis=1).tolist()
-            )
+            counts = self.count(self.matrix[drawn])
+            minima += self.tails(counts, self.sizes, errors, rows, bar).min(axis=1).tolist()
             if len(minima) >= allowed:
                 bar = min(bar, sorted(minima)[allowed - 1])
         return max(bar, bonferroni) if len(minima) == SHUFFLES else bonferroni
 
-    def _simplest(self, best: int, singles: Bools, left: Bools) -> int:
-        """One condition of a pair, where it is among `singles` and the other adds nothing sure."""
+    def _simplest(self, best: int, among: Bools, left: Bools) -> int:
+        """One condition of a pair, where it is `among` these too and the other adds nothing sure."""
         inner = left & self.members[self.first[best]] & self.members[self.second[best]]
         counts = np.array([(inner & self.wrong).sum()]), np.array([inner.sum()])
-        gains = {}
+        singles, gains = among & (self.first == self.second), {}
         for single in np.flatnonzero(singles & np.isin(self.first, (self.first[best], self.second[best]))):
             outer = left & self.members[self.first[single]]
             gains[int(single)] = self.tails(*counts, int((outer & self.wrong).sum()), int(outer.sum()), 0)[0]

@@ -118,7 +118,7 @@ class _Pair:
         self, kind: Kind, name: str, known: ColumnProfile, column: Floats, seen: Floats | None = None
     ) -> Shift:
         now, at_most = Distribution(column, self.sample.weight), np.array(known.at_most)
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore"):  # at the column's own precision, so that ties stay ties
             edges = np.array(known.quantiles, column.dtype)
         under, reached, below = now.share(edges, "left"), now.share(edges, "right"), np.array(known.below)
         distance = float(np.abs([reached - at_most, under - below]).max().round(6))

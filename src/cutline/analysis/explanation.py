@@ -32,7 +32,7 @@ def explain(
     alpha = decision.evidence.policy.alpha
     sample = draw_sample(source, decision.threshold)
     segments, shifts, earlier = find_segments(sample, alpha), [], None
-    findings = [*_leakage(sample), *segment_findings(segments)]
+    findings = segment_findings(segments)
     if validation and decision.validation:
         earlier = draw_sample(validation, decision.threshold)
         shifts = find_drift(profile_of(earlier, saved=False), sample, alpha, earlier=earlier)
@@ -41,7 +41,9 @@ def explain(
             shared += shared_entities(earlier, sample)
             shared += overlapping_times(decision.validation.survey, decision.evidence.survey)
         leads = [*refitted_scaling(earlier, sample), *drift_findings(shifts), *shared]
-        findings += [*validation_gap(decision, leads), *leads]
+        gap = validation_gap(decision, leads)
+        findings = [*gap, *leads, *findings] if gap else [*findings, *leads]
+    findings = [*_leakage(sample), *findings]
     return Explanation(segments, shifts, profile_of(sample), _sampled(sample), _sampled(earlier)), findings
 
 

@@ -116,7 +116,7 @@ def refitted_scaling(earlier: Sample, sample: Sample) -> list[Finding]:
 def _graded(column: SideColumn | None) -> Floats | None:
     if not isinstance(column, np.ndarray):
         return None
-    values = column[np.abs(column) < 1e30].astype(np.float64)  # leaves out what is missing, or would overflow
+    values = column[~np.isnan(column)].astype(np.float64)
     return values if len(values) >= 30 and (values != np.rint(values)).any() else None
 
 

@@ -2,16 +2,16 @@
 
 import math
 from dataclasses import asdict, dataclass, field
-from functools import cache, reduce
+from functools import reduce
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from cutline.analysis.conditions import Condition, Rows
-from cutline.analysis.conjunctions import Search, stands_out
-from cutline.analysis.restating import DRAWS, look_alikes, surprise
+from cutline.analysis.conjunctions import Conjunction, Search, stands_out
+from cutline.analysis.restating import restating
 from cutline.analysis.result import Finding
-from cutline.core.arrays import Bools, Floats, Ints, ratio
+from cutline.core.arrays import Bools, Ints, ratio
 from cutline.core.cases import Cases
 from cutline.core.sample import Sample
 from cutline.core.side_columns import FEWEST_ROWS
@@ -69,13 +69,12 @@ def _search(sample: Sample, error: Error, alpha: float) -> Segments:
         return Segments(too_few=[error] * few)
     conditions, members = Rows(sample, rows).conditions()
     search, found = Search(members, wrong[rows], alpha), []
-    conditions = [conditions[index] for index in search.kept]
-    if search.promising:
-        blindness = _blindness(sample, search, conditions, rows[wrong[rows]], ~own & ~wrong, rng)
-        whole = cache(lambda: Rows(sample, np.flatnonzero(own)))
-        for one in search.run(blindness, rng):
-            chosen = [conditions[index] for index in one.conditions]
-            found.append(_measure(whole(), error, chosen, one.log_p, one.secondary))
+    if (search.log_p < math.log(alpha)).any():
+        conditions = [conditions[index] for index in search.kept]
+        others = _some(sample.cases, np.flatnonzero(~own & ~wrong), _OTHER_ROWS, rng)
+        conjunctions = search.run(restating(search, conditions, sample, rows[wrong[rows]], others), rng)
+        whole = Rows(sample, np.flatnonzero(own) if conjunctions else rows[:0])
+        found = [_measure(whole, error, conditions, one) for one in conjunctions]
     found = [  # tests count rows, so weights have their say here
         one
         for one in found
@@ -105,27 +104,8 @@ def _some(cases: Cases, rows: Ints, most: int, rng: np.random.Generator) -> Ints
     return rows[drawn if repeats is None else np.cumsum(repeats).searchsorted(drawn, side="right")]
 
 
-def _blindness(
-    sample: Sample,
-    search: Search,
-    conditions: list[Condition],
-    errors: Ints,
-    others: Bools,
-    rng: np.random.Generator,
-) -> Floats:
-    """`others` are the other class's rows on the errors' side of the threshold."""
-    if not others.any():
-        return np.full(len(search.sizes), np.inf)
-    among = _some(sample.cases, np.flatnonzero(others), _OTHER_ROWS, rng)
-    drawn, worth = look_alikes(sample.cases.score, errors, among, rng)
-    alikes = Rows(sample, drawn)
-    of_alikes = search.count(np.array([alikes.meeting(one) for one in conditions], np.float32).T) / DRAWS
-    of_correct = (search.sizes - search.errors) / (len(search.wrong) - len(errors))
-    return surprise(search.errors / len(errors), of_correct, of_alikes, len(errors), worth)
-
-
-def _measure(rows: Rows, error: Error, conditions: list[Condition], log_p: float, follows: bool) -> Segment:
-    sample = rows.sample
+def _measure(rows: Rows, error: Error, known: list[Condition], found: Conjunction) -> Segment:
+    sample, conditions = rows.sample, [known[index] for index in found.conditions]
     inside = reduce(np.logical_and, map(rows.meeting, conditions))
     wrong = sample.flagged != sample.cases.positive
     money = share = math.nan
@@ -133,12 +113,12 @@ def _measure(rows: Rows, error: Error, conditions: list[Condition], log_p: float
         paid = wrong * cost * (1.0 if sample.weight is None else sample.weight)
         money = float(paid[inside].sum())
         share = float(ratio(money, paid.sum()))
-    counts = [sample.total(part) for part in (inside & wrong, inside, ~inside & wrong, ~inside)]
-    if sample.stands_for is not None and sample.cases.weight is None:
-        counts = [float(round(count)) for count in counts]
-    return Segment(
-        error, conditions, counts[0], counts[1], counts[2], counts[3], money, share, log_p, follows
-    )
+    parts = {"errors": inside & wrong, "cases": inside, "rest_errors": ~inside & wrong, "rest_cases": ~inside}
+    figures = {name: sample.total(part) for name, part in parts.items()}
+    if sample.cases.weight is None:  # estimates from a sample are shown as whole cases
+        figures = {name: round(count) for name, count in figures.items()}
+    figures |= {"money": money, "money_share": share}
+    return Segment(error, conditions, **figures, log_p=found.log_p, follows_score=found.secondary)
 
 
 def segment_findings(segments: Segments) -> list[Finding]:

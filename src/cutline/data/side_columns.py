@@ -17,6 +17,7 @@ MOST_LEVELS = 10_000
 FEW_VALUES = 50  # a column with no more than these is no identifier, whatever its name
 LONGEST_LEVEL = 60  # characters, on average; longer is free text
 _HEAD = 200
+_LARGEST = 1e30  # infinities keep their place in the order, and no sum overflows
 _ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid|key|no|index)$|^id[\W_]|^unnamed)|[a-z]I[dD]$|号$|ID$")
 _BEGINS_AS_NUMBER = re.compile(r"\W*(?:[A-Za-z]{2,9}\W+|[A-Z]{3})?\d")  # or as a date, or money
 
@@ -32,8 +33,7 @@ def _read(table: Table, name: str) -> SideColumn:
     holds = _holds(table, name)
     if holds == "numbers":
         with suppress(InputError):  # a word further down makes it text
-            values = table.numbers(name)
-            values = np.where(np.isinf(values), np.nan, values)
+            values = np.clip(table.numbers(name), -_LARGEST, _LARGEST)
             return _opaque(column) if _numbers_identify(name, values) else values
     text = column if column.dtype in (pl.String, pl.Categorical, pl.Enum) else as_text(column)
     return _opaque(text) if holds == "times" or _text_identifies(name, text) else table.levels(name)
