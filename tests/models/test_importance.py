@@ -160,6 +160,17 @@ def test_the_positive_class_may_come_first(payments, kind):
         cutline.importance(kind().fit(X, y), X, words, positive="fraud")
 
 
+def test_two_columns_of_scores_need_a_known_order(payments):
+    X, y = payments(600)
+    X, words = X[["risk", "noise"]], np.where(y, "fraud", "ok")
+    model = LogisticRegression().fit(X, words)
+    assert (
+        cutline.importance(model.predict_proba, X, words, positive="fraud", metric="roc_auc").baseline > 0.8
+    )
+    with pytest.raises(cutline.InputError, match="not among the model's classes"):
+        cutline.importance(lambda rows: model.predict_proba(rows), X, words, positive="fraud")
+
+
 def test_categories_and_text_are_traced_through_a_pipeline(payments):
     def with_text(X, y):
         return X.assign(note=np.where(y & (X["noise"] > 0), "urgent gift card", "monthly bill")), y

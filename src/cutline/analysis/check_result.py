@@ -9,6 +9,7 @@ from cutline.analysis.decision import Decision, Part, Selection, all_metrics, gr
 from cutline.analysis.demands import demands_of
 from cutline.analysis.expected_loss import RankedByLoss, Rule, expected_loss
 from cutline.analysis.explanation import Explanation
+from cutline.analysis.importance_result import Importance
 from cutline.analysis.operating import (
     Histogram,
     Nearest,
@@ -21,6 +22,7 @@ from cutline.analysis.operating import (
     sweep,
 )
 from cutline.analysis.result import Result
+from cutline.analysis.stress import StressResult
 from cutline.analysis.what_if import WhatIf
 from cutline.core.arrays import Bools, Floats, Values
 from cutline.core.calibrator import Calibrator
@@ -55,6 +57,8 @@ class CheckResult(Result):
     explanation: Explanation = field(default_factory=Explanation)
     calibration: Calibration | None = None
     what_if: WhatIf = field(default_factory=WhatIf)
+    importance: Importance | None = None
+    stress: StressResult | None = None
     sweep: Sweep | None = None
     histogram: Histogram | None = None
 

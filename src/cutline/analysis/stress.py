@@ -87,16 +87,12 @@ def _judgements(evidence: Evidence, index: int, name: str) -> list[Judgement]:
 
 
 def _weaknesses(trials: list[Trial], recall: Estimate) -> list[Finding]:
-    return [
-        Finding(
-            "stress_weakness",
-            "warning",
-            {"rule": trial.name, "recall": recall.value, "stressed": trial.changed_recall.value},
-        )
+    weak = [
+        {"kind": "caught", "name": trial.name, "recall": seen.value}
         for trial in trials
-        if trial.changed_recall.high < recall.value
-        and trial.changed_recall.value <= recall.value - NOTABLE_DROP
+        if (seen := trial.changed_recall).high < recall.value and seen.value <= recall.value - NOTABLE_DROP
     ]
+    return [Finding("stress_weakness", "warning", {"recall": recall.value, "rules": weak})] if weak else []
 
 
 def _mixed(real: Tally, changed: Tally | None, share: float) -> Tally:

@@ -9,13 +9,14 @@ from cutline.analysis.check_result import CheckResult
 from cutline.analysis.examination import examine
 from cutline.analysis.expected_loss import decide_by_rule
 from cutline.analysis.gate import conclude
-from cutline.commands.binary_input import checked_threshold, load_validation, roles_of
+from cutline.commands.binary_input import checked_threshold, roles_of
 from cutline.commands.command import command
 from cutline.commands.options import BinaryOptions, listed, reading_of
 from cutline.commands.policy_input import policy_of
 from cutline.commands.report import Report
+from cutline.commands.with_model import load_sources, with_importance
+from cutline.commands.with_stress import with_stress
 from cutline.core.errors import InputError
-from cutline.data.load import load
 from cutline.data.roles import Column, Data
 
 
@@ -33,6 +34,9 @@ def check(
     top: Sequence[str | int] | str | int | None = None,
     what_if_rate: Sequence[float] | float | None = None,
     what_if_cost_ratio: Sequence[float] | float | None = None,
+    model: Any = None,
+    features: Sequence[str] | None = None,
+    stress: Data = None,
     **options: Unpack[BinaryOptions],
 ) -> Report[CheckResult]:
     """Is this binary model useful, where is its threshold, may it ship, and where does it err?
@@ -41,18 +45,23 @@ def check(
     `threshold` is judged as it is. Otherwise one is picked on `validation`, or on `data` itself by
     methods that stay valid in spite of that. With `rule="expected-loss"` it applies to each row's
     calibrated probability times its cost.
+
+    A fitted `model` adds importance and the policy's stress rules, and scores the rows if `score` is
+    not given. `features` names its columns, where it does not know them. `stress` holds changed rows
+    that are already scored.
     """
     policy, fixed = policy_of(options), checked_threshold(threshold, predicted)
     rates, ratios = _scenarios(what_if_rate, "rate", 1), _scenarios(what_if_cost_ratio, "cost_ratio", 1e9)
     roles = roles_of(options, policy, by, label=label, score=score, predicted=predicted)
-    source = load(data, roles, reading_of(options))
-    earlier = load_validation(validation, roles, options)
+    source, earlier, fitted = load_sources(data, validation, roles, options, model, features)
     ruling = decide_by_rule(
         rule or "score", source, policy, threshold=fixed, validation=earlier, scored=predicted is None
     )
     sizes = [str(size) for size in listed(top)] or ["1%"]
     result = examine(ruling, top=sizes, by=roles.by, rates=rates, cost_ratios=ratios)
     result = replace(result, weights_are_counts=roles.weights_are_counts)
+    result = with_stress(result, ruling, fitted, stress, roles, reading_of(options))
+    result = with_importance(result, fitted)
     return Report(conclude(result, options.get("approved_by")))
 
 

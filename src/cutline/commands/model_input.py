@@ -51,9 +51,8 @@ class Inputs:
         """The same model and columns, on other rows."""
         table = _table_of(self.model, data, reading)
         names = [self.table.names[place] for place in self.places]
-        return Inputs(
-            self.model, table, [place_in(table, name, "model.error.missing_feature") for name in names]
-        )
+        places = [place_in(table, name, "model.error.missing_feature") for name in names]
+        return Inputs(self.model, self.model.categorised(table, places), places)
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,8 @@ def inputs_of(
     others = [found for name in named for found in matches(name, table.names)]
     if model.method and getattr(model.fitted, "n_features_in_", None) == len(table.names) - 1:
         others = others[:1]  # so all but the label are features
-    return Inputs(model, table, model.features(table, [str(name) for name in listed(features)], others))
+    places = model.features(table, [str(name) for name in listed(features)], others)
+    return Inputs(model, model.categorised(table, places), places)
 
 
 def score_rows(

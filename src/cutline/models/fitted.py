@@ -13,6 +13,7 @@ from cutline.core.errors import InputError, did_you_mean
 from cutline.core.labels import NO, YES, fold, same_label
 from cutline.models.extra import library_of
 from cutline.models.frame import Frame
+from cutline.models.unwrapping import unwrapped
 
 METHODS = ("predict_proba", "decision_function", "predict")
 BOOSTING = {"xgboost", "lightgbm"}
@@ -25,12 +26,15 @@ class Model:
     method: str | None  # `None` for a plain function
     names: list[str] | None  # of the columns that it was fitted on
     classes: list[Any] | None
-    positive: int = 1  # the positive's place among the classes
+    label: str | None = None  # of the positive class; otherwise the second class is positive
 
     @staticmethod
     def of(fitted: Any) -> "Model":
-        scoring = fitted.estimator_ if hasattr(fitted, "predict_score") else fitted
-        method = next((name for name in METHODS if hasattr(scoring, name)), None)
+        methods: Sequence[str] = METHODS
+        if getattr(fitted, "__name__", None) in METHODS and hasattr(fitted, "__self__"):
+            methods, fitted = [fitted.__name__], fitted.__self__  # its owner knows the classes and columns
+        scoring = fitted.estimator_ if hasattr(fitted, "predict_score") and methods is METHODS else fitted
+        method = next((name for name in methods if hasattr(scoring, name)), None)
         if method is None and not callable(fitted):
             raise InputError("model.error.not_a_model", kind=type(fitted).__name__)
         call = getattr(scoring, method) if method else fitted
@@ -42,18 +46,22 @@ class Model:
 
     def towards(self, positive: str) -> "Model":
         """Scoring the class that the labels call `positive`."""
-        return replace(self, positive=self.place_of(positive))
+        return replace(self, label=positive)
+
+    @property
+    def positive(self) -> int:
+        """The positive's place among the classes. A function's one score is taken to be the positive's."""
+        return 1 if self.label is None or self.classes is None else self.place_of(self.label)
 
     def place_of(self, label: str) -> int:
         """Words such as yes and no stand for 1 and 0. How other names were numbered cannot be known."""
-        if self.classes is None:
-            return 1
+        classes = self.classes or [0, 1]
         spelled = "1" if fold(label) in YES else "0" if fold(label) in NO else label
         for name in (label, spelled):
-            for place, known in enumerate(self.classes):
+            for place, known in enumerate(classes):
                 if same_label(known, name):
                     return place
-        raise InputError("model.error.unknown_class", label=label, classes=self.classes)
+        raise InputError("model.error.unknown_class", label=label, classes=classes)
 
     def features(self, frame: Frame, wanted: Sequence[str] | None, others: Sequence[str] = ()) -> list[int]:
         """The places in `frame` of the model's columns. `others` are known to be no features."""
@@ -69,16 +77,20 @@ class Model:
         return places
 
     def arranged(self, frame: Frame) -> Frame:
-        """The model's own columns, in the type that it was fitted with."""
-        values = frame.values
+        """The model's own columns, with names or without, as it was fitted."""
         if self.names and frame.is_array:
-            return self.arranged(Frame(_to_pandas(values, self.names), self.names))
+            return Frame(_to_pandas(frame.values, self.names), self.names)
         if not self.names and not frame.is_array and hasattr(self.fitted, "n_features_in_"):
-            values = values.to_numpy()
-        elif library_of(self.fitted) & BOOSTING and "pandas" in library_of(values):
-            text = [name for name, kind in values.dtypes.items() if kind.kind == "O" and kind != "category"]
-            values = values.astype(dict.fromkeys(text, "category")) if text else values
-        return Frame(values, frame.names)
+            return Frame(frame.values.to_numpy(), frame.names)
+        return frame
+
+    def categorised(self, frame: Frame, places: Sequence[int]) -> Frame:
+        """Boosters with no step before them take pandas text as categories only."""
+        steps, final = unwrapped(self.fitted)
+        if steps or not library_of(final) & BOOSTING or frame.is_array or frame.is_polars:
+            return frame
+        text = [name for name, kind in frame.values.dtypes.iloc[list(places)].items() if kind.kind == "O"]
+        return Frame(frame.values.astype(dict.fromkeys(text, "category")), frame.names) if text else frame
 
     def from_file(self, frame: Frame) -> Frame:
         """Estimators get pandas, which they were most likely fitted on. Functions get Polars."""
@@ -107,7 +119,7 @@ class Model:
             return found if self.positive else -found if self.method == "decision_function" else 1 - found
         if found.shape[1] != 2:
             raise InputError("model.error.not_binary", count=found.shape[1])
-        return np.ascontiguousarray(found[:, self.positive])
+        return np.ascontiguousarray(found[:, 1 if self.label is None else self.place_of(self.label)])
 
     def choices(self, frame: Frame) -> Ints:
         """The place of each row's likeliest class."""

@@ -12,17 +12,7 @@ from cutline.core.arrays import Floats
 from cutline.models.extra import library_of
 from cutline.models.fitted import BOOSTING, best_trees, xgboost_matrix
 from cutline.models.frame import Frame
-
-# The attribute in which each wrapper keeps the model that does the scoring.
-WRAPPERS = {
-    "CostClassifier": "estimator_",
-    "FixedThresholdClassifier": "estimator_",
-    "FrozenEstimator": "estimator",
-    "GridSearchCV": "best_estimator_",
-    "PolicyThresholdClassifier": "estimator_",
-    "RandomizedSearchCV": "best_estimator_",
-    "TunedThresholdClassifierCV": "estimator_",
-}
+from cutline.models.unwrapping import unwrapped
 
 
 @dataclass(frozen=True)
@@ -33,15 +23,7 @@ class Insides:
 
     @staticmethod
     def of(fitted: Any, names: list[str]) -> "Insides":
-        steps: list[Any] = []
-        while True:
-            if hasattr(fitted, inner := WRAPPERS.get(type(fitted).__name__, "")):
-                fitted = getattr(fitted, inner)
-            elif hasattr(fitted, "named_steps"):
-                *earlier, fitted = (step for _, step in fitted.steps)
-                steps += [step for step in earlier if hasattr(step, "transform")]
-            else:
-                return Insides(steps, fitted, names)
+        return Insides(*unwrapped(fitted), names)
 
     def built_in(self) -> Floats | None:
         """Each column's share of the importance that the library reports by default."""
@@ -55,7 +37,7 @@ class Insides:
             values = [gains.get(name, 0) for name in names]
         else:
             return None
-        shares = self._by_column(np.array([values], dtype=np.float64))
+        shares = self._by_column(np.abs(np.array([values], dtype=np.float64)))
         return None if shares is None or not shares.sum() > 0 else shares[0] / shares.sum()
 
     def contributions(self, frame: Frame) -> Floats | None:

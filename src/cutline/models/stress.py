@@ -12,7 +12,8 @@ from cutline.models.frame import Frame
 def stressed(frame: Frame, place: int, rule: StressRule) -> Frame:
     """The pieces of a split amount are all alike, so one row stands for them."""
     column, change = frame.column(place), change_of(rule)
-    is_numeric = column.dtype.is_numeric() and not frame.is_category(place)
+    is_numeric = column.dtype.is_numeric() or (rule.blank and column.dtype == pl.Boolean)
+    is_numeric &= not frame.is_category(place)
     if change in ("set", "blank") and not is_numeric:
         return frame.with_constant(place, _fitting(rule, column))
     if not is_numeric:
@@ -29,6 +30,6 @@ def stressed(frame: Frame, place: int, rule: StressRule) -> Frame:
 def _fitting(rule: StressRule, column: pl.Series) -> object:
     """The rule's value, if it is of the column's kind: text for text, and true or false for a switch."""
     kinds = bool if column.dtype == pl.Boolean else (int, float) if column.dtype.is_numeric() else str
-    if rule.set is not None and not isinstance(rule.set, kinds):
+    if rule.set is not None and (column.dtype.is_temporal() or not isinstance(rule.set, kinds)):
         raise InputError("stress.error.wrong_kind", column=rule.column, value=rule.set)
     return rule.set

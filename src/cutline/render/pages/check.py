@@ -12,6 +12,8 @@ from cutline.render.pages.check_threshold import threshold_section
 from cutline.render.pages.check_what_if import what_if_section
 from cutline.render.pages.explanation import explanation_sections
 from cutline.render.pages.figures import reading_notes
+from cutline.render.pages.importance import importance_sections
+from cutline.render.pages.stress import stress_sections
 from cutline.render.pages.verdict import findings_section, requirements_section, sign_off_section
 
 
@@ -24,6 +26,8 @@ def page(result: CheckResult, say: Voice) -> Page:
         *rule_section(result, say),
         *charts_section(result, say),
         *explanation_sections(result.explanation, say),
+        *stress_sections(result.stress, say, result.policy.confidence),
+        *importance_sections(result.importance, say, result.policy, brief=True),
         confusion_section(result, say),
         metrics_section(result, say),
         *parts_sections(result, say),

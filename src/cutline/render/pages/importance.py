@@ -1,19 +1,23 @@
 """The page of `importance`, and its section in other pages."""
 
 import math
+from dataclasses import replace
 
 from cutline.analysis.importance_result import Feature, Importance, ImportanceResult
+from cutline.core.policy import Policy
 from cutline.language.catalog import Voice
 from cutline.render.blocks import Banner, Block, Cell, Gauge, Gauges, Page, Section, Table, Text
 from cutline.render.pages.figures import cell, change, metric_words, spelling_of
 from cutline.render.pages.verdict import findings_section
 
+DECIMALS = 4
 MOST_ROWS = 30
+BRIEF_ROWS = 10
 MOST_NAMED = 3
 
 
 def page(result: ImportanceResult, say: Voice) -> Page:
-    sections = importance_sections(result, say, result.policy.confidence, result.policy.beta)
+    sections = importance_sections(result, say, result.policy)
     blocks = [_banner(result, say), sections[0], *findings_section(result, say), *sections[1:]]
     subtitle = say(
         "importance.subtitle", rows=result.rows, count=len(result.features), repeats=result.repeats
@@ -22,16 +26,18 @@ def page(result: ImportanceResult, say: Voice) -> Page:
 
 
 def importance_sections(
-    found: Importance | None, say: Voice, confidence: float, beta: float | None = None
+    found: Importance | None, say: Voice, policy: Policy, *, brief: bool = False
 ) -> list[Block]:
+    """`brief` is for a page on which importance is one topic of many."""
     if found is None:
         return []
-    shown, spelling = dict(list(found.features.items())[:MOST_ROWS]), spelling_of(found.metric)
+    most, confidence = BRIEF_ROWS if brief else MOST_ROWS, policy.confidence
+    shown, spelling = dict(list(found.features.items())[:most]), spelling_of(found.metric)
     has_built_in = any(not math.isnan(feature.built_in) for feature in shown.values())
     titles = ["column", "loss", "interval", *["built_in"] * has_built_in, "distinct"]
     header = [say(f"importance.column.{title}", confidence=confidence) for title in titles]
     gauges = [_gauge(name, feature, spelling, has_built_in, say) for name, feature in shown.items()]
-    metric, baseline = metric_words(found.metric, say, beta), say.spell(found.baseline, spelling)
+    metric, baseline = metric_words(found.metric, say, policy.beta), say.spell(found.baseline, spelling)
     notes = [say("importance.how", metric=metric, baseline=baseline)]
     notes += [say("importance.how_built_in")] * has_built_in
     if hidden := len(found.features) - len(shown):
@@ -40,7 +46,7 @@ def importance_sections(
         Gauges("importance", header, gauges, shared_scale=True),
         Text(say("common.space").join(notes), quiet=True),
     ]
-    return [Section(say("importance.section"), blocks), *_shap_section(found, say)]
+    return [Section(say("importance.section"), blocks), *_shap_section(found, say, brief)]
 
 
 def _banner(result: ImportanceResult, say: Voice) -> Banner:
@@ -60,18 +66,23 @@ def _banner(result: ImportanceResult, say: Voice) -> Banner:
 
 
 def _gauge(name: str, feature: Feature, spelling: str, has_built_in: bool, say: Voice) -> Gauge:
-    low, high = (say.spell(limit, spelling) for limit in (feature.low, feature.high))
+    reach = _cell(feature.high - feature.value, spelling, say)
     cells: list[str | Cell] = [
         name,
-        cell(feature.value, spelling, say),
-        "" if math.isnan(feature.low) else say("common.range", low=low, high=high),
+        _cell(feature.value, spelling, say),
+        replace(reach, text=f"± {reach.text}"),
         *[cell(feature.built_in, "percent", say)] * has_built_in,
         cell(feature.distinct, "count", say),
     ]
     return Gauge(cells, feature.value, feature.low, feature.high)
 
 
-def _shap_section(found: Importance, say: Voice) -> list[Block]:
+def _cell(value: float, spelling: str, say: Voice) -> Cell:
+    """Without the exponents that a figure near 0 would get."""
+    return replace(cell(value, spelling, say), text=say.spell(round(value, DECIMALS), spelling))
+
+
+def _shap_section(found: Importance, say: Voice, brief: bool) -> list[Block]:
     known = [(name, feature) for name, feature in found.features.items() if not math.isnan(feature.shap)]
     if not known:
         return []
@@ -81,8 +92,12 @@ def _shap_section(found: Importance, say: Voice) -> list[Block]:
         header.append(say("importance.shap.missed", count=found.missed))
         notes.append(say("importance.shap.how_missed", threshold=found.threshold))
     rows: list[list[str | Cell]] = [
-        [name, cell(one.shap, "number", say), *[change(one.shap_missed, "number", say)] * bool(found.missed)]
+        [
+            name,
+            _cell(one.shap, "number", say),
+            *[change(round(one.shap_missed, DECIMALS), "number", say)] * bool(found.missed),
+        ]
         for name, one in sorted(known, key=lambda item: -item[1].shap)[:MOST_ROWS]
     ]
     note = Text(say("common.space").join(notes), quiet=True)
-    return [Section(say("importance.shap.title"), [Table("shap", header, rows), note])]
+    return [Section(say("importance.shap.title"), [Table("shap", header, rows), note], detail=brief)]

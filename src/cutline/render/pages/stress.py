@@ -10,23 +10,20 @@ def stress_sections(stress: StressResult | None, say: Voice, confidence: float) 
     if stress is None:
         return []
     names = list(stress.before)
-    header = [say("stress.rule"), *(metric_name(name, say) for name in names), say("stress.changed_recall")]
+    header = [say("stress.rule"), *(metric_name(name, say) for name in names)]
     before = [cell(stress.before[name].value, spelling_of(name), say) for name in names]
-    rows: list[list[str | Cell]] = [[say("stress.none"), *before, ""]]
+    rows: list[list[str | Cell]] = [[say("stress.none"), *before]]
+    details: list[list[str | Cell]] = []
     for trial in stress.trials:
-        caught = cell(trial.changed_recall.value, "percent", say)
-        rows.append([trial.name, *(_moved(trial, name, say) for name in names), caught])
-    limits = [
-        [trial.name, *(interval(trial.metrics[name], spelling_of(name), say) for name in names)]
-        for trial in stress.trials
+        limits = [interval(trial.metrics[name], spelling_of(name), say) for name in names]
+        rows.append([trial.name, *(_moved(trial, name, say) for name in names)])
+        details.append([trial.name, *limits, cell(trial.changed_recall.value, "percent", say)])
+    note = Text(say("stress.how", share=stress.share), quiet=True)
+    more = Table("stress_intervals", [*header, say("stress.changed_recall")], details)
+    return [
+        Section(say("stress.title"), [Table("stress", header, rows, strong=[0]), note]),
+        Section(say("stress.details", confidence=confidence), [more], detail=True),
     ]
-    intervals = Table("stress_intervals", header[:-1], limits)
-    blocks: list[Block] = [
-        Table("stress", header, rows, strong=[0]),
-        Text(say("stress.how", share=stress.share), quiet=True),
-        Section(say("metric.interval", confidence=confidence), [intervals], detail=True),
-    ]
-    return [Section(say("stress.title"), blocks)]
 
 
 def _moved(trial: Trial, name: str, say: Voice) -> Cell:
