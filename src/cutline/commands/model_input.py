@@ -70,8 +70,6 @@ def inputs_of(
     apart = NEVER_FEATURES + (SELDOM_FEATURES if model.method else ())
     named = [str(column) for role in apart if is_name(column := getattr(roles, role))]
     others = [found for name in named for found in matches(name, table.names)]
-    if model.method and getattr(model.fitted, "n_features_in_", None) == len(table.names) - 1:
-        others = others[:1]  # so all but the label are features
     places = model.features(table, [str(name) for name in listed(features)], others)
     return Inputs(model, model.categorised(table, places), places)
 

@@ -16,7 +16,6 @@ from cutline.data.load import InMemory, load
 from cutline.data.roles import Data, Roles
 from cutline.data.source import Source
 from cutline.models.fitted import Model
-from cutline.models.importance import FEWEST_ROWS, Plan, binary_task, measure_importance
 
 SAME_SCORE = 1e-3  # allows for scores that were rounded when they were saved
 
@@ -56,7 +55,11 @@ def load_sources(
 
 
 def with_importance(result: CheckResult, fitted: Fitted | None) -> CheckResult:
-    if fitted is None or len(fitted.scored.cases) < FEWEST_ROWS:
+    if fitted is None:
+        return result
+    from cutline.models.importance import FEWEST_ROWS, Plan, binary_task, measure_importance
+
+    if len(fitted.scored.cases) < FEWEST_ROWS:
         return result
     inputs, cases, name = fitted.scored.inputs, fitted.scored.cases, "average_precision"
     threshold = result.threshold if fitted.is_own_score and result.rule == "score" else None
