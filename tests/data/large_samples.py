@@ -1,10 +1,14 @@
 """Synthetic rows, and a comparison of reports, for the tests of streamed files and of Spark."""
 
+import gzip
+from contextlib import contextmanager
+
 import numpy as np
 import polars as pl
 import pytest
 
 import cutline
+from cutline.data import sizes
 
 ROLES = {"label": "y", "score": "p"}
 EVERYTHING = {
@@ -35,6 +39,17 @@ def synthetic(rows=3000, seed=0):
     )
 
 
+def several_classes(rows=4000):
+    """Sorted by class, so that most batches lack some."""
+    rng, names = np.random.default_rng(0), np.array(["cat", "dog", "owl"])
+    y = np.sort(rng.choice(3, rows, p=[0.7, 0.25, 0.05]))
+    scores = np.exp(rng.standard_normal((3, rows)) + 2 * (np.arange(3)[:, None] == y))
+    columns = {f"p_{name}": column for name, column in zip(names, scores / scores.sum(axis=0), strict=True)}
+    return pl.DataFrame(
+        {"y": names[y], "guess": names[scores.argmax(axis=0)], "home": rng.integers(0, 900, rows), **columns}
+    )
+
+
 def with_cells(frame, **changes):
     """`changes` maps a column to its new values by row."""
     return frame.with_columns(
@@ -62,3 +77,25 @@ def error_of(data, command=cutline.check, **options):
     with pytest.raises(cutline.InputError) as caught:
         command(data, **options)
     return str(caught.value)
+
+
+@contextmanager
+def streaming(cells=12_000, block=9000):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sizes, "STREAM_ABOVE", 0)
+        patch.setattr(sizes, "BATCH_CELLS", cells)
+        patch.setattr(sizes, "BLOCK_BYTES", block)
+        yield
+
+
+def write(frame, folder, kind="csv", **options):
+    path = folder / f"rows.{kind}"
+    if kind == "parquet":
+        frame.write_parquet(path, row_group_size=700)
+    elif kind == "csv.gz":
+        path.write_bytes(gzip.compress(frame.write_csv().encode()))
+    elif kind == "jsonl":
+        frame.write_ndjson(path)
+    else:
+        frame.write_csv(path, **options)
+    return path

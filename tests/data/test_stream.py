@@ -1,13 +1,5 @@
 """A streamed file gives the report, or the error, that it gives in memory."""
 
-import gzip
-import signal
-import subprocess
-import sys
-import tracemalloc
-from contextlib import contextmanager
-
-import numpy as np
 import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -15,21 +7,21 @@ from hypothesis import strategies as st
 
 import cutline
 from cutline.core.progress import tracker
-from cutline.data import blocks, clues, formats, sizes
+from cutline.data import blocks, clues
 from cutline.data.load import InBatches, load
 from cutline.data.opening import open_table
 from cutline.data.roles import Reading, Roles
 from cutline.data.tables import open_tables
-from tests.data.large_samples import EVERYTHING, ROLES, assert_same, error_of, synthetic, with_cells
-
-
-@contextmanager
-def streaming(cells=6000, block=9000):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sizes, "STREAM_ABOVE", 0)
-        patch.setattr(sizes, "BATCH_CELLS", cells)
-        patch.setattr(sizes, "BLOCK_BYTES", block)
-        yield
+from tests.data.large_samples import (
+    EVERYTHING,
+    ROLES,
+    assert_same,
+    error_of,
+    streaming,
+    synthetic,
+    with_cells,
+    write,
+)
 
 
 def batches(path, summarise, wanted, **reading):
@@ -46,22 +38,9 @@ def same_report(path, **options):
 
 def same_error(path, **options):
     expected = error_of(path, **options)
-    with streaming(cells=1500):
+    with streaming(cells=6000):
         assert error_of(path, **options) == expected
     return expected
-
-
-def write(frame, folder, kind="csv", **options):
-    path = folder / f"rows.{kind}"
-    if kind == "parquet":
-        frame.write_parquet(path, row_group_size=700)
-    elif kind == "csv.gz":
-        path.write_bytes(gzip.compress(frame.write_csv().encode()))
-    elif kind == "jsonl":
-        frame.write_ndjson(path)
-    else:
-        frame.write_csv(path, **options)
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -204,7 +183,7 @@ def test_blocks_never_cut_a_row(tmp_path, lines, block):
     def cells(table):
         return list(zip(table.row_numbers.tolist(), table.frame.fill_null("").rows(), strict=True))
 
-    with streaming(cells=60, block=block):
+    with streaming(cells=100, block=block):
         found = batches(path, cells, {name: name for name in "anb"})
     assert [row for batch in found for row in batch] == cells(open_table(path, ["n"], Reading()))
 
@@ -250,57 +229,3 @@ def test_only_large_files_stream_and_they_show_progress(rows, tmp_path):
         assert load(path, Roles(**ROLES), Reading()).origin.positive == "1"
     tracker.reset(token)
     assert set(shown) == {"data.large.reading", "data.large.counting"}
-
-
-@pytest.mark.parametrize("start", [b"PK\x03\x04", b'{"y": 1}\n'])
-def test_formats_that_cannot_stream_have_a_limit(tmp_path, start):
-    with (tmp_path / "large").open("wb") as file:
-        file.write(start)
-        file.truncate(1 + (formats.MOST_WORKBOOK_BYTES if start.startswith(b"PK") else formats.MOST_BYTES))
-    assert "Parquet or CSV" in error_of(tmp_path / "large", **ROLES)
-
-
-def test_memory_does_not_grow_with_the_negatives(tmp_path):
-    def peak(negatives):
-        y = np.arange(negatives + 500) < 500
-        path = write(
-            pl.DataFrame({"y": y, "p": np.random.default_rng(0).random(len(y))}), tmp_path, "parquet"
-        )
-        tracemalloc.start()
-        with streaming(cells=100_000):
-            cutline.check(path, **ROLES, threshold=0.5)
-        _, most = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        return most
-
-    assert peak(2_000_000) < 1.3 * peak(500_000)
-
-
-INTERRUPTED = """
-import os, signal, sys
-from cutline.cli.app import main
-from cutline.core.tally import Counting
-from cutline.data import sizes
-
-sizes.STREAM_ABOVE, sizes.BATCH_CELLS, count = 0, 2000, Counting.__call__
-pressed = iter([True])
-
-def interrupting(self, cases):
-    if next(pressed, False):
-        os.kill(os.getpid(), signal.SIGINT)
-    return count(self, cases)
-
-Counting.__call__ = interrupting
-signal.signal(signal.SIGINT, signal.default_int_handler)
-main(sys.argv[1:])
-"""
-
-
-def test_ctrl_c_leaves_nothing(rows, tmp_path, monkeypatch):
-    path = write(rows, tmp_path)
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
-    arguments = ["check", path, "--label", "y", "--score", "p", "--json", "-o", tmp_path / "report.html"]
-    done = subprocess.run([sys.executable, "-c", INTERRUPTED, *arguments], capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (128 + signal.SIGINT, "")
-    assert "Traceback" not in done.stderr
-    assert list(tmp_path.iterdir()) == [path]

@@ -75,14 +75,16 @@ class Batches(ABC):
         summary: Summary = self._fold(summarise, columns, self.head.roles.get("entity"))
         return summary
 
-    def learn(self, clue: Callable[..., Any], column: str) -> None:
+    def _learn(self, clue: Callable[..., Any], column: str) -> None:
         """Gathers a clue in a pass over its column alone."""
         self._whole.answers[clue, column] = self._fold(partial(clue, name=column), [column], None)
 
     def _fold(self, summarise: Callable[[Table], Any], columns: list[str], entity: str | None) -> Any:
         task = Task(summarise, self._whole, current_language())
-        while (outcome := self._run(task, columns, entity)).question:
-            self.learn(*outcome.question)
+        head = replace(self.head, frame=self.head.frame.select(pl.selectors.by_name(columns)))
+        # Most questions come up in the first rows already, which spares starting a pass in vain.
+        while question := task(head).question or (outcome := self._run(task, columns, entity)).question:
+            self._learn(*question)
         if outcome.bad_rows:  # a batch gets as far as any other error only where its rows are good
             raise RowError(_first_check(outcome.bad_rows, task))
         if outcome.error:

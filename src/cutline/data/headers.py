@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from cutline.core.errors import InputError, did_you_mean
 from cutline.core.labels import fold
@@ -15,7 +16,7 @@ class Request:
     """The columns that a reader is asked for. It may always bring more."""
 
     names: tuple[str, ...] = ()
-    optional: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()  # names, or patterns such as `p_*`
     all_columns: bool = True
 
     def found_in(self, cells: Iterable[object]) -> int:
@@ -27,6 +28,7 @@ class Request:
         """The columns to read. A needed one that is absent or doubled is an error."""
         chosen = {resolve(name, header, source) for name in self.names}
         chosen.update(column for name in self.optional for column in matches(name, header))
+        chosen.update(column for name in self.optional for column in header if fnmatchcase(column, name))
         return [column for column in header if self.all_columns or not chosen or column in chosen]
 
 

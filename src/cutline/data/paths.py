@@ -40,7 +40,7 @@ def read_paths(given: str, request: Request, reading: Reading) -> Table:
     if is_one_file(given):
         return read_file(path, path.name, request, reading)
     parts = []
-    for file, source in name_files(list_files(given)).items():
+    for file, source in name_files(given).items():
         table = read_file(file, source, request_of(file, request), reading)
         parts.append(replace(table, frame=with_partition(table.frame, partition_of(file, table.columns))))
     return _stack(parts, path.absolute().name)
@@ -51,7 +51,9 @@ def is_one_file(given: str) -> bool:
     return os.path.lexists(path) and not path.is_dir()
 
 
-def name_files(files: list[Path]) -> dict[Path, str]:
+def name_files(given: str) -> dict[Path, str]:
+    """Each file, with the name that messages give it."""
+    files = [Path(given).expanduser()] if is_one_file(given) else list_files(given)
     root = os.path.commonpath([file.parent for file in files])
     return {file: os.path.relpath(file, root) for file in files}
 

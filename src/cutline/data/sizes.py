@@ -6,27 +6,28 @@ from pathlib import Path
 import polars as pl
 
 from cutline.data.formats import GZIP, PARQUET, reading_file, reading_parquet
-from cutline.data.paths import is_one_file, list_files
+from cutline.data.paths import name_files
 
 STREAM_ABOVE = 32_000_000  # cells
-BATCH_CELLS = 6_000_000
+BATCH_CELLS = 18_000_000
 BLOCK_BYTES = 8_000_000  # of text, parsed at a time
 
-_BYTES_A_CELL = 4
+_BYTES_A_CELL = 8
+_WORKING_CELLS = 4  # what counting adds to each row
 _GZIP_RATIO = 5
 
 
 def are_large(given: str) -> bool:
     if given == "-":
         return False
-    files = [Path(given).expanduser()] if is_one_file(given) else list_files(given)
-    return all(file.is_file() for file in files) and sum(map(_cells, files)) > STREAM_ABOVE
+    files = name_files(given)
+    return all(map(Path.is_file, files)) and sum(map(_cells, files, files.values())) > STREAM_ABOVE
 
 
 def batch_rows(schema: pl.Schema) -> int:
     """Text takes several times the memory of a number."""
     width = sum(4 if kind == pl.String or kind.is_nested() else 1 for kind in schema.values())
-    return math.ceil(BATCH_CELLS / max(width, 2))
+    return math.ceil(BATCH_CELLS / (width + _WORKING_CELLS))
 
 
 def signature(file: Path) -> bytes:
@@ -34,9 +35,9 @@ def signature(file: Path) -> bytes:
         return opened.read(len(PARQUET))
 
 
-def _cells(file: Path) -> float:
+def _cells(file: Path, source: str) -> float:
     start = signature(file)
     if start != PARQUET:
         return file.stat().st_size * (_GZIP_RATIO if start.startswith(GZIP) else 1) / _BYTES_A_CELL
-    with reading_parquet(file, file.name) as scan:
+    with reading_parquet(file, source) as scan:
         return float(scan.select(pl.len()).collect().item() * len(scan.collect_schema()))

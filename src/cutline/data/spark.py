@@ -56,7 +56,7 @@ class Partitions(Batches):
         )
         aliases = [self._aliases[name] for name in columns]
         rows = self._frame.select(*aliases, functions.monotonically_increasing_id().alias("id"))
-        parts = len(self._starts)
+        parts = len(self._starts) - 1
         if entity:
             parts = max(math.ceil(self.rows / size), min(parts, FAN_IN))
             schema = types.StructType([*rows.schema.fields, types.StructField("key", types.IntegerType())])
@@ -64,15 +64,13 @@ class Partitions(Batches):
                 parts, "key"
             )
             size = self.rows  # a partition is now one batch
-        else:
-            parts -= 1
         outcomes = rows.mapInArrow(partial(_summarise, reader, task, size), _OUTCOMES)
         while parts > FAN_IN:
             parts = math.ceil(parts / FAN_IN)
             merging = outcomes.groupBy(functions.floor(outcomes["place"] / FAN_IN).alias("group"))
             outcomes = merging.applyInArrow(_merge, _OUTCOMES)
         with explained():
-            (found,) = (outcomes.toArrow() for _ in track([None], "data.large.counting", 0))
+            (found,) = [job.toArrow() for job in track([outcomes], "data.large.counting", 1)]
         return _total(found)
 
 

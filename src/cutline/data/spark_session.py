@@ -75,7 +75,7 @@ def session_on(master: str) -> "SparkSession":
             log.seek(0)
             lines = [*log.read().decode(errors="replace").splitlines(), *str(error).splitlines()]
             reason = next((line for line in lines if "Exception" in line or "JAVA" in line), lines[-1])
-            raise InputError("data.spark.no_start", master=master, reason=reason.strip()) from None
+            raise InputError("data.spark.no_start", master=master, reason=reason.strip(": .")) from None
     atexit.register(session.stop)
     return session
 

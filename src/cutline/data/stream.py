@@ -52,7 +52,7 @@ Run: TypeAlias = tuple[Placed, int, int]  # start and length
 
 def open_stream(given: str, request: Request, roles: Mapping[str, str], reading: Reading) -> "Stream":
     path, is_one = Path(given).expanduser(), paths.is_one_file(given)
-    files = {path: path.name} if is_one else paths.name_files(paths.list_files(given))
+    files = paths.name_files(given)
     spill = cache(Spill)
     work = (
         make
