@@ -38,14 +38,14 @@ class Contest:
 
     challenger: str
     metric: str
-    higher_is_better: bool
+    traits: Traits
     value: float
     spread: Spread
     customary: Spread | None = None
 
     @property
     def lead(self) -> float:
-        return self.value if self.higher_is_better else -self.value
+        return self.value if self.traits.higher_is_better else -self.value
 
     def p_value(self, spread: Spread) -> float:
         if not math.isfinite(self.value):
@@ -60,7 +60,9 @@ def differences(contests: Sequence[Contest], confidence: float) -> list[Differen
         adjusted, shown = _holm(one.p_value(one.spread), rivals), one.customary or one.spread
         outcome: Outcome = "better" if one.lead > 0 else "worse"
         seen = (
-            Estimate.within(one.value, shown, confidence) if math.isfinite(one.value) else Estimate(math.nan)
+            Estimate.within(one.value, shown, confidence, _range(one.traits))
+            if math.isfinite(one.value)
+            else Estimate(math.nan)
         )
         found.append(
             Difference(
@@ -69,6 +71,12 @@ def differences(contests: Sequence[Contest], confidence: float) -> list[Differen
             )
         )
     return found
+
+
+def _range(traits: Traits) -> tuple[float, float]:
+    """Of a difference."""
+    low, high = traits.range
+    return low - high, high - low
 
 
 def _holm(p_value: float, family: Sequence[float]) -> float:
@@ -106,8 +114,7 @@ def margins(policy: Policy, find: Callable[[str], Traits | None], known: Iterabl
     def lead_in(name: str) -> _Lead | None:
         if (metric := find(name)) is None:
             return None
-        low, high = metric.range
-        return _Lead((low - high, high - low), metric.spelling)
+        return _Lead(_range(metric), metric.spelling)
 
     return parse_requirements(policy.margin, lead_in, known)
 
@@ -115,7 +122,7 @@ def margins(policy: Policy, find: Callable[[str], Traits | None], known: Iterabl
 def judge_margin(need: Requirement, contest: Contest, policy: Policy, witnesses: int) -> Judgement:
     """The judgement is named `roc_auc_lead`, or `ndcg_lead@10`."""
     base, at, size = need.name.partition("@")
-    spread = contest.spread if contest.higher_is_better else _Negated(contest.spread)
+    spread = contest.spread if contest.traits.higher_is_better else _Negated(contest.spread)
     return judge(replace(need, name=f"{base}_lead{at}{size}"), contest.lead, spread, policy, witnesses)
 
 

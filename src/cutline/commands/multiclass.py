@@ -100,8 +100,8 @@ def _with_classes(policy: Policy, weights: Any, costs: Any) -> Policy:
     plain = {"weights": weights if isinstance(weights, Mapping) else _numbers(weights, "class_weight")}
     extra = from_plain(Classes, to_plain(plain | {"cost": costs}), Voice()("policy.options"))
     own = policy.classes
-    cost = {name: own.cost.get(name, {}) | extra.cost.get(name, {}) for name in own.cost | extra.cost}
-    return replace(policy, classes=replace(own, weights=own.weights | extra.weights, cost=cost))
+    prices = {name: own.cost.get(name, {}) | extra.cost.get(name, {}) for name in own.cost | extra.cost}
+    return replace(policy, classes=replace(own, weights=own.weights | extra.weights, cost=prices))
 
 
 def _numbers(written: Any, option: str) -> dict[str, float]:

@@ -50,8 +50,6 @@ def rank(
             raise InputError("rank.error.bad_k", value=size)
     if label is not None and relevance is not None:
         raise InputError("rank.error.label_and_relevance")
-    if len(models) == 1 and "incumbent" in models:
-        models = {"model": models["incumbent"]}
     roles = ListRoles(query, item, label if relevance is None else relevance, gain or "linear")
     lists, origin, truth_origin = load_lists(data, roles, models, truth, reading_of(options))
     result = assess(lists, [int(size) for size in sizes], roles.gain, policy, origin)

@@ -27,17 +27,16 @@ def score_columns(score: Scores) -> list[tuple[str | None, Column]]:
         return [(str(name), column) for name, column in score.items()]
     if hasattr(score, "columns") and hasattr(score, "dtypes"):
         return [(str(name), score[name]) for name in score.columns]
-    if np.ndim(score) == 2 if hasattr(score, "ndim") else False:
+    if getattr(score, "ndim", 0) == 2:
         return [(None, column) for column in np.asarray(score).T]
-    is_several = isinstance(score, list | tuple) and all(hasattr(one, "__len__") for one in score[:1])
-    is_several |= getattr(getattr(score, "dtype", None), "kind", "") in ("O", "U") and is_name(
-        next(iter(score), None)
-    )
-    titles = [
-        (one if is_name(one) else getattr(one, "name", None), one)
-        for one in (score if is_several else [score])
-    ]
-    return [(str(title) if title or title == 0 else None, one) for title, one in titles]
+    is_list = isinstance(score, list | tuple) or type(score).__name__ == "Index"  # as `frame.columns` is
+    is_several = is_list and all(hasattr(one, "__len__") for one in score[:1])
+    return [(_title(one), one) for one in (score if is_several else [score])]
+
+
+def _title(column: Column) -> str | None:
+    title = column if is_name(column) else getattr(column, "name", None)
+    return None if title in (None, "") else str(title)
 
 
 def named_models(score: Scores) -> dict[str, Column]:
@@ -49,7 +48,7 @@ def named_models(score: Scores) -> dict[str, Column]:
     names = [name for name, _ in columns]
     if None in names or len(set(names)) < len(names):
         numbered = [f"challenger_{place}" for place in range(1, len(names))]
-        names = ["incumbent", *(numbered if len(numbered) > 1 else ["challenger"])]
+        names = ["incumbent", *(numbered if numbered[1:] else ["challenger"])] if numbered else ["model"]
     return {str(name): column for name, (_, column) in zip(names, columns, strict=False)}
 
 

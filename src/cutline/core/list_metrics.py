@@ -56,7 +56,8 @@ class Ties:
             np.bincount(lists.query[hits], terms, queries) for terms in (None, lists.gain[hits])
         )
         query = np.flatnonzero(relevant)
-        return Ties(queries, query, np.zeros_like(query), lists.sizes[query], relevant[query], gain[query])
+        above, gains = np.zeros_like(query), gain[query].astype(np.float64)
+        return Ties(queries, query, above, lists.sizes[query], relevant[query], gains)
 
     @staticmethod
     def ideal(queries: int, query: Ints, gain: Floats) -> "Ties":
@@ -90,15 +91,12 @@ class Ties:
     def reciprocal_rank(self) -> Values:
         """Over the places that the first relevant item of the first such tie may take."""
         first = np.flatnonzero(np.diff(self.query, prepend=-1))
-        places = self.size[first] - self.relevant[first] + 1
-        tie = np.repeat(first, places)
-        skipped = np.arange(len(tie)) - np.repeat(np.cumsum(places) - places, places)
-        size, relevant = self.size[tie], self.relevant[tie]
-        logs = special.gammaln(np.arange(self._depth + 1) + 1)  # of factorials
-        ways = logs[size - skipped - 1] - logs[size - skipped - relevant] - logs[size] + logs[size - relevant]
-        return np.bincount(
-            self.query[tie], relevant * np.exp(ways) / (self.above[tie] + skipped + 1), self.queries
-        )
+        above, size, relevant = self.above[first], self.size[first], self.relevant[first]
+        # Many queries have the same tie, above all in a random order, and each kind is worked out once.
+        keys = (above * (size.max(initial=0) + 1) + size) * (relevant.max(initial=0) + 1) + relevant
+        _, kinds, kind = np.unique(keys, return_index=True, return_inverse=True)
+        means = _reciprocal_ranks(above[kinds], size[kinds], relevant[kinds])
+        return np.bincount(self.query[first], means[kind], self.queries)
 
     def height(self, sizes: Ints) -> Values:
         """How far above the middle of its list the gain lies, in all."""
@@ -107,6 +105,16 @@ class Ties:
     @cached_property
     def _depth(self) -> int:
         return int((self.above + self.size).max(initial=0))
+
+
+def _reciprocal_ranks(above: Ints, size: Ints, relevant: Ints) -> Values:
+    places = size - relevant + 1
+    tie = np.repeat(np.arange(len(places)), places)
+    skipped = np.arange(len(tie)) - np.repeat(np.cumsum(places) - places, places)
+    n, r = size[tie], relevant[tie]
+    logs = special.gammaln(np.arange(size.max(initial=0) + 1) + 1)  # of factorials
+    chance = r * np.exp(logs[n - skipped - 1] - logs[n - skipped - r] - logs[n] + logs[n - r])
+    return np.bincount(tie, chance / (above[tie] + skipped + 1), len(places))
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,10 @@ from cutline.core.ranking import Ranking
 
 def slopes(metric: Metric, at: Points) -> Counts:
     """What one more unit of weight in each cell does to a metric of the four counts."""
-    cells = list(at.counts)
-    value, found = metric.value(at), []
-    for place, cell in enumerate(cells):
-        nudge = 1e-6 * np.maximum(cell, 1e-3 * at.counts.positives + 1e-9)
-        nudged = Points.of(Counts(*cells[:place], cell + nudge, *cells[place + 1 :]))
+    counts, value, found = at.counts, metric.value(at), []
+    for name, cell in vars(counts).items():
+        nudge = 1e-6 * np.maximum(cell, 1e-3 * counts.positives + 1e-9)
+        nudged = Points.of(replace(counts, **{name: cell + nudge}))
         found.append((metric.value(replace(at, cells=nudged.cells)) - value) / nudge)
     return Counts(*found)
 
@@ -70,5 +69,5 @@ class Placed:
 
 def by_cell(positive: Bools, flagged: Values, amounts: Counts) -> Values:
     """Each row's amount, by the cell that it falls in. `flagged` is a share from 0 to 1."""
-    passed = np.where(positive, amounts.fn, amounts.tn)
+    passed: Values = np.where(positive, amounts.fn, amounts.tn)
     return passed + flagged * (np.where(positive, amounts.tp, amounts.fp) - passed)

@@ -1,7 +1,7 @@
 """Which score column belongs to which class: by name, never by order."""
 
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
+from itertools import takewhile
 
 from cutline.core.class_cases import class_key
 from cutline.core.errors import InputError
@@ -27,10 +27,16 @@ def classes_of_columns(columns: Sequence[str], labels: Sequence[str]) -> list[st
 
 def _readings(columns: Sequence[str]) -> Iterator[list[str]]:
     backwards = [column[::-1] for column in columns]
-    for start in range(len(commonprefix(columns)) + 1):
-        for end in range(len(commonprefix(backwards)) + 1):
+    for start in range(_shared(columns) + 1):
+        for end in range(_shared(backwards) + 1):
             if all(start < len(c) - end and _parts(c, start) and _parts(c, len(c) - end) for c in columns):
                 yield [column[start : len(column) - end] for column in columns]
+
+
+def _shared(names: Sequence[str]) -> int:
+    """How many letters all names begin with."""
+    pairs = zip(min(names), max(names), strict=False)
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 def _parts(name: str, at: int) -> bool:

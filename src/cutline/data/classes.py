@@ -109,7 +109,11 @@ def _require_known(table: Table, role: str, levels: Levels, known: Mapping[str, 
 def _places(levels: Levels, keys: Sequence[str]) -> Ints:
     place_of = {key: place for place, key in enumerate(keys)}
     places = [place_of[class_key(name)] for name in levels.names]
-    return levels.codes if places == list(range(len(places))) else np.int32([*places, -1]).take(levels.codes)
+    return (
+        levels.codes
+        if places == list(range(len(places)))
+        else np.array([*places, -1], np.int32).take(levels.codes)
+    )
 
 
 def _unnamed(places: Ints) -> Bools | None:

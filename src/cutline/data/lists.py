@@ -10,6 +10,7 @@ import polars as pl
 from cutline.core.arrays import Bools, Floats, Ints, order_by_key
 from cutline.core.errors import InputError
 from cutline.core.lists import Lists
+from cutline.data.categories import parse_ids, separate_missing
 from cutline.data.gaps import complete_rows, read_numbers
 from cutline.data.headers import describe, shorten
 from cutline.data.opening import open_table
@@ -70,7 +71,7 @@ def load_lists(
 
 
 def _open_truth(truth: Data, roles: ListRoles, run: Table, reading: Reading) -> Table:
-    """Its columns are named like the run's. Without relevance it must list relevant pairs and nothing else."""
+    """Its columns are named like the run's. Without relevance, it must have no other column."""
     names = {role: role if run.roles[role] in run.unnamed else run.roles[role] for role in ("query", "item")}
     table = open_table(
         truth, names | {"relevance": roles.relevance}, reading, all_columns=roles.relevance is None
@@ -81,8 +82,9 @@ def _open_truth(truth: Data, roles: ListRoles, run: Table, reading: Reading) -> 
 
 
 def _pairs(table: Table, kind: Gain) -> _Pairs:
-    ids = {role: table.ids(table.roles[role]) for role in ("query", "item") if role in table.roles}
-    gaps: dict[str, Bools | None] = {role: table.missing(table.roles[role]) for role in ids}
+    parsed = {role: _ids(table, role) for role in ("query", "item") if role in table.roles}
+    gaps = {role: one.is_null().to_numpy() if one.has_nulls() else None for role, one in parsed.items()}
+    ids = {role: separate_missing(one, role).to_numpy() for role, one in parsed.items()}
     gain: Floats = np.ones(len(table))
     if "relevance" in table.roles:
         grades, gaps["relevance"] = read_numbers(table, "relevance")
@@ -95,6 +97,17 @@ def _pairs(table: Table, kind: Gain) -> _Pairs:
         _refuse_repeats(table, ids["query"], ids["item"])
     kept = slice(None) if complete is None else complete
     return _Pairs(ids["query"][kept], ids["item"][kept] if "item" in ids else None, gain[kept], kept)
+
+
+def _ids(table: Table, role: str) -> pl.Series:
+    """Null where missing. Parsing is the larger part of the work, so a run of one query is parsed once."""
+    column = table.column(table.roles[role])
+    if column.dtype == pl.String and column.str.contains("E+", literal=True).any():
+        table.ids(table.roles[role])  # refuses identifiers that a spreadsheet has rounded
+    if role != "query" or column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return parse_ids(column)
+    runs = column.rle_id()
+    return parse_ids(column.gather(_starts(runs.to_numpy()))).gather(runs)
 
 
 def _refuse_repeats(table: Table, query: Ints, item: Ints) -> None:

@@ -14,6 +14,8 @@ from cutline.core.means import StudentSpread
 from cutline.core.metrics import METRICS
 from cutline.core.spreads import NormalSpread, Spread
 
+FEW = 30  # positives; with fewer, DeLong's normal law names winners too readily
+
 
 @dataclass(frozen=True)
 class Confirmed:
@@ -46,17 +48,19 @@ class Paired:
     picked: bool  # whether data picked any of the thresholds
 
     def contest(self, challenger: str, name: str) -> Contest:
-        higher, own = METRICS[name].higher_is_better, self._spread(challenger, name, None)
+        metric, own = METRICS[name], self._spread(challenger, name, None)
         if name == "roc_auc":
             delong = NormalSpread(own.value, own.error if own.witnesses >= 2 else math.nan)
-            return Contest(challenger, name, higher, own.value, own, delong)
+            return Contest(
+                challenger, name, metric, own.value, own if own.witnesses < FEW else delong, delong
+            )
         if name in RANKING or not self.picked:
-            return Contest(challenger, name, higher, own.value, own)
+            return Contest(challenger, name, metric, own.value, own)
         # The winner must also win at the loser's number of alerts, which the loser's own luck picked.
         _, *budgets = self.pairing.budgets(challenger)
         wins, loses = (self._spread(challenger, name, budget) for budget in budgets)
-        spread = Confirmed(own, wins, loses) if higher else Confirmed(own, loses, wins)
-        return Contest(challenger, name, higher, own.value, spread)
+        spread = Confirmed(own, wins, loses) if metric.higher_is_better else Confirmed(own, loses, wins)
+        return Contest(challenger, name, metric, own.value, spread)
 
     def exchange(self, challenger: str) -> Exchange:
         own, equal, _ = self.pairing.budgets(challenger)

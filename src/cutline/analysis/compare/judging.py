@@ -39,10 +39,9 @@ def contrast(
     needs = margins(policy, COMPARABLE.get, COMPARABLE)
     # Any one of the challengers may turn green, so they share the policy's error rate.
     shared = replace(policy, confidence=1 - policy.alpha / len(challengers)) if challengers[1:] else policy
+    earlier = {model: validation.of(model) for model in rivals.columns} if validation else {}
     decisions = {
-        model: decide(
-            rivals.of(model), shared, threshold=given, validation=validation and validation.of(model)
-        )
+        model: decide(rivals.of(model), shared, threshold=given, validation=earlier.get(model))
         for model, given in zip(rivals.columns, thresholds, strict=True)
     }
     evidence, metric = decisions[incumbent].evidence, _deciding(metric, policy, decisions[incumbent])
@@ -89,7 +88,7 @@ def contrast(
         )
         if conclude(result).verdict != "green":
             return result
-        _, findings = explain(rivals.of(model), validation and validation.of(model), decisions[model])
+        _, findings = explain(rivals.of(model), earlier.get(model), decisions[model])
         return replace(
             result, findings=[*result.findings, *(one for one in findings if one.severity == "blocker")]
         )

@@ -5,7 +5,7 @@ import numpy as np
 from cutline.analysis.compare.result import Model, Tightened
 from cutline.analysis.decision import Decision, all_metrics
 from cutline.analysis.operating import sweep
-from cutline.core.arrays import Floats
+from cutline.core.arrays import Floats, Ints
 from cutline.core.ranking import Ranking
 from cutline.data.source import Source
 
@@ -35,9 +35,9 @@ def describe_model(source: Source, decision: Decision, budget: float) -> Model:
     )
 
 
-def _caught(ranking: Ranking, thresholds: np.ndarray) -> Floats:
+def _caught(ranking: Ranking, thresholds: Ints) -> Floats:
     """The positives at each number of the highest thresholds."""
-    return np.append(0.0, ranking.tp)[thresholds]
+    return np.append(0.0, ranking.tp).take(thresholds)
 
 
 def _tightened(steps: Floats, caught: Floats, now: float, ranking: Ranking) -> Tightened:

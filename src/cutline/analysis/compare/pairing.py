@@ -115,8 +115,8 @@ class _Summing:
             squares = np.square(np.bincount(self._entities, terms)).sum()
         else:
             squares = (terms * (change if self.cases.weights_are_counts else terms)).sum()
-        is_sampled = weight is not None and not self.cases.weights_are_counts
-        moves = [weight * side if is_sampled else side for side in (incumbent, challenger)]
+        sampled = None if self.cases.weights_are_counts else weight
+        moves = [side if sampled is None else sampled * side for side in (incumbent, challenger)]
         largest = max(max(side.max(), -side.min()) for side in moves)
         return Contrast(float(terms.sum()), float(squares), float(largest))
 

@@ -30,12 +30,13 @@ class ClassSummary(Summed):
 
     @staticmethod
     def of(cases: ClassCases) -> "ClassSummary":
-        surveys, own, total = {}, np.empty(len(cases.actual) if cases.scores else 0), 0.0
+        surveys = {}
+        own, total = np.zeros((2, len(cases.actual) if cases.scores else 0))
         for place, column in enumerate(cases.scores):
             binary = cases.against_rest(place)
             surveys[class_key(cases.names[place])] = Survey.of(binary)
             np.copyto(own, column, where=binary.positive)
-            total = np.add(total, column, dtype=np.float64)
+            total += column
         in_range = all(survey.in_probability_range for survey in surveys.values())
         if not (surveys and in_range and np.all(np.abs(total - 1) <= ROUNDING)):
             return ClassSummary(ClassMatrix.of(cases), surveys, None, False)

@@ -79,7 +79,7 @@ class ClassFigures:
         return found
 
     def baselines(self) -> dict[str, dict[str, float]]:
-        """What guessing is expected to give: always the commonest class, by the classes' shares, or evenly."""
+        """What guessing is expected to give: always one class, by the classes' shares, or evenly."""
         actual, costs = self.summary.matrix.counts.positives, self.terms.costs
         shares, places = actual / actual.sum(), np.arange(len(actual))
         guesses = {"majority": places == actual.argmax(), "stratified": shares}

@@ -34,7 +34,7 @@ def assess(
     summary = source.fold(ClassSummary.of)
     terms = Terms(policy, summary.matrix.names)
     if np.count_nonzero(summary.matrix.rows) < 2:
-        name = terms.names[summary.matrix.rows.argmax()]
+        name = terms.names[int(summary.matrix.rows.argmax())]
         raise InputError("multiclass.error.one_class", place=source.label_place, name=name)
     chosen = None if positive is None else terms.place(positive)
     overall, each = terms.lines(chosen)

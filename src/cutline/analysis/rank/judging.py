@@ -10,7 +10,7 @@ import numpy as np
 
 from cutline.analysis.differences import differences, judge_margin, margins, worse_findings
 from cutline.analysis.gate import judge
-from cutline.analysis.rank.means import ListMeans, overall_auc
+from cutline.analysis.rank.means import SCORE, ListMeans, overall_auc
 from cutline.analysis.rank.result import RankResult
 from cutline.analysis.requirements import Requirement, parse_requirements
 from cutline.analysis.result import Finding
@@ -23,7 +23,7 @@ from cutline.core.policy import Lines, Policy
 from cutline.data.source import Origin
 
 KNOWN = (*(f"{name}@10" for name in AT_K), *WHOLE_LIST)
-_SCORE = METRICS["f1"]  # the traits of any figure from 0 to 1
+SLIGHT = 0.05  # a larger rise in NDCG is more likely unproven than absent
 
 
 def assess(lists: Lists, ks: Sequence[int], gain: str, policy: Policy, origin: Origin) -> RankResult:
@@ -39,7 +39,7 @@ def assess(lists: Lists, ks: Sequence[int], gain: str, policy: Policy, origin: O
     *_, judged = models
     own, counted = means.models[judged], len(lists.sizes) - means.without_relevant
     if asked:
-        needs.append(Requirement("query_auc", _SCORE, Lines(0.5, 0.5), implied_by="chance"))
+        needs.append(Requirement("query_auc", SCORE, Lines(0.5, 0.5), implied_by="chance"))
     judgements = [
         judge(need, own[need.name].value, own[need.name].of_shares(), policy, counted) for need in needs
     ]
@@ -66,13 +66,13 @@ def assess(lists: Lists, ks: Sequence[int], gain: str, policy: Policy, origin: O
 
 
 def _traits(name: str) -> Metric | None:
-    return METRICS.get(name.partition("@")[0], _SCORE) if is_list_metric(name) else None
+    return METRICS.get(name.partition("@")[0], SCORE) if is_list_metric(name) else None
 
 
 def _estimate(mean: Mean, policy: Policy) -> Estimate:
     if not mean.weight:
         return Estimate(math.nan, reason="no_order")
-    return Estimate.within(mean.value, mean.of_shares(), policy.confidence, _SCORE.range)
+    return Estimate.within(mean.value, mean.of_shares(), policy.confidence, SCORE.range)
 
 
 def _compared(result: RankResult, lists: Lists, means: ListMeans, top: str) -> RankResult:
@@ -81,7 +81,11 @@ def _compared(result: RankResult, lists: Lists, means: ListMeans, top: str) -> R
     found = {one.metric: one for one in differences(contests, result.policy.confidence)}
     incumbent, challenger = aucs
     findings = worse_findings(found[result.metric], incumbent, result.policy)
-    if found["overall_auc"].outcome == "better" and found[top].outcome != "better":
+    if (
+        found["overall_auc"].outcome == "better"
+        and found[top].outcome != "better"
+        and found[top].value < SLIGHT
+    ):
         evidence = {
             "auc_before": aucs[incumbent],
             "auc_after": aucs[challenger],

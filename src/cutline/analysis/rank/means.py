@@ -14,7 +14,10 @@ from cutline.core.curve import curve_of
 from cutline.core.list_metrics import Ties, Yardstick
 from cutline.core.lists import Lists
 from cutline.core.means import Mean, StudentSpread
+from cutline.core.metrics import METRICS
 from cutline.core.paired import Placed
+
+SCORE = METRICS["f1"]  # the traits of any figure from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class ListMeans(Summed):
         pairs = max(change.weight * (change.weight - 1), 1)
         error = math.sqrt((change.scatter if change.scatter > 1e-12 else 1) / pairs)
         return Contest(
-            challenger, name, True, change.value, StudentSpread(change.value, error, change.weight)
+            challenger, name, SCORE, change.value, StudentSpread(change.value, error, change.weight)
         )
 
 
@@ -64,5 +67,5 @@ def overall_auc(lists: Lists) -> tuple[dict[str, float], Contest]:
     if math.isfinite(after):
         old, new = (Placed(Cases(relevant, lists.scores[m]), curve).roc_auc() for m, curve in curves.items())
         error = math.sqrt(np.square(np.bincount(lists.query, new - old)).sum())
-    spread = StudentSpread(after - before, error, np.count_nonzero(lists.sizes))
-    return aucs, Contest(challenger, "overall_auc", True, after - before, spread)
+    spread = StudentSpread(after - before, error, int(np.count_nonzero(lists.sizes)))
+    return aucs, Contest(challenger, "overall_auc", SCORE, after - before, spread)

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 from typing import cast
 
 from cutline.analysis.check_result import CheckResult
-from cutline.analysis.multiclass.result import MulticlassResult
+from cutline.analysis.multiclass.result import ClassThreshold, MulticlassResult, OneClass
 from cutline.language.catalog import Voice
 from cutline.render.blocks import Block, Cell, Facts, Figure, Figures, Page, Section, Table, Text
 from cutline.render.pages.check_threshold import _story
@@ -81,7 +81,7 @@ def _threshold_section(result: MulticlassResult, say: Voice) -> list[Block]:
         say("multiclass.threshold.rule", name=own.name, threshold=result.threshold),
         *_story(cast(CheckResult, SimpleNamespace(**vars(result) | vars(own))), say),
     ]
-    ways = {"own": own, "predicted": result.classes[own.name]}
+    ways: dict[str, ClassThreshold | OneClass] = {"own": own, "predicted": result.classes[own.name]}
     rows: list[list[str | Cell]] = [
         [
             say(f"multiclass.threshold.{way}", threshold=result.threshold),
