@@ -110,7 +110,7 @@ def test_business_terms():
         table, label="y", score="s", time="day", threshold=0.5, fp_cost=2, fn_cost="amount", policy=policy
     )
     assert values(report, "cost", "money_missed", "alerts_per_day") == [24, 20, 0.5]
-    assert values(report, "misses_per_month") == pytest.approx([3.04], abs=0.01)
+    assert values(report, "misses_per_month") == [3]
     assert [part.counts.fn for part in report.tiers] == [1, 0, 0]
     assert report.tiers[2].metrics["f1"].reason == "no_positives"
     assert values(report, "tiered_f1") == [(1 * 0.5 + 3 * 1) / 4]

@@ -127,9 +127,12 @@ def nearest_points(evidence: Evidence, demands: list[Demand]) -> list[Nearest]:
 
 
 def sweep(evidence: Evidence, marked: list[float]) -> Sweep:
-    """Stops at evenly spaced candidates, at the bins' edges and at the `marked`, tallied thresholds."""
-    candidates = evidence.candidates
-    spaced = candidates[np.linspace(0, len(candidates) - 1, MOST_STOPS).astype(int)]
+    """Stops in even steps of recall and of log alerts, at the bins' edges and at the `marked` thresholds."""
+    spaced, alerts = evidence.candidates, evidence.ranking.tp + evidence.ranking.fp
+    if len(spaced) > MOST_STOPS:
+        by_recall = np.linspace(0, len(spaced) - 1, MOST_STOPS // 2).astype(int)
+        by_alerts = np.searchsorted(alerts[:-1], np.geomspace(alerts[0], alerts[-1], MOST_STOPS // 2))
+        spaced = spaced[np.union1d(by_recall, by_alerts)]
     edges = evidence.index(np.array(histogram(evidence).edges[:-1]))
     stops = {int(index): evidence.threshold(index) for index in {*spaced, *edges}}
     stops |= {int(evidence.index(threshold)): threshold for threshold in marked}

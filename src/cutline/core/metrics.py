@@ -16,7 +16,7 @@ from cutline.core.ranking_spreads import AucSpread, KsSpread, WilsonSpread
 from cutline.core.spreads import DrawSpread, SavingsSpread, ShareSpread, Spread, TotalSpread
 from cutline.core.total import Total
 
-DAYS_PER_MONTH = 365.25 / 12
+DAYS_PER_MONTH = 30
 
 
 @dataclass(frozen=True)

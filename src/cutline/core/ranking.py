@@ -50,7 +50,7 @@ class Ranking:
         positives, negatives = map(np.diff, (squares or self)._shares)
         of_positives = positives @ (1 - (raised[1:] + raised[:-1]) / 2 - self.roc_auc) ** 2
         of_negatives = negatives @ ((caught[1:] + caught[:-1]) / 2 - self.roc_auc) ** 2
-        return float(of_positives), float(of_negatives)
+        return float(np.maximum(of_positives, 0)), float(np.maximum(of_negatives, 0))  # against rounding
 
     @cached_property
     def _shares(self) -> tuple[Floats, Floats]:

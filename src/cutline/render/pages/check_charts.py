@@ -1,7 +1,7 @@
-"""The threshold slider and the charts that follow it."""
+"""The charts that follow the threshold slider."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -9,29 +9,28 @@ from cutline.analysis.check_result import CheckResult
 from cutline.analysis.operating import Histogram, Sweep
 from cutline.core.arrays import Values
 from cutline.core.curve import Confusion
+from cutline.core.policy import Lines
 from cutline.language.catalog import Voice
-from cutline.render.blocks import Axis, Block, Chart, Marker, Region, Rule, Section, Series, Slider
-from cutline.render.pages.figures import metric_name, rate
+from cutline.render.blocks import Axis, Block, Chart, Marker, Region, Rule, Section, Series
+from cutline.render.pages.check_slider import counts_along, slider, threshold_label
+from cutline.render.pages.figures import metric_name
 
 SHARE = (0.0, 1.0)
+AXES = {
+    "pr": ("recall", "precision"),
+    "roc": ("false_alarm_rate", "recall"),
+    "gain": ("flagged_share", "recall"),
+}
 
 
 def charts_section(result: CheckResult, say: Voice) -> list[Block]:
-    sweep, bins, total = result.sweep, result.histogram, result.counts
+    sweep, bins = result.sweep, result.histogram
     if sweep is None or bins is None or result.threshold is None:
         return []
-    tp, fp = np.array(sweep.tp), np.array(sweep.fp)
-    counts = Confusion(tp, fp, np.maximum(total.positives - tp, 0), np.maximum(total.negatives - fp, 0))
-    draw = _Drawing(result, sweep, bins, counts, sweep.thresholds.index(result.threshold), say)
-    charts = [
-        draw.precision_recall(),
-        draw.against_threshold(),
-        *draw.cost(),
-        draw.scores(),
-        draw.roc(),
-        draw.gain(),
-    ]
-    return [Section(say("chart.title"), [draw.slider(), *charts])]
+    pick = sweep.thresholds.index(result.threshold)
+    draw = _Drawing(result, sweep, bins, counts_along(sweep, result.counts), pick, say)
+    charts = [draw.precision_recall(), draw.tradeoff(), *draw.cost(), draw.scores(), draw.roc(), draw.gain()]
+    return [Section(say("chart.title"), [slider(result, sweep, pick, say), *charts])]
 
 
 @dataclass(frozen=True)
@@ -43,62 +42,33 @@ class _Drawing:
     pick: int
     say: Voice
 
-    def slider(self) -> Slider:
-        say, counts, sweep, days = self.say, self.counts, self.sweep, self.result.days
-
-        def spelled(values: Values, spelling: str) -> list[str]:
-            return [say.spell(value, spelling) for value in values]
-
-        readouts: dict[str, tuple[str, Sequence[str]]] = {
-            "tp": (
-                say("check.figure.caught"),
-                [rate(tp, self.result.counts.positives, say).text for tp in sweep.tp],
-            ),
-            "fn": (say("check.figure.missed"), spelled(counts.fn, "count")),
-            "fp": (say("check.figure.false_alarms"), spelled(counts.fp, "count")),
-            "precision": (metric_name("precision", say), spelled(counts.precision, "percent")),
-        }
-        if days:
-            readouts["alerts_per_day"] = (
-                metric_name("alerts_per_day", say),
-                spelled(counts.flagged / days, "count"),
-            )
-        for name in ("money_missed", "cost") if sweep.cost else ():
-            readouts[name] = (metric_name(name, say), spelled(getattr(sweep, name), "money"))
-        stops = spelled(sweep.thresholds, "exact")
-        return Slider(self._threshold_label, stops, self.pick, say("chart.reset"), readouts)
-
     def precision_recall(self) -> Chart:
-        say, require, total = self.say, self.result.policy.require, self.result.counts
-        recall, precision = (require.get(name) for name in ("recall", "precision"))
-        rules = [
-            Rule(axis, at, say(f"chart.{tone}", value=at), tone)  # type: ignore[arg-type]
-            for axis, lines in (("x", recall), ("y", precision))
-            if lines
-            for tone, at in (("green", lines.green), ("red", lines.red))
-            if at is not None
-        ]
-        corner = [lines.green if lines else 0 for lines in (recall, precision)]
-        regions = [Region((corner[0], 1), (corner[1], 1), say("chart.feasible"))] if rules else []
-        chance = [total.positives / total.total] * 2
-        curve = self._curve(
-            "pr", ("recall", self.counts.recall), ("precision", self.counts.precision), chance
-        )
-        return replace(curve, rules=rules, regions=regions)
+        recall, precision = (self.result.policy.require.get(name) for name in ("recall", "precision"))
+        rules = self._rules("x", recall) + self._rules("y", precision)
+        left, bottom = (lines.green if lines else 0 for lines in (recall, precision))
+        regions = [Region((left, 1), (bottom, 1), self.say("chart.feasible"))] if rules else []
+        chance = SHARE, [self._prevalence] * 2
+        chart = self._curve("pr", self.counts.recall, self.counts.precision, chance)
+        return replace(chart, rules=rules, regions=regions)
 
     def roc(self) -> Chart:
-        return self._curve(
-            "roc", ("false_alarm_rate", 1 - self.counts.specificity), ("recall", self.counts.recall)
-        )
+        raised, caught = np.append(1 - self.counts.specificity, 0), np.append(self.counts.recall, 0)
+        return self._curve("roc", raised, caught, (SHARE, SHARE))
 
     def gain(self) -> Chart:
-        return self._curve(
-            "gain", ("flagged_share", self.counts.flagged_share), ("recall", self.counts.recall)
+        """With rare positives all of it happens in the first few percent, so that axis is logarithmic."""
+        reviewed, caught = self.counts.flagged_share, self.counts.recall
+        if self._prevalence >= 0.05:
+            return self._curve("gain", np.append(reviewed, 0), np.append(caught, 0), (SHARE, SHARE))
+        shares = np.geomspace(self._prevalence / 10, 1, 40).tolist()
+        chart = self._curve(
+            "gain", np.where(reviewed < shares[0], np.nan, reviewed), caught, (shares, shares)
         )
+        return replace(chart, x=replace(chart.x, scale="log", limits=(shares[0], 1)))
 
-    def against_threshold(self) -> Chart:
+    def tradeoff(self) -> Chart:
         series = [self._along(name, getattr(self.counts, name)) for name in ("recall", "precision")]
-        return self._by_score("tradeoff", Axis("", spelling="percent", limits=SHARE), series)
+        return self._by_threshold("tradeoff", Axis("", spelling="percent", limits=SHARE), series)
 
     def cost(self) -> list[Chart]:
         if not self.sweep.cost:
@@ -108,37 +78,21 @@ class _Drawing:
         ceiling = min(max(self.sweep.cost), 2 * max(baseline, self.sweep.cost[self.pick]))
         costs = np.where(np.less_equal(self.sweep.cost, ceiling), self.sweep.cost, np.nan)
         flat = Series(self.say("chart.no_model"), self._limits, [baseline] * 2, "reference")
-        axis = Axis(
-            metric_name("cost", self.say), spelling="money", limits=(0, 1.05 * max(ceiling, baseline) or 1)
-        )
-        return [self._by_score("cost", axis, [self._along("cost", costs), flat])]
+        limits = 0, 1.05 * max(ceiling, baseline) or 1
+        axis = Axis(metric_name("cost", self.say), spelling="money", limits=limits)
+        return [self._by_threshold("cost", axis, [self._along("cost", costs), flat])]
 
     def scores(self) -> Chart:
-        series = [
-            Series(
-                self.say(f"check.matrix.{side}", name=name),
-                self.bins.edges,
-                [n / sum(rows) for n in rows],
-                "histogram",
-            )
-            for side, name, rows in (
-                ("positive", self.result.data.positive, self.bins.positives),
-                ("negative", self.result.data.negative, self.bins.negatives),
-            )
-        ]
-        return self._by_score(
-            self._ranked, Axis(self.say("chart.share_of_class"), spelling="percent"), series
-        )
+        say, key, series = self.say, "scores" if self.result.rule == "score" else "losses", []
+        for side, rows in (("positive", self.bins.positives), ("negative", self.bins.negatives)):
+            label = say(f"check.matrix.{side}", name=getattr(self.result.data, side))
+            series.append(Series(label, self.bins.edges, np.divide(rows, sum(rows)).tolist(), "histogram"))
+        chart = self._by_threshold(key, Axis(say("chart.share_of_class"), spelling="percent"), series)
+        return replace(chart, x=replace(chart.x, label=say(f"chart.axis.{key}")))
 
     @property
-    def _ranked(self) -> str:
-        return "scores" if self.result.rule == "score" else "losses"
-
-    @property
-    def _threshold_label(self) -> str:
-        return self.say(
-            "check.threshold.column" if self.result.rule == "score" else "check.threshold.loss_column"
-        )
+    def _prevalence(self) -> float:
+        return float(self.result.counts.positives / self.result.counts.total)
 
     @property
     def _limits(self) -> tuple[float, float]:
@@ -148,41 +102,40 @@ class _Drawing:
     def _marks(self) -> dict[int, str]:
         """The stops to point out: 0.5 where scores are probabilities, and the threshold in use."""
         default = {self.sweep.thresholds.index(0.5): "0.5"} if "default" in self.result.alternatives else {}
-        return default | {self.pick: self.say("chart.pick", threshold=self.result.threshold)}
+        return default | {self.pick: self.say("check.threshold.row.pick")}
+
+    def _rules(self, axis: Literal["x", "y"], lines: Lines | None) -> list[Rule]:
+        if lines is None:
+            return []
+        green = Rule(axis, lines.green, self.say("chart.green", value=lines.green), "green")
+        if lines.red is None:
+            return [green]
+        return [green, Rule(axis, lines.red, self.say("chart.red", value=lines.red), "red")]
 
     def _along(self, name: str, values: Values) -> Series:
-        return Series(
-            metric_name(name, self.say), self.sweep.thresholds, values.tolist(), follows_slider=True
-        )
+        label = metric_name(name, self.say)
+        return Series(label, self.sweep.thresholds, values.tolist(), follows_slider=True)
 
-    def _by_score(self, key: str, y: Axis, series: list[Series]) -> Chart:
-        say, thresholds, (low, high) = self.say, self.sweep.thresholds, self._limits
-        x = Axis(
-            say(f"chart.axis.{key}") if key == self._ranked else self._threshold_label,
-            self.bins.scale,
-            limits=self._limits,
-        )
-        rules = [
-            Rule("x", thresholds[stop], label)
-            for stop, label in self._marks.items()
-            if low <= thresholds[stop] <= high
-        ]
-        return Chart(
-            say(f"chart.{key}.title"), say(f"chart.{key}.caption"), x, y, series, rules, slider_x=thresholds
-        )
+    def _by_threshold(self, key: str, y: Axis, series: list[Series]) -> Chart:
+        thresholds, (low, high) = self.sweep.thresholds, self._limits
+        x = Axis(threshold_label(self.result, self.say), self.bins.scale, limits=self._limits)
+        marks = {thresholds[stop]: label for stop, label in self._marks.items()}
+        rules = [Rule("x", at, label) for at, label in marks.items() if low <= at <= high]
+        return Chart(*self._titles(key), x, y, series, rules, slider_x=thresholds)
 
-    def _curve(self, key: str, x: tuple[str, Values], y: tuple[str, Values], chance: Values = SHARE) -> Chart:
+    def _curve(self, key: str, x: Values, y: Values, chance: tuple[Values, Values]) -> Chart:
         say = self.say
-        axes = [Axis(say(f"chart.axis.{name}"), spelling="percent", limits=SHARE) for name, _ in (x, y)]
+        across, up = (Axis(say(f"chart.axis.{name}"), spelling="percent", limits=SHARE) for name in AXES[key])
         series = [
-            Series(say("check.baseline.model"), x[1].tolist(), y[1].tolist(), follows_slider=True),
-            Series(say("chart.chance"), SHARE, chance, "reference"),
+            Series(say("check.baseline.model"), x.tolist(), y.tolist(), follows_slider=True),
+            Series(say("chart.chance"), *chance, "reference"),
         ]
         markers = [
-            Marker(x[1][stop], y[1][stop], label, main=stop == self.pick)
+            Marker(x[stop], y[stop], label, main=stop == self.pick)
             for stop, label in self._marks.items()
-            if not np.isnan(y[1][stop])
+            if not np.isnan(x[stop] + y[stop])
         ]
-        return Chart(
-            say(f"chart.{key}.title"), say(f"chart.{key}.caption"), axes[0], axes[1], series, markers=markers
-        )
+        return Chart(*self._titles(key), across, up, series, markers=markers)
+
+    def _titles(self, key: str) -> tuple[str, str]:
+        return self.say(f"chart.{key}.title"), self.say(f"chart.{key}.caption")

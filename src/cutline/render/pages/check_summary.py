@@ -2,8 +2,8 @@
 
 from cutline.analysis.check_result import CheckResult
 from cutline.language.catalog import Voice
-from cutline.render.blocks import Block, Cell, Figure, Figures, Table
-from cutline.render.pages.figures import cell, metric_name, rate, spelling_of
+from cutline.render.blocks import Block, Cell, Figure, Figures, Table, Text
+from cutline.render.pages.figures import cell, metric_name, spelling_of
 from cutline.render.pages.verdict import banner
 
 
@@ -17,6 +17,7 @@ def first_screen(result: CheckResult, say: Voice) -> list[Block]:
         banner(result, headline, say, _context(result, say)),
         _figures(result, say),
         _baselines(result, say),
+        Text(say("check.baseline.legend"), quiet=True),
     ]
 
 
@@ -36,7 +37,11 @@ def _figures(result: CheckResult, say: Voice) -> Figures:
     counts, value = result.counts, {name: estimate.value for name, estimate in result.metrics.items()}
     timed = result.days is not None
     items = [
-        Figure(say("check.figure.caught"), rate(counts.tp, counts.positives, say).text),
+        Figure(
+            say("check.figure.caught"),
+            say.spell(counts.tp, "count"),
+            say("check.figure.of_positives", positives=counts.positives, share=value["recall"]),
+        ),
         Figure(
             say("check.figure.missed"),
             say.spell(counts.fn, "count"),
@@ -81,9 +86,8 @@ def _baselines(result: CheckResult, say: Voice) -> Table:
         for who, values in contenders.items()
     ]
     short = {"average_precision": say("metric.short.average_precision")}
-    return Table(
-        "baselines", ["", *(short.get(name) or metric_name(name, say) for name in names)], rows, strong=[0]
-    )
+    header = [say("check.baseline.column"), *(short.get(name) or metric_name(name, say) for name in names)]
+    return Table("baselines", header, rows, strong=[0])
 
 
 def ranking_metrics(result: CheckResult) -> list[str]:

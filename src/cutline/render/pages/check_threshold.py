@@ -13,17 +13,7 @@ def threshold_section(result: CheckResult, say: Voice) -> list[Block]:
         return []
     blocks: list[Block] = [Text(say("common.space").join(_story(result, say)))]
     blocks += [Text(_nearest(nearest, say)) for nearest in result.nearest]
-    values = {name: estimate.value for name, estimate in result.metrics.items()}
-    pick = Operating(result.threshold, result.counts, values)
-    others = dict(result.alternatives)
-    if (plain := result.selection.plain_optimum) and plain.counts != pick.counts:
-        others["plain"] = plain
-    points = sorted({"pick": pick, **others}.items(), key=lambda item: -item[1].threshold)
-    last = "cost" if "cost" in values else "f1"
-    header = ["", say("check.threshold.column"), say("check.figure.caught"), say("check.figure.false_alarms")]
-    rows = [_row(name, point, pick, last, say) for name, point in points]
-    strong = [[name for name, _ in points].index("pick")]
-    blocks.append(Table("thresholds", [*header, metric_name(last, say)], rows, strong))
+    blocks.append(_neighbours(result, result.threshold, say))
     if result.what_if.costs:
         blocks.append(Text(near_best(result.what_if, say), quiet=True))
     return [Section(say("check.threshold.title"), blocks)]
@@ -38,7 +28,8 @@ def _story(result: CheckResult, say: Voice) -> list[str]:
         basis = "best_qualified" if selection.basis == "qualified" and objective else selection.basis
         story.append(say(f"check.threshold.basis.{basis}", metric=metric))
     if selection.chance_of_passing is not None:
-        story.append(say("check.threshold.headroom", chance=min(round(selection.chance_of_passing, 2), 0.99)))
+        chance = min(max(round(selection.chance_of_passing, 2), 0.01), 0.99)
+        story.append(say("check.threshold.headroom", chance=chance))
     if objective and selection.corrected is not None:
         seen, expected = (
             say.spell(one, spelling_of(objective))
@@ -52,27 +43,41 @@ def _nearest(nearest: Nearest, say: Voice) -> str:
     return say(
         "check.threshold.nearest_holding" if nearest.holding else "check.threshold.nearest",
         metric=metric_words(nearest.metric, say),
-        holding=[metric_words(name, say) for name in nearest.holding],
+        holding=say("common.also").join(metric_words(name, say) for name in nearest.holding),
         value=say.spell(nearest.value, spelling_of(nearest.metric)),
         threshold=nearest.point.threshold,
     )
 
 
-def _row(name: str, point: Operating, pick: Operating, last: str, say: Voice) -> list[str | Cell]:
-    def beside_pick(value: float, picked: float, spelling: str) -> Cell:
-        shown = cell(value, spelling, say)
-        return (
-            shown
-            if point is pick
-            else Cell(f"{shown.text} ({change(value - picked, spelling, say).text})", value)
-        )
+def _neighbours(result: CheckResult, threshold: float, say: Voice) -> Table:
+    """Each figure is followed by its change from the threshold in use."""
+    pick = Operating(threshold, result.counts, {name: one.value for name, one in result.metrics.items()})
+    points = {"pick": pick, **result.alternatives}
+    if (plain := result.selection.plain_optimum) and plain.counts != pick.counts:
+        points["plain"] = plain
+    last = "cost" if "cost" in pick.metrics else "f1"
 
-    return [
-        say(f"check.threshold.row.{name}"),
-        cell(point.threshold, "exact", say),
-        beside_pick(point.counts.tp, pick.counts.tp, "count"),
-        beside_pick(point.counts.fp, pick.counts.fp, "count"),
-        beside_pick(point.metrics[last], pick.metrics[last], "money")
-        if last == "cost"
-        else cell(point.metrics[last], "number", say),
-    ]
+    def figures(point: Operating) -> list[tuple[float, str]]:
+        return [
+            (point.counts.tp, "count"),
+            (point.counts.fp, "count"),
+            (point.metrics[last], spelling_of(last)),
+        ]
+
+    names = sorted(points, key=lambda name: -points[name].threshold)
+    rows = []
+    for name in names:
+        row: list[str | Cell] = [
+            say(f"check.threshold.row.{name}"),
+            cell(points[name].threshold, "exact", say),
+        ]
+        for (value, spelling), (picked, _) in zip(figures(points[name]), figures(pick), strict=True):
+            row += [
+                cell(value, spelling, say),
+                Cell("") if name == "pick" else change(value - picked, spelling, say),
+            ]
+        rows.append(row)
+    header = [say("check.threshold.row.column"), say("check.threshold.column")]
+    for title in (say("check.figure.caught"), say("check.figure.false_alarms"), metric_name(last, say)):
+        header += [title, "±"]
+    return Table("thresholds", header, rows, strong=[names.index("pick")])

@@ -30,6 +30,9 @@ def banner(result: Result, headline: str, say: Voice, more: Sequence[str] = ()) 
     """`more` follows the reasons for the verdict."""
     approval = [say("gate.approved", name=result.approved_by)] if result.approved_by else []
     label = say(f"gate.verdict.{result.verdict or 'none'}")
+    # Where no requirement objects, the worst finding must not wait below the first screen.
+    grave = [one for one in result.findings if one.severity != "info" and result.verdict in ("green", None)]
+    more = [*(say("gate.look_first", title=notice(finding, say).title) for finding in grave[:1]), *more]
     return Banner(result.verdict or "neutral", label, headline, [*reasons(result, say), *more, *approval])
 
 
