@@ -1,4 +1,4 @@
-"""Winners that `compare` declares between equally good synthetic models, and how often it finds a real one."""
+"""Winners that `compare` declares between equally good synthetic models, and between unequal ones."""
 
 from collections.abc import Iterator
 

@@ -172,6 +172,12 @@ def test_one_class_gets_the_threshold_of_check(validated):
     assert report.requirements[0].low == binary.requirements[0].low
 
 
+def test_validating_on_the_same_rows_blocks_green():
+    data = animals()
+    report = cutline.multiclass(data, label="y", score="p_*", positive="fox", min_recall=0.5, validation=data)
+    assert (report.verdict, report.findings[0].code) == ("yellow", "shared_rows")
+
+
 def test_repeats_add_evidence_only_as_counts():
     data = animals(400).with_row_index("id").with_columns(w=5)
 

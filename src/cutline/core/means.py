@@ -42,7 +42,7 @@ class Mean(Summed):
         return BoundedSpread(self.weight, self.sum, self.scatter)
 
     def of_losses(self) -> Spread:
-        """For log losses. An outcome too rare to show in n rows, were it foreseen as that rare, loses log n."""
+        """For log losses. An outcome too rare to show in n rows loses about log n when it does."""
         unit = self.moments[0] / self.weight
         largest = max(self.largest, unit * np.log1p(self.weight / unit))
         return TotalSpread((1 / self.weight) * Total(self.sum, self.scatter, largest))

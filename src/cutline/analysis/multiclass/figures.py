@@ -53,7 +53,9 @@ class ClassFigures:
             found["log_loss"] = Measured(summary.log_loss.value, summary.log_loss.of_losses())
         if self.terms.costs is not None:
             at = averages.money(matrix, self.terms.costs)
-            found |= {m: Measured(METRICS[m].value(at), METRICS[m].spread(at)) for m in ("cost", "savings")}
+            for name in ("cost", "savings"):  # on a baseline that costs nothing, savings are undefined
+                value = METRICS[name].value(at)
+                found[name] = Measured(value if math.isfinite(value) else math.nan, METRICS[name].spread(at))
         return found
 
     def against_chance(self) -> Measured:

@@ -11,12 +11,14 @@ from cutline.analysis.multiclass.counting import ClassSummary, class_points
 from cutline.analysis.multiclass.figures import ClassFigures
 from cutline.analysis.multiclass.result import ClassThreshold, MulticlassResult
 from cutline.analysis.multiclass.terms import OVERALL, Terms
+from cutline.analysis.overlap import shared_rows
 from cutline.analysis.requirements import Requirement, parse_requirements
 from cutline.analysis.result import Finding, Judgement
 from cutline.core.errors import InputError
 from cutline.core.metrics import METRICS, find_metric
 from cutline.core.policy import Classes, Lines, Policy
 from cutline.data.class_source import ClassSource
+from cutline.data.sampling import draw_sample
 
 FAILING_F1 = 0.5
 HIDDEN_GAP = 0.25  # between micro F1 and a class's own
@@ -116,8 +118,10 @@ def _with_threshold(
         for one in decision.judgements
         if one.implied_by != "chance" or one.status != "met"
     ]
+    samples = [draw_sample(one, decision.threshold) for one in (earlier, binary)] if earlier else []
     return replace(
         result,
+        findings=[*result.findings, *(shared_rows(*samples) if samples else ())],
         threshold=decision.threshold,
         singled_out=ClassThreshold(name, decision.selection, counts.plain(), all_metrics(binary, decision)),
         requirements=[*result.requirements, *judgements],

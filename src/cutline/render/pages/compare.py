@@ -8,7 +8,7 @@ from cutline.language.catalog import Voice
 from cutline.render.blocks import Banner, Block, Cell, Facts, Figure, Figures, Page, Section, Table, Text
 from cutline.render.pages.compare_charts import charts_section
 from cutline.render.pages.differences import differences_table, evidence_sentence, outcome_sentence
-from cutline.render.pages.figures import cell, change, metric_name, rate, reading_notes
+from cutline.render.pages.figures import cell, change, metric_name, metric_words, rate, reading_notes
 from cutline.render.pages.verdict import banner, findings_section, requirements_section, sign_off_section
 from cutline.render.pages.wording import meanings_section
 
@@ -47,6 +47,10 @@ def _banner(result: CompareResult, say: Voice) -> Banner:
     deciding = next(one for one in _of(result, result.challenger) if one.metric == result.metric)
     old = result.models[result.incumbent].metrics
     told = [evidence_sentence(deciding, old, result.metrics, result.policy.confidence, say)]
+    for outcome in ("better", "worse"):
+        names = [one.metric for one in _of(result, result.challenger) if one.outcome == outcome]
+        if names and outcome != result.outcome:
+            told.append(say(f"compare.also.{outcome}", metrics=[metric_words(name, say) for name in names]))
     if len(result.exchanges) > 1:
         told.append(say("compare.leading", challenger=result.challenger, count=len(result.exchanges)))
     more = [] if result.verdict else [say("compare.no_policy", metric=result.metric)]
@@ -91,6 +95,7 @@ def _differences_section(result: CompareResult, say: Voice) -> Section:
     notes = [
         say("compare.decides", metric=metric_name(result.metric, say), confidence=result.policy.confidence)
     ]
+    notes.append(say("compare.chance", share=result.baselines["uniform"]["average_precision"]))
     notes += [say("compare.confirmed")] * _is_picked(result)
     notes += [say("compare.corrected", count=len(result.exchanges))] * (len(result.exchanges) > 1)
     return Section(say("compare.differences"), [*blocks, Text(say("common.space").join(notes), quiet=True)])

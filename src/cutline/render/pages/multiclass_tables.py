@@ -27,9 +27,7 @@ def classes_section(result: MulticlassResult, say: Voice) -> Section:
     shown = {name: result.classes[name] for name in weakest_first(result)[:MOST_CLASSES]}
     ranked = [name for name in ("roc_auc", "average_precision") if not result.metrics[name].reason]
     header = [
-        *(say("multiclass.column.class"), say("multiclass.column.found")),
-        *(metric_name("precision", say), metric_name("f1", say), say("multiclass.column.range")),
-        *(say(f"multiclass.column.{m}") for m in ranked),
+        say(f"multiclass.column.{name}") for name in ("class", "found", "precision", *ranked, "f1", "range")
     ]
     rows = [_gauge(name, one, ranked, say) for name, one in shown.items()]
     blocks: list[Block] = [Gauges("classes", header, rows, shared_scale=True)]
@@ -41,10 +39,11 @@ def classes_section(result: MulticlassResult, say: Voice) -> Section:
 def _gauge(name: str, one: OneClass, ranked: list[str], say: Voice) -> Gauge:
     f1 = one.metrics["f1"]
     cells: list[str | Cell] = [
-        *(name, rate(one.counts.tp, one.counts.positives, say)),
-        *(cell(one.metrics["precision"].value, "percent", say), cell(f1.value, "number", say)),
-        interval(f1, "number", say),
-        *(cell(one.metrics[metric].value, "number", say) for metric in ranked),
+        name,
+        rate(one.counts.tp, one.counts.positives, say),
+        cell(one.metrics["precision"].value, "percent", say),
+        *(cell(one.metrics[metric].value, "number", say) for metric in (*ranked, "f1")),
+        Cell(interval(f1, "number", say)),
     ]
     return Gauge(cells, f1.value, f1.low, f1.high)
 
@@ -65,7 +64,9 @@ def confusion_section(result: MulticlassResult, say: Voice) -> Section:
 
     cells = [[entry(actual, predicted) for predicted in names] for actual in names]
     blocks.append(Matrix("confusion", say("multiclass.corner"), names, names, cells))
-    return Section(say("multiclass.confusions"), blocks)
+    return Section(
+        say(f"multiclass.confusions.{'costliest' if 'cost' in result.metrics else 'commonest'}"), blocks
+    )
 
 
 def _mistakes(result: MulticlassResult, say: Voice) -> Table:
