@@ -13,7 +13,6 @@ from cutline.core.class_cases import ClassCases, class_key
 from cutline.core.errors import InputError
 from cutline.data.classes import ClassBatch, ClassRules, some
 from cutline.data.headers import describe
-from cutline.data.opening import open_table
 from cutline.data.roles import Column, Data, Reading, Roles
 from cutline.data.source import Batch, Origin, Source, Summary
 from cutline.data.table import Table
@@ -106,19 +105,19 @@ def load_classes(
     if roles.predicted is None and not scores:
         raise InputError("multiclass.error.no_model")
     wanted = {role: getattr(roles, role) for role in _ROLES}
-    tables: Tables
     if len(scores) == 1 and "*" in (pattern := next(iter(scores))):
-        table = _with_matches(open_table(data, wanted, reading), pattern)
-        tables = OneTable(table, lambda: table)
+        tables = open_tables(data, wanted, reading, optional=[pattern])
+        columns = tables.head.roles | {f"score {name}": name for name in _matches(tables, pattern)}
     else:
         tables = open_tables(data, wanted | {f"score {name}": one for name, one in scores.items()}, reading)
-    return ClassSource(tables, ClassRules(tables.head.roles, declared, roles.weights_are_counts))
+        columns = tables.head.roles
+    return ClassSource(tables, ClassRules(columns, declared, roles.weights_are_counts))
 
 
-def _with_matches(table: Table, pattern: str) -> Table:
-    found = [
-        name for name in table.columns if fnmatchcase(name, pattern) and name not in table.roles.values()
-    ]
+def _matches(tables: Tables, pattern: str) -> list[str]:
+    head = tables.head
+    found = [name for name in head.columns if fnmatchcase(name, pattern) and name not in head.roles.values()]
     if not found:
-        raise InputError("multiclass.error.no_match", pattern=pattern, columns=some(table.columns))
-    return replace(table, roles=table.roles | {f"score {name}": name for name in found})
+        every = tables.wide if isinstance(tables, OneTable) else head
+        raise InputError("multiclass.error.no_match", pattern=pattern, columns=some(every.columns))
+    return found

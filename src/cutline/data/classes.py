@@ -11,7 +11,7 @@ from cutline.core.class_cases import ClassCases, class_key
 from cutline.core.errors import InputError, did_you_mean
 from cutline.data.class_columns import classes_of_columns
 from cutline.data.gaps import complete_rows, read_numbers
-from cutline.data.headers import shorten
+from cutline.data.headers import describe, shorten
 from cutline.data.table import Table
 
 MOST_CLASSES = 5000
@@ -72,7 +72,8 @@ class ClassRules:
             _require_known(table, "label", labels, title_of)
         names: dict[str, str] = {}
         for name in (*labels.names, *sorted(scored or self.declared)):
-            names.setdefault(class_key(name), name)
+            if not titles or class_key(name) in title_of:
+                names.setdefault(class_key(name), name)
         return names, [f"score {title_of[key]}" for key in names if titles]
 
 
@@ -80,7 +81,8 @@ def _levels(table: Table, role: str) -> Levels:
     name = table.roles[role]
     column = table.column(name)
     # A column of identifiers or measurements shows itself in its first rows, before all are parsed.
-    if column.head(20 * MOST_CLASSES).n_unique() <= 2 * MOST_CLASSES:
+    spellings = len(table.value_counts(name)) if table.whole else column.head(20 * MOST_CLASSES).n_unique()
+    if spellings <= 2 * MOST_CLASSES:
         numbered = column.dtype.is_signed_integer() and not (column.has_nulls() or table.whole)
         levels = (_numbered(column.to_numpy()) if numbered else None) or table.classes(name)
         if len(levels.names) <= MOST_CLASSES:
@@ -104,11 +106,14 @@ def _require_known(table: Table, role: str, levels: Levels, known: Mapping[str, 
         hint = did_you_mean(levels.names[levels.codes[rows.argmax()]], known.values())
         key = f"multiclass.error.unknown_{role}"
         table.refuse(table.roles[role], rows, key, hint=hint, known=some(list(known.values())))
+        # Those rows are in another batch, whose error comes first.
+        raise InputError("data.file.changed", source=describe(table.name))
 
 
 def _places(levels: Levels, keys: Sequence[str]) -> Ints:
     place_of = {key: place for place, key in enumerate(keys)}
-    places = [place_of[class_key(name)] for name in levels.names]
+    # An unknown level has no row here: it is refused in the batch that holds it.
+    places = [place_of.get(class_key(name), -1) for name in levels.names]
     return (
         levels.codes
         if places == list(range(len(places)))

@@ -83,7 +83,9 @@ def _open_truth(truth: Data, roles: ListRoles, run: Table, reading: Reading) -> 
 
 def _pairs(table: Table, kind: Gain) -> _Pairs:
     parsed = {role: _ids(table, role) for role in ("query", "item") if role in table.roles}
-    gaps = {role: one.is_null().to_numpy() if one.has_nulls() else None for role, one in parsed.items()}
+    gaps: dict[str, Bools | None] = {
+        role: one.is_null().to_numpy() if one.has_nulls() else None for role, one in parsed.items()
+    }
     ids = {role: separate_missing(one, role).to_numpy() for role, one in parsed.items()}
     gain: Floats = np.ones(len(table))
     if "relevance" in table.roles:
