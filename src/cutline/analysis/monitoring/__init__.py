@@ -1,0 +1,1 @@
+"""Holds live data to a saved decision, period by period."""

@@ -1,0 +1,146 @@
+"""All of `monitor` between opening the rows and reporting."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+
+from cutline.analysis.check_result import CheckResult
+from cutline.analysis.monitoring.figures import periods_of
+from cutline.analysis.monitoring.ledger import Ledger, keep_ledger
+from cutline.analysis.monitoring.notes import notes_on
+from cutline.analysis.monitoring.result import MonitorResult, Period, Reference, Retuning, Standing
+from cutline.analysis.monitoring.retuning import restore_alert_rate, retune
+from cutline.analysis.monitoring.sequential import SCHEDULES, YELLOW_SHARE
+from cutline.analysis.monitoring.shifts import OUTPUT, drift_of, new_segments, warnings_of
+from cutline.analysis.monitoring.watch import LABEL_FREE, is_settled, standings_of
+from cutline.analysis.result import Finding, Severity, Verdict
+from cutline.analysis.segments import Segments, segment_findings
+from cutline.data.late_labels import LabelFile
+from cutline.data.live import Live
+from cutline.data.live_views import PeriodSample, sample_periods
+from cutline.data.source import Origin
+
+SEGMENT_SHARE = 0.2  # of the error rate, at each look; segments inform, and never set the verdict
+
+
+def watch_over(
+    saved: CheckResult,
+    live: Live,
+    labels: LabelFile | None,
+    as_of: np.datetime64 | None,
+    absent: Sequence[str],
+) -> MonitorResult:
+    """`absent` are columns with a role in the saved report that the live data lacks."""
+    policy, schedule, profile = saved.policy, SCHEDULES[live.rules.every], saved.explanation.profile
+    ledger = keep_ledger(live, policy, saved.calibrator, as_of)
+    joined = labels.joined(ledger.matches, live.head.name) if labels and ledger.matches is not None else None
+    standings, periods = standings_of(saved, ledger, schedule), periods_of(saved, ledger)
+
+    sample = sample_periods(live, list(ledger.accounts), list(profile.columns) if profile else [])
+    recent = [one.start for one in periods if one.mature][-schedule.recent :]
+    witness = sample.of(recent) if recent else None
+    alpha = YELLOW_SHARE * policy.alpha / schedule.looks / 2  # half for drift, half for the estimates
+    warnings: dict[str, list[Finding]] = {}
+    for place, period in enumerate(periods):
+        if profile and (account := ledger.accounts.get(period.start)):
+            period = replace(
+                period, drift=drift_of(profile, account, sample.of([period.start]), witness, alpha)
+            )
+            warnings[period.start] = warnings_of(period, standings, saved, alpha)
+        periods[place] = replace(period, verdict=_then(period, standings, warnings.get(period.start, [])))
+
+    present = _present(periods, warnings)
+    verdict = _now(standings, present)
+    segments = new_segments(saved, witness, SEGMENT_SHARE * policy.alpha) if witness else Segments()
+    result = MonitorResult(
+        verdict=verdict,
+        policy=policy,
+        threshold=saved.threshold,
+        rule=saved.rule,
+        every=live.rules.every,
+        as_of=str(ledger.as_of.astype("datetime64[D]")),
+        rows=sum(one.rows for one in periods),
+        data=_origin(live, ledger),
+        reference=_reference(saved, periods[0]),
+        labels=joined,
+        standings=standings,
+        periods=periods,
+        segments=segments,
+    )
+    if verdict in ("red", "yellow") and saved.threshold is not None:
+        result = replace(result, retuning=_retuning(result, saved, live, ledger, sample))
+    lacking = list(dict.fromkeys([*absent, *sample.lacking]))
+    findings = [*present, *segment_findings(segments), *notes_on(result, lacking)]
+    heard = (one for one in findings if one.code not in policy.silence)
+    return replace(result, findings=sorted(heard, key=lambda one: get_args(Severity).index(one.severity)))
+
+
+def _harmful(findings: Sequence[Finding]) -> bool:
+    return any(one.severity == "warning" for one in findings)
+
+
+def _then(period: Period, standings: Sequence[Standing], warnings: Sequence[Finding]) -> Verdict | None:
+    if any(period.start in one.red_periods for one in standings):
+        return "red"
+    if _harmful(warnings):
+        return "yellow"
+    stated = [one for one in standings if one.implied_by != "chance"]
+    told = period.rows and all(is_settled(one.metric, period.maturity) for one in stated)
+    return "green" if told and any(one.judged for one in stated) else None
+
+
+def _now(standings: Sequence[Standing], warnings: Sequence[Finding]) -> Verdict | None:
+    """Green says that no harm is shown. It takes at least one requirement that could have shown some."""
+    if any(one.state == "broken" for one in standings):
+        return "red"
+    if _harmful(warnings):
+        return "yellow"
+    return "green" if any(one.state == "holds" and one.implied_by != "chance" for one in standings) else None
+
+
+def _present(periods: Sequence[Period], warnings: dict[str, list[Finding]]) -> list[Finding]:
+    """The last period's warnings. One that has only begun is too short to end those of the one before."""
+    *earlier, last = (one for one in periods if one.rows)
+    latest = warnings.get(last.start, [])
+    if earlier and (last.partial or 2 * last.rows < earlier[-1].rows) and not _harmful(latest):
+        return warnings.get(earlier[-1].start) or latest
+    return latest
+
+
+def _retuning(
+    result: MonitorResult, saved: CheckResult, live: Live, ledger: Ledger, sample: PeriodSample
+) -> Retuning | None:
+    """Goes by the latest periods of the present trouble, since those before it say nothing of now."""
+    periods, broken = (
+        [one for one in result.periods if one.rows],
+        [one for one in result.standings if one.since],
+    )
+    if broken:
+        since = max(one.first or "" for one in broken)
+    else:
+        last = max(place for place, one in enumerate(periods) if one.verdict == "yellow")
+        calm = [place for place, one in enumerate(periods[:last]) if one.verdict != "yellow"]
+        since = periods[max(calm, default=-1) + 1].start
+    troubled, most = [one for one in periods if one.start >= since], SCHEDULES[result.every].recent
+    needs_labels = any(
+        one.metric not in LABEL_FREE and one.implied_by != "chance" for one in result.standings
+    )
+    labelled = [ledger.accounts[one.start] for one in troubled if one.maturity in ("mature", "gaps")]
+    if labelled and (needs_labels or labelled[-1].start == troubled[-1].start):
+        return retune(saved, live, labelled[-most:])
+    starts = [one.start for one in troubled if any(x.drifted and x.kind in OUTPUT for x in one.drift)][-most:]
+    return restore_alert_rate(saved, sample.of(starts), starts[0], starts[-1]) if starts else None
+
+
+def _origin(live: Live, ledger: Ledger) -> Origin:
+    head, classes = live.head, live.rules.classes
+    columns = {role: name for role, name in live.rules.columns.items() if not role.startswith("by ")}
+    named = {role: name for role, name in columns.items() if name not in head.unnamed}
+    return Origin(head.name, named, classes.positive, classes.negative, head.encoding, ledger.dropped)
+
+
+def _reference(saved: CheckResult, period: Period) -> Reference:
+    metrics = {name: saved.metrics[name].value for name in period.metrics if name in saved.metrics}
+    return Reference(saved.data.name, saved.verdict, saved.approved_by, saved.rows, metrics)

@@ -1,0 +1,99 @@
+"""A test that can be looked at after every period without crying wolf.
+
+Each look tests the latest period alone and pooled with those before it, in windows of several lengths:
+short ones catch a collapse at once, and long ones a slow leak. The error rate of a whole year is dealt out
+over the windows and the looks. An alarm then stays on until later periods show a recovery.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Protocol
+
+import numpy as np
+
+from cutline.analysis.requirements import Requirement
+from cutline.core import special
+from cutline.core.arrays import Values
+from cutline.core.spreads import Spread
+from cutline.data.periods import Every
+
+RED_SHARE, YELLOW_SHARE = 0.9, 0.1  # of the error rate; drift must be large anyway, so it needs little
+RECOVERY = 0.01  # the chance, at one look and window, of taking an unchanged shortfall for a recovery
+REGAINED = 0.25  # how much of the shortfall a recovery must be shown to have made up
+
+
+@dataclass(frozen=True)
+class Schedule:
+    looks: int  # in a year
+    windows: dict[int, float]  # each length in periods, with its share of the error rate
+    recent: int  # periods that stand for the present
+
+
+SCHEDULES: dict[Every, Schedule] = {
+    "day": Schedule(365, {1: 0.05, 3: 0.05, 7: 0.1, 14: 0.65, 28: 0.05, 56: 0.05, 182: 0.05}, 28),
+    "week": Schedule(52, {1: 0.04, 2: 0.76, 3: 0.05, 5: 0.05, 10: 0.05, 26: 0.05}, 4),
+    "month": Schedule(12, {1: 0.6, 2: 0.2, 3: 0.1, 6: 0.1}, 1),
+}
+
+
+class Pool(Protocol):
+    def __len__(self) -> int: ...
+
+    def over(self, start: Values, stop: Values) -> tuple[Values, Spread]:
+        """The value and the spread of the periods from `start` to before `stop`: numbers or arrays."""
+
+
+@dataclass(frozen=True)
+class Alarm:
+    raised: int  # the period
+    start: int  # of the window that raised it
+    value: float  # in that window
+
+
+@lru_cache(maxsize=256)
+def level_of(alpha: float, looks: int, window: int) -> float:
+    """The level of one look, such that any of `looks` errs with a chance of at most `alpha`.
+
+    Neighbouring windows share all but one period, and so tend to err together. By Hunter's bound only
+    a look that errs where the one before did not needs counting, and Owen's T gives the chance of that.
+    """
+    level = alpha / looks
+    for _ in range(4):
+        fresh = 2 * special.owens_t(special.ndtri(level), 1 / math.sqrt(2 * window - 1)) / level
+        level = alpha / (min(window, looks) + max(looks - window, 0) * fresh)
+    return float(level)
+
+
+def alarms(need: Requirement, pool: Pool, schedule: Schedule, alpha: float) -> Iterator[Alarm | None]:
+    """The state after each period. A line that is truly met raises any in a year with a chance of `alpha`."""
+    stops = np.arange(1, len(pool) + 1)
+    starts = np.maximum(stops - np.array(list(schedule.windows))[:, None], 0)
+    values, surprise = np.empty(starts.shape), np.empty(starts.shape)
+    for row, (window, share) in enumerate(schedule.windows.items()):
+        values[row], spread = pool.over(starts[row], stops)
+        missed = np.isfinite(values[row]) & ~need.reaches(values[row], need.lines.green)
+        hope = np.nan_to_num(need.hope(spread), nan=1.0)
+        surprise[row] = np.where(missed, hope, 1) / level_of(alpha * share, schedule.looks, window)
+    alarm, fresh_from = None, 0
+    for look in range(len(pool)):
+        if alarm:
+            good = (starts[:, look] > alarm.raised) & need.reaches(values[:, look], need.lines.green)
+            for start in starts[good, look].tolist():
+                if look + 1 - start == max(schedule.windows) or _is_better(
+                    need, pool, start, look + 1, alarm
+                ):
+                    alarm, fresh_from = None, start  # what came before is no evidence about the present
+                    break
+        usable = np.where(starts[:, look] >= fresh_from, surprise[:, look], np.inf)
+        if not alarm and usable[row := int(usable.argmin())] <= 1:
+            alarm = Alarm(look, int(starts[row, look]), float(values[row, look]))
+        yield alarm
+
+
+def _is_better(need: Requirement, pool: Pool, start: int, stop: int, alarm: Alarm) -> bool:
+    """A few cases that happen to go well do not end an alarm, however deep the fall was."""
+    _, spread = pool.over(start, stop)
+    test = spread.p_at_most if need.traits.higher_is_better else spread.p_at_least
+    return bool(test(alarm.value + (need.lines.green - alarm.value) * REGAINED) <= RECOVERY)

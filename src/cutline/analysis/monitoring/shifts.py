@@ -1,0 +1,101 @@
+"""What has changed since the saved report: drift, what the scores then promise, and new weak segments."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from cutline.analysis.check_result import CheckResult
+from cutline.analysis.conditions import Condition, Rows
+from cutline.analysis.drift import Shift, _is_large, find_drift
+from cutline.analysis.monitoring.ledger import Account
+from cutline.analysis.monitoring.result import Period, Standing
+from cutline.analysis.monitoring.watch import is_settled
+from cutline.analysis.profile import Profile
+from cutline.analysis.result import Finding
+from cutline.analysis.segments import Segments, find_segments
+from cutline.analysis.transfer import drift_findings
+from cutline.core.cases import Levels
+from cutline.core.sample import Sample
+from cutline.core.two_samples import p_share_changed
+
+OUTPUT = ("alert_rate", "score")
+
+
+def drift_of(
+    profile: Profile, account: Account, sample: Sample, witness: Sample | None, alpha: float
+) -> list[Shift]:
+    """The model's output and whatever else drifted. `witness` has labels, to show what bears on errors."""
+    labelled = account.maturity == "mature"
+    shifts = find_drift(profile, sample, alpha, labelled=labelled, earlier=None if labelled else witness)
+    counts, cells = account.overall.counts, account.overall.cells
+    rows = float(counts.total**2 / (cells.positives.squares + cells.negatives.squares))
+    rates = {"alert_rate": counts.flagged / counts.total, "positive_rate": counts.positives / counts.total}
+
+    def on_all_rows(shift: Shift) -> Shift:
+        """A sample is too small for a rare event's rate."""
+        after = float(rates[shift.kind])
+        p = float(p_share_changed(shift.before, profile.effective_rows, after, rows))
+        shift = replace(shift, after=after, distance=abs(after - shift.before), p=p)
+        return replace(shift, drifted=p * len(shifts) < alpha and _is_large(shift))
+
+    exact = sample.stands_for is None or sample.cases.entity is not None
+    tested = [one if exact or one.kind not in rates else on_all_rows(one) for one in shifts]
+    return [one for one in tested if one.drifted or one.kind in OUTPUT]
+
+
+def warnings_of(
+    period: Period, standings: Sequence[Standing], saved: CheckResult, alpha: float
+) -> list[Finding]:
+    """What a period shows without its labels. A finding of severity `warning` points to harm."""
+    findings = _estimated_harm(period, standings, saved, alpha)
+    # Where no label shows how a column bears on the errors, its drift cannot be called harmless.
+    unknown = {one.column for one in period.drift if math.isnan(one.misses) and math.isnan(one.false_alarms)}
+    for finding in drift_findings(period.drift):
+        if finding.code != "drift":
+            findings.append(Finding("positive_rate_moved", "info", finding.evidence))
+        elif not period.mature and unknown.intersection(finding.evidence["columns"]):
+            findings.append(replace(finding, severity="warning"))
+        else:
+            findings.append(finding)
+    heard = (one for one in findings if one.code not in saved.policy.silence)
+    return [replace(one, evidence=one.evidence | {"period": period.start}) for one in heard]
+
+
+def _estimated_harm(
+    period: Period, standings: Sequence[Standing], saved: CheckResult, alpha: float
+) -> list[Finding]:
+    """Estimates carry the calibrator's errors. So the scores must have moved, and the estimate must miss
+    its line by more than the saved report's own margin of error."""
+    if not any(one.kind in OUTPUT and one.p * len(OUTPUT) < alpha for one in period.drift):
+        return []
+    findings = []
+    for one in standings:
+        if one.scope or one.metric not in period.estimates or is_settled(one.metric, period.maturity):
+            continue
+        value, before = period.estimates[one.metric].value, saved.metrics[one.metric]
+        if value + (before.value - before.low) < one.line:
+            evidence = {"metric": one.metric, "value": value, "line": one.line}
+            findings.append(Finding("estimated_harm", "warning", evidence))
+    return findings
+
+
+def new_segments(saved: CheckResult, sample: Sample, alpha: float) -> Segments:
+    """Searches the rows outside the weak segments that the saved report already names."""
+    rows, known = Rows(sample), np.zeros(len(sample), np.bool_)
+    for segment in saved.explanation.segments.found:
+        if all(_applies(condition, sample) for condition in segment.conditions):
+            inside = reduce(np.logical_and, map(rows.meeting, segment.conditions))
+            known |= inside & (sample.cases.positive == (segment.error == "miss"))
+    return find_segments(sample[~known], alpha) if not known.all() else Segments()
+
+
+def _applies(condition: Condition, sample: Sample) -> bool:
+    column = sample.columns.get(condition.column)
+    if condition.kind == "value":
+        return isinstance(column, Levels) and condition.value in column.names
+    if condition.kind in ("equals", "below", "from"):
+        return isinstance(column, np.ndarray)
+    return condition.kind != "missing" or column is not None

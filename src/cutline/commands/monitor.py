@@ -1,0 +1,79 @@
+"""`cutline monitor`."""
+
+import os
+from datetime import date
+from pathlib import Path
+from typing import Any, Literal, Unpack
+
+import numpy as np
+
+from cutline.analysis.check_result import CheckResult
+from cutline.analysis.monitoring.monitoring import watch_over
+from cutline.analysis.monitoring.result import MonitorResult
+from cutline.commands.command import command
+from cutline.commands.live_input import open_live
+from cutline.commands.options import PathLike, ReadingOptions, RoleOptions, listed
+from cutline.commands.report import Report, check_destination, open_result
+from cutline.core.errors import InputError
+from cutline.data.periods import DAY
+from cutline.data.roles import Column, Data
+
+RUN_REPORT = "report.json"
+
+
+class MonitorOptions(ReadingOptions, RoleOptions, total=False):
+    fp_cost: Column
+    fn_cost: Column
+
+
+@command
+def monitor(
+    report: PathLike | Report[Any] | dict[str, Any],
+    data: Data = None,
+    *,
+    every: Literal["day", "week", "month"] | None = "week",
+    label: Column = None,
+    score: Column = None,
+    predicted: Column = None,
+    labels: Data = None,
+    id: str | None = None,
+    as_of: str | date | None = None,
+    **options: Unpack[MonitorOptions],
+) -> Report[MonitorResult]:
+    """Does the shipped decision still hold?
+
+    `report` is a `check` report, its saved JSON, or a run folder of `train`. It supplies the rule, the
+    threshold, the policy and the columns that are not named here. Labels may be missing, or come from the
+    table `labels`, joined on the column `id`. The policy's label delay counts back from the day `as_of`,
+    or from the last row.
+    """
+    inside = []
+    if isinstance(report, str | os.PathLike) and Path(report).expanduser().is_dir():
+        inside = [report := Path(report).expanduser() / RUN_REPORT]
+        for path in listed(options.get("output")):
+            check_destination(path, inside)
+    saved, known_until = _decision(report), _end_of(as_of)
+    columns = {"label": label, "score": score, "predicted": predicted, "labels": labels, "id": id}
+    opened = open_live(saved, data, every or "week", {**options, **columns})
+    answer = Report(watch_over(saved, opened.live, opened.labels, known_until, opened.absent))
+    answer.inputs += inside
+    return answer
+
+
+def _decision(report: Any) -> CheckResult:
+    if not isinstance(report, str | os.PathLike | Report | dict):
+        raise InputError("monitor.error.report_first", kind=type(report).__name__)
+    saved = open_result(report)
+    if not isinstance(saved, CheckResult):
+        raise InputError("monitor.error.not_a_check", command=saved.command)
+    return saved
+
+
+def _end_of(day: str | date | None) -> np.datetime64 | None:
+    if day is None:
+        return None
+    try:
+        parsed = day if isinstance(day, date) else date.fromisoformat(day)
+    except (TypeError, ValueError):
+        raise InputError("monitor.error.as_of", value=day) from None
+    return np.datetime64(parsed.isoformat()[:10]) + DAY
