@@ -29,6 +29,7 @@ class Placed:
 
     cases: Cases
     ranking: Ranking
+    negative_unit: float = 0.0  # the weight of a typical witness among the negatives
 
     @cached_property
     def steps(self) -> Ints:
@@ -52,11 +53,15 @@ class Placed:
         )
 
     def average_precision(self) -> Floats:
-        """A row moves the precision at every threshold that flags it, and a positive adds its own."""
+        """A row moves the precision at every threshold that flags it, and a positive adds its own.
+
+        A heavy negative near the top does more than its slope says, so it counts as leaving it out would.
+        """
         ranking = self.ranking
         flagged = ranking.tp + ranking.fp
-        pull = ranking._gained / flagged**2
-        raised, lowered = (np.cumsum((pull * side)[::-1])[::-1] for side in (ranking.fp, ranking.tp))
+        without = flagged - np.minimum(ranking.fp, self.negative_unit)
+        pulls = ranking.fp / flagged**2, ranking.tp / (flagged * without)
+        raised, lowered = (np.cumsum((ranking._gained * pull)[::-1])[::-1] for pull in pulls)
         own = ranking.tp / flagged - ranking.average_precision
         steps = (np.append(np.repeat(side, 2), 0) / ranking.positives for side in (own + raised, -lowered))
         return self._by_class(*steps)

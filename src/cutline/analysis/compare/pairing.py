@@ -60,7 +60,7 @@ class Pairing:
         return None, incumbent.counts.flagged, self.sides[challenger].counts.flagged
 
     def __call__(self, cases: Mapping[str, Cases]) -> Several:
-        (_, first), *others = ((m, _Rows(cases[m], side, self.beta)) for m, side in self.sides.items())
+        (_, first), *others = ((m, _Rows(cases[m], side, self)) for m, side in self.sides.items())
         summing, positive = _Summing(first.cases), first.cases.positive
         # DeLong divides by one less than the rows of each class.
         unbiased = np.where(positive, *(np.sqrt(n / (n - 1)) if n > 1 else 1 for n in self.effective_rows))
@@ -84,11 +84,12 @@ class Pairing:
 class _Rows:
     cases: Cases
     side: Side
-    beta: float
+    pairing: Pairing
 
     @cached_property
     def placed(self) -> Placed:
-        return Placed(self.cases, self.side.ranking)
+        ranking = self.side.ranking
+        return Placed(self.cases, ranking, ranking.negatives / self.pairing.effective_rows[1])
 
     def flagged(self, budget: Budget) -> Values:
         if budget is None:
@@ -100,7 +101,7 @@ class _Rows:
         if name in MONEY:
             amounts = Counts(0.0, cases.fp_cost if name == "cost" else 0.0, cases.fn_cost, 0.0)
         else:
-            amounts = slopes(METRICS[name], self.side.at(budget, self.beta))
+            amounts = slopes(METRICS[name], self.side.at(budget, self.pairing.beta))
         return by_cell(cases.positive, flagged, amounts)
 
 
