@@ -43,10 +43,9 @@ def open_live(saved: CheckResult, data: Data, every: Every, given: Mapping[str, 
     tables = open_tables(data, required, reading, optional=optional.values())
     head = tables.head
     found = {role: head.resolve(name) for role, name in optional.items() if matches(name, head.columns)}
-    columns, absent = (
-        head.roles | found,
-        [optional[role] for role in optional.keys() - found.keys() - {"label"}],
-    )
+    absent = [optional[role] for role in optional.keys() - found.keys() - {"label"}]
+    head.roles.update(found)  # batches keep an entity's rows together only if they know its column
+    columns = dict(head.roles)
     costs = {role: cost for role, cost in costs.items() if role not in columns}
     if not all(role in columns or role in costs for role in COSTS):  # one cost alone prices nothing
         columns, costs = {role: name for role, name in columns.items() if role not in COSTS}, {}

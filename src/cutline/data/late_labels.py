@@ -23,10 +23,11 @@ def read_labels(table: Table, name: str, classes: Classes) -> tuple[Bools, Bools
         if ((known := positive | negative) | table.missing(name)).all():
             return positive, known
     try:
-        values = _predictions(replace(table, roles={"predicted": name}), classes)
+        read = _predictions(replace(table, roles={"predicted": name}), classes)
     except RowError as error:
-        raise RowError(replace(error.rows, key="monitor.error.label")) from None
-    return values == 1, ~np.isnan(values)
+        values = {"labels": [one for one in (classes.positive, classes.negative) if one]}
+        raise RowError(replace(error.rows, key="monitor.error.label", values=values)) from None
+    return read == 1, ~np.isnan(read)
 
 
 @dataclass(frozen=True)

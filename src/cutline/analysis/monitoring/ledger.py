@@ -23,6 +23,7 @@ from cutline.data.periods import DAY, period_edges
 from cutline.data.table import Table
 
 MOST_MISSING = 0.05
+OUTAGE = 7 * DAY
 _BLOCK = 1 << 14  # small enough for every step to run in the cache
 
 
@@ -78,6 +79,7 @@ class Account:
 
     start: str
     days: int
+    idle_days: int  # without rows just before it, such as a weekend; an outage of a week or more is none
     maturity: Maturity
     arrivals: Arrivals
     best_case: Evidence  # all rows, those without a label taken as decided rightly
@@ -125,12 +127,14 @@ def keep_ledger(
     as_of = last if as_of is None else as_of
     settled = as_of - np.timedelta64(round(policy.labels.delay_days * 86_400), "s")
 
-    tallies, accounts = _tally(live, policy, arrivals), {}
+    tallies, accounts, ended = _tally(live, policy, arrivals), {}, edges[0]
     for start, one in arrivals.items():
         best_case = Evidence(one.survey, tallies["all"][start], policy)
         labelled = replace(best_case, tally=tallies["labelled"].get(start, best_case.tally))
-        index = int(best_case.index(live.rules.threshold))
-        accounts[start] = Account(start, days[start], one.maturity(settled), one, best_case, labelled, index)
+        index, gap = int(best_case.index(live.rules.threshold)), np.datetime64(start) - ended
+        idle, ended = int(gap // DAY) if gap < OUTAGE else 0, np.datetime64(spans[start][0]) + DAY
+        maturity = one.maturity(settled)
+        accounts[start] = Account(start, days[start], idle, maturity, one, best_case, labelled, index)
     return Ledger(accounts, spans, as_of, tallies["whole"], found["dropped"], found["matches"])
 
 

@@ -104,7 +104,7 @@ def _present(periods: Sequence[Period], warnings: dict[str, list[Finding]]) -> l
     """The last period's warnings. One that has only begun is too short to end those of the one before."""
     *earlier, last = (one for one in periods if one.rows)
     latest = warnings.get(last.start, [])
-    if earlier and (last.partial or 2 * last.rows < earlier[-1].rows) and not _harmful(latest):
+    if earlier and 2 * last.rows < earlier[-1].rows and not _harmful(latest):
         return warnings.get(earlier[-1].start) or latest
     return latest
 
@@ -129,7 +129,7 @@ def _retuning(
     )
     labelled = [ledger.accounts[one.start] for one in troubled if one.maturity in ("mature", "gaps")]
     if labelled and (needs_labels or labelled[-1].start == troubled[-1].start):
-        return retune(saved, live, labelled[-most:])
+        return retune(saved, live, labelled[-most:], is_broken=bool(broken))
     starts = [one.start for one in troubled if any(x.drifted and x.kind in OUTPUT for x in one.drift)][-most:]
     return restore_alert_rate(saved, sample.of(starts), starts[0], starts[-1]) if starts else None
 

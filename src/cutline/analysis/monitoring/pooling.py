@@ -53,7 +53,10 @@ class CountPool:
             [[_sums(x, one.index) for x in (tally, *(tally.tiers[t] for t in tiers))] for one, tally in parts]
         )
         self._largest = np.max([_largest(tally) for _, tally in parts], axis=0)
-        self._days, self._sizes = _running([one.days for one, _ in parts]), _running(list(sizes))
+        self._days, self._sizes = (
+            _running([one.days + one.idle_days for one, _ in parts]),
+            _running(list(sizes)),
+        )
         self._rows = _running([tally.rows for _, tally in parts])
 
     def __len__(self) -> int:

@@ -55,7 +55,9 @@ class Standing:
     recent: Estimate = field(default_factory=lambda: Estimate(math.nan))
     first: str | None = None
     last: str | None = None
-    judged: int = 0  # periods
+    pooled: int = 0  # periods in `recent`
+    is_short: bool = False  # whether `recent` is on the wrong side of the line
+    judged: int = 0  # periods in all
     since: str | None = None  # the period in which the present alarm was raised
     red_periods: list[str] = field(default_factory=list)
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from cutline.analysis.check_result import CheckResult
-from cutline.analysis.decision import decide
+from cutline.analysis.decision import Decision, decide
 from cutline.analysis.demands import KNOWN, is_available
-from cutline.analysis.monitoring.ledger import Account
+from cutline.analysis.monitoring.ledger import OUTAGE, Account
 from cutline.analysis.monitoring.result import Retuning
 from cutline.analysis.monitoring.watch import depends_on_size, held_line
 from cutline.analysis.profile import Distribution
@@ -19,13 +19,17 @@ from cutline.core.policy import Costs, Lines, Policy
 from cutline.core.sample import Sample
 from cutline.data.live import Live
 from cutline.data.live_views import Excerpt
+from cutline.data.periods import DAY
 from cutline.data.source import Origin
 
 _TOLD = ("recall", "precision", "alerts_per_day")
 
 
-def retune(saved: CheckResult, live: Live, accounts: Sequence[Account]) -> Retuning | None:
+def retune(
+    saved: CheckResult, live: Live, accounts: Sequence[Account], *, is_broken: bool
+) -> Retuning | None:
     """Picks a threshold on labelled periods as `check` would, with the same correction for picking."""
+    accounts = _last_unbroken_run(accounts)
     counts = [one.at(one.labelled).counts for one in accounts]
     if not (sum(one.positives for one in counts) and sum(one.negatives for one in counts)):
         return None
@@ -34,16 +38,25 @@ def retune(saved: CheckResult, live: Live, accounts: Sequence[Account]) -> Retun
     if not (policy.require or policy.require_each or policy.cost.given):
         return None
     source = Excerpt(live, frozenset(one.start for one in accounts), Origin(""))
-    decision = decide(source, policy)
-    if not all(one.status in ("met", "too_little_evidence") for one in decision.judgements):
-        return Retuning("none", *ends)
-    present = decide(source, policy, threshold=live.rules.threshold)
-    if all(one.status == "met" for one in present.judgements):
+    if not is_broken and _reaches_lines(decide(source, policy, threshold=live.rules.threshold)):
         return Retuning("unneeded", *ends)
+    if not _reaches_lines(decision := decide(source, policy)):
+        return Retuning("none", *ends)
     at = decision.evidence.at(decision.index)
     metrics = {name: float(METRICS[name].value(at)) for name in _TOLD}
     sure = all(one.status == "met" for one in decision.judgements)
     return Retuning("restores" if sure else "likely", *ends, decision.threshold, metrics)
+
+
+def _reaches_lines(decision: Decision) -> bool:
+    return all(one.status in ("met", "too_little_evidence") for one in decision.judgements)
+
+
+def _last_unbroken_run(accounts: Sequence[Account]) -> Sequence[Account]:
+    """Days in a hole would count as days without alerts."""
+    steps = np.diff(np.array([one.start for one in accounts], "datetime64[D]"))
+    holes = np.flatnonzero(steps - np.array([one.days for one in accounts[:-1]], np.int64) * DAY >= OUTAGE)
+    return accounts[holes.max(initial=-1) + 1 :]
 
 
 def _as_held(saved: CheckResult, account: Account, size: float, live: Live) -> Policy:

@@ -178,17 +178,18 @@ def _follow(
     calm_from = max((look + 1 for look, state in enumerate(states) if state), default=0)
     first = alarm.start if alarm else max(len(parts) - schedule.recent, calm_from)
     value, spread = pool.over(first, len(parts))
+    red_periods = [start for start, state in zip(starts, states, strict=True) if state]
     if not (alarm or math.isfinite(value)):
-        value, spread = pool.over(first := calm_from, len(parts))
-        if not math.isfinite(value):
-            return blank
+        return replace(blank, judged=len(parts), red_periods=red_periods)
     return replace(
         blank,
         state="broken" if alarm else "holds",
         recent=Estimate.within(value, spread, saved.policy.confidence, watch.metric.range),
         first=starts[first],
         last=starts[-1],
+        pooled=len(parts) - first,
+        is_short=not watch.need.reaches(value, blank.line),
         judged=len(parts),
         since=starts[alarm.raised] if alarm else None,
-        red_periods=[start for start, state in zip(starts, states, strict=True) if state],
+        red_periods=red_periods,
     )

@@ -23,7 +23,8 @@ def page(result: MonitorResult, say: Voice) -> Page:
         _method_section(result, say),
     ]
     title = say("monitor.title_of", name=result.data.name) if result.data.name else say("monitor.title")
-    span = say(f"monitor.span.{result.every}", rows=result.rows, count=len(result.periods))
+    length = say(f"monitor.length.{result.every}", count=len(result.periods))
+    span = say("monitor.span", rows=result.rows, length=length)
     dates = say("common.range", low=result.periods[0].start, high=result.periods[-1].end)
     return Page(say.language, title, " · ".join([span, dates, *reading_notes(result.data, say)]), blocks)
 

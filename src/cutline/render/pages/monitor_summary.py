@@ -1,5 +1,6 @@
 """The first screen of `monitor`: does the decision hold, why not, and how much could be judged."""
 
+import math
 from collections.abc import Iterator
 
 from cutline.analysis.monitoring.result import MonitorResult, Period, Standing
@@ -48,6 +49,9 @@ def _reasons(result: MonitorResult, say: Voice) -> Iterator[str]:
             )
     elif result.verdict == "green":
         yield say("monitor.reason.green")
+        for one in [one for one in result.standings if one.is_short and not one.scope][:MOST_REASONS]:
+            value, line = say.spell(one.recent.value, one.spelling), line_words(one, say)
+            yield say("monitor.reason.short", metric=subject(one, say), value=value, line=line)
     elif result.verdict is None:
         unsettled = any(one.state == "unsettled" for one in result.standings)
         yield say(
@@ -82,13 +86,14 @@ def _figure(result: MonitorResult, name: str, say: Voice) -> Figure:
     periods, spelling = [one for one in result.periods if one.rows], spelling_of(name)
     label, before = metric_name(name, say), result.reference.metrics.get(name)
     was = [] if before is None else [say("monitor.figure.before", value=say.spell(before, spelling))]
-    if told := [one for one in periods if not one.metrics[name].reason]:
+    if told := [one for one in periods if one.metrics[name].reason != one.maturity]:
         period, seen = told[-1], told[-1].metrics[name]
-        note = [_when(result, period, say), _counted(period, name, say), *was]
+        basis = interval(seen, spelling, say) if seen.reason else _counted(period, name, say)
+        note = [_when(result, period, say), basis, *was]
         return Figure(label, say.spell(seen.value, spelling), " · ".join(note))
     period = periods[-1]
     note = [interval(period.metrics[name], spelling, say)]
-    if name in period.estimates:
+    if name in period.estimates and math.isfinite(period.estimates[name].value):
         note.append(say("monitor.figure.estimated", value=period.estimates[name].value))
     return Figure(label, say("monitor.unknown"), " · ".join([*note, *was]))
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import cast
 
-from cutline.analysis.monitoring.result import MonitorResult, Period, Standing, State
+from cutline.analysis.monitoring.result import MonitorResult, Period, Standing
 from cutline.language.catalog import Voice
 from cutline.render.blocks import Block, Cell, Gauge, Gauges, Section, Spelling, Table, Text, Tone
 from cutline.render.pages.explanation import drift_blocks
@@ -12,7 +12,7 @@ from cutline.render.pages.monitor_summary import line_words, subject
 from cutline.render.pages.verdict import MOST_SCOPED
 
 LATEST = 10  # periods in the short table
-_TONES: dict[State, Tone] = {"broken": "red", "holds": "green"}
+_TONES: dict[str, Tone] = {"broken": "red", "holds": "green"}
 _BLANK = Cell("")
 
 
@@ -20,8 +20,8 @@ def standings_section(result: MonitorResult, say: Voice) -> list[Block]:
     if not result.standings:
         return []
     hidden = [one for one in result.standings if one.scope][MOST_SCOPED:]
-    rows = [_gauge(one, say) for one in result.standings if one not in hidden]
-    header = [say(f"monitor.column.{name}") for name in ("requirement", "recent", "line", "from", "state")]
+    rows = [_gauge(one, result.every, say) for one in result.standings if one not in hidden]
+    header = [say(f"monitor.column.{name}") for name in ("requirement", "recent", "line", "over", "state")]
     notes = [say("monitor.standings.note")]
     if any(one.held_to == "red" for one in result.standings):
         notes.append(say("monitor.standings.approved", name=result.reference.approved_by))
@@ -36,15 +36,16 @@ def standings_section(result: MonitorResult, say: Voice) -> list[Block]:
     return [Section(say("gate.requirements"), blocks)]
 
 
-def _gauge(one: Standing, say: Voice) -> Gauge:
+def _gauge(one: Standing, every: str, say: Voice) -> Gauge:
+    state = "short" if one.state == "holds" and one.is_short else one.state
     cells: list[str | Cell] = [
         say(f"gate.{one.implied_by}.name") if one.implied_by else subject(one, say),
-        cell(one.recent.value, one.spelling, say) if one.judged else _BLANK,
+        cell(one.recent.value, one.spelling, say) if one.pooled else _BLANK,
         f"{'>' if one.implied_by else '≥' if one.higher_is_better else '≤'} {line_words(one, say)}",
-        one.first or "",
-        say(f"monitor.state.{one.state}", since=one.since),
+        say(f"monitor.length.{every}", count=one.pooled) if one.pooled else "",
+        say(f"monitor.state.{state}", since=one.since),
     ]
-    seen, tone = one.recent, _TONES.get(one.state, "neutral")
+    seen, tone = one.recent, _TONES.get(state, "neutral")
     green, red = (one.line, None) if one.held_to == "green" else (None, one.line)
     spelling = cast(Spelling, one.spelling)
     return Gauge(cells, seen.value, seen.low, seen.high, tone, green, red, one.higher_is_better, spelling)
