@@ -1,0 +1,1 @@
+"""What `train` decides and finds without touching a model."""

@@ -1,0 +1,105 @@
+"""How candidates are compared, and how the chosen one gets its rule and threshold."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import get_args
+
+import numpy as np
+
+from cutline.analysis.decision import Selection, decide
+from cutline.analysis.demands import usable_metric
+from cutline.analysis.evidence import gather
+from cutline.analysis.expected_loss import Rule, Ruling, _clearly_cheaper, decide_by_rule, expected_loss
+from cutline.analysis.threshold import Basis, pick_threshold
+from cutline.core.arrays import Floats, Ints, ratio
+from cutline.core.cases import Cases
+from cutline.core.errors import InputError
+from cutline.core.metrics import METRICS
+from cutline.core.policy import Policy
+from cutline.data.source import Batch, Origin, Source, Summary
+
+CLASS_METRICS = ("macro_f1", "accuracy")
+LEANINGS = (0, 0.25, 0.5, 0.75, 1)
+
+
+@dataclass(frozen=True)
+class _Rescored:
+    """A source of one batch, with other scores."""
+
+    source: Source
+    score: Callable[[Cases], Floats]
+
+    @property
+    def origin(self) -> Origin:
+        return self.source.origin
+
+    def fold(self, summarise: Callable[[Batch], Summary], *, all_columns: bool = False) -> Summary:
+        def swapped(batch: Batch) -> Summary:
+            return summarise(replace(batch, cases=replace(batch.cases, score=self.score(batch.cases))))
+
+        return self.source.fold(swapped, all_columns=all_columns)
+
+
+def binary_value(
+    source: Source, score: Floats, name: str, policy: Policy, rules: list[Rule], growth: float
+) -> float:
+    """The metric at the threshold that the policy would pick, under the best of the `rules`."""
+    rankings: dict[Rule, Callable[[Cases], Floats]] = {
+        "score": lambda cases: score,
+        "expected-loss": lambda cases: expected_loss(score, cases.fp_cost, cases.fn_cost),
+    }
+    values = []
+    for rule in rules:
+        evidence = gather(_Rescored(source, rankings[rule]), policy)
+        metric = usable_metric(name, evidence)
+        at = evidence.at(0 if metric.best_at == "any" else pick_threshold(evidence, growth).index)
+        values.append(float(metric.value(at)))
+        if name == "cost" and at.money and not policy.require:
+            values.append(float(at.money.positives.sum))  # flagging nothing
+    return (max if metric.higher_is_better else min)(values)
+
+
+def class_value(actual: Ints, scores: Floats, weight: Floats, name: str) -> tuple[float, Floats]:
+    """The metric, and the factors on each class's probability that reach it.
+
+    Picking the likeliest class starves the rare ones, which macro F1 counts in full.
+    """
+    count, tried = scores.shape[1], []
+    sizes = np.bincount(actual, weight, count)
+    for power in LEANINGS if name == "macro_f1" else LEANINGS[:1]:
+        factors = (sizes.max() / sizes) ** power
+        chosen = (scores * factors).argmax(axis=1)
+        right = np.bincount(actual, weight * (chosen == actual), count)
+        f1 = ratio(2 * right, sizes + np.bincount(chosen, weight, count))
+        tried.append((float(f1.mean() if name == "macro_f1" else right.sum() / sizes.sum()), factors))
+    return max(tried, key=lambda one: one[0])
+
+
+def choose_rule(validation: Source, policy: Policy, rules: list[Rule]) -> tuple[Rule, dict[str, float]]:
+    """The rule that meets the policy better on validation or, where they are level, costs less there."""
+    standings: dict[Rule, tuple[int, float]] = {}
+    for rule in rules if len(rules) > 1 else ():
+        with suppress(InputError):  # a cost column that gives the label away
+            decision = ruling_of(rule, validation, validation, policy).decision
+            cost = float(METRICS["cost"].value(decision.evidence.at(decision.index)))
+            standings[rule] = get_args(Basis).index(decision.selection.basis or "optimum"), cost
+    if len(standings) < 2:
+        return rules[0], {}
+    return min(standings, key=standings.__getitem__), {rule: cost for rule, (_, cost) in standings.items()}
+
+
+def ruling_of(rule: Rule, test: Source, validation: Source, policy: Policy) -> Ruling:
+    """The scores are calibrated, so with fixed costs the break-even point stands unless clearly beaten."""
+    ruling = decide_by_rule(rule, test, policy, validation=validation)
+    picked, alarm, miss = ruling.decision, policy.cost.false_positive, policy.cost.false_negative
+    only_cost = (picked.selection.basis, picked.selection.objective) == ("optimum", "cost")
+    if not (only_cost and isinstance(alarm, int | float) and isinstance(miss, int | float)):
+        return ruling
+    even = float(f"{alarm / (alarm + miss):.4g}")
+    both = gather(validation, policy, [even, picked.threshold])
+    if _clearly_cheaper(both, picked.threshold, even):
+        return ruling
+    at_even = decide(test, policy, threshold=even)
+    selection = Selection("validation", objective="cost")
+    return replace(ruling, decision=replace(at_even, selection=selection, validation=both))

@@ -1,0 +1,108 @@
+"""What the columns, the split and the fits say is wrong."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from scipy import special
+
+from cutline.analysis.importance_result import Importance
+from cutline.analysis.leakage import MOST_FINDINGS, _rank, find_leakage
+from cutline.analysis.result import Finding
+from cutline.analysis.training.result import Split, Training
+from cutline.core.arrays import Bools, Floats, Ints
+from cutline.core.cases import Levels
+from cutline.core.side_columns import SideColumn
+
+UNRELATED_P = 0.01
+SHIFT_P, NOTABLE_SHIFT = 0.001, 1.25  # the highest rate over the lowest
+STILL_FALLING = 0.005  # of the held-out loss, over the last tenth of the rounds
+BEHIND = 1.05  # the trees' loss over that of logistic regression
+NO_GAIN = 0.998  # the model's loss over the dummy's
+MOST_NAMED = 12
+
+
+def leaks(columns: Mapping[str, SideColumn], sides: list[Bools], weight: Floats) -> list[Finding]:
+    """Each of `sides` is one class against the rest. A feature's name excuses nothing, so it is hidden."""
+    names, hidden = list(columns), {str(place): column for place, column in enumerate(columns.values())}
+    worst: dict[str, Finding] = {}
+    for finding in sorted((one for side in sides for one in find_leakage(hidden, side, weight)), key=_rank):
+        name = names[int(finding.evidence["columns"][0])]
+        worst.setdefault(name, replace(finding, evidence=finding.evidence | {"columns": [name]}))
+    return list(worst.values())[:MOST_FINDINGS]
+
+
+def unrelated(columns: Mapping[str, SideColumn], classes: Ints, found: Importance | None) -> list[Finding]:
+    """No link to the label alone, and no use to the model together with others."""
+    used = {name for name, one in found.features.items() if one.low > 0} if found else set()
+    names = [
+        name
+        for name, column in columns.items()
+        if name not in used and _p_independent(_table(_binned(column), classes)) > UNRELATED_P
+    ]
+    evidence = {"columns": names, "named": names[:MOST_NAMED], "count": len(names)}
+    return [Finding("unrelated_columns", "info", evidence)] if names else []
+
+
+def _binned(column: SideColumn) -> Ints:
+    if isinstance(column, Levels):
+        return column.codes + 1
+    assert isinstance(column, np.ndarray)
+    values = np.unique(column)
+    edges = values if len(values) <= 10 else np.nanquantile(column, np.arange(1, 10) / 10)
+    return np.where(np.isnan(column), 0, 1 + np.searchsorted(edges, column))
+
+
+def _table(bins: Ints, classes: Ints) -> Ints:
+    count = int(classes.max()) + 1
+    return np.bincount(bins * count + classes, minlength=(bins.max() + 1) * count).reshape(-1, count)
+
+
+def _p_independent(table: Ints) -> float:
+    """Pearson's chi-squared test."""
+    table = table[table.any(axis=1)]
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    freedom = max((table.shape[0] - 1) * (table.shape[1] - 1), 1)
+    return float(special.chdtrc(freedom, ((table - expected) ** 2 / expected).sum()))
+
+
+def rate_shift(split: Split, label: str, positive: str) -> list[Finding]:
+    parts = {"train": split.train, "before": split.validation, "after": split.test}
+    rates = {name: part.classes[positive] / part.rows for name, part in parts.items()}
+    p = _p_independent(np.array([list(part.classes.values()) for part in parts.values()]))
+    if p > SHIFT_P or max(rates.values()) < NOTABLE_SHIFT * min(rates.values()):
+        return []
+    steps = {later > earlier for earlier, later in pairwise(rates.values())}
+    trend = "changes" if len(steps) > 1 else "rises" if True in steps else "falls"
+    evidence = {"columns": [label], **rates, "trend": trend, "p": p}
+    return [Finding("unseen_positive_rate", "warning", evidence, "training")]
+
+
+def training_findings(training: Training) -> list[Finding]:
+    def left_out(reason: str) -> list[str]:
+        return [name for name, why in training.left_out.items() if why == reason]
+
+    findings = _underfitting(training)
+    if training.split.method == "stratified" and (dates := left_out("date")):
+        findings.append(Finding("random_split", "warning", {"columns": dates, "first": dates[0]}))
+    if stray := left_out("stray_text"):
+        findings.append(Finding("stray_text", "warning", {"columns": stray}))
+    return findings
+
+
+def _underfitting(training: Training) -> list[Finding]:
+    loss = {name: one.log_loss for name, one in training.candidates.items()}
+    curve = training.loss_curves["xgboost"]
+    earlier, last = curve.held_out[int(0.9 * len(curve.held_out)) - 1], curve.held_out[-1]
+    at_limit = curve.best == len(curve.held_out) == training.params["n_estimators"]
+    if at_limit and (curve.best == 1 or earlier - last > STILL_FALLING * last):
+        return [Finding("underfitting", "warning", {"rounds": curve.best, "more": max(3 * curve.best, 300)})]
+    if min(loss.values()) > NO_GAIN * loss["dummy"]:
+        return [Finding("underfitting", "warning", {"loss": min(loss.values())}, "no_signal")]
+    if loss["xgboost"] > BEHIND * loss["logistic"] and not training.balancing:
+        fitted = curve.train[curve.best - 1]
+        if fitted > loss["logistic"]:
+            evidence = {"loss": fitted, "logistic": loss["logistic"]}
+            return [Finding("underfitting", "warning", evidence, "too_simple")]
+    return []

@@ -1,0 +1,53 @@
+"""`cutline predict`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+import polars as pl
+
+from cutline.commands.command import command
+from cutline.commands.options import PathLike, listed
+from cutline.core.errors import InputError
+from cutline.data.export import writer_for
+from cutline.data.features import with_parsed_numbers
+from cutline.data.files import write_atomically
+from cutline.data.opening import open_table
+from cutline.data.roles import Data, Reading
+from cutline.models.training.run import FILES, open_run
+
+
+@command
+def predict(
+    run: PathLike,
+    data: Data,
+    *,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    output: Sequence[PathLike] | PathLike | None = None,
+    lang: str | None = None,
+) -> pl.DataFrame:
+    """The rows of `data` with their scores and flags, exactly as the `run` of `train` decides.
+
+    `output` writes them as .csv, .parquet or .xlsx.
+    """
+    saved = open_run(run)
+    writers = {path: writer_for(path) for path in listed(output)}
+    for path in writers:
+        if Path(path).expanduser().resolve() in [Path(run, name).expanduser().resolve() for name in FILES]:
+            raise InputError("predict.error.into_run", path=path)
+    features = saved.predictor.formula.features
+    costs = [cost for cost in saved.flagging.costs if isinstance(cost, str)]
+    table = open_table(data, [*(one.column for one in features), *costs], Reading(encoding, sheet, decimal))
+    added = saved.columns(table)
+    given = with_parsed_numbers(table, [one.column for one in features if one.kind == "number"] + costs)
+    columns = {}
+    for name, column in given.to_dict().items():
+        while name in added or name in columns:
+            name += "_input"
+        columns[name] = column
+    scored = pl.DataFrame(columns | added)
+    for path, writer in writers.items():
+        write_atomically(path, writer(scored))
+    return scored

@@ -1,0 +1,76 @@
+"""`cutline train`."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from typing import Any, Literal, Unpack
+
+from cutline.analysis.gate import conclude
+from cutline.analysis.training.result import TrainClassesResult, TrainResult
+from cutline.commands.binary_input import roles_of
+from cutline.commands.command import command
+from cutline.commands.options import BinaryOptions, PathLike, reading_of
+from cutline.commands.policy_input import policy_of
+from cutline.commands.report import Report
+from cutline.commands.several_input import refuse_unused
+from cutline.commands.train_input import read_labelled
+from cutline.data.export import csv_bytes
+from cutline.data.files import new_folder, write_atomically
+from cutline.data.roles import Column, Data
+from cutline.language.catalog import Voice
+from cutline.models.extra import require
+
+
+class TrainOptions(BinaryOptions, total=False):
+    ordered: bool
+    validation_from: Any
+    test_from: Any
+    validation_share: float | None
+    test_share: float | None
+    gap: Any
+    drop: Sequence[str] | str | None
+    keep: Sequence[str] | str | None
+    param: Sequence[str] | Mapping[str, float] | None
+    class_weight: Sequence[str] | Mapping[Any, float] | str | None
+    oversample: Sequence[str] | str | None
+    smote: bool
+    rule: Literal["score", "expected-loss"] | None
+    refit: bool
+    seed: int | None
+
+
+@command
+def train(
+    data: Data,
+    *,
+    label: Column,
+    out: PathLike | None = None,
+    by: Sequence[str] | str | None = None,
+    **options: Unpack[TrainOptions],
+) -> Report[TrainResult | TrainClassesResult]:
+    """From a table of features to a checked decision.
+
+    Models are fitted, calibrated and chosen on the training part. The validation part picks the threshold,
+    and the test part judges it once. `out` is a new folder for the model, the scored rows and the report.
+    """
+    require("sklearn", "xgboost", *["imblearn"] * bool(options.get("smote")))
+    policy = policy_of(options)
+    with nullcontext() if out is None else new_folder(out) as folder:
+        given = read_labelled(data, roles_of(options, policy, by, label=label), reading_of(options))
+        if len(given.labels.names) > 2:
+            refuse_unused(policy, "multiclass", "classes", "cost")
+        for rule in policy.stress.rules:
+            given.table.resolve(rule.column)  # before the work, not after it
+
+        from cutline.commands.train_fitting import fit_model
+        from cutline.commands.train_judging import judge_model
+
+        judged = judge_model(fit_model(given, policy, options))
+        report = Report(conclude(judged.result, options.get("approved_by")))
+        if folder:
+            judged.run.save(folder)
+            for name, rows in judged.scored.items():
+                write_atomically(folder / f"{name}.csv", csv_bytes(rows))
+            for name in ("report.json", "report.html"):
+                report.save(folder / name)
+    report.notes = [Voice()("train.unsaved" if out is None else "train.saved", folder=out)]
+    return report

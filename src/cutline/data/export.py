@@ -1,0 +1,78 @@
+"""A data frame as a CSV, Parquet or Excel file in which no cell becomes a formula."""
+
+import io
+import os
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+
+import polars as pl
+
+from cutline.core.errors import InputError
+from cutline.data.categories import as_text
+from cutline.data.spreadsheet import _FORMULA_START, _NUMBER, _SIGNED, _inert
+
+MOST_SHEET_ROWS = 1_048_575
+_MAY_BE_FORMULA = r"""(?:^|[;\t\r\n])[\s"]*[^\w\s]"""  # a quick first sieve
+
+
+def writer_for(path: str | os.PathLike[str]) -> Callable[[pl.DataFrame], bytes]:
+    writers = {".csv": csv_bytes, ".parquet": _parquet_bytes, ".xlsx": _workbook_bytes}
+    if (writer := writers.get(Path(path).suffix.lower())) is None:
+        raise InputError("predict.error.format", path=os.fspath(path))
+    return writer
+
+
+def csv_bytes(frame: pl.DataFrame) -> bytes:
+    """UTF-8, with the byte order mark that Excel needs where there is more than ASCII."""
+    content = io.BytesIO()
+    columns = {_disarmed(column.name): _safe(column) for column in frame}
+    pl.DataFrame(columns).write_csv(content)
+    text = content.getvalue()
+    return text if text.isascii() else "\ufeff".encode() + text
+
+
+def _disarmed(cell: str) -> str:
+    return cell if _SIGNED.fullmatch(cell) else _FORMULA_START.sub(r"\1'", cell)
+
+
+def _safe(column: pl.Series) -> pl.Series:
+    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date):
+        return column
+    text = _text(column)
+    risky = text.filter(text.str.contains(_MAY_BE_FORMULA)).unique().to_list()
+    return text.replace(risky, [*map(_disarmed, risky)]) if risky else text
+
+
+def _text(column: pl.Series) -> pl.Series:
+    column = column.alias("")
+    if isinstance(column.dtype, pl.Datetime):
+        return column.dt.to_string("%Y-%m-%d %H:%M:%S%.f" + "%:z" * bool(column.dtype.time_zone))
+    return as_text(column)
+
+
+def _parquet_bytes(frame: pl.DataFrame) -> bytes:
+    content = io.BytesIO()
+    frame.write_parquet(content)
+    return content.getvalue()
+
+
+def _workbook_bytes(frame: pl.DataFrame) -> bytes:
+    import xlsxwriter
+
+    if len(frame) > MOST_SHEET_ROWS:
+        raise InputError("predict.error.long_sheet", rows=len(frame), most=MOST_SHEET_ROWS)
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        book.set_properties({"created": datetime(2000, 1, 1)})  # the same rows give the same file
+        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
+        for place, column in enumerate(frame):
+            sheet.write_string(0, place, _inert(column.name), bold)
+            cells = _text(column).to_list()
+            is_numeric = all(_NUMBER.fullmatch(cell) for cell in set(cells) if cell)
+            write = sheet.write_number if is_numeric else sheet.write_string
+            for row, cell in enumerate(cells, 1):
+                if cell:
+                    write(row, place, float(cell) if is_numeric else _inert(cell))
+        sheet.freeze_panes(1, 0)
+    return content.getvalue()

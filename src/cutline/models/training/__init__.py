@@ -1,0 +1,1 @@
+"""Fitting, choosing, saving and applying the models of `train`."""

@@ -1,0 +1,99 @@
+"""A run's model on disk: JSON only, so that loading it runs no code."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from cutline.core.arrays import Floats
+from cutline.core.calibrator import Calibrator
+from cutline.core.errors import InputError
+from cutline.core.records import from_plain, to_plain
+from cutline.data.files import write_atomically
+from cutline.data.table import Table
+from cutline.models.training.predictor import Formula, Predictor
+from cutline.models.training.trees import Trees
+
+FORMAT = 1
+MODEL, TREES = "model.json", "xgboost.json"
+FILES = (MODEL, TREES, "report.json", "report.html", "validation.csv", "test.csv")
+
+
+@dataclass(frozen=True)
+class Flagging:
+    """From scores to decisions, and the names of the columns that hold them."""
+
+    prefix: str = ""  # where the table has columns of these names already
+    threshold: float | None = None
+    positive: int = 1  # the class that the threshold is for
+    calibrator: Calibrator | None = None  # under the expected-loss rule only, as are the costs
+    costs: list[float | str] = field(default_factory=list)  # of a false alarm and of a miss
+
+
+@dataclass(frozen=True)
+class Run:
+    predictor: Predictor
+    flagging: Flagging
+
+    def columns(self, table: Table, scores: Floats | None = None) -> dict[str, pl.Series]:
+        """The scores and decisions for the table's rows."""
+        formula, flagging = self.predictor.formula, self.flagging
+        scores = self.predictor.scores(table) if scores is None else scores
+        ranked = scores[:, flagging.positive]
+        columns: dict[str, Any] = {"score": ranked}
+        if formula.leaning:
+            columns = {f"score_{name}": scores[:, place] for place, name in enumerate(formula.classes)}
+            columns["predicted"] = pl.Series(formula.classes)[(scores * formula.leaning).argmax(axis=1)]
+        if flagging.calibrator:
+            from cutline.analysis.expected_loss import expected_loss
+
+            costs = (_cost(table, cost) for cost in flagging.costs)
+            columns["expected_loss"] = ranked = expected_loss(flagging.calibrator(ranked), *costs)
+        if flagging.threshold is not None:
+            columns["flagged"] = (ranked >= flagging.threshold).astype(np.int8)
+        return {flagging.prefix + name: pl.Series(values) for name, values in columns.items()}
+
+    def save(self, folder: Path) -> None:
+        trees = self.predictor.trees
+        record = {"formula": to_plain(self.predictor.formula), "flagging": to_plain(self.flagging)}
+        record = {"format": FORMAT, "checksum": _checksum(record, trees.saved if trees else b""), **record}
+        write_atomically(folder / MODEL, json.dumps(record, ensure_ascii=False, indent=1).encode())
+        if trees:
+            write_atomically(folder / TREES, trees.saved)
+
+
+def open_run(path: str | os.PathLike[str]) -> Run:
+    folder, name = Path(path).expanduser(), os.fspath(path)
+    if not (folder / MODEL).is_file():
+        raise InputError("predict.error.not_a_run", run=name, file=MODEL)
+    try:
+        record = dict(json.loads((folder / MODEL).read_bytes()))
+        version, checksum = record.pop("format"), record.pop("checksum", None)
+        if version <= FORMAT:
+            formula = from_plain(Formula, record["formula"], MODEL)
+            saved = (folder / TREES).read_bytes() if formula.tree_weight else b""
+            if checksum == _checksum(record, saved):
+                predictor = Predictor(formula, Trees(saved) if saved else None)
+                return Run(predictor, from_plain(Flagging, record["flagging"], MODEL))
+    except (OSError, ValueError, TypeError, KeyError, RecursionError):
+        version = FORMAT
+    if version > FORMAT:
+        raise InputError("predict.error.newer", run=name, format=version, known=FORMAT)
+    raise InputError("predict.error.damaged", run=name, files=[MODEL, TREES])
+
+
+def _checksum(record: dict[str, Any], trees: bytes) -> str:
+    return hashlib.sha256(json.dumps(record, sort_keys=True).encode() + trees).hexdigest()
+
+
+def _cost(table: Table, cost: float | str) -> Floats | float:
+    if not isinstance(cost, str):
+        return cost
+    values = table.numbers(cost).astype(np.float64)
+    table.refuse(cost, ~(np.isfinite(values) & (values >= 0)), "predict.error.cost")
+    return values

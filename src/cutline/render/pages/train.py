@@ -1,0 +1,95 @@
+"""The page of `train`: the check of the test part, with how the model came about."""
+
+from dataclasses import replace
+
+from cutline.analysis.training.result import Candidate, LossCurve, Training, TrainResult
+from cutline.language.catalog import Voice
+from cutline.render.blocks import Axis, Block, Cell, Chart, Facts, Page, Rule, Section, Series, Table, Text
+from cutline.render.pages import check
+from cutline.render.pages.figures import cell, metric_name, metric_words, rate, spelling_of
+
+MOST_NAMED = 40
+
+
+def page(result: TrainResult, say: Voice) -> Page:
+    return with_training(check.page(result, say), result, result.data.name, result.data.positive, say)
+
+
+def with_training(judged: Page, training: Training, name: str, positive: str, say: Voice) -> Page:
+    """The training's sections follow the verdict, the requirements and the findings."""
+    leading = (say("gate.requirements"), say("gate.findings"))
+    blocks = list(judged.blocks)
+    at = next(i for i, one in enumerate(blocks) if isinstance(one, Section) and one.title not in leading)
+    blocks[at:at] = [_split(training, positive, say), _models(training, say), _columns(training, say)]
+    title = say("train.title_of", name=name) if name else say("train.title")
+    subtitle = say("train.subtitle", model=training.chosen, rest=judged.subtitle)
+    return replace(judged, title=title, subtitle=subtitle, blocks=blocks)
+
+
+def _split(training: Training, positive: str, say: Voice) -> Section:
+    split = training.split
+    shown = positive or min(split.train.classes, key=split.train.classes.__getitem__)
+    header = ["", say("train.split.rows"), say("train.split.of_class", name=shown)]
+    header += [say("train.split.period")] * (split.method == "time")
+    rows: list[list[str | Cell]] = []
+    for name, part in {"train": split.train, "validation": split.validation, "test": split.test}.items():
+        counts = cell(part.rows, "count", say), rate(part.classes[shown], part.rows, say)
+        period = [say("common.range", low=part.first, high=part.last)] if split.method == "time" else []
+        rows.append([say(f"train.split.part.{name}"), *counts, *period])
+    notes = [say(f"train.split.{split.method}")]
+    notes += [say("train.split.in_gap", rows=split.in_gap)] * bool(split.in_gap)
+    notes += [say("train.split.seen_entities", rows=split.seen_entities)] * bool(split.seen_entities)
+    notes.append(say("train.split.refitted" if training.refitted else "train.split.uses"))
+    note = Text(say("common.space").join(notes), quiet=True)
+    return Section(say("train.split.title"), [Table("split", header, rows), note])
+
+
+def _models(training: Training, say: Voice) -> Section:
+    metric = training.chosen_by
+
+    def row(name: str, one: Candidate) -> list[str | Cell]:
+        settings = (say(f"train.setting.{key}", value=value) for key, value in one.settings.items())
+        figures = cell(one.value, spelling_of(metric), say), cell(one.log_loss, "number", say)
+        return [say(f"train.model.{name}"), *figures, say("common.comma").join(settings)]
+
+    header = ["", metric_name(metric, say), say("train.models.log_loss"), say("train.models.settings")]
+    rows = [row(name, one) for name, one in training.candidates.items()]
+    notes = [say("train.models.how", model=training.chosen, metric=metric_words(metric, say))]
+    notes += [say("train.models.balanced", options=training.balancing)] * bool(training.balancing)
+    if costs := training.rule_costs:
+        notes.append(say("train.models.rules", score=costs["score"], loss=costs["expected-loss"]))
+    blocks: list[Block] = [
+        Table("candidates", header, rows, [list(training.candidates).index(training.chosen)]),
+        Text(say("common.space").join(notes), quiet=True),
+        *(_curve(name, curve, say) for name, curve in training.loss_curves.items()),
+    ]
+    return Section(say("train.models.title"), blocks)
+
+
+def _curve(name: str, curve: LossCurve, say: Voice) -> Chart:
+    rounds = list(range(1, len(curve.train) + 1))
+    return Chart(
+        say("train.curve.title", model=name),
+        say("train.curve.caption"),
+        Axis(say("train.curve.rounds"), spelling="count"),
+        Axis(say("train.models.log_loss")),
+        [
+            Series(say("train.curve.held_out"), rounds, curve.held_out),
+            Series(say("train.curve.train"), rounds, curve.train),
+        ],
+        [Rule("x", curve.best, say("train.setting.rounds", value=curve.best))],
+    )
+
+
+def _columns(training: Training, say: Voice) -> Section:
+    groups: dict[str, list[str]] = {}
+    for column, kind in (training.features | training.left_out).items():
+        groups.setdefault(kind, []).append(column)
+    facts = [
+        (
+            say(f"train.columns.{kind}"),
+            say("common.comma").join(names[:MOST_NAMED] + ["…"] * (len(names) > MOST_NAMED)),
+        )
+        for kind, names in groups.items()
+    ]
+    return Section(say("train.columns.title"), [Facts(facts)])
