@@ -152,3 +152,10 @@ def test_every_stop_of_the_sweep_is_exact():
     assert (sum(report.histogram.positives), sum(report.histogram.negatives)) == (1000, 20_000)
     for point in report.alternatives.values():
         assert point.counts.fp == np.sum(s[~y] >= point.threshold)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_rescaling_the_scores_picks_the_same_rows(seed):
+    y, s = binormal_rows(85, 8000, seed=seed).values()
+    first, second = (cutline.check(label=y, score=scores) for scores in (s, np.exp(s)))
+    assert (first.counts, first.selection.corrected) == (second.counts, second.selection.corrected)

@@ -35,19 +35,22 @@ def optimum(metric: Metric, evidence: Evidence, allowed: Ints) -> Optimum:
     plain = int(allowed[np.argmax(merit(metric, evidence, allowed))])
     if len(evidence.candidates) > MOST_CANDIDATES:
         return Optimum(plain, plain, None)
-    tally, rng = evidence.tally, np.random.default_rng(0)
+    # Only the candidates' cuts are kept, so that rescaling the scores cannot change the draws.
+    steps = np.append(evidence.candidates, -1)
+    tally, rng = evidence.tally.at_cuts(steps), np.random.default_rng(0)
+    places = np.searchsorted(evidence.candidates, allowed)
     bags = [_bags(side.weight, rng) for side in (tally.positive, tally.negative)]
 
     def reweighted(changes: list[Callable[[Floats], Floats]]) -> Evidence:
         return replace(evidence, tally=tally.mapped(*changes), scored=False)
 
     resamples = reweighted([_scaling(in_bag) for in_bag, _ in bags])
-    best = allowed[np.argmax(merit(metric, resamples, allowed), axis=-1)]
+    best = np.argmax(merit(metric, resamples, places), axis=-1)
 
     alerts = np.log(evidence.at(allowed).counts.flagged)
-    steady = allowed[np.argmin(np.abs(alerts - alerts[np.searchsorted(allowed, best)].mean()))]
+    steady = allowed[np.argmin(np.abs(alerts - alerts[best].mean()))]
 
-    flagged = np.arange(len(tally.cuts)) <= best[:, None]
+    flagged = np.arange(len(steps)) <= places[best, None]
     pooled = reweighted([_pooling(left_out, flagged) for _, left_out in bags])
     corrected = OUT_OF_BAG * metric.value(evidence.at(plain)) + (1 - OUT_OF_BAG) * metric.value(pooled.at(0))
     return Optimum(plain, int(steady), float(corrected))

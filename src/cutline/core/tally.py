@@ -26,6 +26,9 @@ class Ladder(Summed):
     squares: Floats  # of rows, or of entities where there are entities
     largest: Annotated[float, MergedBy(max)]
 
+    def __getitem__(self, index: Ints) -> "Ladder":
+        return Ladder(self.sums[index], self.squares[index], self.largest)
+
     def split(self, index: Values) -> tuple[Total, Total]:
         """The flagged and the unflagged part at the cuts in `index`."""
         sums, squares = self.sums[..., index], self.squares[..., index]
@@ -43,6 +46,9 @@ class Side(Summed):
     tied: Floats  # the weight that scores exactly the cut
     below: Annotated[Floats, MergedBy(np.maximum)]  # the highest score under the cut
 
+    def __getitem__(self, index: Ints) -> "Side":
+        return Side(self.weight[index], self.cost and self.cost[index], self.tied[index], self.below[index])
+
     def mapped(self, change: Callable[[Floats], Floats]) -> "Side":
         def apply(ladder: Ladder) -> Ladder:
             return Ladder(sums := change(ladder.sums), sums, ladder.largest)
@@ -58,6 +64,11 @@ class Tally(Summed):
     negative: Side
     tiers: dict[int, "Tally"] = field(default_factory=dict)
     groups: dict[tuple[str, str | None], "Tally"] = field(default_factory=dict)  # by column and value
+
+    def at_cuts(self, index: Ints) -> "Tally":
+        """With only some of its cuts, and without groups."""
+        tiers = {tier: part.at_cuts(index) for tier, part in self.tiers.items()}
+        return Tally(self.cuts[index], self.rows, self.positive[index], self.negative[index], tiers)
 
     def mapped(self, positive: Callable[[Floats], Floats], negative: Callable[[Floats], Floats]) -> "Tally":
         """With every sum of each class changed, as resampling does. Good for values, not for limits."""
