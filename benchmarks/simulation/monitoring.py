@@ -112,6 +112,9 @@ def cells(runs) -> Iterator[Cell]:
     for every in ("day", "month"):
         alarmed = ever(some, ["red", "yellow"], 0.8, every=every)
         yield Cell(f"Any alarm in a year at the floor, by {every}", alarmed, at_most=0.065)
+    weekly_cost = 20 * FALSE_ALARM_RATE * NEGATIVES + 0.2 * POSITIVES * np.exp(4.5)
+    alarmed = ever(some, ["red"], 0.8, require={"cost": 5 * weekly_cost}, fp_cost=20, fn_cost="amount")
+    yield Cell("Red in a year, a skewed cost at its line", alarmed, at_most=0.065)
     for name, line in lines_at_the_truth().items():
         alarmed = ever(some, ["red"], 0.8, require={name: float(line)})
         yield Cell(f"Red in a year, {name} at its line", alarmed, at_most=0.065)

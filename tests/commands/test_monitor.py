@@ -120,6 +120,11 @@ def test_every_kind_of_requirement_is_judged(name, line):
     assert states(cutline.monitor(saved, live([GOOD] * 2 + [0.4] * 4)))[name] == "broken"
 
 
+def test_data_without_positives_leaves_tiers_unjudged():
+    saved = decided(policy={"require": {"tiered_f1": 0.7}, "tiers": {"column": "amount", "edges": [50]}})
+    assert states(cutline.monitor(saved, live([GOOD]).filter(~pl.col("y")))) == {"tiered_f1": "no_cases"}
+
+
 def test_what_cannot_be_judged_is_said():
     policy = {"require": {"precision@100": 0.5}, "require_each": {"channel": {"recall": 0.5}}}
     saved = decided(policy=policy, fp_cost=1, fn_cost="amount")
@@ -242,6 +247,7 @@ def test_bad_requests(report):
     assert "monitor needs" in error_of(cutline.monitor(report, rows), rows)
     assert "2026-06-30" in error_of(report, rows, as_of="30/6")
     assert "outcome" in error_of(report, rows, label="outcome")
+    assert "_y_" in error_of(report, rows.rename({"y": "_y_"}))
     assert "--fp-cost" in error_of(report, rows, fp_cost="amount")
     stray = pl.concat([rows, rows.head(1).with_columns(ts=pl.date(1970, 1, 1))])
     assert "1970-01-01" in error_of(report, stray)

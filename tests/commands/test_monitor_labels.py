@@ -27,7 +27,7 @@ def rows():
         (POSITIVE, {"incomplete"}, None),
         (POSITIVE & FLAGGED, {"incomplete"}, None),  # would show a recall of 0
         (FLAGGED | ~POSITIVE, {"incomplete"}, None),
-        (~FLAGGED, {"alerts_only"}, "green"),
+        (~FLAGGED, {"alerts_only"}, None),
         (pl.lit(True), {"unlabelled"}, None),
     ],
 )

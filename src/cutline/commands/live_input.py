@@ -1,6 +1,7 @@
 """Opens live data with the columns of a saved decision."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,8 +11,7 @@ from cutline.commands.options import reading_of
 from cutline.core.arrays import Floats
 from cutline.core.cases import Cases
 from cutline.core.errors import InputError
-from cutline.core.labels import Classes, same_label
-from cutline.data.headers import matches
+from cutline.core.labels import Classes, fold, same_label
 from cutline.data.late_labels import LabelFile
 from cutline.data.live import Live, LiveRules
 from cutline.data.opening import open_table
@@ -42,7 +42,7 @@ def open_live(saved: CheckResult, data: Data, every: Every, given: Mapping[str, 
     optional = {role: name for role, name in usual.items() if role not in required}
     tables = open_tables(data, required, reading, optional=optional.values())
     head = tables.head
-    found = {role: head.resolve(name) for role, name in optional.items() if matches(name, head.columns)}
+    found = {role: head.resolve(name) for role, name in optional.items() if _resembles(name, head.columns)}
     absent = [optional[role] for role in optional.keys() - found.keys() - {"label"}]
     head.roles.update(found)  # batches keep an entity's rows together only if they know its column
     columns = dict(head.roles)
@@ -60,6 +60,12 @@ def open_live(saved: CheckResult, data: Data, every: Every, given: Mapping[str, 
     index, rank = labels.index if labels else None, partial(_rank_values, saved)
     rules = LiveRules(columns, roles, costs, classes, index, rank, threshold, every)
     return Opened(Live(tables, rules), labels, sorted(set(absent)))
+
+
+def _resembles(name: str, columns: Sequence[str]) -> bool:
+    """`Is Fraud` for `is_fraud` is then refused with a hint, rather than taken for data without labels."""
+    wanted, *others = (re.sub(r"[\W_]", "", fold(one)) for one in (name, *columns))
+    return wanted in others
 
 
 def _rank_values(saved: CheckResult, cases: Cases) -> Floats:

@@ -44,7 +44,7 @@ def _period(account: Account, end: str, length: int, metrics: dict[str, Metric])
     def measured(name: str, metric: Metric) -> Estimate:
         if account.maturity not in maturities_for(name):
             return Estimate(math.nan, reason=account.maturity)
-        if metric.needs == "scores" and not has_both:
+        if (metric.needs == "scores" and not has_both) or (name == "lift" and not counts.positives):
             return Estimate(math.nan, reason="no_negatives" if counts.positives else "no_positives")
         return estimate(metric, account.overall if name in LABEL_FREE else at, confidence)
 

@@ -92,12 +92,15 @@ def _then(period: Period, standings: Sequence[Standing], warnings: Sequence[Find
 
 
 def _now(standings: Sequence[Standing], warnings: Sequence[Finding]) -> Verdict | None:
-    """Green says that no harm is shown. It takes at least one requirement that could have shown some."""
+    """Green says that no harm is shown. It is withheld while a requirement has had no chance to show any."""
     if any(one.state == "broken" for one in standings):
         return "red"
     if _harmful(warnings):
         return "yellow"
-    return "green" if any(one.state == "holds" and one.implied_by != "chance" for one in standings) else None
+    # A small group may have no cases, and a fixed top is never judged.
+    stated = [one for one in standings if one.implied_by != "chance" and one.state != "depends_on_size"]
+    states = {one.state for one in stated if not (one.scope and one.state == "no_cases")}
+    return "green" if states == {"holds"} else None
 
 
 def _present(periods: Sequence[Period], warnings: dict[str, list[Finding]]) -> list[Finding]:

@@ -75,7 +75,8 @@ class CountPool:
         scale = 1 / (self._sizes[stop] - self._sizes[start])
         money = at.money and at.money.map(lambda cell: scale * cell)
         at = replace(at, days=self._days[stop] - self._days[start], money=money)
-        value, spread = self._metric.value(at), self._metric.spread(at)
+        with np.errstate(invalid="ignore"):  # lift is undefined without positives
+            value, spread = self._metric.value(at), self._metric.spread(at)
         for _, tier in at.tiers:  # a tier without positives has no F1 to fall short in
             value = np.where(tier.counts.positives > 0, value, np.nan)
         return value, _WithTails(spread.draws) if isinstance(spread, DrawSpread) else spread

@@ -149,9 +149,8 @@ def _parts(watch: _Watch, accounts: list[Account]) -> list[tuple[Account, Tally]
         if not tallies:
             continue
         tally = reduce(add, tallies)
-        if watch.metric.needs != "scores" or min(
-            tally.positive.weight.sums[-1], tally.negative.weight.sums[-1]
-        ):
+        positives, negatives = tally.positive.weight.sums[-1], tally.negative.weight.sums[-1]
+        if {"scores": positives and negatives, "tiers": positives}.get(watch.metric.needs or "", True):
             parts.append((account, tally))
     return parts
 

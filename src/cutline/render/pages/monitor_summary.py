@@ -53,10 +53,9 @@ def _reasons(result: MonitorResult, say: Voice) -> Iterator[str]:
             value, line = say.spell(one.recent.value, one.spelling), line_words(one, say)
             yield say("monitor.reason.short", metric=subject(one, say), value=value, line=line)
     elif result.verdict is None:
-        unsettled = any(one.state == "unsettled" for one in result.standings)
-        yield say(
-            f"monitor.reason.{'unsettled' if unsettled else 'unjudged' if result.standings else 'no_policy'}"
-        )
+        states = {one.state for one in result.standings if one.implied_by != "chance"}
+        kinds = {"unsettled": "unsettled" in states, "partly": "holds" in states, "unjudged": states}
+        yield say(f"monitor.reason.{next(filter(kinds.get, kinds), 'no_policy')}")
 
 
 def _advice(result: MonitorResult, say: Voice) -> Iterator[str]:
