@@ -14,6 +14,7 @@ from cutline.core.errors import InputError
 from cutline.data.fingerprint import Fingerprint
 from cutline.data.load import load
 from cutline.data.roles import Reading, Roles
+from cutline.data.tables import open_tables
 from cutline.language.catalog import speaking
 
 COLUMNS = {"y": [0, 1, 1, 0], "p": [0.2, 0.9, 0.7, 0.4]}
@@ -185,10 +186,10 @@ def test_one_class_where_that_is_allowed():
 def test_a_file_that_changes_between_reads_is_refused(tmp_path):
     path = tmp_path / "a.parquet"
     pl.DataFrame(COLUMNS | {"side": range(4)}).write_parquet(path)
-    source = load(path, Roles("y", "p"), Reading())
+    tables = open_tables(path, {"label": "y", "score": "p"}, Reading())
     pl.DataFrame(COLUMNS | {"side": range(4)}).reverse().write_parquet(path)
     with pytest.raises(InputError, match="changed"):
-        batch_of(source, all_columns=True)
+        tables.fold(len, all_columns=True)
 
 
 def test_fingerprint_ignores_order_and_batches_but_not_pairing():

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from cutline.analysis.approximation import Approximation
 from cutline.analysis.calibration import Calibration
 from cutline.analysis.decision import Decision, Part, Selection, all_metrics, group_parts, tier_parts
 from cutline.analysis.demands import demands_of
@@ -50,6 +51,7 @@ class CheckResult(Result):
     days: int | None = None
     weights_are_counts: bool = False
     roc_auc_standard_error: float = math.nan
+    approximation: Approximation | None = None  # of the ranking metrics, with very many positives
     alternatives: dict[str, Operating] = field(default_factory=dict)
     nearest: list[Nearest] = field(default_factory=list)
     tiers: list[Part] = field(default_factory=list)
@@ -105,6 +107,7 @@ def describe(
         data=source.origin,
         days=evidence.survey.days,
         roc_auc_standard_error=math.sqrt(delong_variance(at)) if scored else math.nan,
+        approximation=evidence.approximation,
         alternatives=alternatives(evidence, decision.index) if scored else {},
         nearest=nearest_points(evidence, demands_of(evidence)) if scored else [],
         tiers=tier_parts(decision),

@@ -48,11 +48,11 @@ class RankedByLoss:
         calibrator, last = self.calibrator, self._last
 
         def swapped(batch: Batch) -> Summary:
-            cases = batch.cases
-            if not last or last[0] is not cases:
+            cases, pair = batch.cases, last[:]  # a copy, since batches may run in several threads
+            if not pair or pair[0] is not cases:
                 loss = expected_loss(calibrator(cases.score), cases.fp_cost, cases.fn_cost)
-                last[:] = cases, replace(cases, score=loss)
-            return summarise(replace(batch, cases=last[1]))
+                last[:] = pair = [cases, replace(cases, score=loss)]
+            return summarise(replace(batch, cases=pair[1]))
 
         return self.source.fold(swapped, all_columns=all_columns)
 

@@ -1,5 +1,7 @@
 """Workbooks: .xlsx, .xlsm, .xlsb, .xls and .ods."""
 
+import logging
+
 import fastexcel
 import polars as pl
 
@@ -9,6 +11,8 @@ from cutline.data.layout import HEAD_ROWS, find_header
 from cutline.data.rows import blank_rows, data_rows
 from cutline.data.table import Table
 from cutline.language.catalog import Voice
+
+logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)  # it warns of every empty column
 
 
 def read_workbook(content: bytes, source: str, request: Request, sheet: str | None) -> Table:

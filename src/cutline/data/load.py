@@ -134,7 +134,7 @@ def load(data: Data, roles: Roles, reading: Reading, *, one_class_ok: bool = Fal
     costs = {role: cost for role in ("fp_cost", "fn_cost") if (cost := _as_number(wanted[role])) is not None}
     spelled = {role: wanted[role] for role in costs if isinstance(wanted[role], str)}
     wanted |= dict.fromkeys(costs) | {f"by {name}": name for name in roles.by}
-    tables = open_tables(data, wanted, reading, optional=spelled.values())
+    tables = open_tables(data, wanted, reading, optional=spelled.values(), all_columns=True)
     head = tables.head
     named = {role: head.resolve(name) for role, name in spelled.items() if matches(name, head.columns)}
     costs = {role: cost for role, cost in costs.items() if role not in named}

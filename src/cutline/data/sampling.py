@@ -45,7 +45,10 @@ class _Draw:
         cell += cases.positive
         cell += cases.positive
         sizes = np.array([np.count_nonzero(cell == kind) for kind in range(4)])
-        return _Draw(cases, replace(batch.table, files=None), cell, sizes, limit).thinned()
+        table = batch.table
+        if table.files:  # row numbers start again in each file, and would hash alike
+            table = replace(table, rows=table.places, files=None)
+        return _Draw(cases, table, cell, sizes, limit).thinned()
 
     def __add__(self, other: "_Draw") -> "_Draw":
         arrays = {

@@ -46,15 +46,21 @@ class OneTable:
         if self.head.complete:
             return self.head
         table = self.reopen()
-        if not table.frame.select(pl.selectors.by_name(self.head.columns)).equals(self.head.frame):
+        roles = pl.selectors.by_name(set(self.head.roles.values()))
+        if not table.frame.select(roles).equals(self.head.frame.select(roles)):
             raise InputError("data.file.changed", source=describe(table.name))
         return table
 
 
 def open_tables(
-    data: Data, wanted: Mapping[str, Column], reading: Reading, *, optional: Iterable[str] = ()
+    data: Data,
+    wanted: Mapping[str, Column],
+    reading: Reading,
+    *,
+    optional: Iterable[str] = (),
+    all_columns: bool = False,
 ) -> Tables:
-    """Like `open_table`, for data of any size."""
+    """Like `open_table`, for data of any size. `all_columns` saves a second read where they will be needed."""
     names = {role: str(column) for role, column in wanted.items() if is_name(column)}
     arrays = [role for role, column in wanted.items() if column is not None and role not in names]
     request = Request(tuple(names.values()), tuple(optional))
@@ -72,5 +78,5 @@ def open_tables(
     def read(all_columns: bool) -> Table:
         return open_table(data, wanted, reading, all_columns=all_columns, optional=request.optional)
 
-    table = read(all_columns=False)
+    table = read(all_columns)
     return OneTable(table, lambda: replace(read(all_columns=True), roles=table.roles))

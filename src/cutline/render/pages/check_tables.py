@@ -43,9 +43,10 @@ def metrics_section(result: CheckResult, say: Voice) -> Section:
         if say.knows(f"metric.meaning.{name}")
     ]
     table = metrics_table(metrics, result.policy.confidence, say, beta=result.policy.beta)
-    return Section(
-        say("metric.title"), [table, Section(say("metric.meanings"), [Facts(meanings)], detail=True)]
-    )
+    bound = result.approximation
+    notes = [Text(say("data.large.approximation", **vars(bound)), quiet=True)] if bound else []
+    glossary = Section(say("metric.meanings"), [Facts(meanings)], detail=True)
+    return Section(say("metric.title"), [table, *notes, glossary])
 
 
 def parts_sections(result: CheckResult, say: Voice) -> list[Block]:
