@@ -9,6 +9,7 @@ from scipy import stats
 from sklearn import metrics
 
 import cutline
+from benchmarks.simulation.monitoring import weeks
 from cutline.cli.app import main
 from tests.commands.live_samples import DECISION, decided, error_of, live, states, unlabelled
 
@@ -152,6 +153,18 @@ def test_only_new_weak_segments_are_reported():
     assert "weak_segment" not in codes(cutline.monitor(saved, blinded(live([GOOD] * 4), 2)))
     (segment, *_) = cutline.monitor(saved, blinded(blinded(live([GOOD] * 4), 2), 0)).segments.found
     assert [(one.column, one.value) for one in segment.conditions] in ([("channel", 0)], [("channel", "0")])
+
+
+def test_an_old_weakness_that_only_more_rows_reveal_is_not_new():
+    def weak(rows):
+        return rows.with_columns(
+            p=pl.when("y", pl.col("channel") == 2).then(pl.col("p") * 0.75).otherwise("p")
+        )
+
+    rows = weak(pl.DataFrame(weeks(0, [GOOD], positives=3000, negatives=27_000)))
+    saved = cutline.check(weak(live([GOOD], seed=1)), **DECISION)
+    assert "weak_segment" in set(codes(cutline.check(rows, **DECISION))) - set(codes(saved))
+    assert cutline.monitor(saved, rows).segments.found == []
 
 
 def test_a_new_threshold_restores_shrunken_scores_but_not_a_blind_model(report):

@@ -9,11 +9,12 @@ import numpy as np
 from cutline.analysis.check_result import CheckResult
 from cutline.analysis.monitoring.figures import periods_of
 from cutline.analysis.monitoring.ledger import Ledger, keep_ledger
+from cutline.analysis.monitoring.new_segments import new_segments
 from cutline.analysis.monitoring.notes import notes_on
 from cutline.analysis.monitoring.result import MonitorResult, Period, Reference, Retuning, Standing
 from cutline.analysis.monitoring.retuning import restore_alert_rate, retune
 from cutline.analysis.monitoring.sequential import SCHEDULES, YELLOW_SHARE
-from cutline.analysis.monitoring.shifts import OUTPUT, drift_of, new_segments, warnings_of
+from cutline.analysis.monitoring.shifts import OUTPUT, drift_of, warnings_of
 from cutline.analysis.monitoring.watch import LABEL_FREE, is_settled, standings_of
 from cutline.analysis.result import Finding, Severity, Verdict
 from cutline.analysis.segments import Segments, segment_findings

@@ -1,23 +1,17 @@
-"""What has changed since the saved report: drift, what the scores then promise, and new weak segments."""
+"""What has changed since the saved report: drift, and what the scores then promise."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
-
-import numpy as np
 
 from cutline.analysis.check_result import CheckResult
-from cutline.analysis.conditions import Condition, Rows
 from cutline.analysis.drift import Shift, _is_large, find_drift
 from cutline.analysis.monitoring.ledger import Account
 from cutline.analysis.monitoring.result import Period, Standing
 from cutline.analysis.monitoring.watch import is_settled
 from cutline.analysis.profile import Profile
 from cutline.analysis.result import Finding
-from cutline.analysis.segments import Segments, find_segments
 from cutline.analysis.transfer import drift_findings
-from cutline.core.cases import Levels
 from cutline.core.sample import Sample
 from cutline.core.two_samples import p_share_changed
 
@@ -80,22 +74,3 @@ def _estimated_harm(
             evidence = {"metric": one.metric, "value": value, "line": one.line}
             findings.append(Finding("estimated_harm", "warning", evidence))
     return findings
-
-
-def new_segments(saved: CheckResult, sample: Sample, alpha: float) -> Segments:
-    """Searches the rows outside the weak segments that the saved report already names."""
-    rows, known = Rows(sample), np.zeros(len(sample), np.bool_)
-    for segment in saved.explanation.segments.found:
-        if all(_applies(condition, sample) for condition in segment.conditions):
-            inside = reduce(np.logical_and, map(rows.meeting, segment.conditions))
-            known |= inside & (sample.cases.positive == (segment.error == "miss"))
-    return find_segments(sample[~known], alpha) if not known.all() else Segments()
-
-
-def _applies(condition: Condition, sample: Sample) -> bool:
-    column = sample.columns.get(condition.column)
-    if condition.kind == "value":
-        return isinstance(column, Levels) and condition.value in column.names
-    if condition.kind in ("equals", "below", "from"):
-        return isinstance(column, np.ndarray)
-    return condition.kind != "missing" or column is not None

@@ -32,7 +32,13 @@ def page(result: MonitorResult, say: Voice) -> Page:
 def _segments_section(result: MonitorResult, say: Voice) -> list[Block]:
     if not (result.segments.tried or result.segments.too_few):
         return []
-    blocks = [*segment_blocks(result.segments, say), Text(say("monitor.segments.note"), quiet=True)]
+    segments = result.segments
+    told = (
+        segment_blocks(segments, say)
+        if segments.found or segments.too_few
+        else [Text(say("monitor.segments.none"))]
+    )
+    blocks = [*told, Text(say("monitor.segments.note"), quiet=True)]
     return [Section(say("monitor.segments.title"), blocks, detail=True)]
 
 

@@ -1,0 +1,59 @@
+"""Weak segments that the model did not have when it was checked."""
+
+import math
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from cutline.analysis.check_result import CheckResult
+from cutline.analysis.conditions import Condition, Rows
+from cutline.analysis.conjunctions import Conjunction
+from cutline.analysis.segments import Segment, Segments, _measure, find_segments
+from cutline.core.cases import Levels
+from cutline.core.sample import Sample
+from cutline.core.two_samples import p_share_fell
+
+
+def new_segments(saved: CheckResult, sample: Sample, alpha: float) -> Segments:
+    """Searches the rows outside the segments that the saved report names, and counts on all rows."""
+    rows, known = Rows(sample), np.zeros(len(sample), np.bool_)
+    for segment in saved.explanation.segments.found:
+        if all(_applies(condition, sample) for condition in segment.conditions):
+            inside = reduce(np.logical_and, map(rows.meeting, segment.conditions))
+            known |= inside & (sample.cases.positive == (segment.error == "miss"))
+    if known.all():
+        return Segments()
+    search = find_segments(sample[~known], alpha)
+    new = [_recounted(one, sample) for one in search.found if _is_new(one, saved, search.tried)]
+    return replace(search, found=new)
+
+
+def _applies(condition: Condition, sample: Sample) -> bool:
+    column = sample.columns.get(condition.column)
+    if condition.kind == "value":
+        return isinstance(column, Levels) and condition.value in column.names
+    if condition.kind in ("equals", "below", "from"):
+        return isinstance(column, np.ndarray)
+    return condition.kind != "missing" or column is not None
+
+
+def _is_new(segment: Segment, saved: CheckResult, tried: int) -> bool:
+    """More rows show up weaknesses that were always there. So errors of this kind must have become commoner,
+    or else the saved report, which found no such segment, must have had the rows to find this one."""
+    counts, profile, alpha = saved.counts, saved.explanation.profile, saved.policy.alpha
+    overall = (counts.fn, counts.positives) if segment.error == "miss" else (counts.fp, counts.negatives)
+    named = [one for one in saved.explanation.segments.found if one.error == segment.error]
+    outside = [overall, *((one.rest_errors, one.rest_cases) for one in named)]
+    errors, cases = min(outside, key=lambda part: part[0] / part[1])
+    now_errors, now_cases = segment.errors + segment.rest_errors, segment.cases + segment.rest_cases
+    worth = profile.effective_rows / counts.total if profile else 1  # of a unit of weight, in rows
+    if p_share_fell(now_errors / now_cases, now_cases * worth, errors / cases, cases * worth) <= alpha:
+        return True
+    return not named and segment.log_p * min(cases / now_cases, 1) < math.log(alpha / tried)
+
+
+def _recounted(segment: Segment, sample: Sample) -> Segment:
+    own = Rows(sample, np.flatnonzero(sample.cases.positive == (segment.error == "miss")))
+    found = Conjunction(tuple(range(len(segment.conditions))), segment.log_p, segment.follows_score)
+    return _measure(own, segment.error, segment.conditions, found)
