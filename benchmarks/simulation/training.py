@@ -49,12 +49,12 @@ class Task:
             table, label=self.label, positive=self.positive, ordered=self.ordered, **costs, **options
         )
 
-    def arrays(self, table):
+    def arrays(self, table, test):
         """Features, labels, and what a miss costs in each row."""
         X = pd.get_dummies(table.drop(columns=self.label)).fillna(0).to_numpy(float)
         miss = table[self.fn_cost] if isinstance(self.fn_cost, str) else np.full(len(X), self.fn_cost)
         y = (table[self.label] == self.positive).to_numpy(int)
-        return StandardScaler().fit_transform(X), y, np.asarray(miss, float)
+        return StandardScaler().fit(X[~test]).transform(X), y, np.asarray(miss, float)
 
 
 TASKS = {
@@ -100,14 +100,12 @@ PEERS = {
 
 def contest(task, split, peers=PEERS):
     """Each contender's test cost and seconds."""
-    table, results = task.table(split), {}
-    for name, refit in (("cutline", False), ("cutline --refit", True)):
-        with tempfile.TemporaryDirectory() as folder:
-            start = time.perf_counter()
-            report = task.train(table.reset_index(), drop="index", seed=split, refit=refit, out=folder)
-            results[name] = report.metrics["cost"].value, time.perf_counter() - start
-            test = table.index.isin(pd.read_csv(Path(folder, "test.csv"))["index"])
-    X, y, miss = task.arrays(table)
+    table, start = task.table(split), time.perf_counter()
+    with tempfile.TemporaryDirectory() as folder:
+        report = task.train(table.reset_index(), drop="index", seed=split, out=folder)
+        results = {"cutline": (report.metrics["cost"].value, time.perf_counter() - start)}
+        test = table.index.isin(pd.read_csv(Path(folder, "test.csv"))["index"])
+    X, y, miss = task.arrays(table, test)
     for name, peer in peers.items():
         start = time.perf_counter()
         with warnings.catch_warnings(action="ignore"):

@@ -25,6 +25,7 @@ ESTIMATORS = [
     lgb.LGBMClassifier(n_estimators=15, n_jobs=1, max_depth=3, verbose=-1),
 ]
 NATIVE = [(xgb.DMatrix, {"max_depth": 3}), (lgb.Dataset, {"max_depth": 3, "verbose": -1})]
+FOLDING = [(xgb.DMatrix, xgb.DMatrix.slice), (lgb.Dataset, lambda data, rows: data.subset(rows).construct())]
 COSTS = {"fp_cost": 5, "fn_cost": "amount"}
 each_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=["xgboost", "lightgbm"])
 
@@ -85,6 +86,54 @@ def test_native_training_cross_validates_and_refuses_the_traps(rows, kind, param
         objective.train(params, kind(*rows))
     with pytest.raises(InputError, match="second time"):
         objective.train(params | {"scale_pos_weight": 9}, objective.dataset(kind, *rows))
+
+
+def margins_from_zero(interface, objective, X, y, weight):
+    """Five rounds from a margin of 0, with `objective` or else the library's own."""
+    (_, xgb_params), (_, lgb_params) = NATIVE
+    xgb_params = xgb_params | {"tree_method": "exact"}  # histograms are cut by weight
+    lgb_params = lgb_params | {"objective": objective or "binary", "boost_from_average": False, "n_jobs": 1}
+    if interface == "xgboost.train":
+        params = xgb_params | ({} if objective else {"objective": "binary:logistic"})
+        data = xgb.DMatrix(X, y, weight=weight, base_margin=np.zeros(len(y)))
+        return xgb.train(params, data, 5, obj=objective).predict(data, output_margin=True)
+    if interface == "XGBClassifier":
+        own = {"objective": objective} if objective else {"base_score": 0.5}
+        model = xgb.XGBClassifier(n_estimators=5, **xgb_params, **own).fit(X, y, sample_weight=weight)
+        return special.logit(pickle.loads(pickle.dumps(model)).predict_proba(X)[:, 1])
+    if interface == "lightgbm.train":
+        return lgb.train(lgb_params, lgb.Dataset(X, y, weight=weight), 5).predict(X, raw_score=True)
+    model = clone(lgb.LGBMClassifier(n_estimators=5, **lgb_params)).fit(X, y, sample_weight=weight)
+    return pickle.loads(pickle.dumps(model)).predict(X, raw_score=True)
+
+
+@pytest.mark.parametrize("interface", ["xgboost.train", "XGBClassifier", "lightgbm.train", "LGBMClassifier"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_as_a_custom_objective_it_grows_the_trees_of_the_weighted_logistic_loss(rows, interface, weighted):
+    X, y = rows
+    weight, amount = np.arange(len(y)) % 3 + 1.0, X["amount"].to_numpy()
+    costs = np.where(y, amount, 5) * (weight if weighted else 1)
+    expected = margins_from_zero(interface, None, X, y, costs / costs.mean() * (2 if weighted else 1))
+    found = margins_from_zero(interface, CostObjective(5, amount), X, y, weight if weighted else None)
+    assert found == pytest.approx(expected, abs=1e-3)
+
+
+def test_costs_that_the_data_carries_count_once_in_every_fold(rows):
+    objective = CostObjective(**COSTS)
+    for data, cut in ((objective.dataset(kind, *rows), cut) for kind, cut in FOLDING):
+        fold = cut(data, list(range(0, 1500, 2)))
+        _, curvature = objective(np.zeros(750), fold)
+        assert 4 * curvature == pytest.approx(objective.weights(rows[1], rows[0])[::2], rel=1e-5)
+
+
+def test_a_custom_objective_does_not_guess_that_the_commoner_class_is_positive(rows):
+    X, y = rows
+    named, model = np.where(y, "fraud", "ok"), ESTIMATORS[1]
+    with pytest.raises(InputError, match="positive=0"):
+        clone(model).set_params(objective=CostObjective(1, 9)).fit(X, named)
+    first = clone(model).set_params(objective=CostObjective(1, 9, positive=0)).fit(X, named)
+    second = clone(model).set_params(objective=CostObjective(1, 9)).fit(X, y)
+    assert first.predict(X, raw_score=True) == pytest.approx(-second.predict(X, raw_score=True), abs=1e-4)
 
 
 @each_estimator
@@ -148,8 +197,9 @@ def test_early_stopping_watches_the_cost_weighted_loss_through_a_pipeline(paymen
         (CostClassifier(ESTIMATORS[0], fn_cost=0), "nothing to learn"),
         (CostClassifier(lgb.LGBMClassifier(class_weight="balanced")), "second time"),
         (CostClassifier(xgb.XGBClassifier(objective="binary:hinge")), "logistic objective"),
-        (xgb.XGBClassifier(objective=CostObjective(1, 9)), "Use CostClassifier"),
-        (lgb.LGBMClassifier(objective=CostObjective(1, 9), verbose=-1), "Use CostClassifier"),
+        (xgb.XGBClassifier(objective=CostObjective(1, "amount")), "sees no columns"),
+        (xgb.XGBClassifier(objective=CostObjective(1, np.ones(2000))), "no folds"),
+        (lgb.LGBMClassifier(objective=CostObjective(positive="fraud"), verbose=-1), "positive=1"),
     ],
 )
 def test_misuse_is_refused(rows, model, message):

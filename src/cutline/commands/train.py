@@ -34,7 +34,6 @@ class TrainOptions(BinaryOptions, total=False):
     oversample: Sequence[str] | str | None
     smote: bool
     rule: Literal["score", "expected-loss"] | None
-    refit: bool
     seed: int | None
 
 

@@ -1,7 +1,8 @@
-"""From the labelled table to the chosen model. Nothing here looks at a test row."""
+"""From the labelled table to the chosen model. No test row has a say in it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from cutline.analysis.expected_loss import Rule
 from cutline.analysis.training.choosing import CLASS_METRICS, binary_value, class_value
 from cutline.analysis.training.result import Training
-from cutline.analysis.training.splitting import TEST, TRAIN, describe_split, folds_of, split_rows
+from cutline.analysis.training.splitting import TRAIN, VALIDATION, describe_split, folds_of, split_rows
 from cutline.commands.model_input import metric_for
 from cutline.commands.options import listed
 from cutline.commands.train_input import Labelled, pairs_of, row_factors, split_plan
@@ -23,10 +24,11 @@ from cutline.data.load import load
 from cutline.data.roles import Reading
 from cutline.models.objective import CostObjective
 from cutline.models.training.balancing import Balancing
-from cutline.models.training.contest import hold_contest
+from cutline.models.training.contest import fit_entries
 from cutline.models.training.learners import Rows
 from cutline.models.training.params import params_of
-from cutline.models.training.predictor import Formula, Predictor
+from cutline.models.training.predictor import Formula, Predictor, probabilities
+from cutline.models.training.selection import Jury
 
 MOST_ENCODED_CELLS = 150_000_000
 NO_FEATURES = ("weight", "time", "order", "entity")
@@ -38,8 +40,7 @@ class Trained:
     part: Ints
     training: Training
     columns: dict[str, SideColumn]  # the features of the training rows
-    held_out: Predictor  # fitted on the training part
-    final: Predictor  # the same, unless it was fitted again with the validation part
+    predictor: Predictor
     policy: Policy  # for the threshold
     rules: list[Rule]
 
@@ -56,37 +57,38 @@ def fit_model(given: Labelled, policy: Policy, options: Mapping[str, Any]) -> Tr
     rows = Rows(np.ascontiguousarray(encode(features, columns)), given.labels.codes, given.weight)
     rules = _rules(given, options.get("rule"))
 
-    if is_binary := len(given.labels.names) == 2:
-        value = _binary_value(given, training, metric, policy, rules, split.test.rows / len(training))
-    else:
-        y, weight = rows.y[training], rows.weight[training]
-        value = lambda scores: class_value(y, scores, weight, metric)[0]  # noqa: E731
-    measure = find_metric(metric)
-    contest = hold_contest(
-        *(rows, training, folds_of(rows.y, training, plan)),
-        _balancings(given, features, part, options, plan.seed),
-        *(params, value, measure is None or measure.higher_is_better),
-    )
-    entry, formula = contest.entries[contest.chosen], Formula(list(given.labels.names), features, [])
-    if not is_binary:
-        formula = replace(formula, leaning=class_value(y, entry.scores, weight, metric)[1].tolist())
-    held_out, refit = entry.fitted(rows, training, formula), bool(options.get("refit"))
+    balancings = _balancings(given, features, training, options, plan.seed)
+    entries, curves = fit_entries(rows, training, folds_of(rows.y, training, plan), balancings, params)
+
+    formula, traits = Formula(list(given.labels.names), features, []), find_metric(metric)
+    measure_on = partial(_measure, given, metric, policy, rules, split.test.rows)
+    jury = Jury(entries, rows, training, formula, measure_on, traits is None or traits.higher_is_better)
+    choice = jury.choose()
+    if plan.order is not None:
+        has_lines = policy.require or policy.require_each or policy.classes.require
+        choice = jury.update(choice, np.flatnonzero(part == VALIDATION), may_switch=not has_lines)
+    entry, predictor = entries[choice.name], choice.predictor
+    if len(formula.classes) > 2:
+        _, leaning = class_value(
+            rows.y[training], probabilities(entry.margins), rows.weight[training], metric
+        )
+        predictor = replace(predictor, formula=replace(predictor.formula, leaning=leaning.tolist()))
     record = Training(
         split=split,
-        chosen=contest.chosen,
+        chosen=choice.name,
         chosen_by=metric,
-        candidates=contest.candidates,
-        loss_curves=contest.curves,
+        chosen_on=choice.chosen_on,
+        calibrated_on=choice.calibrated_on,
+        candidates=choice.candidates,
+        loss_curves=curves,
         features={feature.column: feature.kind for feature in features},
         left_out=left_out,
         params=params,
         balancing=_as_given(options),
-        refitted=refit,
         seed=plan.seed,
     )
-    final = entry.fitted(rows, np.flatnonzero(part < TEST), formula) if refit else held_out
     read: dict[str, SideColumn] = {f.column: one[training] for f, one in zip(features, columns, strict=True)}
-    return Trained(given, part, record, read, held_out, final, policy, rules)
+    return Trained(given, part, record, read, predictor, policy, rules)
 
 
 def _choosing_metric(given: Labelled, policy: Policy) -> tuple[str, Policy]:
@@ -129,19 +131,21 @@ def _rules(given: Labelled, asked: Rule | None) -> list[Rule]:
     return [asked] if asked else ["score", "expected-loss"] if possible else ["score"]
 
 
-def _binary_value(
-    given: Labelled, training: Ints, metric: str, policy: Policy, rules: list[Rule], growth: float
+def _measure(
+    given: Labelled, metric: str, policy: Policy, rules: list[Rule], test_rows: int, places: Ints
 ) -> Callable[[Floats], float]:
-    source = load(given.table.frame[training], replace(given.roles, score=np.zeros(len(training))), Reading())
+    """From the scores of the rows at `places` to the metric that chooses."""
+    if len(given.labels.names) > 2:
+        return lambda scores: class_value(given.labels.codes[places], scores, given.weight[places], metric)[0]
+    source = load(given.table.frame[places], replace(given.roles, score=np.zeros(len(places))), Reading())
     ranked: list[Rule] = rules if metric == "cost" else ["score"]
-    return lambda scores: binary_value(source, scores[:, 1], metric, policy, ranked, growth)
+    return lambda scores: binary_value(source, scores[:, 1], metric, policy, ranked, test_rows / len(places))
 
 
 def _balancings(
-    given: Labelled, features: list[Feature], part: Ints, options: Mapping[str, Any], seed: int
+    given: Labelled, features: list[Feature], training: Ints, options: Mapping[str, Any], seed: int
 ) -> dict[str, Balancing]:
     """By learner. The costs weigh the classes already, so that learner is not rebalanced as well."""
-    training, known = np.flatnonzero(part == TRAIN), part < TEST
     factors = row_factors(given, training, options.get("class_weight"), options.get("oversample"))
     switches = np.array([one.kind == "category" or i > 0 for one in features for i in range(one.width)])
     balancings = dict.fromkeys(
@@ -149,8 +153,8 @@ def _balancings(
     )
     cases = given.cases
     if cases.fn_cost is not None and len(given.labels.names) == 2:
-        costs, seen = np.zeros(len(cases)), cases[known]
-        costs[known] = CostObjective(seen.fp_cost, seen.fn_cost).weights(seen.positive)
+        costs, seen = np.zeros(len(cases)), cases[training]
+        costs[training] = CostObjective(seen.fp_cost, seen.fn_cost).weights(seen.positive)
         balancings["cost_xgboost"] = Balancing(costs, seed=seed)
     return balancings
 

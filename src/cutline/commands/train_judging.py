@@ -44,9 +44,8 @@ def judge_model(trained: Trained) -> Judged:
     flagging = Flagging()
     while any(fold(name) in {flagging.prefix + one for one in outputs} for name in table.columns):
         flagging = Flagging(flagging.prefix + "cutline_")
-    parts = {"validation": (VALIDATION, trained.held_out), "test": (TEST, trained.final)}
-    tables = {name: table[trained.part == place] for name, (place, _) in parts.items()}
-    scores = {name: predictor.scores(tables[name]) for name, (_, predictor) in parts.items()}
+    tables = {"validation": table[trained.part == VALIDATION], "test": table[trained.part == TEST]}
+    scores = {name: trained.predictor.scores(one) for name, one in tables.items()}
 
     def scored(run: Run, columns: list[str]) -> dict[str, pl.DataFrame]:
         return {
@@ -58,8 +57,8 @@ def judge_model(trained: Trained) -> Judged:
     stressed = [table.resolve(rule.column) for rule in trained.policy.stress.rules]
     used = list(dict.fromkeys([*trained.training.features, *table.roles.values(), *stressed]))
     judge = _two_classes if len(classes) == 2 else _several_classes
-    result, flagging = judge(trained, scored(Run(trained.final, flagging), used), flagging)
-    run = Run(trained.final, flagging)
+    result, flagging = judge(trained, scored(Run(trained.predictor, flagging), used), flagging)
+    run = Run(trained.predictor, flagging)
     return Judged(result, run, scored(run, table.columns))
 
 
@@ -69,7 +68,7 @@ def _two_classes(
     given, policy, training = trained.given, trained.policy, trained.training
     roles = replace(given.roles, score=f"{flagging.prefix}score", positive=given.labels.names[1])
     earlier = load(frames["validation"], roles, Reading())
-    source, _, fitted = load_sources(frames["test"], None, roles, {}, AsPipeline(trained.final), None)
+    source, _, fitted = load_sources(frames["test"], None, roles, {}, AsPipeline(trained.predictor), None)
     rule, rule_costs = choose_rule(earlier, policy, trained.rules)
     ruling = ruling_of(rule, source, earlier, policy)
     result = replace(examine(ruling, by=roles.by), weights_are_counts=roles.weights_are_counts)
@@ -116,7 +115,7 @@ def _several_classes(
     frame = Frame(pl.DataFrame({name: frames["test"][name] for name in features}), features)
     importance, remarks = None, list[Finding]()
     if len(frame) >= FEWEST_ROWS:
-        model, metric = Model.of(AsPipeline(trained.final)), trained.training.chosen_by
+        model, metric = Model.of(AsPipeline(trained.predictor)), trained.training.chosen_by
         task = class_task(model, frame, given.labels.codes[tested], metric, given.weight[tested])
         importance, remarks = measure_importance(model, frame, task, Plan(confidence=policy.confidence))
     first, last = _findings(trained, importance)

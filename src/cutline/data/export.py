@@ -33,7 +33,7 @@ def csv_bytes(frame: pl.DataFrame) -> bytes:
 
 
 def _disarmed(cell: str) -> str:
-    return cell if _SIGNED.fullmatch(cell) else _FORMULA_START.sub(r"\1'", cell)
+    return cell if len(cell) == 1 or _SIGNED.fullmatch(cell) else _FORMULA_START.sub(r"\1'", cell)
 
 
 def _safe(column: pl.Series) -> pl.Series:

@@ -14,7 +14,7 @@ from cutline.core.cases import Levels
 from cutline.core.class_cases import class_key
 from cutline.core.side_columns import Opaque, SideColumn, level_sizes, missing_in
 from cutline.data.side_columns import _ID_NAME, _LARGEST, side_columns
-from cutline.data.table import Table
+from cutline.data.table import Table, _refuses
 
 MOST_LEVELS = 100  # of one column; the rarer ones count as unseen
 FEWEST_ROWS = 5  # of a level
@@ -73,6 +73,8 @@ def learn_features(
             column = table.numbers(name) if _share_of_numbers(table, name) > MOSTLY else table.levels(name)
         if isinstance(column, Opaque):
             left_out[name] = _why_opaque(table, name)
+        elif name not in kept and _spells_dates(table, name, column):
+            left_out[name] = "date"
         elif feature := _learn(name, column):
             features.append(feature)
         else:
@@ -123,6 +125,14 @@ def _share_of_numbers(table: Table, name: str) -> float:
     if column.dtype != pl.String:
         return float(column.dtype.is_numeric())
     return column.str.strip_chars().cast(pl.Float64, strict=False).count() / max(len(column), 1)
+
+
+def _spells_dates(table: Table, name: str, column: SideColumn) -> bool:
+    """Numbers such as 20260301."""
+    if not isinstance(column, np.ndarray) or np.isnan(column).all():
+        return False
+    in_range = 19_000_101 <= np.nanmin(column) <= np.nanmax(column) <= 20_991_231
+    return bool(in_range) and not _refuses(table.times, name)
 
 
 def _why_opaque(table: Table, name: str) -> str:

@@ -1,14 +1,14 @@
 """The cost-weighted logistic loss.
 
-It reaches XGBoost and LightGBM as row weights on their own logistic objective, which gives the same
-gradients as a custom one would. That way boosting starts from the weighted prevalence, predictions are
-probabilities, cross-validation splits the costs with their rows, and a saved model needs no code of ours.
+It can be passed as a custom objective. It is better given as row weights on the library's own logistic
+objective, as `dataset` and `CostClassifier` do. The gradients are the same, but boosting starts from the
+weighted prevalence, predictions are probabilities, and cross-validation splits the costs with their rows.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from cutline.core import special
 from cutline.core.arrays import Bools, Floats
 from cutline.core.errors import InputError
-from cutline.core.labels import binary_labels
+from cutline.core.labels import binary_labels, same_label
 from cutline.data.frames import check_indexes
 from cutline.models.extra import library_of
 from cutline.models.fitted import place_in
@@ -69,8 +69,8 @@ class CostObjective:
         self, y: ArrayLike, margin: Floats, X: Any = None, sample_weight: ArrayLike | None = None
     ) -> tuple[Floats, Floats]:
         """The first and second derivative of `loss` for each row."""
-        weights, score = self.weights(y, X, sample_weight), special.expit(margin)
-        return weights * (score - binary_labels(y, self.positive)), weights * score * (1 - score)
+        weights = self.weights(y, X, sample_weight)
+        return _derivatives(binary_labels(y, self.positive), margin, weights)
 
     def dataset(
         self, kind: Callable[..., Any], X: Any, y: ArrayLike, weight: ArrayLike | None = None, **options: Any
@@ -78,7 +78,10 @@ class CostObjective:
         """An `xgboost.DMatrix`, `xgboost.QuantileDMatrix` or `lightgbm.Dataset` that carries the costs."""
         label = binary_labels(y, self.positive).astype(np.float32)
         data = kind(X, label=label, weight=self.weights(y, X, weight), **options)
-        data.carries_costs = True
+        if "xgboost" in library_of(data):
+            data.set_info(label_lower_bound=label)  # a mark that survives being cut into folds
+        else:
+            data.carries_costs = True
         return data
 
     def train(self, params: Mapping[str, Any], data: Any, *args: Any, **options: Any) -> Any:
@@ -89,8 +92,48 @@ class CostObjective:
         """The library's own `cv`, on data from `dataset`."""
         return _call("cv", params, data, args, options)
 
-    def __call__(self, *args: Any, sample_weight: Any = None) -> NoReturn:
-        raise InputError("model.error.as_callback")
+    def __call__(
+        self, first: Any, second: Any, *more: Any, sample_weight: Any = None
+    ) -> tuple[Floats, Floats]:
+        """The gradients, as `objective=` or `obj=` of either library.
+
+        Native training passes margins and its data. The scikit-learn wrappers pass labels and margins,
+        and then XGBoost the weights by name and LightGBM by position.
+        """
+        if not hasattr(second, "get_label"):
+            y, margin, weight = first, second, more[0] if more else sample_weight
+        else:
+            y, margin, weight = second.get_label(), first, second.get_weight()
+            if _carries_costs(second):
+                return _derivatives(y, margin, weight)
+        if np.size(margin) != len(y):
+            raise InputError("model.error.only_binary")
+        weight = weight if np.size(weight) and weight is not None else None
+        self._refuse_unseen(y)
+        return _derivatives(y, np.ravel(margin), self.weights(y, None, weight))
+
+    def _refuse_unseen(self, y: Floats) -> None:
+        """A library shows its objective neither the columns nor the labels' names, so none may be needed."""
+        for name in ("fp_cost", "fn_cost"):
+            cost = getattr(self, name)
+            if isinstance(cost, str) or np.shape(cost) not in ((), y.shape):
+                raise InputError("model.error.callback_cost", name=name, rows=len(y))
+        if self.positive is None and 2 * np.count_nonzero(y) > len(y):
+            raise InputError("model.error.callback_positive")
+        if self.positive is not None and not any(same_label(self.positive, one) for one in (0, 1)):
+            raise InputError("model.error.callback_positive")
+
+
+def _derivatives(y: Floats | Bools, margin: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    score = special.expit(margin)
+    return weights * (score - y), weights * score * (1 - score)
+
+
+def _carries_costs(data: Any) -> bool:
+    if "xgboost" in library_of(data):
+        return np.array_equal(data.get_float_info("label_lower_bound"), data.get_label())
+    is_fold = getattr(data, "used_indices", None) is not None
+    return bool(getattr(data.reference if is_fold else data, "carries_costs", False))
 
 
 def refuse_reweighting(params: Mapping[str, Any]) -> None:
@@ -103,7 +146,7 @@ def refuse_reweighting(params: Mapping[str, Any]) -> None:
 
 def _call(function: str, params: Mapping[str, Any], data: Any, args: Any, options: dict[str, Any]) -> Any:
     sets = [data, *(one for one, _ in options.get("evals") or ()), *(options.get("valid_sets") or ())]
-    if not all(getattr(one, "carries_costs", False) for one in sets):
+    if not all(map(_carries_costs, sets)):
         raise InputError("model.error.plain_dataset")
     refuse_reweighting(params)
     (library,) = library_of(data) & LOGISTIC.keys()

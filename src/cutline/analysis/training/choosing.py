@@ -1,7 +1,6 @@
 """How candidates are compared, and how the chosen one gets its rule and threshold."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import get_args
 
@@ -10,7 +9,14 @@ import numpy as np
 from cutline.analysis.decision import Selection, decide
 from cutline.analysis.demands import usable_metric
 from cutline.analysis.evidence import gather
-from cutline.analysis.expected_loss import Rule, Ruling, _clearly_cheaper, decide_by_rule, expected_loss
+from cutline.analysis.expected_loss import (
+    Rule,
+    Ruling,
+    _clearly_cheaper,
+    _CostColumns,
+    decide_by_rule,
+    expected_loss,
+)
 from cutline.analysis.threshold import Basis, pick_threshold
 from cutline.core.arrays import Floats, Ints, ratio
 from cutline.core.cases import Cases
@@ -50,7 +56,7 @@ def binary_value(
         "expected-loss": lambda cases: expected_loss(score, cases.fp_cost, cases.fn_cost),
     }
     values = []
-    for rule in rules:
+    for rule in _usable(rules, source):
         evidence = gather(_Rescored(source, rankings[rule]), policy)
         metric = usable_metric(name, evidence)
         at = evidence.at(0 if metric.best_at == "any" else pick_threshold(evidence, growth).index)
@@ -78,15 +84,24 @@ def class_value(actual: Ints, scores: Floats, weight: Floats, name: str) -> tupl
 
 def choose_rule(validation: Source, policy: Policy, rules: list[Rule]) -> tuple[Rule, dict[str, float]]:
     """The rule that meets the policy better on validation or, where they are level, costs less there."""
-    standings: dict[Rule, tuple[int, float]] = {}
-    for rule in rules if len(rules) > 1 else ():
-        with suppress(InputError):  # a cost column that gives the label away
-            decision = ruling_of(rule, validation, validation, policy).decision
-            cost = float(METRICS["cost"].value(decision.evidence.at(decision.index)))
-            standings[rule] = get_args(Basis).index(decision.selection.basis or "optimum"), cost
-    if len(standings) < 2:
+    if len(rules := _usable(rules, validation)) < 2:
         return rules[0], {}
+    standings: dict[Rule, tuple[int, float]] = {}
+    for rule in rules:
+        decision = ruling_of(rule, validation, validation, policy).decision
+        cost = float(METRICS["cost"].value(decision.evidence.at(decision.index)))
+        standings[rule] = get_args(Basis).index(decision.selection.basis or "optimum"), cost
     return min(standings, key=standings.__getitem__), {rule: cost for rule, (_, cost) in standings.items()}
+
+
+def _usable(rules: list[Rule], source: Source) -> list[Rule]:
+    """A cost column that gives the label away rules out the expected loss, unless that was asked for."""
+    try:
+        if len(rules) > 1:
+            _CostColumns.checked(source)
+    except InputError:
+        return ["score"]
+    return rules
 
 
 def ruling_of(rule: Rule, test: Source, validation: Source, policy: Policy) -> Ruling:

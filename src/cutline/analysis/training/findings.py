@@ -18,6 +18,8 @@ from cutline.core.side_columns import SideColumn
 UNRELATED_P = 0.01
 SHIFT_P, NOTABLE_SHIFT = 0.001, 1.25  # the highest rate over the lowest
 STILL_FALLING = 0.005  # of the held-out loss, over the last tenth of the rounds
+UNSLOWED = 0.05  # or that much of its whole fall
+SUSPECT_AUC = 0.9  # of one column that the model is given
 BEHIND = 1.05  # the trees' loss over that of logistic regression
 NO_GAIN = 0.998  # the model's loss over the dummy's
 MOST_NAMED = 12
@@ -29,6 +31,8 @@ def leaks(columns: Mapping[str, SideColumn], sides: list[Bools], weight: Floats)
     worst: dict[str, Finding] = {}
     for finding in sorted((one for side in sides for one in find_leakage(hidden, side, weight)), key=_rank):
         name = names[int(finding.evidence["columns"][0])]
+        if finding.severity == "info" and finding.evidence["roc_auc"] >= SUSPECT_AUC:
+            finding = replace(finding, severity="warning")
         worst.setdefault(name, replace(finding, evidence=finding.evidence | {"columns": [name]}))
     return list(worst.values())[:MOST_FINDINGS]
 
@@ -94,13 +98,20 @@ def training_findings(training: Training) -> list[Finding]:
 def _underfitting(training: Training) -> list[Finding]:
     loss = {name: one.log_loss for name, one in training.candidates.items()}
     curve = training.loss_curves["xgboost"]
-    earlier, last = curve.held_out[int(0.9 * len(curve.held_out)) - 1], curve.held_out[-1]
-    at_limit = curve.best == len(curve.held_out) == training.params["n_estimators"]
-    if at_limit and (curve.best == 1 or earlier - last > STILL_FALLING * last):
-        return [Finding("underfitting", "warning", {"rounds": curve.best, "more": max(3 * curve.best, 300)})]
+    rounds, last = len(curve.held_out), curve.held_out[-1]
+    fall = curve.held_out[int(0.9 * rounds) - 1] - last
+    is_falling = rounds == 1 or fall > max(
+        min(STILL_FALLING * last, UNSLOWED * (curve.held_out[0] - last)), 0
+    )
+    if rounds == training.params["n_estimators"] and curve.best > 0.9 * rounds and is_falling:
+        return [Finding("underfitting", "warning", {"rounds": rounds, "more": max(3 * rounds, 300)})]
     if min(loss.values()) > NO_GAIN * loss["dummy"]:
         return [Finding("underfitting", "warning", {"loss": min(loss.values())}, "no_signal")]
-    if loss["xgboost"] > BEHIND * loss["logistic"] and not training.balancing:
+    if (
+        loss["xgboost"] > BEHIND * loss["logistic"]
+        and training.chosen_on == "train"
+        and not training.balancing
+    ):
         fitted = curve.train[curve.best - 1]
         if fitted > loss["logistic"]:
             evidence = {"loss": fitted, "logistic": loss["logistic"]}

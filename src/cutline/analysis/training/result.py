@@ -30,7 +30,7 @@ class Split:
 
 @dataclass(frozen=True)
 class Candidate:
-    """Measured on the training part, each row by a fit that did not see it."""
+    """Measured on the part that chose, each row by a fit that did not see it."""
 
     value: float  # of the metric that chooses
     log_loss: float  # after calibration
@@ -51,6 +51,8 @@ class Training:
     split: Split
     chosen: str
     chosen_by: str
+    chosen_on: Literal["train", "validation"]
+    calibrated_on: Literal["train", "validation"]
     candidates: dict[str, Candidate]
     loss_curves: dict[str, LossCurve]
     features: dict[str, str]  # column: number or category
@@ -58,7 +60,6 @@ class Training:
     params: dict[str, float]
     balancing: list[str] = field(default_factory=list)  # the options, as they were given
     rule_costs: dict[str, float] = field(default_factory=dict)  # on validation, where both were tried
-    refitted: bool = False
     seed: int = 0
 
 

@@ -38,7 +38,7 @@ def split_rows(labels: Levels, plan: SplitPlan) -> Ints:
         test = _boundary(order[order >= validation], validation_share / (validation_share + test_share))
     if validation is None:
         validation = _boundary(order[order < test], train_share / (train_share + validation_share))
-    part = (order >= validation).astype(np.int64) + (order >= test)
+    part: Ints = (order >= validation).astype(np.int64) + (order >= test)
     if plan.gap is not None:
         for start in (validation, test):
             part[(order < start) & (order >= start - plan.gap)] = IN_GAP

@@ -1,6 +1,5 @@
 """Logistic regression and XGBoost, each tuned by cross-fitting within the training part."""
 
-import os
 import warnings
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 import xgboost
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -33,8 +33,8 @@ class Rows:
 
     @property
     def log_prior(self) -> Floats:
-        logs = np.log(np.bincount(self.y, self.weight) + 1e-9)
-        return np.diff(logs) if len(logs) == 2 else logs - logs.mean()
+        logs: Floats = np.log(np.bincount(self.y, self.weight) + 1e-9)
+        return np.diff(logs) if len(logs) == 2 else logs - float(logs.mean())
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,8 @@ def tune_trees(folds: list[Fold], params: Mapping[str, float], start: Floats, se
         return xgboost.DMatrix(rows.X, rows.y, weight=rows.weight, base_margin=margins, nthread=1)
 
     def fit(rows: Rows) -> Trees:
-        booster = xgboost.train(settings | {"nthread": _threads(len(folds))}, matrix(rows), best)
+        booster = xgboost.train(settings, matrix(rows), best)
+        booster.set_param("nthread", _threads(1))
         return Trees(bytes(booster.save_raw("json")), booster)
 
     sets = [(matrix(fold.fitted), matrix(fold.held_out)) for fold in folds]
@@ -123,7 +124,8 @@ def _boost(boosters: list[Any], sets: list[tuple[Any, Any]], most: int, patience
 
 
 def _threads(fits: int) -> int:
-    return max((os.cpu_count() or 1) // fits, 1)
+    """Polars knows how many cores a container may really use."""
+    return max(pl.thread_pool_size() // fits, 1)
 
 
 def _in_order(folds: list[Fold], margins: list[Floats]) -> Floats:

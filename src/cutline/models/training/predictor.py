@@ -7,8 +7,6 @@ import numpy as np
 import polars as pl
 
 from cutline.core.arrays import Floats
-from cutline.core.cases import Levels
-from cutline.core.side_columns import missing_in
 from cutline.data.features import Feature, encode
 from cutline.data.table import Table
 from cutline.models.training.trees import Trees
@@ -45,17 +43,18 @@ class Predictor:
             self.trees.prepare(len(table))
         step = max(_BATCH_CELLS // sum(feature.width for feature in features), 1)
         batches = ([one[start : start + step] for one in columns] for start in range(0, len(table), step))
-        return np.concatenate([self._batch(batch) for batch in batches]).round(DECIMALS)
+        margins = (self.margins(encode(features, batch)) for batch in batches)
+        return np.concatenate([probabilities(one) for one in margins]).round(DECIMALS)
 
-    def _batch(self, columns: list[Floats | Levels]) -> Floats:
-        formula, X = self.formula, encode(self.formula.features, columns)
-        margins = np.tile(np.array(formula.intercepts, np.float64), (len(missing_in(columns[0])), 1))
+    def margins(self, X: Floats) -> Floats:
+        formula = self.formula
+        margins = np.tile(np.array(formula.intercepts, np.float64), (len(X), 1))
         # Column by column, since a matrix product rounds differently for different numbers of rows.
         for place, coefficients in enumerate(np.array(formula.coefficients, np.float64)):
             margins += X[:, place, None] * coefficients
         if self.trees:
             margins += np.float64(formula.tree_weight) * self.trees.margins(X, len(formula.intercepts))
-        return probabilities(margins)
+        return margins
 
 
 def probabilities(margins: Floats) -> Floats:

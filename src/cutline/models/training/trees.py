@@ -59,7 +59,8 @@ class Trees:
                 break
             at = below
         leaves = nodes.leaf.take(at).reshape(-1, nodes.outputs, len(X))
-        return np.cumsum(leaves, axis=0)[-1].T  # `sum` would add in another order
+        sums: Floats = np.cumsum(leaves, axis=0)[-1]  # `sum` would add in another order
+        return sums.T
 
     @cached_property
     def _nodes(self) -> _Nodes:

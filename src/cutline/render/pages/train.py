@@ -39,7 +39,7 @@ def _split(training: Training, positive: str, say: Voice) -> Section:
     notes = [say(f"train.split.{split.method}")]
     notes += [say("train.split.in_gap", rows=split.in_gap)] * bool(split.in_gap)
     notes += [say("train.split.seen_entities", rows=split.seen_entities)] * bool(split.seen_entities)
-    notes.append(say("train.split.refitted" if training.refitted else "train.split.uses"))
+    notes.append(say("train.split.uses"))
     note = Text(say("common.space").join(notes), quiet=True)
     return Section(say("train.split.title"), [Table("split", header, rows), note])
 
@@ -55,6 +55,8 @@ def _models(training: Training, say: Voice) -> Section:
     header = ["", metric_name(metric, say), say("train.models.log_loss"), say("train.models.settings")]
     rows = [row(name, one) for name, one in training.candidates.items()]
     notes = [say("train.models.how", model=training.chosen, metric=metric_words(metric, say))]
+    notes.append(say(f"train.models.chosen_on.{training.chosen_on}"))
+    notes += [say("train.models.moved")] * (training.calibrated_on == "validation")
     notes += [say("train.models.balanced", options=training.balancing)] * bool(training.balancing)
     if costs := training.rule_costs:
         notes.append(say("train.models.rules", score=costs["score"], loss=costs["expected-loss"]))
