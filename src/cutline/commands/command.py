@@ -8,11 +8,11 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, get_args, get_type_hints
 
-from cutline.commands.options import listed
+from cutline.commands.options import checked_language, listed
 from cutline.commands.report import Report, check_destination
 from cutline.core.errors import InputError, did_you_mean
 from cutline.core.progress import tracker
-from cutline.language.catalog import LANGUAGES, speaking
+from cutline.language.catalog import speaking
 from cutline.render.progress import progress_bar
 
 Options = ParamSpec("Options")
@@ -29,7 +29,7 @@ def command(function: Callable[Options, Answer]) -> Callable[Options, Answer]:
 
     @wraps(function)
     def run(*args: Options.args, **options: Options.kwargs) -> Answer:
-        with speaking(_language(options.get("lang"))):
+        with speaking(checked_language(options.get("lang"))):
             _check_options(function.__name__, signature, options)
             given = signature.bind(*args, **options).arguments
             inputs = _files(given.get(name) for name in INPUTS)
@@ -64,12 +64,6 @@ def _spelled_out(function: Callable[..., Any]) -> inspect.Signature:
                 name, inspect.Parameter(name, parameter.KEYWORD_ONLY, default=default, annotation=kind)
             )
     return signature.replace(parameters=list(parameters.values()))
-
-
-def _language(lang: Any) -> str | None:
-    if lang is not None and str(lang)[:2].lower() not in LANGUAGES:
-        raise InputError("command.language", lang=lang, known=LANGUAGES)
-    return None if lang is None else str(lang)[:2].lower()
 
 
 def _check_options(name: str, signature: inspect.Signature, options: dict[str, Any]) -> None:

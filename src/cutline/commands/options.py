@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any, Literal, TypeAlias, TypedDict
 
+from cutline.core.errors import InputError
 from cutline.data.roles import Column, Reading
+from cutline.language.catalog import LANGUAGES
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -61,6 +63,12 @@ class BinaryOptions(GateOptions, ThresholdOptions, RoleOptions, total=False):
 
 def reading_of(options: Mapping[str, Any]) -> Reading:
     return Reading(**{item.name: options[item.name] for item in fields(Reading) if item.name in options})
+
+
+def checked_language(lang: Any) -> str | None:
+    if lang is not None and str(lang)[:2].lower() not in LANGUAGES:
+        raise InputError("command.language", lang=lang, known=LANGUAGES)
+    return None if lang is None else str(lang)[:2].lower()
 
 
 def listed(value: Any) -> list[Any]:

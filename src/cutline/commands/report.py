@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_type_hints
 
 from cutline.analysis.result import Finding, Result
-from cutline.commands.options import PathLike
+from cutline.commands.options import PathLike, checked_language
 from cutline.core.errors import InputError
 from cutline.core.records import from_plain, to_plain
 from cutline.data.documents import read_text
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 SCHEMA = 1
-FORMATS = {".html": "to_html", ".htm": "to_html", ".md": "to_markdown", ".json": "to_json"}
+FORMATS = (".html", ".htm", ".md", ".json")
 EXIT_CODES = {None: 0, "green": 0, "yellow": 3, "red": 4}
 
 AnyResult = TypeVar("AnyResult", bound=Result, covariant=True)
@@ -60,7 +60,7 @@ class Report(Generic[AnyResult]):
         return [*super().__dir__(), *vars(self.result)]
 
     def page(self, lang: str | None = None) -> Page:
-        page: Page = _page_builder(self.result.command)(self.result, Voice(lang or self.lang))
+        page: Page = _page_builder(self.result.command)(self.result, Voice(checked_language(lang) or self.lang))
         return page
 
     def to_dict(self) -> dict[str, Any]:
@@ -81,10 +81,12 @@ class Report(Generic[AnyResult]):
 
         return to_markdown(self.page(lang))
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, lang: str | None = None) -> None:
         """Writes `.html`, `.md` or `.json`, by the name's ending."""
         check_destination(path, self.inputs)
-        write_atomically(path, getattr(self, FORMATS[Path(path).suffix.lower()])().encode())
+        ending = Path(path).suffix.lower()
+        render = self.to_markdown if ending == ".md" else self.to_html
+        write_atomically(path, (self.to_json() if ending == ".json" else render(lang)).encode())
 
     def __repr__(self) -> str:
         from cutline.render.terminal import to_text

@@ -60,7 +60,7 @@ def open_tables(
     optional: Iterable[str] = (),
     all_columns: bool = False,
 ) -> Tables:
-    """Like `open_table`, for data of any size. `all_columns` saves a second read where they will be needed."""
+    """Like `open_table`, for data of any size. `all_columns` saves a second read if they will be needed."""
     names = {role: str(column) for role, column in wanted.items() if is_name(column)}
     arrays = [role for role, column in wanted.items() if column is not None and role not in names]
     request = Request(tuple(names.values()), tuple(optional))
