@@ -1,6 +1,7 @@
 """`cutline predict`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -9,11 +10,12 @@ import polars as pl
 from cutline.commands.command import command
 from cutline.commands.options import PathLike, listed
 from cutline.core.errors import InputError
-from cutline.data.export import writer_for
+from cutline.data.export import disarmed, writer_for
 from cutline.data.features import with_parsed_numbers
 from cutline.data.files import write_atomically
 from cutline.data.opening import open_table
 from cutline.data.roles import Data, Reading
+from cutline.data.table import Table
 from cutline.models.training.run import FILES, open_run
 
 
@@ -39,7 +41,7 @@ def predict(
             raise InputError("predict.error.into_run", path=path)
     features = saved.predictor.formula.features
     costs = [cost for cost in saved.flagging.costs if isinstance(cost, str)]
-    table = open_table(data, [*(one.column for one in features), *costs], Reading(encoding, sheet, decimal))
+    table = _open(data, [*(one.column for one in features), *costs], Reading(encoding, sheet, decimal))
     added = saved.columns(table)
     given = with_parsed_numbers(table, [one.column for one in features if one.kind == "number"] + costs)
     columns = {}
@@ -51,3 +53,11 @@ def predict(
     for path, writer in writers.items():
         write_atomically(path, writer(scored))
     return scored
+
+
+def _open(data: Data, needed: list[str], reading: Reading) -> Table:
+    """Also finds a column such as `+/-` under the name that writing a CSV gave it."""
+    guarded = {disarmed(name): name for name in needed if disarmed(name) != name}
+    table = open_table(data, [name for name in needed if name not in guarded.values()], reading)
+    renamed = {written: name for written, name in guarded.items() if name not in table.columns}
+    return replace(table, frame=table.frame.rename(renamed, strict=False))

@@ -26,13 +26,14 @@ def writer_for(path: str | os.PathLike[str]) -> Callable[[pl.DataFrame], bytes]:
 def csv_bytes(frame: pl.DataFrame) -> bytes:
     """UTF-8, with the byte order mark that Excel needs where there is more than ASCII."""
     content = io.BytesIO()
-    columns = {_disarmed(column.name): _safe(column) for column in frame}
+    columns = {disarmed(column.name): _safe(column) for column in frame}
     pl.DataFrame(columns).write_csv(content)
     text = content.getvalue()
     return text if text.isascii() else "\ufeff".encode() + text
 
 
-def _disarmed(cell: str) -> str:
+def disarmed(cell: str) -> str:
+    """A sign by itself is no formula."""
     return cell if len(cell) == 1 or _SIGNED.fullmatch(cell) else _FORMULA_START.sub(r"\1'", cell)
 
 
@@ -41,7 +42,7 @@ def _safe(column: pl.Series) -> pl.Series:
         return column
     text = _text(column)
     risky = text.filter(text.str.contains(_MAY_BE_FORMULA)).unique().to_list()
-    return text.replace(risky, [*map(_disarmed, risky)]) if risky else text
+    return text.replace(risky, [*map(disarmed, risky)]) if risky else text
 
 
 def _text(column: pl.Series) -> pl.Series:

@@ -21,7 +21,7 @@ STILL_FALLING = 0.005  # of the held-out loss, over the last tenth of the rounds
 UNSLOWED = 0.05  # or that much of its whole fall
 SUSPECT_AUC = 0.9  # of one column that the model is given
 BEHIND = 1.05  # the trees' loss over that of logistic regression
-NO_GAIN = 0.998  # the model's loss over the dummy's
+BY_LUCK = 8  # the deviance that a useless model may save on the dummy's
 MOST_NAMED = 12
 
 
@@ -105,7 +105,8 @@ def _underfitting(training: Training) -> list[Finding]:
     )
     if rounds == training.params["n_estimators"] and curve.best > 0.9 * rounds and is_falling:
         return [Finding("underfitting", "warning", {"rounds": rounds, "more": max(3 * rounds, 300)})]
-    if min(loss.values()) > NO_GAIN * loss["dummy"]:
+    rows = getattr(training.split, training.chosen_on).rows
+    if 2 * rows * (loss["dummy"] - min(loss.values())) < BY_LUCK:
         return [Finding("underfitting", "warning", {"loss": min(loss.values())}, "no_signal")]
     if (
         loss["xgboost"] > BEHIND * loss["logistic"]

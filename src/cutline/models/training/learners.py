@@ -88,7 +88,7 @@ def tune_trees(folds: list[Fold], params: Mapping[str, float], start: Floats, se
 
     def fit(rows: Rows) -> Trees:
         booster = xgboost.train(settings, matrix(rows), best)
-        booster.set_param("nthread", _threads(1))
+        booster.set_param({"nthread": _threads(1)})
         return Trees(bytes(booster.save_raw("json")), booster)
 
     sets = [(matrix(fold.fitted), matrix(fold.held_out)) for fold in folds]

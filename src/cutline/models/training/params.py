@@ -14,7 +14,7 @@ SETTINGS: dict[str, tuple[float | None, float, float]] = {
     "subsample": (0.8, 0.01, 1.0),
     "colsample_bytree": (0.8, 0.01, 1.0),
     "early_stopping_rounds": (20, 0, 10_000),
-    "min_child_weight": (5, 0.0, 1e6),
+    "min_child_weight": (None, 0.0, 1e6),
     "reg_lambda": (5, 0.0, 1e6),
     "reg_alpha": (None, 0.0, 1e6),
     "gamma": (None, 0.0, 1e6),

@@ -1,68 +1,18 @@
 import json
-import shutil
-import subprocess
-import sys
-from datetime import datetime, timedelta
 
 import numpy as np
-import openpyxl
 import polars as pl
 import pytest
-import xgboost
-from scipy import special
 from sklearn.metrics import average_precision_score, f1_score
 
 import cutline
 from cutline import InputError
 from cutline.cli.app import main
-from cutline.models.training.trees import Trees, leaf_sums
-
-QUICK = {"n_estimators": 40, "learning_rate": 0.2, "max_depth": 3}
-COSTS = {"fp_cost": 20, "fn_cost": "amount"}
-
-
-def payments(rows=3000, seed=0):
-    """Synthetic, ten rows to a timestamp. Fraud follows `risk`, and a pattern that only trees can find."""
-    rng = np.random.default_rng(seed)
-    risk, age = rng.normal(size=(2, rows))
-    channel = rng.choice(["web", "App", "=cmd()", "010"], rows)
-    chance = special.expit(1.5 * risk + 2.5 * ((np.abs(age) > 1) & (channel == "web")) - 3)
-    return pl.DataFrame(
-        {
-            "id": [f"P{row}" for row in range(rows)],
-            "ts": [datetime(2026, 1, 1) + timedelta(hours=6 * (row // 10)) for row in range(rows)],
-            "risk": risk,
-            "age": pl.Series(np.where(rng.random(rows) < 0.05, np.nan, age), nan_to_null=True),
-            "channel": channel,
-            "amount": rng.lognormal(4.5, 1.3, rows).round(2),
-            "noise": rng.normal(size=rows),
-            "same": 1,
-            "y": (rng.random(rows) < chance).astype(int),
-        }
-    )
-
-
-def train(table=None, **options):
-    return cutline.train(payments() if table is None else table, **{"label": "y", "param": QUICK} | options)
+from tests.commands.training.tables import COSTS, payments, train
 
 
 def finding(report, code):
     return next((one for one in report.findings if one.code == code), None)
-
-
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    home = tmp_path_factory.mktemp("train")
-    payments().write_csv(home / "table.csv")
-    policy = {"stress": {"rules": [{"column": "risk", "blank": True}, {"column": "amount", "split": 5}]}}
-    return home / "run", train(
-        home / "table.csv", time="ts", policy=policy, out=home / "run", lang="en", **COSTS
-    )
-
-
-@pytest.fixture
-def tested(run):
-    return pl.read_csv(run[0] / "test.csv", schema_overrides={"channel": pl.String})
 
 
 def test_the_report_is_that_of_the_scored_test_rows(run, tested):
@@ -160,6 +110,7 @@ def test_a_cost_known_only_afterwards_reaches_neither_rule_nor_choice():
 def test_underfitting_is_told():
     assert finding(train(param=["n_estimators=5", "eta=0.01"]), "underfitting").evidence["rounds"] == 5
     assert finding(train(param={}), "underfitting") is None
+    assert finding(train(payments().select("noise", "y")), "underfitting").case == "no_signal"
 
 
 def test_numbers_with_a_stray_word_are_not_taken_for_identifiers():
@@ -231,7 +182,7 @@ def test_bad_input_is_explained_and_leaves_nothing(tmp_path, options, message):
 
 
 def test_one_of_several_classes_gets_its_own_threshold(tmp_path):
-    table = payments().with_columns(y=pl.col("y") * 2 + (pl.col("y") == 0) * (pl.col("age").fill_null(0) > 0))
+    table = payments().with_columns(y=pl.max_horizontal(2 * pl.col("y"), pl.col("age") > 0))
     report = train(table, time="ts", positive=2, min_recall=0.7, out=tmp_path)
     rows = cutline.predict(tmp_path, table[2400:])
     assert (
@@ -249,81 +200,6 @@ def test_an_earlier_run_is_kept(run):
         with pytest.raises(InputError, match="not be overwritten"):
             cutline.predict(run[0], run[0] / "test.csv", output=target)
     assert (run[0] / "model.json").read_bytes() == before
-
-
-@pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
-def test_predict_repeats_the_run_from_any_format(run, tested, tmp_path, suffix):
-    given = tested.drop("score", "flagged", "expected_loss", "y", strict=False)
-    given = given.select(reversed(given.columns)).rename({"risk": "RISK"})
-    given = given.with_columns(pl.col("channel").str.to_uppercase(), extra=1)
-    blank, coded = given["age"].is_null().arg_max(), (given["channel"] == "010").arg_max()
-    for rows in (slice(None), slice(blank, blank + 1), slice(coded, coded + 1)):
-        path = tmp_path / f"new.{suffix}"
-        assert cutline.predict(run[0], given[rows], output=path).columns[: given.width] == given.columns
-        assert cutline.predict(run[0], path)["score", "flagged"].equals(tested[rows]["score", "flagged"])
-
-
-def test_predict_takes_unseen_categories_and_names_what_is_missing(run, tested):
-    one, other = (
-        cutline.predict(run[0], tested.with_columns(channel=pl.lit(name))) for name in ("fax", "tv")
-    )
-    assert one["score"].equals(other["score"])
-    with pytest.raises(InputError, match='"risk"'):
-        cutline.predict(run[0], tested.drop("risk"))
-
-
-def test_expected_loss_flags_by_amount_and_needs_it(tmp_path):
-    report = train(rule="expected-loss", drop="amount", out=tmp_path, **COSTS)
-    row = payments()[:1].with_columns(risk=0.0)
-    rows = pl.concat([row.with_columns(amount=amount) for amount in (1.0, 1e6)])
-    assert cutline.predict(tmp_path, rows)["flagged"].to_list() == [0, 1]
-    assert cutline.predict(tmp_path, tmp_path / "test.csv")["flagged"].sum() == report.counts.flagged
-    with pytest.raises(InputError, match="every row's cost"):
-        cutline.predict(tmp_path, row.with_columns(amount=None))
-
-
-def test_no_cell_becomes_a_formula(run, tmp_path):
-    rows = payments(3).with_columns(pl.Series("=note", ["=1+1", "{=A1}", "a;@b"]))
-    cutline.predict(run[0], rows, output=[tmp_path / "out.xlsx", tmp_path / "out.csv"])
-    cells = [cell for row in openpyxl.load_workbook(tmp_path / "out.xlsx").active for cell in row]
-    assert {cell.data_type for cell in cells} == {"s", "n"}
-    assert pl.read_csv(tmp_path / "out.csv")["'=note"].to_list() == ["'=1+1", "{=A1}", "a;'@b"]
-
-
-@pytest.mark.parametrize(
-    ("name", "change", "message"),
-    [
-        ("model.json", lambda text: text.replace('"format": 1', '"format": 2'), "Upgrade"),
-        ("model.json", lambda text: text.replace('"web"', '"wob"'), "damaged"),
-        ("model.json", lambda text: text[:99], "damaged"),
-        ("model.json", lambda text: "[]", "damaged"),
-        ("xgboost.json", lambda text: text[:-9], "damaged"),
-    ],
-)
-def test_a_newer_or_damaged_run_is_refused(run, tmp_path, name, change, message):
-    copy = shutil.copytree(run[0], tmp_path / "run")
-    (copy / name).write_text(change((copy / name).read_text()))
-    with pytest.raises(InputError, match=message):
-        cutline.predict(copy, payments(3))
-
-
-def test_predict_imports_no_modelling_library(run):
-    code = (
-        "import sys, cutline; cutline.predict(*sys.argv[1:]); print({'sklearn', 'xgboost'} & {*sys.modules})"
-    )
-    done = subprocess.run([sys.executable, "-c", code, run[0], run[0] / "test.csv"], capture_output=True)
-    assert done.stdout.strip() == b"set()"
-
-
-@pytest.mark.parametrize("classes", [2, 4])
-def test_trees_in_numpy_match_xgboost_to_the_last_bit(classes):
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(700, 5)).round(1).astype(np.float32)
-    y = (X[:, 0] * X[:, 1] + rng.normal(size=700)).astype(int) % classes
-    booster = xgboost.XGBClassifier(n_estimators=60, n_jobs=1).fit(X, y).get_booster()
-    outputs = 1 if classes == 2 else classes
-    walked = Trees(bytes(booster.save_raw("json"))).margins(X, outputs)
-    assert np.array_equal(walked, leaf_sums(booster, X, outputs))
 
 
 def test_the_command_line_on_the_bank_table(reference, capsys):
