@@ -85,8 +85,13 @@ def test_hard_predictions(separation, cut, code):
     assert "roc_auc_meaning" not in found
 
 
-def test_nothing_flagged_is_low_recall_and_not_low_precision():
-    assert findings(*sample(), threshold=2)["low_recall"].case == "movable"
+def test_catching_nothing_is_a_warning_that_names_a_better_threshold():
+    y, p = sample()
+    found = findings(y, p, threshold=2)
+    evidence = found["catches_nothing"].evidence
+    assert evidence["tp"] == np.sum((p >= evidence["threshold"]) & y) > 0
+    assert found["catches_nothing"].severity == "warning"
+    assert not {"low_recall", "low_precision"} & set(found)
 
 
 def test_an_inverted_score_is_told_and_never_flipped():

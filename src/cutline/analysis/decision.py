@@ -10,7 +10,7 @@ from cutline.analysis.entities import Clustering
 from cutline.analysis.evidence import Evidence, counting, gather
 from cutline.analysis.operating import Operating, operating
 from cutline.analysis.result import Judgement
-from cutline.analysis.threshold import Basis, pick_threshold
+from cutline.analysis.threshold import Basis, Pick, pick_threshold
 from cutline.core.counts import Counts
 from cutline.core.estimate import Estimate, estimate
 from cutline.core.metrics import METRICS
@@ -84,9 +84,18 @@ def _picked_here(evidence: Evidence) -> Decision:
     selection = Selection("same_data", pick.basis, pick.objective)
     if pick.optimum:
         plain = operating(evidence, pick.optimum.plain)
-        selection = replace(selection, corrected=pick.optimum.corrected, plain_optimum=plain)
+        selection = replace(selection, corrected=_no_better_than_seen(pick, evidence), plain_optimum=plain)
     threshold = evidence.threshold(pick.index)
     return Decision(evidence, threshold, selection, pick.judgements)
+
+
+def _no_better_than_seen(pick: Pick, evidence: Evidence) -> float | None:
+    """The correction starts from the sample's own optimum, so by luck it can pass the steadied pick."""
+    if not (pick.objective and pick.optimum and pick.optimum.corrected is not None):
+        return None
+    metric = METRICS[pick.objective]
+    worse = min if metric.higher_is_better else max
+    return worse(pick.optimum.corrected, float(metric.value(evidence.at(pick.index))))
 
 
 def all_metrics(source: Source, decision: Decision, top: Sequence[str] = ()) -> dict[str, Estimate]:

@@ -12,6 +12,7 @@ from cutline.core.estimate import Estimate
 from cutline.core.policy import Policy
 from cutline.core.spreads import ShareSpread, Spread
 
+RED = {"past_red_line", "ruled_out"}
 POWER = 0.8  # of the larger sample that a yellow asks for
 
 AnyResult = TypeVar("AnyResult", bound=Result)
@@ -78,16 +79,22 @@ def _more_positives(growth: float, positives: int) -> int | None:
     return int(float(f"{math.ceil(more):.2g}")) if 0 < more < 1e9 else None
 
 
+def _gravity(judgement: Judgement) -> tuple[bool, bool, bool, int]:
+    """Red before yellow before green, and within each the policy's own lines before those implied."""
+    status = judgement.status
+    return status not in RED, status == "met", bool(judgement.implied_by), get_args(Status).index(status)
+
+
 def conclude(result: AnyResult, approved_by: str | None = None) -> AnyResult:
     """Silences and ranks the findings, puts the worst requirement first, and gives the verdict."""
     heard = [finding for finding in result.findings if finding.code not in result.policy.silence]
     findings = sorted(heard, key=lambda finding: get_args(Severity).index(finding.severity))
-    judgements = sorted(result.requirements, key=lambda judgement: get_args(Status).index(judgement.status))
+    judgements = sorted(result.requirements, key=_gravity)
     statuses = {judgement.status for judgement in judgements}
     verdict: Verdict | None
     if not judgements:
         verdict = None
-    elif statuses & {"past_red_line", "ruled_out"}:
+    elif statuses & RED:
         verdict = "red"
     elif statuses == {"met"} and not any(finding.severity == "blocker" for finding in findings):
         verdict = "green"

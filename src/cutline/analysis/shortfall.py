@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from cutline.analysis.bagging import optimum
 from cutline.analysis.decision import Decision
 from cutline.analysis.demands import demands_of
 from cutline.analysis.evidence import Evidence
+from cutline.analysis.operating import operating
 from cutline.analysis.requirements import Requirement
 from cutline.analysis.result import Finding
 from cutline.core.arrays import Bools, Values
@@ -25,8 +27,10 @@ def shortfall(decision: Decision) -> list[Finding]:
     floors = {name: policy.require[name].green if name in policy.require else USUAL_FLOOR for name in PAIR}
     low = [name for name in PAIR if _below(name, seen[name], floors[name])]
     stated = [name for name in low if name in policy.require]
-    # With costs, one low figure is a choice.
-    if not low or (not stated and len(low) == 1 and policy.cost.given):
+    if not at.counts.tp:
+        return [_catches_nothing(decision)]
+    # With costs, low figures are a choice, and the savings judge it.
+    if not low or (not stated and policy.cost.given):
         return []
     low = stated or low
     facts: dict[str, Any] = {**seen, **vars(at.counts.plain()), "line": "policy" if stated else "usual"}
@@ -35,6 +39,15 @@ def shortfall(decision: Decision) -> list[Finding]:
     case, remedy = _remedy(decision, low, floors, bool(stated)) if evidence.scored else ("predicted", {})
     code = f"low_{low[0]}" if len(low) == 1 else "low_precision_and_recall"
     return [Finding(code, "warning" if stated else "info", facts | remedy, case)]
+
+
+def _catches_nothing(decision: Decision) -> Finding:
+    evidence = decision.evidence
+    facts = {"positives": evidence.survey.positives}
+    if not evidence.scored:
+        return Finding("catches_nothing", "warning", facts, "predicted")
+    best = operating(evidence, optimum(METRICS["f1"], evidence, evidence.candidates).plain)
+    return Finding("catches_nothing", "warning", facts | {"threshold": best.threshold} | vars(best.counts))
 
 
 def _remedy(

@@ -50,7 +50,7 @@ def _app(arguments: list[str], say: Voice) -> typer.Typer:
     @app.callback(help=say("cli.about"), epilog=say("cli.example"))
     def program(
         version: Annotated[
-            bool, typer.Option("--version", callback=print_version, help=say("cli.version"))
+            bool, typer.Option("--version", callback=print_version, metavar=" ", help=say("cli.version"))
         ] = False,
         lang: Annotated[str | None, typer.Option(help=say("option.lang"))] = None,
     ) -> None: ...

@@ -60,7 +60,9 @@ class Report(Generic[AnyResult]):
         return [*super().__dir__(), *vars(self.result)]
 
     def page(self, lang: str | None = None) -> Page:
-        page: Page = _page_builder(self.result.command)(self.result, Voice(checked_language(lang) or self.lang))
+        page: Page = _page_builder(self.result.command)(
+            self.result, Voice(checked_language(lang) or self.lang)
+        )
         return page
 
     def to_dict(self) -> dict[str, Any]:

@@ -14,7 +14,7 @@ def threshold_section(result: CheckResult, say: Voice) -> list[Block]:
     blocks: list[Block] = [Text(say("common.space").join(_story(result, say)))]
     blocks += [Text(_nearest(nearest, say)) for nearest in result.nearest]
     blocks.append(_neighbours(result, result.threshold, say))
-    if result.what_if.costs:
+    if result.what_if.costs and result.policy.cost.given:
         blocks.append(Text(near_best(result.what_if, say), quiet=True))
     return [Section(say("check.threshold.title"), blocks)]
 
@@ -52,7 +52,9 @@ def _nearest(nearest: Nearest, say: Voice) -> str:
 def _neighbours(result: CheckResult, threshold: float, say: Voice) -> Table:
     """Each figure is followed by its change from the threshold in use."""
     pick = Operating(threshold, result.counts, {name: one.value for name, one in result.metrics.items()})
-    points = {"pick": pick, **result.alternatives}
+    points = {"pick": pick} | {
+        name: one for name, one in result.alternatives.items() if one.threshold != threshold
+    }
     if (plain := result.selection.plain_optimum) and plain.counts != pick.counts:
         points["plain"] = plain
     last = "cost" if "cost" in pick.metrics else "f1"

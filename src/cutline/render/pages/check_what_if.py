@@ -15,7 +15,7 @@ def what_if_section(result: CheckResult, say: Voice) -> list[Block]:
     if found.costs:
         unit = "" if found.ratio else say("common.space") + say("what_if.unit")
         blocks += [Text(say("what_if.costs") + unit), _costs_table(result, say)]
-        if result.threshold is None:  # otherwise it stands with the threshold
+        if result.threshold is None or not result.policy.cost.given:  # otherwise it stands with the threshold
             blocks.append(Text(near_best(found, say)))
     if not found.asked:
         blocks.append(Text(say("what_if.ask"), quiet=True))

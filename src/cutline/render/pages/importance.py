@@ -57,6 +57,8 @@ def _banner(result: ImportanceResult, say: Voice) -> Banner:
         told = [say(f"importance.{reason}", metric=metric)]
         return Banner("neutral", say("importance.label"), say("importance.none"), told)
     loss = say.spell(result.features[needed[0]].value, spelling)
+    if spelling == "percent":
+        loss = say("common.points", points=loss.removesuffix("%"))
     told = [say("importance.top", name=needed[0], metric=metric, loss=loss)]
     if idle := len(result.features) - len(needed):
         told.append(say("importance.idle", count=idle))
