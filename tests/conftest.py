@@ -1,8 +1,12 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from cutline.data.spark_session import session_on
+from tests.data.spark_samples import MASTER
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -20,6 +24,22 @@ def reference():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set CUTLINE_REFERENCE_DATA to the folder of reference data")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def java():
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which("java", path=Path(home, "bin") if home else None):
+        pytest.skip("Spark needs Java: put it on the PATH, or set JAVA_HOME")
+
+
+@pytest.fixture(scope="session")
+def spark(java):
+    """Tests that use it belong in `xdist_group("spark")`, so that only one worker starts Spark."""
+    session = session_on(MASTER)
+    session.conf.set("spark.sql.shuffle.partitions", 2)
+    yield session
+    session.stop()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -97,3 +97,18 @@ def test_standard_input_in_a_real_process_without_heavy_imports():
     )
     assert json.loads(done.stdout)["rows"] == 2
     assert not re.search(r"'(pandas|sklearn|xgboost|pyspark|jinja2|scipy\.stats)'", done.stderr)
+
+
+@pytest.mark.parametrize("more", ["", "--json"])
+def test_a_closed_pipe_is_quiet_and_keeps_the_exit_code(run, more):
+    line = f"{CHECK} --threshold 99 --min-recall 0.9 {more}"
+    program = [sys.executable, "-m", "cutline", *line.split()]
+    with subprocess.Popen(program, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert process.returncode == run(line)[0] == 4
+
+
+@pytest.mark.parametrize("command", ["", *COMMANDS])
+def test_help_shows_no_bool_or_braces(run, command):
+    assert not re.search(r"<bool>|\{\w+\}", run(f"{command} --help")[1])

@@ -11,6 +11,7 @@ from sklearn import metrics
 import cutline
 from benchmarks.simulation.monitoring import weeks
 from cutline.cli.app import main
+from cutline.data.export import csv_bytes
 from tests.commands.live_samples import DECISION, decided, error_of, live, states, unlabelled
 
 GOOD, BAD = 0.87, 0.5
@@ -283,3 +284,14 @@ def test_the_command_line_on_a_run_folder(report, tmp_path, capsys):
     printed = json.loads(capsys.readouterr().out)
     assert (stopped.value.code, printed["verdict"], printed["threshold"]) == (4, "red", 0.5)
     assert "overwritten" in error_of(tmp_path, tmp_path / "live.csv", output=tmp_path / "report.json")
+
+
+def test_the_apostrophe_that_guards_a_csv_is_no_drift(tmp_path):
+    kinds = pl.when(pl.int_range(pl.len()) % 2 == 0).then(pl.lit("=x")).otherwise(pl.lit("y")).alias("+/-")
+    saved = cutline.check(live([0.87] * 8, seed=1).with_columns(kinds), **DECISION, min_recall=0.8)
+    rows = live([0.87] * 2).with_columns(kinds)
+    (tmp_path / "live.csv").write_bytes(csv_bytes(rows))
+    assert "'=x" in (tmp_path / "live.csv").read_text()
+    report, expected = cutline.monitor(saved, tmp_path / "live.csv"), cutline.monitor(saved, rows)
+    assert not [shift for period in report.periods for shift in period.drift if shift.drifted]
+    assert [one.code for one in report.findings] == [one.code for one in expected.findings]

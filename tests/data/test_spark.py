@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 
-import numpy as np
 import polars as pl
 import pytest
 
@@ -12,7 +11,6 @@ import cutline
 from cutline.data import spark as partitions
 from cutline.data import tables
 from cutline.data.roles import Reading
-from cutline.data.spark_session import session_on
 from tests.data.large_samples import (
     EVERYTHING,
     ROLES,
@@ -22,30 +20,14 @@ from tests.data.large_samples import (
     synthetic,
     with_cells,
 )
+from tests.data.spark_samples import MASTER, spread
 
 pytestmark = [pytest.mark.xdist_group("spark"), pytest.mark.filterwarnings("ignore:PySpark does not yet")]
-
-MASTER = "local-cluster[2,1,2048]"
-
-
-@pytest.fixture(scope="module")
-def spark():
-    session = session_on(MASTER)
-    session.conf.set("spark.sql.shuffle.partitions", 2)
-    yield session
-    session.stop()
 
 
 @pytest.fixture(scope="module")
 def rows():
     return with_cells(synthetic(), y={5: None}, p={9: None, 2000: float("nan")}, card={3: None, 2999: None})
-
-
-def spread(spark, frame, *sizes):
-    """A DataFrame whose partitions have these sizes, with the rest of the rows in a last one."""
-    part = np.repeat(np.arange(len(sizes) + 1, dtype=np.int32), [*sizes, len(frame) - sum(sizes)])
-    whole = spark.createDataFrame(frame.with_columns(part=part).to_arrow()).coalesce(1)
-    return whole.repartitionById(len(sizes) + 1, "part").drop("part").localCheckpoint()
 
 
 def test_nulls_and_nan_in_empty_and_skewed_partitions(spark, rows, monkeypatch):
@@ -122,6 +104,7 @@ def test_paths_and_tables(spark, rows, tmp_path):
     assert "delta" in error_of(tmp_path / "delta", **ROLES, spark=MASTER)
 
 
+@pytest.mark.usefixtures("java")
 def test_the_command_line_prints_nothing_but_the_report(tmp_path):
     synthetic().write_parquet(tmp_path / "rows.parquet")
     program = [sys.executable, "-c", "from cutline.cli.app import main; main()"]
@@ -131,6 +114,16 @@ def test_the_command_line_prints_nothing_but_the_report(tmp_path):
     expected = cutline.check(pl.read_parquet(tmp_path / "rows.parquet"), **ROLES).to_dict()
     assert json.loads(done.stdout)["counts"] == expected["counts"]
     assert [path.name for path in tmp_path.iterdir()] == ["rows.parquet"]
+
+
+@pytest.mark.usefixtures("java")
+def test_looking_a_table_up_leaves_nothing_behind(tmp_path):
+    arguments = ["check", "scores", "--label", "y", "--score", "p", "--spark", "local[1]"]
+    done = subprocess.run(
+        [sys.executable, "-m", "cutline", *arguments], capture_output=True, text=True, cwd=tmp_path
+    )
+    assert "no data files or table" in done.stderr
+    assert not list(tmp_path.iterdir())
 
 
 def test_without_the_extra(monkeypatch):

@@ -6,12 +6,12 @@ import pytest
 import cutline
 from tests.commands.live_samples import decided, live
 from tests.data.large_samples import assert_same
-from tests.data.test_spark import spark, spread  # noqa: F401
+from tests.data.spark_samples import spread
 
 pytestmark = pytest.mark.xdist_group("spark")
 
 
-def test_late_labels_and_a_failure_in_empty_and_skewed_partitions(spark):  # noqa: F811
+def test_late_labels_and_a_failure_in_empty_and_skewed_partitions(spark):
     rows = live([0.87, 0.4, 0.87]).with_row_index("id").cast({"id": pl.Int64})
     saved, options = decided(min_recall=0.8), {"labels": rows.head(2000).select("id", "y"), "id": "id"}
     report = cutline.monitor(saved, spread(spark, rows.drop("y"), 0, 2, 1500), **options)

@@ -4,12 +4,12 @@ import inspect
 import sys
 from collections.abc import Callable
 from itertools import pairwise
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import cutline
+from cutline.cli.help import Command, Program
 from cutline.core.errors import InputError
 from cutline.language.catalog import LANGUAGES, Voice, speaking
 
@@ -36,6 +36,7 @@ def _language_asked_for(arguments: list[str]) -> str | None:
 def _app(arguments: list[str], say: Voice) -> typer.Typer:
     """Only the command that was named is imported, so that the program starts quickly."""
     app = typer.Typer(
+        cls=Program,
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
@@ -52,19 +53,21 @@ def _app(arguments: list[str], say: Voice) -> typer.Typer:
         version: Annotated[
             bool, typer.Option("--version", callback=print_version, metavar=" ", help=say("cli.version"))
         ] = False,
-        lang: Annotated[str | None, typer.Option(help=say("option.lang"))] = None,
+        lang: Annotated[str | None, typer.Option(metavar=" ", help=say("option.lang"))] = None,
     ) -> None: ...
 
     for name in COMMANDS:
         if name in arguments[:3]:
             example = say("cli.examples", examples=say(f"{name}.example"))
-            app.command(name, help=say(f"cli.command.{name}"), epilog=example)(_runner(name, say))
+            register = app.command(name, cls=Command, help=say(f"cli.command.{name}"), epilog=example)
+            register(_runner(name, say))
         else:
             app.command(name, help=say(f"cli.command.{name}"))(lambda: None)
     return app
 
 
 def _runner(name: str, say: Voice) -> Callable[..., None]:
+    from cutline.cli.output import present, tell
     from cutline.cli.parameters import parameters_of
 
     function = getattr(cutline, name)
@@ -72,41 +75,12 @@ def _runner(name: str, say: Voice) -> Callable[..., None]:
     def run(json: bool = False, **options: Any) -> None:
         given = {option: value for option, value in options.items() if value is not None}
         try:
-            raise typer.Exit(_present(function(**given), json, given.get("output"), name, say))
+            raise typer.Exit(present(function(**given), json, given.get("output"), name, say))
         except InputError as error:
-            _tell([say("cli.error", message=str(error))])
+            tell([say("cli.error", message=str(error))])
             raise typer.Exit(BAD_INPUT) from None
 
     parameters = parameters_of(function, say)
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
-
-
-def _present(answer: Any, as_json: bool, output: Any, name: str, say: Voice) -> int:
-    """Prints a report, the path of a written file, or a table. Returns the exit code."""
-    from rich.console import Console
-
-    from cutline.commands.options import listed
-    from cutline.render.terminal import print_page
-
-    wrote = [say("cli.wrote", path=path) for path in listed(output)]
-    if isinstance(answer, Path):
-        _tell([say(f"{name}.wrote", path=answer)], sys.stdout)
-    elif not isinstance(answer, cutline.Report):
-        _tell(wrote) if output else answer.write_csv(sys.stdout.buffer)
-    elif as_json:
-        sys.stdout.buffer.write(answer.to_json().encode())
-        _tell([*answer.notes, *wrote])
-    else:
-        print_page(answer.page(), Console())
-        if notes := [*answer.notes, *wrote]:
-            _tell(["", *notes], sys.stdout)
-    return answer.exit_code if isinstance(answer, cutline.Report) else 0
-
-
-def _tell(lines: list[str], stream: Any = None) -> None:
-    from cutline.render.plain import harmless
-
-    for line in lines:
-        print(harmless(line), file=stream or sys.stderr)

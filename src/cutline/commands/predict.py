@@ -10,7 +10,8 @@ import polars as pl
 from cutline.commands.command import command
 from cutline.commands.options import PathLike, listed
 from cutline.core.errors import InputError
-from cutline.data.export import disarmed, writer_for
+from cutline.core.formula_guard import disarmed
+from cutline.data.export import writer_for
 from cutline.data.features import with_parsed_numbers
 from cutline.data.files import write_atomically
 from cutline.data.opening import open_table

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from cutline.core.arrays import Bools, Ints
 from cutline.core.errors import InputError
+from cutline.core.formula_guard import without_guard
 from cutline.language.catalog import Voice
 
 YES = frozenset({"1", "true", "t", "yes", "y", "是"})
@@ -28,8 +29,11 @@ _BLOCK = 1 << 16
 
 
 def fold(value: object) -> str:
-    """One key for all spellings of a name: spaces, letter case and `1.0` for `1` make no difference."""
-    text = str(value)
+    """One key for all spellings of a name: spaces, letter case and `1.0` for `1` make no difference.
+
+    Nor does the apostrophe that writing a CSV file puts before `=x`.
+    """
+    text = without_guard(str(value))
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
     text = " ".join(text.casefold().split())

@@ -3,14 +3,14 @@
 import io
 import os
 from collections.abc import Callable
-from datetime import datetime
 from pathlib import Path
 
 import polars as pl
 
 from cutline.core.errors import InputError
+from cutline.core.formula_guard import disarmed
 from cutline.data.categories import as_text
-from cutline.data.spreadsheet import _FORMULA_START, _NUMBER, _SIGNED, _inert
+from cutline.data.spreadsheet import plain_workbook
 
 MOST_SHEET_ROWS = 1_048_575
 _MAY_BE_FORMULA = r"""(?:^|[;\t\r\n])[\s"]*[^\w\s]"""  # a quick first sieve
@@ -30,11 +30,6 @@ def csv_bytes(frame: pl.DataFrame) -> bytes:
     pl.DataFrame(columns).write_csv(content)
     text = content.getvalue()
     return text if text.isascii() else "\ufeff".encode() + text
-
-
-def disarmed(cell: str) -> str:
-    """A sign by itself is no formula."""
-    return cell if len(cell) == 1 or _SIGNED.fullmatch(cell) else _FORMULA_START.sub(r"\1'", cell)
 
 
 def _safe(column: pl.Series) -> pl.Series:
@@ -59,21 +54,6 @@ def _parquet_bytes(frame: pl.DataFrame) -> bytes:
 
 
 def _workbook_bytes(frame: pl.DataFrame) -> bytes:
-    import xlsxwriter
-
     if len(frame) > MOST_SHEET_ROWS:
         raise InputError("predict.error.long_sheet", rows=len(frame), most=MOST_SHEET_ROWS)
-    content = io.BytesIO()
-    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
-        book.set_properties({"created": datetime(2000, 1, 1)})  # the same rows give the same file
-        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
-        for place, column in enumerate(frame):
-            sheet.write_string(0, place, _inert(column.name), bold)
-            cells = _text(column).to_list()
-            is_numeric = all(_NUMBER.fullmatch(cell) for cell in set(cells) if cell)
-            write = sheet.write_number if is_numeric else sheet.write_string
-            for row, cell in enumerate(cells, 1):
-                if cell:
-                    write(row, place, float(cell) if is_numeric else _inert(cell))
-        sheet.freeze_panes(1, 0)
-    return content.getvalue()
+    return plain_workbook((column.name, _text(column).to_list()) for column in frame)

@@ -97,6 +97,10 @@ def _from_numpy(name: str, array: Any) -> pl.Series:
             array = np.strings.decode(array, "utf-8", "replace")
     if (two := two_values(array)) and all(isinstance(value, str) for value in two[0]):
         return pl.Series(name, list(map(str, two[0]))).gather(two[1])
+    if array.dtype.kind == "O" and len(array) and isinstance(array[0], str):
+        with suppress(TypeError, ValueError):  # all text is common, and much quicker without a list
+            if (series := pl.Series(name, array)).dtype == pl.String:
+                return series
     return _from_objects(name, array.tolist())
 
 

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 import polars as pl
@@ -62,6 +63,8 @@ def session_on(master: str) -> "SparkSession":
             )
         return running
     builder = SparkSession.builder.master(master).appName("cutline").config(map=dict(_SETTINGS))
+    # Nothing is written there, but looking a table up would create `spark-warehouse` in the user's folder.
+    builder = builder.config("spark.sql.warehouse.dir", Path(tempfile.gettempdir()).as_uri())
     if master.startswith("local"):
         builder = builder.config(map=dict(_LOCAL_SETTINGS))
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")

@@ -3,45 +3,49 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
+from typing import Any
+
+from cutline.core.formula_guard import disarmed
 
 # Spreadsheets keep 15 digits and drop leading zeros, so longer whole numbers and codes stay text.
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,10})(\.[0-9]+)?|-?[0-9](\.[0-9]+)?[eE]-[0-9]{1,2}")
-_SIGNED = re.compile(r"[-+][0-9][0-9.,]*([eE][-+]?[0-9]+)?")
-# Where semicolons or tabs separate cells, a new one can start in the middle of ours.
-_FORMULA_START = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[-+=@＝＋－＠])""")
 _WIDTHS = (10, 40)
 
 
 def to_csv(rows: Sequence[Sequence[str]]) -> bytes:
     """UTF-8 with the byte order mark that Excel needs. An apostrophe disarms what looks like a formula."""
     text = io.StringIO()
-    csv.writer(text).writerows(
-        [cell if _SIGNED.fullmatch(cell) else _FORMULA_START.sub(r"\1'", cell) for cell in row]
-        for row in rows
-    )
+    csv.writer(text).writerows([disarmed(cell, lone_sign=True) for cell in row] for row in rows)
     return text.getvalue().encode("utf-8-sig")
+
+
+def plain_workbook(columns: Iterable[tuple[str, Sequence[str | None]]]) -> bytes:
+    """Each column is a title and its cells."""
+    content = io.BytesIO()
+    with _workbook(content) as book:
+        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
+        for column, (title, cells) in enumerate(columns):
+            sheet.write_string(0, column, _inert(title), bold)
+            _write_cells(sheet, column, cells)
+        sheet.freeze_panes(1, 0)
+    return content.getvalue()
 
 
 def to_workbook(rows: Sequence[Sequence[str]], answers: int, choices: Sequence[str], prompt: str) -> bytes:
     """The column at `answers` is shaded, and offers `choices` with a `prompt`."""
-    import xlsxwriter
-
     content = io.BytesIO()
-    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
-        book.set_properties({"created": datetime(2000, 1, 1)})  # the same rows give the same file
+    with _workbook(content) as book:
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
         shaded = book.add_format({"bg_color": "#FFF8DC", "border": 4, "num_format": "@"})
         for column, (title, *cells) in enumerate(zip(*rows, strict=True)):
             sheet.write_string(0, column, _inert(title), bold)
-            is_numeric = all(_NUMBER.fullmatch(cell) for cell in cells if cell)
-            for row, cell in enumerate(cells, 1):
-                if column == answers:
-                    sheet.write_blank(row, column, None, shaded)
-                elif cell:
-                    write = sheet.write_number if is_numeric else sheet.write_string
-                    write(row, column, float(cell) if is_numeric else _inert(cell))
+            if column == answers:
+                sheet.write_column(1, column, [None] * len(cells), shaded)
+            else:
+                _write_cells(sheet, column, cells)
             longest = max(len(text.encode("gb18030")) for text in (title, *cells))  # Chinese is twice as wide
             sheet.set_column(column, column, min(max(longest + 4, _WIDTHS[0]), _WIDTHS[1]))
         listable = all(re.fullmatch(r"[\w ?.-]{1,60}", choice) for choice in choices)
@@ -50,6 +54,23 @@ def to_workbook(rows: Sequence[Sequence[str]], answers: int, choices: Sequence[s
         sheet.autofilter(0, 0, len(rows) - 1, len(rows[0]) - 1)
         sheet.freeze_panes(1, answers + 1)
     return content.getvalue()
+
+
+@contextmanager
+def _workbook(content: io.BytesIO) -> Iterator[Any]:
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        book.set_properties({"created": datetime(2000, 1, 1)})  # the same rows give the same file
+        yield book
+
+
+def _write_cells(sheet: Any, column: int, cells: Sequence[str | None]) -> None:
+    is_numeric = all(_NUMBER.fullmatch(cell) for cell in set(cells) if cell)
+    write = sheet.write_number if is_numeric else sheet.write_string
+    for row, cell in enumerate(cells, 1):
+        if cell:
+            write(row, column, float(cell) if is_numeric else _inert(cell))
 
 
 def _inert(text: str) -> str:

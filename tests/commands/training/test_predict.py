@@ -10,6 +10,7 @@ import xgboost
 
 import cutline
 from cutline import InputError
+from cutline.cli.app import main
 from cutline.models.training.trees import Trees, leaf_sums
 from tests.commands.training.tables import COSTS, payments, train
 
@@ -88,3 +89,10 @@ def test_trees_in_numpy_match_xgboost_to_the_last_bit(classes):
     outputs = 1 if classes == 2 else classes
     walked = Trees(bytes(booster.save_raw("json"))).margins(X, outputs)
     assert np.array_equal(walked, leaf_sums(booster, X, outputs))
+
+
+def test_printed_rows_hold_no_formula(run, tested, tmp_path, capfd):
+    tested.head(3).with_columns(note=pl.lit("=1+1")).write_parquet(tmp_path / "new.parquet")
+    with pytest.raises(SystemExit):
+        main(["predict", str(run[0]), str(tmp_path / "new.parquet")])
+    assert pl.read_csv(capfd.readouterr().out.encode())["note"].to_list() == ["'=1+1"] * 3

@@ -1,0 +1,57 @@
+"""Prints what a command returns."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any, TextIO
+
+from cutline.commands.options import listed
+from cutline.commands.report import Report
+from cutline.language.catalog import Voice
+from cutline.render.blocks import Page
+from cutline.render.plain import harmless
+
+
+def present(answer: Any, as_json: bool, output: Any, name: str, say: Voice) -> int:
+    """Prints a report, the path of a written file, or a table. Returns the exit code."""
+    try:
+        _print_answer(answer, as_json, [say("cli.wrote", path=path) for path in listed(output)], name, say)
+        sys.stdout.flush()
+    except BrokenPipeError:  # a reader such as `head` has had enough, which changes no verdict
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return answer.exit_code if isinstance(answer, Report) else 0
+
+
+def tell(lines: list[str], stream: TextIO | None = None) -> None:
+    for line in lines:
+        print(harmless(line), file=stream or sys.stderr)
+
+
+def _print_answer(answer: Any, as_json: bool, wrote: list[str], name: str, say: Voice) -> None:
+    if isinstance(answer, Path):
+        tell([say(f"{name}.wrote", path=answer)], sys.stdout)
+    elif isinstance(answer, Report) and as_json:
+        sys.stdout.buffer.write(answer.to_json().encode())
+        tell([*answer.notes, *wrote])
+    elif isinstance(answer, Report):
+        _print_page(answer.page())
+        if notes := [*answer.notes, *wrote]:
+            tell(["", *notes], sys.stdout)
+    elif wrote:
+        tell(wrote)
+    else:
+        from cutline.data.export import csv_bytes
+
+        sys.stdout.buffer.write(csv_bytes(answer))
+
+
+def _print_page(page: Page) -> None:
+    from rich.console import Console
+
+    from cutline.render.terminal import print_page
+
+    class Terminal(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError  # Rich would exit with 1, whatever the verdict
+
+    print_page(page, Terminal())
