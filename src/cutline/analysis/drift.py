@@ -75,11 +75,11 @@ def find_drift(
     for name, known in profile.columns.items():
         if name in sample.columns:
             shifts += pair.column(name, known)
-    shifts = [replace(one, drifted=one.p * len(shifts) < alpha and _is_large(one)) for one in shifts]
+    shifts = [replace(one, drifted=one.p * len(shifts) < alpha and is_large(one)) for one in shifts]
     return sorted(shifts, key=lambda one: (not one.drifted, -one.bearing * one.drifted, -one.distance))
 
 
-def _is_large(shift: Shift) -> bool:
+def is_large(shift: Shift) -> bool:
     if shift.kind in SMALLEST_DISTANCE:
         return shift.distance >= SMALLEST_DISTANCE[shift.kind]
     low, high = sorted((shift.before, shift.after))

@@ -97,7 +97,7 @@ def decide_by_loss(
     validation: Source | None = None,
 ) -> Ruling:
     """Where only cost matters, the break-even point stands unless another threshold is clearly cheaper."""
-    costs = [_CostColumns.checked(one) for one in (source, validation) if one]
+    costs = [CostColumns.checked(one) for one in (source, validation) if one]
     ranked = RankedByLoss(source, calibrator)
     earlier = RankedByLoss(validation, calibrator) if validation else None
     decision = decide(ranked, policy, threshold=threshold, validation=earlier)
@@ -105,14 +105,14 @@ def decide_by_loss(
         even = 0.0 if "fp_cost" in costs[0].zeros else float(policy.cost.false_positive or 0)
         survey = (decision.validation or decision.evidence).survey
         both = gather(earlier or ranked, policy, [even, decision.threshold], survey=survey)
-        if not _clearly_cheaper(both, decision.threshold, even):
+        if not is_clearly_cheaper(both, decision.threshold, even):
             selection = Selection(decision.selection.origin, objective="cost")
             at_even = decide(ranked, policy, threshold=even)
             decision = replace(at_even, selection=selection, validation=both if earlier else None)
     return Ruling(ranked, earlier, decision, calibrator)
 
 
-def _clearly_cheaper(evidence: Evidence, threshold: float, other: float) -> bool:
+def is_clearly_cheaper(evidence: Evidence, threshold: float, other: float) -> bool:
     """Only the rows between the two thresholds differ, so only they add noise."""
     money = evidence.at(evidence.index(np.array([threshold, other]))).money
     assert money
@@ -122,14 +122,14 @@ def _clearly_cheaper(evidence: Evidence, threshold: float, other: float) -> bool
 
 
 @dataclass(frozen=True)
-class _CostColumns(Summed):
+class CostColumns(Summed):
     """A cost that is known only once the label is would hand the label to the rule."""
 
     rows: Floats  # negatives and positives
     zeros: dict[str, Floats]  # likewise, for each cost that is a column
 
     @staticmethod
-    def of(batch: Batch) -> "_CostColumns":
+    def of(batch: Batch) -> "CostColumns":
         cases, table = batch.cases, batch.table
         zeros: dict[str, Floats] = {}
         for role, cost in (("fp_cost", cases.fp_cost), ("fn_cost", cases.fn_cost)):
@@ -139,11 +139,11 @@ class _CostColumns(Summed):
                     column = table.roles[role]
                     table.refuse(column, np.isnan(table.numbers(column)), "check.error.rule_blank_cost")
         positives = np.count_nonzero(cases.positive)
-        return _CostColumns(np.array([len(cases) - positives, positives], dtype=np.float64), zeros)
+        return CostColumns(np.array([len(cases) - positives, positives], dtype=np.float64), zeros)
 
     @staticmethod
-    def checked(source: Source) -> "_CostColumns":
-        costs = source.fold(_CostColumns.of)
+    def checked(source: Source) -> "CostColumns":
+        costs = source.fold(CostColumns.of)
         if not costs.zeros:
             raise InputError("check.error.rule_needs_cost_column")
         for role, zeros in costs.zeros.items():

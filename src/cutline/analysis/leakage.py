@@ -55,8 +55,8 @@ def find_leakage(
         ]
         # No model is perfect, so that much is worth a word even of what looks like a score.
         suspects += [_finding(one, "warning") for one in readings if one.curve.roc_auc >= PERFECT_AUC]
-        findings += sorted(suspects, key=_rank)[:1]
-    findings.sort(key=_rank)
+        findings += sorted(suspects, key=gravest_first)[:1]
+    findings.sort(key=gravest_first)
     return [one for one in findings if one.severity != "info"][:MOST_FINDINGS] or findings[:1]
 
 
@@ -143,5 +143,5 @@ def _finding(reading: _Reading, severity: Severity | None = None) -> Finding:
     return Finding("leakage", severity, evidence, "strong" if severity == "info" else None)
 
 
-def _rank(finding: Finding) -> tuple[int, float]:
+def gravest_first(finding: Finding) -> tuple[int, float]:
     return get_args(Severity).index(finding.severity), -round(finding.evidence["roc_auc"], 2)

@@ -74,7 +74,7 @@ def _search(sample: Sample, error: Error, alpha: float) -> Segments:
         others = _some(sample.cases, np.flatnonzero(~own & ~wrong), _OTHER_ROWS, rng)
         conjunctions = search.run(restating(search, conditions, sample, rows[wrong[rows]], others), rng)
         whole = Rows(sample, np.flatnonzero(own) if conjunctions else rows[:0])
-        found = [_measure(whole, error, conditions, one) for one in conjunctions]
+        found = [measure_segment(whole, error, conditions, one) for one in conjunctions]
     found = [  # tests count rows, so weights have their say here
         one
         for one in found
@@ -104,7 +104,7 @@ def _some(cases: Cases, rows: Ints, most: int, rng: np.random.Generator) -> Ints
     return rows[drawn if repeats is None else np.cumsum(repeats).searchsorted(drawn, side="right")]
 
 
-def _measure(rows: Rows, error: Error, known: list[Condition], found: Conjunction) -> Segment:
+def measure_segment(rows: Rows, error: Error, known: list[Condition], found: Conjunction) -> Segment:
     sample, conditions = rows.sample, [known[index] for index in found.conditions]
     inside = reduce(np.logical_and, map(rows.meeting, conditions))
     wrong = sample.flagged != sample.cases.positive

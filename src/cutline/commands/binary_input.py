@@ -33,12 +33,13 @@ def load_validation(validation: Data, roles: Roles, options: Mapping[str, Any]) 
         return None
     if isinstance(validation, tuple) and len(validation) == 2:
         return load(
-            None, replace(_by_name(roles), label=validation[0], score=validation[1]), reading_of(options)
+            None, replace(named_by_role(roles), label=validation[0], score=validation[1]), reading_of(options)
         )
-    return load(validation, _by_name(roles), reading_of(options))
+    return load(validation, named_by_role(roles), reading_of(options))
 
 
-def _by_name(roles: Roles) -> Roles:
+def named_by_role(roles: Roles) -> Roles:
+    """For a second table: where a role came as an array, its column is named like the role."""
     values = {item.name: getattr(roles, item.name) for item in fields(roles) if item.name != "by"}
     arrays: dict[str, Any] = {
         role: role

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 from cutline.analysis.compare.judging import contrast
 from cutline.analysis.compare.result import CompareResult
 from cutline.analysis.gate import conclude
-from cutline.commands.binary_input import _by_name, checked_threshold, roles_of
+from cutline.commands.binary_input import checked_threshold, named_by_role, roles_of
 from cutline.commands.command import command
 from cutline.commands.options import BinaryOptions, listed, reading_of
 from cutline.commands.policy_input import policy_of
@@ -56,7 +56,10 @@ def _load_validation(
     validation: Data, roles: Roles, models: Mapping[str, Column], options: Mapping[str, Any]
 ) -> Rivals:
     """It has a column named like each model, or is a pair of labels and scores like the main ones."""
-    roles, scores = _by_name(roles), {name: one if is_name(one) else name for name, one in models.items()}
+    roles, scores = (
+        named_by_role(roles),
+        {name: one if is_name(one) else name for name, one in models.items()},
+    )
     if isinstance(validation, tuple) and len(validation) == 2:
         roles, scores, validation = replace(roles, label=validation[0]), named_models(validation[1]), None
         if scores.keys() != models.keys():

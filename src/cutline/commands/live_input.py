@@ -1,7 +1,7 @@
 """Opens live data with the columns of a saved decision."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -16,10 +16,9 @@ from cutline.data.late_labels import LabelFile
 from cutline.data.live import Live, LiveRules
 from cutline.data.opening import open_table
 from cutline.data.periods import Every
-from cutline.data.roles import Data, Roles
+from cutline.data.roles import COSTS, Data, Roles
+from cutline.data.table import Table
 from cutline.data.tables import open_tables
-
-COSTS = ("fp_cost", "fn_cost")
 
 
 @dataclass(frozen=True)
@@ -40,20 +39,19 @@ def open_live(saved: CheckResult, data: Data, every: Every, given: Mapping[str, 
         del usual["label"]
         required = {role: name for role, name in required.items() if role != "label"} | {"id": given["id"]}
     optional = {role: name for role, name in usual.items() if role not in required}
-    tables = open_tables(data, required, reading, optional=optional.values())
-    head = tables.head
-    found = {role: head.resolve(name) for role, name in optional.items() if _resembles(name, head.columns)}
-    absent = [optional[role] for role in optional.keys() - found.keys() - {"label"}]
-    head.roles.update(found)  # batches keep an entity's rows together only if they know its column
-    columns = dict(head.roles)
+    tables = open_tables(data, required, reading, optional_roles=optional)
+    columns = tables.head.roles
+    lacking = {role: name for role, name in optional.items() if role not in columns}
+    for name in lacking.values():
+        _refuse_lookalike(name, tables.head)
+    absent = [name for role, name in lacking.items() if role != "label"]
     costs = {role: cost for role, cost in costs.items() if role not in columns}
     if not all(role in columns or role in costs for role in COSTS):  # one cost alone prices nothing
         columns, costs = {role: name for role, name in columns.items() if role not in COSTS}, {}
     roles = Roles(
         label=None,
-        positive=classes.positive if "predicted" in columns else True,
         weights_are_counts=given.get("weights_are_counts")
-        or (saved.weights_are_counts and "weight" in found),
+        or (saved.weights_are_counts and "weight" in optional and "weight" in columns),
         by=tuple(name for name in policy.require_each if f"by {name}" in columns),
     )
     threshold = 1.0 if saved.threshold is None else saved.threshold
@@ -62,10 +60,11 @@ def open_live(saved: CheckResult, data: Data, every: Every, given: Mapping[str, 
     return Opened(Live(tables, rules), labels, sorted(set(absent)))
 
 
-def _resembles(name: str, columns: Sequence[str]) -> bool:
-    """`Is Fraud` for `is_fraud` is then refused with a hint, rather than taken for data without labels."""
-    wanted, *others = (re.sub(r"[\W_]", "", fold(one)) for one in (name, *columns))
-    return wanted in others
+def _refuse_lookalike(name: str, table: Table) -> None:
+    """`Is Fraud` for `is_fraud` is refused with a hint, rather than taken for data without labels."""
+    wanted, *others = (re.sub(r"[\W_]", "", fold(one)) for one in (name, *table.columns))
+    if wanted in others:
+        table.resolve(name)
 
 
 def _rank_values(saved: CheckResult, cases: Cases) -> Floats:

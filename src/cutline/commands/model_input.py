@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from cutline.core.cases import Cases
 from cutline.core.errors import InputError
 from cutline.core.metrics import Metric, find_metric
 from cutline.data.headers import matches
-from cutline.data.load import InMemory, load
+from cutline.data.load import load_in_memory
 from cutline.data.opening import is_name, open_table
 from cutline.data.roles import Data, Reading, Roles
 from cutline.models.extra import library_of
@@ -79,7 +79,7 @@ def score_rows(
 ) -> Scored:
     """Validates the roles first, since the labels tell which of the model's classes to score."""
     unscored = replace(roles, score=np.zeros(len(inputs.table)), predicted=None)
-    valid = cast(InMemory, load(data, unscored, reading, one_class_ok=one_class_ok)).valid
+    valid = load_in_memory(data, unscored, reading, one_class_ok=one_class_ok).valid
     if valid.classes.positive:
         inputs = replace(inputs, model=inputs.model.towards(valid.classes.positive))
     scores = inputs.scores()

@@ -18,8 +18,6 @@ from cutline.core.errors import InputError
 from cutline.data.periods import DAY
 from cutline.data.roles import Column, Data
 
-RUN_REPORT = "report.json"
-
 
 class MonitorOptions(ReadingOptions, RoleOptions, total=False):
     fp_cost: Column
@@ -49,7 +47,9 @@ def monitor(
     """
     inside = []
     if isinstance(report, str | os.PathLike) and Path(report).expanduser().is_dir():
-        inside = [report := Path(report).expanduser() / RUN_REPORT]
+        from cutline.models.training.run import REPORT
+
+        inside = [report := Path(report).expanduser() / REPORT]
         for path in listed(options.get("output")):
             check_destination(path, inside)
     saved, known_until = _decision(report), _end_of(as_of)

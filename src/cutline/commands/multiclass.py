@@ -9,7 +9,7 @@ import numpy as np
 from cutline.analysis.gate import conclude
 from cutline.analysis.multiclass.judging import assess
 from cutline.analysis.multiclass.result import MulticlassResult
-from cutline.commands.binary_input import _by_name, checked_threshold
+from cutline.commands.binary_input import checked_threshold, named_by_role
 from cutline.commands.command import command
 from cutline.commands.options import GateOptions, listed, reading_of
 from cutline.commands.policy_input import policy_of
@@ -71,7 +71,7 @@ def multiclass(
     source, earlier = load_classes(data, roles, scores, declared, reading), None
     if validation is not None:
         named = {name: column if is_name(column) else name for name, column in scores.items()}
-        earlier = load_classes(validation, _by_name(roles), named, declared, reading)
+        earlier = load_classes(validation, named_by_role(roles), named, declared, reading)
     result = assess(source, policy, positive, checked_threshold(threshold), earlier)
     return Report(conclude(result, options.get("approved_by")))
 

@@ -35,7 +35,7 @@ def policy_of(options: Mapping[str, Any]) -> Policy:
 
     require = {metric: given[name] for name, metric in SHORTCUTS.items() if name in given}
     shortcuts = {name: given[name] for name in SETTINGS if name in given}
-    shortcuts["require"] = require | _requirements(given.get("require"))
+    shortcuts["require"] = require | requirement_lines(given.get("require"))
     extra = from_plain(Policy, to_plain(shortcuts), Voice()("policy.options"))
     policy = replace(
         policy,
@@ -64,7 +64,7 @@ def _read(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def _requirements(written: Any) -> dict[str, Any]:
+def requirement_lines(written: Any) -> dict[str, Any]:
     """`f1=0.5`, or with a red line `f1=0.5,0.4`."""
     if isinstance(written, Mapping):
         return dict(written)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cutline.commands.policy_input import _requirements
+from cutline.commands.policy_input import requirement_lines
 from cutline.core.errors import InputError
 from cutline.core.policy import Classes, Policy
 from cutline.core.records import from_plain, to_plain
@@ -53,7 +53,7 @@ def named_models(score: Scores) -> dict[str, Column]:
 
 
 def with_margins(policy: Policy, margin: Margins) -> Policy:
-    extra = from_plain(Policy, to_plain({"margin": _requirements(margin)}), Voice()("policy.options"))
+    extra = from_plain(Policy, to_plain({"margin": requirement_lines(margin)}), Voice()("policy.options"))
     margins = {name.strip().lower(): lines for name, lines in (policy.margin | extra.margin).items()}
     return replace(policy, margin=margins)
 

@@ -18,6 +18,7 @@ from cutline.data.files import new_folder, write_atomically
 from cutline.data.roles import Column, Data
 from cutline.language.catalog import Voice
 from cutline.models.extra import require
+from cutline.models.training.run import PAGE, REPORT
 
 
 class TrainOptions(BinaryOptions, total=False):
@@ -69,7 +70,7 @@ def train(
             judged.run.save(folder)
             for name, rows in judged.scored.items():
                 write_atomically(folder / f"{name}.csv", csv_bytes(rows))
-            for name in ("report.json", "report.html"):
+            for name in (REPORT, PAGE):
                 report.save(folder / name)
     report.notes = [Voice()("train.unsaved" if out is None else "train.saved", folder=out)]
     return report

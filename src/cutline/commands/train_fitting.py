@@ -13,7 +13,8 @@ from cutline.analysis.training.result import Training
 from cutline.analysis.training.splitting import TRAIN, VALIDATION, describe_split, folds_of, split_rows
 from cutline.commands.model_input import metric_for
 from cutline.commands.options import listed
-from cutline.commands.train_input import Labelled, pairs_of, row_factors, split_plan
+from cutline.commands.train_input import Labelled
+from cutline.commands.train_options import pairs_of, row_factors, split_plan
 from cutline.core.arrays import Floats, Ints
 from cutline.core.errors import InputError
 from cutline.core.metrics import find_metric

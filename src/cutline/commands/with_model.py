@@ -2,27 +2,28 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cutline.analysis.check_result import CheckResult
-from cutline.commands.binary_input import _by_name, load_validation
-from cutline.commands.model_input import Scored, inputs_of, score_rows
+from cutline.commands.binary_input import load_validation, named_by_role
 from cutline.commands.options import reading_of
 from cutline.core.errors import InputError
 from cutline.core.metrics import METRICS
-from cutline.data.load import InMemory, load
+from cutline.data.load import load, load_in_memory
 from cutline.data.roles import Data, Roles
 from cutline.data.source import Source
-from cutline.models.fitted import Model
+
+if TYPE_CHECKING:
+    from cutline.commands.model_input import Scored
 
 SAME_SCORE = 1e-3  # allows for scores that were rounded when they were saved
 
 
 @dataclass(frozen=True)
 class Fitted:
-    scored: Scored
+    scored: "Scored"
     is_own_score: bool  # whether the scores being judged are the model's
 
 
@@ -42,14 +43,19 @@ def load_sources(
         return load(data, roles, reading), load_validation(validation, roles, options), None
     if roles.predicted is not None:
         raise InputError("model.error.with_predicted")
+    from cutline.commands.model_input import inputs_of, score_rows
+    from cutline.models.fitted import Model
+
     scored = score_rows(inputs_of(Model.of(model), data, roles, reading, features), data, roles, reading)
-    source = load(data, replace(roles, score=scored.every_score) if roles.score is None else roles, reading)
+    source = load_in_memory(
+        data, replace(roles, score=scored.every_score) if roles.score is None else roles, reading
+    )
     if roles.score is not None or validation is None or isinstance(validation, tuple):
         earlier = load_validation(validation, roles, options)
     else:
         scores = scored.inputs.on(validation, reading).scores()
-        earlier = load(validation, replace(_by_name(roles), score=scores), reading)
-    valid = cast(InMemory, source).valid
+        earlier = load(validation, replace(named_by_role(roles), score=scores), reading)
+    valid = source.valid
     own = scored.every_score if valid.kept is None else scored.every_score[valid.kept]
     return source, earlier, Fitted(scored, np.allclose(valid.cases.score, own, SAME_SCORE, SAME_SCORE))
 

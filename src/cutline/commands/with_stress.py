@@ -10,7 +10,7 @@ from cutline.analysis.expected_loss import RankedByLoss, Ruling, expected_loss
 from cutline.analysis.result import Finding, Severity
 from cutline.analysis.stress import stress_test
 from cutline.analysis.stress_rules import hits_all_rows, named_rules
-from cutline.commands.binary_input import _by_name
+from cutline.commands.binary_input import named_by_role
 from cutline.commands.with_model import Fitted
 from cutline.core.cases import Cases
 from cutline.core.errors import InputError
@@ -20,7 +20,6 @@ from cutline.data.headers import matches
 from cutline.data.load import load
 from cutline.data.roles import Data, Reading, Roles
 from cutline.data.source import Batch
-from cutline.models.stress import stressed
 
 RULE_COLUMNS = ("rule", "规则")
 UNNAMED = "stress"
@@ -60,6 +59,8 @@ def with_stress(
 
 def _generated(rule: StressRule, ruling: Ruling, fitted: Fitted) -> Cases | None:
     """`None` where the model cannot score such rows."""
+    from cutline.models.stress import stressed
+
     if not fitted.is_own_score:
         raise InputError("model.error.other_scores")
     inputs, cases = fitted.scored.inputs, fitted.scored.cases
@@ -83,7 +84,7 @@ def _given(
     data: Data, ruling: Ruling, fitted: Fitted | None, roles: Roles, reading: Reading
 ) -> dict[str, Cases]:
     origin, grouped = ruling.source.origin, tuple(ruling.decision.evidence.policy.require_each)
-    roles = replace(_by_name(roles), positive=origin.positive, time=None, entity=None, by=grouped)
+    roles = replace(named_by_role(roles), positive=origin.positive, time=None, entity=None, by=grouped)
     if fitted and roles.score is None:
         roles = replace(roles, score=fitted.scored.inputs.on(data, reading).scores())
     source = load(data, roles, reading, one_class_ok=True)

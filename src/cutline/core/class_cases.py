@@ -9,7 +9,7 @@ import numpy as np
 from cutline.core.arrays import Floats, Ints, Values
 from cutline.core.cases import Cases
 from cutline.core.counts import Counts
-from cutline.core.labels import _AS_DIGIT, fold
+from cutline.core.labels import AS_DIGIT, fold
 from cutline.core.total import Total
 
 _BLOCK = 1 << 16  # rows that are counted while they are in the cache
@@ -18,7 +18,7 @@ _BLOCK = 1 << 16  # rows that are counted while they are in the cache
 def class_key(name: object) -> str:
     """One key for all spellings of a class."""
     key = fold(name)
-    return _AS_DIGIT.get(key, key)
+    return AS_DIGIT.get(key, key)
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ NO = frozenset({"0", "-1", "false", "f", "no", "n", "否"})
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"})
 INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"
 
-_AS_DIGIT = {"true": "1", "false": "0"}
+AS_DIGIT = {"true": "1", "false": "0"}
 _PLAIN = {**dict.fromkeys(map(ord, INVISIBLE)), ord("−"): "-"}
 _WHOLE = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:\.0+(?:e\+00)?|,00?)?")
 _LISTED = 8
@@ -51,7 +51,7 @@ class Classes:
 
 def same_label(one: object, other: object) -> bool:
     first, second = fold(one), fold(other)
-    return _AS_DIGIT.get(first, first) == _AS_DIGIT.get(second, second)
+    return AS_DIGIT.get(first, first) == AS_DIGIT.get(second, second)
 
 
 def pick_classes(

@@ -40,13 +40,13 @@ class Placed:
 
     def among_top(self, rows: float) -> Values:
         """The share of each row that is flagged when `rows` are, a step across the edge being shared out."""
-        flagged = np.add(*self.ranking._corners)
+        flagged = np.add(*self.ranking.corners)
         return np.nan_to_num(ratio(rows - flagged[:-1], np.diff(flagged))).clip(0, 1).take(self.steps)
 
     def roc_auc(self) -> Floats:
         """DeLong's placements, around their mean."""
         ranking = self.ranking
-        tp, fp = ((side[1:] + side[:-1]) / 2 for side in ranking._corners)
+        tp, fp = ((side[1:] + side[:-1]) / 2 for side in ranking.corners)
         return self._by_class(
             (1 - fp / ranking.negatives - ranking.roc_auc) / ranking.positives,
             (tp / ranking.positives - ranking.roc_auc) / ranking.negatives,
@@ -61,7 +61,7 @@ class Placed:
         flagged = ranking.tp + ranking.fp
         without = flagged - np.minimum(ranking.fp, self.negative_unit)
         pulls = ranking.fp / flagged**2, ranking.tp / (flagged * without)
-        raised, lowered = (np.cumsum((ranking._gained * pull)[::-1])[::-1] for pull in pulls)
+        raised, lowered = (np.cumsum((ranking.gained * pull)[::-1])[::-1] for pull in pulls)
         own = ranking.tp / flagged - ranking.average_precision
         steps = (np.append(np.repeat(side, 2), 0) / ranking.positives for side in (own + raised, -lowered))
         return self._by_class(*steps)

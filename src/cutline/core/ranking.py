@@ -22,12 +22,12 @@ class Ranking:
 
     @cached_property
     def roc_auc(self) -> float:
-        outranked = self.negatives * self.positives - self._gained @ self.fp + self._gained @ self.tied / 2
+        outranked = self.negatives * self.positives - self.gained @ self.fp + self.gained @ self.tied / 2
         return float(np.clip(ratio(outranked, self.positives * self.negatives), 0, 1))
 
     @cached_property
     def average_precision(self) -> float:
-        return float(ratio(self._gained @ (self.tp / (self.tp + self.fp)), self.positives))
+        return float(ratio(self.gained @ (self.tp / (self.tp + self.fp)), self.positives))
 
     @cached_property
     def ks(self) -> float:
@@ -36,7 +36,7 @@ class Ranking:
 
     def top(self, rows: Values) -> Counts:
         """Counts when the `rows` highest scores are flagged, a tie across the edge being shared out."""
-        tp, fp = self._corners
+        tp, fp = self.corners
         rows = np.minimum(rows, self.positives + self.negatives)
         found = np.interp(rows, tp + fp, tp)
         return Counts(found, rows - found, self.positives - found, self.negatives - (rows - found))
@@ -54,17 +54,18 @@ class Ranking:
 
     @cached_property
     def _shares(self) -> tuple[Floats, Floats]:
-        tp, fp = self._corners
+        tp, fp = self.corners
         return ratio(tp, self.positives), ratio(fp, self.negatives)
 
     @cached_property
-    def _gained(self) -> Floats:
+    def gained(self) -> Floats:
+        """The positives that score exactly each threshold."""
         gained = self.tp.copy()
         gained[1:] -= self.tp[:-1]
         return gained
 
     @cached_property
-    def _corners(self) -> tuple[Floats, Floats]:
+    def corners(self) -> tuple[Floats, Floats]:
         """The whole ROC curve in counts: the points just above and at each threshold, and both ends."""
         tp = np.repeat(np.concatenate(([0.0], self.tp)), 2)
         between = np.column_stack((self.fp - self.tied, self.fp)).ravel()

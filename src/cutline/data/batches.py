@@ -59,7 +59,7 @@ class Batches(ABC):
     """`Tables` that are too large for memory. `head` has every column."""
 
     def __init__(self, head: Table, rows: int, request: Request, roles: Mapping[str, str]) -> None:
-        self.head = replace(head, roles={role: head.resolve(name) for role, name in roles.items()})
+        self.head = replace(head, roles=request.columns_of(roles, head.columns, head.name))
         if not rows:
             raise InputError("data.file.no_rows", source=describe(head.name))
         self.rows = rows

@@ -12,9 +12,10 @@ from cutline.core.arrays import Ints
 from cutline.data import sizes
 from cutline.data.delimited import read_rows, stray_quotes
 from cutline.data.headers import Request
-from cutline.data.layout import Layout, decoding, ends_lines_with_returns, plain_line_ends, sniff
+from cutline.data.layout import Layout, sniff
 from cutline.data.rows import data_rows
 from cutline.data.table import Table
+from cutline.data.text import decoding, ends_lines_with_returns, plain_line_ends
 
 START_BYTES = 1 << 20  # enough to show the encoding and the layout
 

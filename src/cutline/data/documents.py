@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from cutline.core.errors import InputError
-from cutline.data.layout import to_utf8
+from cutline.data.text import to_utf8
 
 LARGEST_MB = 100
 

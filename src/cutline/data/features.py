@@ -13,8 +13,8 @@ from cutline.core.arrays import Floats
 from cutline.core.cases import Levels
 from cutline.core.class_cases import class_key
 from cutline.core.side_columns import Opaque, SideColumn, level_sizes, missing_in
-from cutline.data.side_columns import _ID_NAME, _LARGEST, side_columns
-from cutline.data.table import Table, _refuses
+from cutline.data.side_columns import ID_NAME, LARGEST, side_columns
+from cutline.data.table import Table, refuses
 
 MOST_LEVELS = 100  # of one column; the rarer ones count as unseen
 FEWEST_ROWS = 5  # of a level
@@ -40,7 +40,7 @@ class Feature:
         """Numbers are cut to single precision, which every file format keeps."""
         if self.kind == "category":
             return table.levels(self.column)
-        return np.clip(table.numbers(self.column), -_LARGEST, _LARGEST).astype(np.float32)
+        return np.clip(table.numbers(self.column), -LARGEST, LARGEST).astype(np.float32)
 
     def fill(self, lines: Floats, values: Floats | Levels) -> None:
         """`lines` are this feature's `width` rows of zeros."""
@@ -132,15 +132,15 @@ def _spells_dates(table: Table, name: str, column: SideColumn) -> bool:
     if not isinstance(column, np.ndarray) or np.isnan(column).all():
         return False
     in_range = 19_000_101 <= np.nanmin(column) <= np.nanmax(column) <= 20_991_231
-    return bool(in_range) and not _refuses(table.times, name)
+    return bool(in_range) and not refuses(table.times, name)
 
 
 def _why_opaque(table: Table, name: str) -> str:
     holds = table.holds(name)
     if holds == "times":
         return "date"
-    if holds == "numbers" and not _ID_NAME.search(name):
+    if holds == "numbers" and not ID_NAME.search(name):
         middle = np.nanmedian(table.numbers(name))
         return "date" if 1.0e9 <= middle < 2.2e9 and "time" in name.lower() else "identifier"
-    is_stray = MOSTLY < _share_of_numbers(table, name) < 1 and not _ID_NAME.search(name)
+    is_stray = MOSTLY < _share_of_numbers(table, name) < 1 and not ID_NAME.search(name)
     return "stray_text" if is_stray else "identifier"

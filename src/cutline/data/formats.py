@@ -17,9 +17,9 @@ from cutline.core.errors import InputError
 from cutline.data.delimited import read_delimited
 from cutline.data.headers import Request
 from cutline.data.json_lines import read_json_lines
-from cutline.data.layout import plain_line_ends, to_utf8
 from cutline.data.roles import Reading
 from cutline.data.table import Table
+from cutline.data.text import plain_line_ends, to_utf8
 from cutline.language.catalog import Voice
 
 PARQUET = b"PAR1"

@@ -1,6 +1,6 @@
 """Finding columns by name."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -23,6 +23,14 @@ class Request:
         """How many of the needed names are among these cells."""
         keys = {fold(cell) for cell in cells}
         return sum(fold(name) in keys for name in self.names)
+
+    def columns_of(self, roles: Mapping[str, str], header: Sequence[str], source: str) -> dict[str, str]:
+        """Each role's column. A role is left out if its column is absent and not needed."""
+        return {
+            role: resolve(name, header, source)
+            for role, name in roles.items()
+            if name in self.names or matches(name, header)
+        }
 
     def pick(self, header: Sequence[str], source: str) -> list[str]:
         """The columns to read. A needed one that is absent or doubled is an error."""

@@ -8,7 +8,7 @@ import polars as pl
 from cutline.core.arrays import Bools, Ints
 from cutline.core.errors import InputError
 from cutline.core.labels import Classes, same_label
-from cutline.data.binary import _predictions
+from cutline.data.binary_labels import read_predictions
 from cutline.data.headers import describe
 from cutline.data.refusal import RowError
 from cutline.data.table import Table
@@ -23,7 +23,7 @@ def read_labels(table: Table, name: str, classes: Classes) -> tuple[Bools, Bools
         if ((known := positive | negative) | table.missing(name)).all():
             return positive, known
     try:
-        read = _predictions(replace(table, roles={"predicted": name}), classes)
+        read = read_predictions(replace(table, roles={"predicted": name}), classes)
     except RowError as error:
         values = {"labels": [one for one in (classes.positive, classes.negative) if one]}
         raise RowError(replace(error.rows, key="monitor.error.label", values=values)) from None

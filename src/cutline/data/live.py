@@ -6,13 +6,12 @@ from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
-import polars as pl
 
 from cutline.core.arrays import Bools, Floats, Ints
 from cutline.core.cases import Cases
 from cutline.core.labels import Classes
-from cutline.data import clues
 from cutline.data.binary import validate
+from cutline.data.binary_labels import Labels
 from cutline.data.late_labels import LabelIndex, read_labels
 from cutline.data.periods import Every, rows_by_period
 from cutline.data.roles import Roles
@@ -21,8 +20,6 @@ from cutline.data.table import Table
 from cutline.data.tables import OneTable, Tables
 
 Rank: TypeAlias = Callable[[Cases], Floats]
-
-_STAND_IN = "\0label"
 
 
 @dataclass(frozen=True)
@@ -68,7 +65,8 @@ class LiveRules:
 
     def batch(self, table: Table) -> LiveBatch:
         positive, known, matches = self._labels(table)
-        valid = validate(self._with_labels(table, positive), self.roles, self.costs, one_class_ok=True)
+        table, labels = replace(table, roles=self.columns), Labels(positive, self.classes)
+        valid = validate(table, self.roles, self.costs, one_class_ok=True, labels=labels)
         cases = replace(valid.cases, score=self.rank(valid.cases))
         known, flagged = known if valid.kept is None else known[valid.kept], cases.flagged(self.threshold)
         cases = replace(cases, positive=cases.positive | (flagged & ~known))
@@ -87,17 +85,6 @@ class LiveRules:
         if "label" in self.columns:
             return *read_labels(table, self.columns["label"], self.classes), None
         return np.zeros(len(table), np.bool_), np.zeros(len(table), np.bool_), None
-
-    def _with_labels(self, table: Table, positive: Bools) -> Table:
-        """`validate` wants a full column of labels, spelled as hard predictions would be."""
-        names = pl.Series([False, True])
-        if "predicted" in self.columns:
-            names = pl.Series([self.classes.negative or _STAND_IN, self.classes.positive])
-        labels = names.gather(positive.view(np.uint8)) if "predicted" in self.columns else pl.Series(positive)
-        both = clues.Values(pl.DataFrame({"value": names, "count": [1, 1]}))
-        whole = replace(table.whole, answers=table.whole.answers | {(clues.Values.of, _STAND_IN): both})
-        frame = table.frame.with_columns(labels.alias(_STAND_IN))
-        return replace(table, frame=frame, roles=self.columns | {"label": _STAND_IN}, whole=whole)
 
 
 class Live:

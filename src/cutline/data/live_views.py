@@ -13,7 +13,7 @@ from cutline.core.sample import Sample
 from cutline.data.headers import matches
 from cutline.data.live import Live, LiveBatch
 from cutline.data.periods import rows_by_period
-from cutline.data.sampling import ROWS_PER_CELL, _Draw
+from cutline.data.sampling import ROWS_PER_CELL, Draw
 from cutline.data.source import Batch, Origin, Summary
 from cutline.data.table import Table
 
@@ -37,7 +37,7 @@ def sample_periods(live: Live, starts: Sequence[str], columns: Sequence[str]) ->
     numbers = {start: number for number, start in enumerate(starts)}
     limit = min(max(ROWS_IN_ALL // len(starts), FEWEST_ROWS), ROWS_PER_CELL)
 
-    def draw(batch: LiveBatch, table: Table) -> _Draw:
+    def draw(batch: LiveBatch, table: Table) -> Draw:
         rows, sizes = batch.rows, np.zeros((len(numbers), 4), np.int64)
         kinds = rows.flagged.view(np.uint8) + 2 * rows.cases.positive.view(np.uint8)
         cell = np.empty(len(kinds), np.int16)
@@ -49,7 +49,7 @@ def sample_periods(live: Live, starts: Sequence[str], columns: Sequence[str]) ->
         frame = pl.DataFrame({name: table.frame[name] for name in wanted})
         table = replace(table, frame=frame, files=None)
         kept = table if batch.kept is None else table[batch.kept]
-        return _Draw(replace(rows.cases, groups={}), kept, cell, sizes.ravel(), limit).thinned()
+        return Draw(replace(rows.cases, groups={}), kept, cell, sizes.ravel(), limit).thinned()
 
     drawn = live.fold(draw, all_columns=bool(columns))
     sample = replace(drawn, sizes=drawn.sizes[: max(int(drawn.cell.max()) + 1, 4)]).parsed()

@@ -1,153 +1,58 @@
 """From the user's data and column roles to a source of validated cases."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from numbers import Number
-from typing import Annotated, Any
+from collections.abc import Mapping
 
-import numpy as np
-
-from cutline.core.additive import MergedBy, Several, Summed, same
 from cutline.core.errors import InputError
-from cutline.core.labels import Classes
-from cutline.data.binary import Validated, check_left, validate
-from cutline.data.fingerprint import Fingerprint
-from cutline.data.headers import matches
-from cutline.data.roles import Column, Data, Reading, Roles
-from cutline.data.source import Batch, Origin, Source, Summary
-from cutline.data.table import Table
-from cutline.data.tables import OneTable, Tables, open_tables
-
-_COLUMN_ROLES = ("label", "score", "predicted", "weight", "time", "entity", "fp_cost", "fn_cost", "tier")
-
-
-@dataclass(frozen=True)
-class _Rules:
-    """How a table becomes cases. It travels to Spark's executors, so it holds no rows."""
-
-    columns: dict[str, str]
-    roles: Roles
-    costs: Mapping[str, float]
-    one_class_ok: bool
-
-    def validate(self, table: Table) -> Validated:
-        return validate(
-            replace(table, roles=self.columns), self.roles, self.costs, one_class_ok=self.one_class_ok
-        )
-
-    def batch(self, table: Table, valid: Validated) -> Batch:
-        table = replace(table, roles=self.columns)
-        return Batch(valid.cases, table if valid.kept is None else table[valid.kept])
-
-
-@dataclass(frozen=True)
-class _Census(Summed):
-    classes: Annotated[Classes, MergedBy(same)]
-    rows: int
-    positives: int
-    dropped: int
-    fingerprint: Fingerprint
-
-    @staticmethod
-    def of(valid: Validated) -> "_Census":
-        positives = int(np.count_nonzero(valid.cases.positive))
-        return _Census(valid.classes, len(valid.cases), positives, valid.dropped, Fingerprint.of(valid.cases))
-
-    def origin(self, table: Table, columns: Mapping[str, str]) -> Origin:
-        return Origin(
-            name=table.name,
-            columns={
-                r: name for r, name in columns.items() if r in _COLUMN_ROLES and name not in table.unnamed
-            },
-            positive=self.classes.positive,
-            negative=self.classes.negative,
-            encoding=table.encoding,
-            dropped=self.dropped,
-            fingerprint=str(self.fingerprint),
-        )
-
-
-class InMemory:
-    """A source of one batch, validated once."""
-
-    def __init__(self, tables: OneTable, rules: _Rules) -> None:
-        self._tables, self._rules = tables, rules
-        self.valid = rules.validate(tables.head)
-
-    @cached_property
-    def origin(self) -> Origin:
-        return _Census.of(self.valid).origin(self._tables.head, self._rules.columns)
-
-    def fold(self, summarise: Callable[[Batch], Summary], *, all_columns: bool = False) -> Summary:
-        return summarise(self._wide if all_columns and not self._tables.head.complete else self._narrow)
-
-    @cached_property
-    def _narrow(self) -> Batch:
-        return self._rules.batch(self._tables.head, self.valid)
-
-    @cached_property
-    def _wide(self) -> Batch:
-        return self._rules.batch(self._tables.wide, self.valid)
-
-
-class InBatches:
-    """A source of many batches, validated as they pass. The first pass also takes the fingerprint."""
-
-    def __init__(self, tables: Tables, rules: _Rules) -> None:
-        self._tables, self._rules = tables, rules
-        self._census: _Census | None = None
-
-    @property
-    def origin(self) -> Origin:
-        if self._census is None:
-            self.fold(lambda batch: 0)
-        assert self._census
-        return self._census.origin(self._tables.head, self._rules.columns)
-
-    def fold(self, summarise: Callable[[Batch], Summary], *, all_columns: bool = False) -> Summary:
-        work = partial(_summarise, self._rules, summarise, self._census is None)
-        found = self._tables.fold(work, all_columns=all_columns).parts
-        if census := found["census"]:
-            check_left(
-                self._tables.head, census.classes, census.rows, census.positives, self._rules.one_class_ok
-            )
-            self._census = census
-        summary: Summary = found["summary"]
-        return summary
-
-
-def _summarise(rules: _Rules, summarise: Callable[[Batch], Any], is_first: bool, table: Table) -> Several:
-    valid = rules.validate(table)
-    summary = summarise(rules.batch(table, valid)) if len(valid.cases) else None
-    return Several({"summary": summary, "census": _Census.of(valid) if is_first else None})
+from cutline.data.binary_sources import COLUMN_ROLES, InBatches, InMemory, Rules
+from cutline.data.roles import Column, Data, Reading, Roles, numeric_costs
+from cutline.data.source import Source
+from cutline.data.tables import OneTable, Tables, open_in_memory, open_tables
 
 
 def load(data: Data, roles: Roles, reading: Reading, *, one_class_ok: bool = False) -> Source:
     """Data in memory is validated here. Large files and Spark's rows are validated by the first fold."""
-    if roles.label is None:
-        raise InputError("data.column.no_label")
-    if (roles.score is None) == (roles.predicted is None):
-        raise InputError("data.column.score_or_predicted")
-    wanted = {role: getattr(roles, role) for role in _COLUMN_ROLES}
-    costs = {role: cost for role in ("fp_cost", "fn_cost") if (cost := _as_number(wanted[role])) is not None}
-    spelled = {role: wanted[role] for role in costs if isinstance(wanted[role], str)}
-    wanted |= dict.fromkeys(costs) | {f"by {name}": name for name in roles.by}
-    tables = open_tables(data, wanted, reading, optional=spelled.values(), all_columns=True)
-    head = tables.head
-    named = {role: head.resolve(name) for role, name in spelled.items() if matches(name, head.columns)}
-    costs = {role: cost for role, cost in costs.items() if role not in named}
-    for role, cost in costs.items():
-        if not (math.isfinite(cost) and cost >= 0):
-            raise InputError("data.column.bad_cost", role=role, value=cost)
-    rules = _Rules(head.roles | named, roles, costs, one_class_ok)
+    wanted, optional = _scored_columns(roles)
+    tables = open_tables(data, wanted, reading, optional_roles=optional, all_columns=True)
+    return source_over(tables, _rules(tables, roles, one_class_ok))
+
+
+def load_in_memory(data: Data, roles: Roles, reading: Reading, *, one_class_ok: bool = False) -> InMemory:
+    """For callers that need all the cases at once."""
+    wanted, optional = _scored_columns(roles)
+    tables = open_in_memory(data, wanted, reading, optional_roles=optional, all_columns=True)
+    return InMemory(tables, _rules(tables, roles, one_class_ok))
+
+
+def source_over(tables: Tables, rules: Rules) -> Source:
     return InMemory(tables, rules) if isinstance(tables, OneTable) else InBatches(tables, rules)
 
 
-def _as_number(cost: Column) -> float | None:
-    value: Any = cost
-    try:
-        return float(value) if isinstance(cost, str | Number) else None
-    except ValueError:
-        return None
+def columns_wanted(roles: Roles) -> tuple[dict[str, Column], dict[str, str]]:
+    """The roles that need a column, and the costs such as "5" that are a number unless they name one."""
+    if roles.label is None:
+        raise InputError("data.column.no_label")
+    numeric = numeric_costs(roles)
+    wanted = {role: getattr(roles, role) for role in COLUMN_ROLES if role not in numeric}
+    optional = {role: cost for role in numeric if isinstance(cost := getattr(roles, role), str)}
+    return wanted | {f"by {name}": name for name in roles.by}, optional
+
+
+def fixed_costs(roles: Roles, columns: Mapping[str, str]) -> dict[str, float]:
+    """The costs that are one number for all rows, once it is known which roles have `columns`."""
+    costs = {role: cost for role, cost in numeric_costs(roles).items() if role not in columns}
+    for role, cost in costs.items():
+        if not (math.isfinite(cost) and cost >= 0):
+            raise InputError("data.column.bad_cost", role=role, value=cost)
+    return costs
+
+
+def _scored_columns(roles: Roles) -> tuple[dict[str, Column], dict[str, str]]:
+    columns = columns_wanted(roles)
+    if (roles.score is None) == (roles.predicted is None):
+        raise InputError("data.column.score_or_predicted")
+    return columns
+
+
+def _rules(tables: Tables, roles: Roles, one_class_ok: bool) -> Rules:
+    return Rules(tables.head.roles, roles, fixed_costs(roles, tables.head.roles), one_class_ok)

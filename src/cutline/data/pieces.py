@@ -13,11 +13,11 @@ from cutline.core.errors import InputError
 from cutline.data.blocks import START_BYTES, blocks_of
 from cutline.data.formats import GZIP, JSON, PARQUET, WORKBOOKS, read_file, reading_file, reading_parquet
 from cutline.data.headers import Request
-from cutline.data.layout import detect_encoding, unless_utf8
 from cutline.data.roles import Reading
 from cutline.data.sizes import signature
 from cutline.data.spill import Spill
 from cutline.data.table import Table
+from cutline.data.text import detect_encoding, unless_utf8
 
 ROW = "\0row"  # each row's number in its file; no user's column has this name
 

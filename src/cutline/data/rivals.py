@@ -8,15 +8,14 @@ import numpy as np
 import polars as pl
 
 from cutline.core.cases import Cases
-from cutline.core.errors import InputError
 from cutline.data.binary import Validated
+from cutline.data.binary_sources import Rules
 from cutline.data.gaps import read_numbers
-from cutline.data.headers import matches
-from cutline.data.load import _COLUMN_ROLES, InBatches, InMemory, _as_number, _Rules
+from cutline.data.load import columns_wanted, fixed_costs, source_over
 from cutline.data.roles import Column, Data, Reading, Roles
 from cutline.data.source import Batch, Origin, Source, Summary
 from cutline.data.table import Table
-from cutline.data.tables import OneTable, open_tables
+from cutline.data.tables import open_tables
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def _scored(batch: Batch, column: str) -> Cases:
     return replace(batch.cases, score=batch.table.frame[column].to_numpy())
 
 
-class _RivalRules(_Rules):
+class _RivalRules(Rules):
     """Each model's scores have the role `score <model>`, and the incumbent's are also `score`."""
 
     def validate(self, table: Table) -> Validated:
@@ -73,7 +72,7 @@ class _RivalRules(_Rules):
         if not gaps:
             return super().validate(table)
         for role in gaps:  # refuses the gaps, unless their rows may be left out
-            _Rules.validate(replace(self, columns=self.columns | {"score": self.columns[role]}), table)
+            Rules.validate(replace(self, columns=self.columns | {"score": self.columns[role]}), table)
         own = self.columns["score"]
         blanked = np.where(np.any(list(gaps.values()), axis=0), np.nan, table.numbers(own))
         return super().validate(replace(table, frame=table.frame.with_columns(pl.Series(own, blanked))))
@@ -88,23 +87,13 @@ class _RivalRules(_Rules):
 
 
 def load_rivals(data: Data, roles: Roles, scores: Mapping[str, Column], reading: Reading) -> Rivals:
-    if roles.label is None:
-        raise InputError("data.column.no_label")
-    wanted = {role: getattr(roles, role) for role in _COLUMN_ROLES}
-    costs = {role: cost for role in ("fp_cost", "fn_cost") if (cost := _as_number(wanted[role])) is not None}
-    spelled = {role: wanted[role] for role in costs if isinstance(wanted[role], str)}
-    wanted |= dict.fromkeys(costs) | {f"by {name}": name for name in roles.by}
+    wanted, optional = columns_wanted(roles)
     wanted |= {f"score {model}": column for model, column in scores.items()}
-    tables = open_tables(data, wanted, reading, optional=spelled.values())
-    head = tables.head
-    named = {role: head.resolve(name) for role, name in spelled.items() if matches(name, head.columns)}
-    columns = {model: head.roles[f"score {model}"] for model in scores}
+    tables = open_tables(data, wanted, reading, optional_roles=optional)
+    found = tables.head.roles
+    columns = {model: found[f"score {model}"] for model in scores}
     # Roles come back with names before arrays, and the incumbent must stay first.
-    by_role = {f"score {model}": column for model, column in columns.items()} | head.roles | named
+    by_role = {f"score {model}": column for model, column in columns.items()} | found
     by_role["score"] = next(iter(columns.values()))
-    rules = _RivalRules(
-        by_role, roles, {role: cost for role, cost in costs.items() if role not in named}, False
-    )
-    return Rivals(
-        InMemory(tables, rules) if isinstance(tables, OneTable) else InBatches(tables, rules), columns
-    )
+    rules = _RivalRules(by_role, roles, fixed_costs(roles, found), one_class_ok=False)
+    return Rivals(source_over(tables, rules), columns)

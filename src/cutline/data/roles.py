@@ -1,12 +1,16 @@
 """What the user says about the data: which column plays which part, and how the file is spelled."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any, Literal, TypeAlias
 
 # A path, a glob, "-" for standard input, a data frame, a dict of columns, or None with arrays for roles.
 Data: TypeAlias = Any
 # A column's name, or its values.
 Column: TypeAlias = Any
+
+COSTS = ("fp_cost", "fn_cost")
 
 
 @dataclass(frozen=True)
@@ -35,3 +39,14 @@ class Reading:
     date_order: Literal["dmy", "mdy"] | None = None
     drop_missing: bool = False
     spark: str | None = None
+
+
+def numeric_costs(roles: Roles) -> dict[str, float]:
+    """The costs that are given as a number, or as text that spells one."""
+    costs = {}
+    for role in COSTS:
+        given: Any = getattr(roles, role)
+        if isinstance(given, str | Number):
+            with suppress(ValueError):
+                costs[role] = float(given)  # type: ignore[arg-type]
+    return costs

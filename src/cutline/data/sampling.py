@@ -25,11 +25,11 @@ _BLOCK = 1 << 16  # small enough for every step to run in the cache
 
 
 def draw_sample(source: Source, threshold: float, rows_per_cell: int = ROWS_PER_CELL) -> Sample:
-    return source.fold(partial(_Draw.of, threshold=threshold, limit=rows_per_cell), all_columns=True).parsed()
+    return source.fold(partial(Draw.of, threshold=threshold, limit=rows_per_cell), all_columns=True).parsed()
 
 
 @dataclass(frozen=True)
-class _Draw:
+class Draw:
     """Rows as they were read. Their types are settled at the end, so that batches cannot disagree."""
 
     cases: Cases
@@ -39,7 +39,7 @@ class _Draw:
     limit: int
 
     @staticmethod
-    def of(batch: Batch, threshold: float, limit: int) -> "_Draw":
+    def of(batch: Batch, threshold: float, limit: int) -> "Draw":
         cases = replace(batch.cases, groups={})
         cell = cases.flagged(threshold).view(np.uint8)
         cell += cases.positive
@@ -48,9 +48,9 @@ class _Draw:
         table = batch.table
         if table.files:  # row numbers start again in each file, and would hash alike
             table = replace(table, rows=table.places, files=None)
-        return _Draw(cases, table, cell, sizes, limit).thinned()
+        return Draw(cases, table, cell, sizes, limit).thinned()
 
-    def __add__(self, other: "_Draw") -> "_Draw":
+    def __add__(self, other: "Draw") -> "Draw":
         arrays = {
             item.name: np.concatenate((mine, getattr(other.cases, item.name)))
             for item in fields(Cases)
@@ -60,9 +60,9 @@ class _Draw:
         rows = np.concatenate((self.table.row_numbers, other.table.row_numbers))
         cases, table = replace(self.cases, **arrays), replace(self.table, frame=frame, rows=rows)  # type: ignore[arg-type]
         cell = np.concatenate((self.cell, other.cell))
-        return _Draw(cases, table, cell, self.sizes + other.sizes, self.limit).thinned()
+        return Draw(cases, table, cell, self.sizes + other.sizes, self.limit).thinned()
 
-    def thinned(self) -> "_Draw":
+    def thinned(self) -> "Draw":
         if self.sizes.max() <= self.limit:
             return self
         bars = (np.minimum(self.limit / np.maximum(self.sizes, 1), 1) * (2**32 - 1)).astype(np.uint32)
@@ -81,7 +81,7 @@ class _Draw:
         kept: Ints = near[keys[near] <= bars[cell[near]]]
         return kept
 
-    def taken(self, rows: Ints) -> "_Draw":
+    def taken(self, rows: Ints) -> "Draw":
         numbers = self.table.rows + rows if isinstance(self.table.rows, int) else self.table.rows[rows]
         table = replace(self.table, frame=self.table.frame[rows], rows=numbers)
         return replace(self, cases=self.cases[rows], table=table, cell=self.cell[rows])

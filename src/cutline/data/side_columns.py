@@ -17,8 +17,8 @@ MOST_LEVELS = 10_000
 FEW_VALUES = 50  # a column with no more than these is no identifier, whatever its name
 LONGEST_LEVEL = 60  # characters, on average; longer is free text
 _HEAD = 200
-_LARGEST = 1e30  # infinities keep their place in the order, and no sum overflows
-_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid|key|no|index)$|^id[\W_]|^unnamed)|[a-z]I[dD]$|号$|ID$")
+LARGEST = 1e30  # infinities keep their place in the order, and no sum overflows
+ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid|key|no|index)$|^id[\W_]|^unnamed)|[a-z]I[dD]$|号$|ID$")
 _BEGINS_AS_NUMBER = re.compile(r"\W*(?:[A-Za-z]{2,9}\W+|[A-Z]{3})?\d")  # or as a date, or money
 
 
@@ -33,7 +33,7 @@ def _read(table: Table, name: str) -> SideColumn:
     holds = _holds(table, name)
     if holds == "numbers":
         with suppress(InputError):  # a word further down makes it text
-            values = np.clip(table.numbers(name), -_LARGEST, _LARGEST)
+            values = np.clip(table.numbers(name), -LARGEST, LARGEST)
             return _opaque(column) if _numbers_identify(name, values) else values
     text = column if column.dtype in (pl.String, pl.Categorical, pl.Enum) else as_text(column)
     return _opaque(text) if holds == "times" or _text_identifies(name, text) else table.levels(name)
@@ -59,7 +59,7 @@ def _numbers_identify(name: str, values: Floats) -> bool:
     if len(present) <= FEW_VALUES or (present != np.rint(present)).any():
         return False
     distinct = count_distinct(present)
-    if distinct > FEW_VALUES and (_ID_NAME.search(name) or present.min() >= 1e9):
+    if distinct > FEW_VALUES and (ID_NAME.search(name) or present.min() >= 1e9):
         return True
     chance_repeats = len(present) ** 2 / (2 * float(np.ptp(present)) + 1)
     return distinct == len(present) and bool(chance_repeats > 10 or (np.diff(present) > 0).all())
@@ -72,7 +72,7 @@ def _text_identifies(name: str, text: pl.Series) -> bool:
         return False
     length = present.head(_HEAD).cast(pl.String).str.len_chars().to_numpy().mean()
     many = distinct > min(MOST_LEVELS, len(present) / 2)
-    return bool(many or length > LONGEST_LEVEL or _ID_NAME.search(name))
+    return bool(many or length > LONGEST_LEVEL or ID_NAME.search(name))
 
 
 def _opaque(column: pl.Series) -> Opaque:

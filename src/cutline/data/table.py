@@ -221,14 +221,14 @@ class Table:
 
 
 def _not_numbers(table: Table, name: str) -> bool:
-    return _refuses(table.numbers, name)
+    return refuses(table.numbers, name)
 
 
 def _not_times(table: Table, name: str) -> bool:
-    return _refuses(table.times, name)
+    return refuses(table.times, name)
 
 
-def _refuses(accessor: Callable[[str], object], name: str) -> bool:
+def refuses(accessor: Callable[[str], object], name: str) -> bool:
     try:
         accessor(name)
     except InputError:

@@ -1,7 +1,7 @@
 """Any data as tables to fold over: one in memory, or many from large files or Spark."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
@@ -57,26 +57,49 @@ def open_tables(
     wanted: Mapping[str, Column],
     reading: Reading,
     *,
-    optional: Iterable[str] = (),
+    optional: Sequence[str] = (),
+    optional_roles: Mapping[str, str] = {},
     all_columns: bool = False,
 ) -> Tables:
-    """Like `open_table`, for data of any size. `all_columns` saves a second read if they will be needed."""
+    """Like `open_table`, for data of any size. `all_columns` saves a second read if they will be needed.
+
+    The tables have those of the `optional_roles` whose column is there.
+    """
     names = {role: str(column) for role, column in wanted.items() if is_name(column)}
     arrays = [role for role, column in wanted.items() if column is not None and role not in names]
-    request = Request(tuple(names.values()), tuple(optional))
+    request = Request(tuple(names.values()), (*optional, *optional_roles.values()))
     if is_for_spark(data, reading):
         if arrays:
             raise InputError("data.spark.arrays", role=arrays[0])
         from cutline.data.spark_session import open_spark
 
-        return open_spark(data, request, names, reading)
+        return open_spark(data, request, {**names, **optional_roles}, reading)
     if isinstance(data, str | os.PathLike) and not arrays and are_large(os.fspath(data)):
         from cutline.data.stream import open_stream
 
-        return open_stream(os.fspath(data), request, names, reading)
+        return open_stream(os.fspath(data), request, {**names, **optional_roles}, reading)
+    return open_in_memory(
+        data, wanted, reading, optional=optional, optional_roles=optional_roles, all_columns=all_columns
+    )
+
+
+def open_in_memory(
+    data: Data,
+    wanted: Mapping[str, Column],
+    reading: Reading,
+    *,
+    optional: Sequence[str] = (),
+    optional_roles: Mapping[str, str] = {},
+    all_columns: bool = False,
+) -> OneTable:
+    """Like `open_tables`, but never in batches."""
+    extra = (*optional, *optional_roles.values())
 
     def read(all_columns: bool) -> Table:
-        return open_table(data, wanted, reading, all_columns=all_columns, optional=request.optional)
+        return open_table(data, wanted, reading, all_columns=all_columns, optional=extra)
 
     table = read(all_columns)
+    table = replace(
+        table, roles=table.roles | Request().columns_of(optional_roles, table.columns, table.name)
+    )
     return OneTable(table, lambda: replace(read(all_columns=True), roles=table.roles))

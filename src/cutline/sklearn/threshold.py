@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedGroupKFold, check_cv
 from sklearn.utils import _safe_indexing, indexable
-from sklearn.utils.validation import _check_method_params, _check_sample_weight, check_is_fitted
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
 
 from cutline.analysis.decision import Decision, decide
 from cutline.analysis.gate import conclude
@@ -64,7 +64,7 @@ class PolicyThresholdClassifier(BinaryWrapper):
         refuse_cost_arrays(self)
         check_indexes({"X": X, "y": y, "groups": groups})
         X, y = indexable(X, self._read_classes(y))
-        weight = None if sample_weight is None else _check_sample_weight(sample_weight, y)
+        weight = None if sample_weight is None else _weights(sample_weight, y)
         rows: Ints
         if isinstance(self.cv, str):
             estimator, rows, scores = self._prefit(), np.arange(len(y)), self._score(self.estimator, X)
@@ -126,7 +126,7 @@ class PolicyThresholdClassifier(BinaryWrapper):
         rows, scores = [], []
         for train, test in check_cv(cv, y, classifier=True).split(X, y, groups):
             fitted = clone(self.estimator)
-            fitted.fit(_safe_indexing(X, train), y[train], **_check_method_params(X, params, indices=train))
+            fitted.fit(_safe_indexing(X, train), y[train], **_for_rows(params, train, len(y)))
             rows.append(test)
             scores.append(self._score(fitted, _safe_indexing(X, test)))
         held_out, first = np.unique(np.concatenate(rows), return_index=True)
@@ -137,3 +137,20 @@ class PolicyThresholdClassifier(BinaryWrapper):
         found = fitted.predict_proba(X) if has_probabilities else fitted.decision_function(X)
         scores: Floats = found[:, self._place] if has_probabilities else found if self._place else -found
         return scores
+
+
+def _weights(given: Any, y: Any) -> Floats:
+    each = np.full(len(y), given) if np.isscalar(given) else given
+    weight: Floats = column_or_1d(check_array(each, ensure_2d=False, dtype=[np.float64, np.float32]))
+    check_consistent_length(weight, y)
+    return weight
+
+
+def _for_rows(params: dict[str, Any], rows: Ints, total: int) -> dict[str, Any]:
+    """Parameters with a value for each row are cut to `rows`."""
+
+    def has_rows(value: Any) -> bool:
+        shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
+        return shape[:1] == (total,)
+
+    return {name: _safe_indexing(one, rows) if has_rows(one) else one for name, one in params.items()}

@@ -9,7 +9,7 @@ import numpy as np
 from cutline.analysis.check_result import CheckResult
 from cutline.analysis.conditions import Condition, Rows
 from cutline.analysis.conjunctions import Conjunction
-from cutline.analysis.segments import Segment, Segments, _measure, find_segments
+from cutline.analysis.segments import Segment, Segments, find_segments, measure_segment
 from cutline.core.cases import Levels
 from cutline.core.sample import Sample
 from cutline.core.two_samples import p_share_fell
@@ -56,4 +56,4 @@ def _is_new(segment: Segment, saved: CheckResult, tried: int) -> bool:
 def _recounted(segment: Segment, sample: Sample) -> Segment:
     own = Rows(sample, np.flatnonzero(sample.cases.positive == (segment.error == "miss")))
     found = Conjunction(tuple(range(len(segment.conditions))), segment.log_p, segment.follows_score)
-    return _measure(own, segment.error, segment.conditions, found)
+    return measure_segment(own, segment.error, segment.conditions, found)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cutline.analysis.check_result import CheckResult
-from cutline.analysis.drift import Shift, _is_large, find_drift
+from cutline.analysis.drift import Shift, find_drift, is_large
 from cutline.analysis.monitoring.ledger import Account
 from cutline.analysis.monitoring.result import Period, Standing
 from cutline.analysis.monitoring.watch import is_settled
@@ -33,7 +33,7 @@ def drift_of(
         after = float(rates[shift.kind])
         p = float(p_share_changed(shift.before, profile.effective_rows, after, rows))
         shift = replace(shift, after=after, distance=abs(after - shift.before), p=p)
-        return replace(shift, drifted=p * len(shifts) < alpha and _is_large(shift))
+        return replace(shift, drifted=p * len(shifts) < alpha and is_large(shift))
 
     exact = sample.stands_for is None or sample.cases.entity is not None
     tested = [one if exact or one.kind not in rates else on_all_rows(one) for one in shifts]

@@ -10,12 +10,12 @@ from cutline.analysis.decision import Selection, decide
 from cutline.analysis.demands import usable_metric
 from cutline.analysis.evidence import gather
 from cutline.analysis.expected_loss import (
+    CostColumns,
     Rule,
     Ruling,
-    _clearly_cheaper,
-    _CostColumns,
     decide_by_rule,
     expected_loss,
+    is_clearly_cheaper,
 )
 from cutline.analysis.threshold import Basis, pick_threshold
 from cutline.core.arrays import Floats, Ints, ratio
@@ -98,7 +98,7 @@ def _usable(rules: list[Rule], source: Source) -> list[Rule]:
     """A cost column that gives the label away rules out the expected loss, unless that was asked for."""
     try:
         if len(rules) > 1:
-            _CostColumns.checked(source)
+            CostColumns.checked(source)
     except InputError:
         return ["score"]
     return rules
@@ -113,7 +113,7 @@ def ruling_of(rule: Rule, test: Source, validation: Source, policy: Policy) -> R
         return ruling
     even = float(f"{alarm / (alarm + miss):.4g}")
     both = gather(validation, policy, [even, picked.threshold])
-    if _clearly_cheaper(both, picked.threshold, even):
+    if is_clearly_cheaper(both, picked.threshold, even):
         return ruling
     at_even = decide(test, policy, threshold=even)
     selection = Selection("validation", objective="cost")

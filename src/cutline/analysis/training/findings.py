@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from cutline.analysis.importance_result import Importance
-from cutline.analysis.leakage import MOST_FINDINGS, _rank, find_leakage
+from cutline.analysis.leakage import MOST_FINDINGS, find_leakage, gravest_first
 from cutline.analysis.result import Finding
 from cutline.analysis.training.result import Split, Training
 from cutline.core.arrays import Bools, Floats, Ints
@@ -29,7 +29,9 @@ def leaks(columns: Mapping[str, SideColumn], sides: list[Bools], weight: Floats)
     """Each of `sides` is one class against the rest. A feature's name excuses nothing, so it is hidden."""
     names, hidden = list(columns), {str(place): column for place, column in enumerate(columns.values())}
     worst: dict[str, Finding] = {}
-    for finding in sorted((one for side in sides for one in find_leakage(hidden, side, weight)), key=_rank):
+    for finding in sorted(
+        (one for side in sides for one in find_leakage(hidden, side, weight)), key=gravest_first
+    ):
         name = names[int(finding.evidence["columns"][0])]
         if finding.severity == "info" and finding.evidence["roc_auc"] >= SUSPECT_AUC:
             finding = replace(finding, severity="warning")

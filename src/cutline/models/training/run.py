@@ -21,7 +21,8 @@ from cutline.models.training.trees import Trees
 
 FORMAT = 1
 MODEL, TREES = "model.json", "xgboost.json"
-FILES = (MODEL, TREES, "report.json", "report.html", "validation.csv", "test.csv")
+REPORT, PAGE = "report.json", "report.html"
+FILES = (MODEL, TREES, REPORT, PAGE, "validation.csv", "test.csv")
 
 
 @dataclass(frozen=True)

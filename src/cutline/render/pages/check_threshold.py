@@ -6,37 +6,19 @@ from cutline.language.catalog import Voice
 from cutline.render.blocks import Block, Cell, Section, Table, Text
 from cutline.render.pages.check_what_if import near_best
 from cutline.render.pages.figures import cell, change, metric_name, metric_words, spelling_of
+from cutline.render.pages.selection import threshold_story
 
 
 def threshold_section(result: CheckResult, say: Voice) -> list[Block]:
     if result.threshold is None:
         return []
-    blocks: list[Block] = [Text(say("common.space").join(_story(result, say)))]
+    story = threshold_story(result.threshold, result.selection, result.metrics, result.policy, say)
+    blocks: list[Block] = [Text(say("common.space").join(story))]
     blocks += [Text(_nearest(nearest, say)) for nearest in result.nearest]
     blocks.append(_neighbours(result, result.threshold, say))
     if result.what_if.costs and result.policy.cost.given:
         blocks.append(Text(near_best(result.what_if, say), quiet=True))
     return [Section(say("check.threshold.title"), blocks)]
-
-
-def _story(result: CheckResult, say: Voice) -> list[str]:
-    selection, objective = result.selection, result.selection.objective
-    origin = "break_even" if objective and not selection.basis else selection.origin
-    story = [say(f"check.threshold.origin.{origin}", threshold=result.threshold)]
-    metric = metric_words(objective, say, result.policy.beta) if objective else ""
-    if selection.basis:
-        basis = "best_qualified" if selection.basis == "qualified" and objective else selection.basis
-        story.append(say(f"check.threshold.basis.{basis}", metric=metric))
-    if selection.chance_of_passing is not None:
-        chance = min(max(round(selection.chance_of_passing, 2), 0.01), 0.99)
-        story.append(say("check.threshold.headroom", chance=chance))
-    if objective and selection.corrected is not None:
-        seen, expected = (
-            say.spell(one, spelling_of(objective))
-            for one in (result.metrics[objective].value, selection.corrected)
-        )
-        story.append(say("check.threshold.corrected", metric=metric, seen=seen, expected=expected))
-    return story
 
 
 def _nearest(nearest: Nearest, say: Voice) -> str:

@@ -75,3 +75,15 @@ def reading_notes(origin: Origin, say: Voice) -> list[str]:
     """What was done in reading that the user might not expect."""
     notes = [say("gate.read.encoding", encoding=origin.encoding)] if origin.encoding else []
     return notes + ([say("gate.read.dropped", rows=origin.dropped)] if origin.dropped else [])
+
+
+def subject(metric: str, scope: Sequence[Mapping[str, Any]], say: Voice) -> str:
+    """What a requirement is about: a metric, perhaps within a group."""
+    name = metric_name(metric, say)
+    return say("gate.within", metric=name, scope=scope_words(scope, say)) if scope else name
+
+
+def line_words(line: float | None, spelling: str, say: Voice) -> str:
+    """A policy's line, with the digits that it was given."""
+    as_given = {"percent": "line", "number": "exact"}.get(spelling, spelling)
+    return "" if line is None else say.spell(line, as_given)

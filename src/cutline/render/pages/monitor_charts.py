@@ -9,8 +9,7 @@ from cutline.analysis.drift import SMALLEST_DISTANCE
 from cutline.analysis.monitoring.result import MonitorResult
 from cutline.language.catalog import Voice
 from cutline.render.blocks import Axis, Chart, Region, Rule, Section, Series, Spelling, Tone
-from cutline.render.pages.figures import metric_name, spelling_of
-from cutline.render.pages.monitor_summary import line_words
+from cutline.render.pages.figures import line_words, metric_name, spelling_of
 
 ALWAYS = ("recall", "precision", "alerts_per_day", "cost")
 
@@ -48,7 +47,7 @@ def _metric_chart(result: MonitorResult, name: str, say: Voice) -> Chart | None:
     standing = next((x for x in result.standings if x.metric == name and not (x.scope or x.implied_by)), None)
     rules = []
     if standing and spelling != "money":  # a line on money is for the reference's size, not a period's
-        label = say("monitor.chart.line", line=line_words(standing, say))
+        label = say("monitor.chart.line", line=line_words(standing.line, standing.spelling, say))
         rules.append(Rule("y", standing.line, label, standing.held_to))
     elif spelling != "money" and math.isfinite(before := result.reference.metrics.get(name, math.nan)):
         rules.append(Rule("y", before, say("monitor.chart.before")))

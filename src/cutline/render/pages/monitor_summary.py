@@ -3,13 +3,11 @@
 import math
 from collections.abc import Iterator
 
-from cutline.analysis.monitoring.result import MonitorResult, Period, Standing
+from cutline.analysis.monitoring.result import MonitorResult, Period
 from cutline.language.catalog import Voice
 from cutline.render.blocks import Banner, Block, Figure, Figures
-from cutline.render.pages.figures import interval, metric_name, scope_words, spelling_of
+from cutline.render.pages.figures import interval, line_words, metric_name, spelling_of, subject
 from cutline.render.pages.verdict import MOST_REASONS, notice
-
-_LINE_SPELLINGS = {"percent": "line", "number": "exact"}
 
 
 def first_screen(result: MonitorResult, say: Voice) -> list[Block]:
@@ -24,21 +22,17 @@ def first_screen(result: MonitorResult, say: Voice) -> list[Block]:
     return [banner, Figures([_figure(result, name, say) for name in names])]
 
 
-def subject(standing: Standing, say: Voice) -> str:
-    name = metric_name(standing.metric, say)
-    return say("gate.within", metric=name, scope=scope_words(standing.scope, say)) if standing.scope else name
-
-
-def line_words(standing: Standing, say: Voice) -> str:
-    return say.spell(standing.line, _LINE_SPELLINGS.get(standing.spelling, standing.spelling))
-
-
 def _reasons(result: MonitorResult, say: Voice) -> Iterator[str]:
     broken = [one for one in result.standings if one.state == "broken"]
     for one in broken[:MOST_REASONS]:
-        values = {"value": say.spell(one.recent.value, one.spelling), "line": line_words(one, say)}
+        values = {
+            "value": say.spell(one.recent.value, one.spelling),
+            "line": line_words(one.line, one.spelling, say),
+        }
         kind = one.implied_by or ("below" if one.higher_is_better else "above")
-        yield say(f"monitor.reason.{kind}", metric=subject(one, say), first=one.first, **values)
+        yield say(
+            f"monitor.reason.{kind}", metric=subject(one.metric, one.scope, say), first=one.first, **values
+        )
     if len(broken) > MOST_REASONS:
         yield say("gate.more_reasons", count=len(broken) - MOST_REASONS)
     if result.verdict == "yellow":
@@ -50,8 +44,10 @@ def _reasons(result: MonitorResult, say: Voice) -> Iterator[str]:
     elif result.verdict == "green":
         yield say("monitor.reason.green")
         for one in [one for one in result.standings if one.is_short and not one.scope][:MOST_REASONS]:
-            value, line = say.spell(one.recent.value, one.spelling), line_words(one, say)
-            yield say("monitor.reason.short", metric=subject(one, say), value=value, line=line)
+            value, line = say.spell(one.recent.value, one.spelling), line_words(one.line, one.spelling, say)
+            yield say(
+                "monitor.reason.short", metric=subject(one.metric, one.scope, say), value=value, line=line
+            )
     elif result.verdict is None:
         states = {one.state for one in result.standings if one.implied_by != "chance"}
         kinds = {"unsettled": "unsettled" in states, "partly": "holds" in states, "unjudged": states}

@@ -7,8 +7,7 @@ from cutline.analysis.monitoring.result import MonitorResult, Period, Standing
 from cutline.language.catalog import Voice
 from cutline.render.blocks import Block, Cell, Gauge, Gauges, Section, Spelling, Table, Text, Tone
 from cutline.render.pages.explanation import drift_blocks
-from cutline.render.pages.figures import cell, interval, metric_name, spelling_of
-from cutline.render.pages.monitor_summary import line_words, subject
+from cutline.render.pages.figures import cell, interval, line_words, metric_name, spelling_of, subject
 from cutline.render.pages.verdict import MOST_SCOPED
 
 LATEST = 10  # periods in the short table
@@ -38,10 +37,11 @@ def standings_section(result: MonitorResult, say: Voice) -> list[Block]:
 
 def _gauge(one: Standing, every: str, say: Voice) -> Gauge:
     state = "short" if one.state == "holds" and one.is_short else one.state
+    sign = ">" if one.implied_by else "≥" if one.higher_is_better else "≤"
     cells: list[str | Cell] = [
-        say(f"gate.{one.implied_by}.name") if one.implied_by else subject(one, say),
+        say(f"gate.{one.implied_by}.name") if one.implied_by else subject(one.metric, one.scope, say),
         cell(one.recent.value, one.spelling, say) if one.pooled else _BLANK,
-        f"{'>' if one.implied_by else '≥' if one.higher_is_better else '≤'} {line_words(one, say)}",
+        f"{sign} {line_words(one.line, one.spelling, say)}",
         say(f"monitor.length.{every}", count=one.pooled) if one.pooled else "",
         say(f"monitor.state.{state}", since=one.since),
     ]

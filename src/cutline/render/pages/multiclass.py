@@ -1,15 +1,11 @@
 """The page of `multiclass`: the answer, the weakest classes, and what they are mistaken for."""
 
-from types import SimpleNamespace
-from typing import cast
-
-from cutline.analysis.check_result import CheckResult
 from cutline.analysis.multiclass.result import ClassThreshold, MulticlassResult, OneClass
 from cutline.language.catalog import Voice
 from cutline.render.blocks import Block, Cell, Facts, Figure, Figures, Page, Section, Table, Text
-from cutline.render.pages.check_threshold import _story
 from cutline.render.pages.figures import cell, interval, metric_name, metrics_table, rate, reading_notes
 from cutline.render.pages.multiclass_tables import classes_section, confusion_section, weakest_first
+from cutline.render.pages.selection import threshold_story
 from cutline.render.pages.verdict import findings_section, requirements_section, sign_off_section
 from cutline.render.pages.wording import banner_asking_for, contenders_table, meanings_section
 
@@ -79,7 +75,7 @@ def _threshold_section(result: MulticlassResult, say: Voice) -> list[Block]:
         return []
     story = [
         say("multiclass.threshold.rule", name=own.name, threshold=result.threshold),
-        *_story(cast(CheckResult, SimpleNamespace(**vars(result) | vars(own))), say),
+        *threshold_story(result.threshold, own.selection, own.metrics, result.policy, say),
     ]
     ways: dict[str, ClassThreshold | OneClass] = {"own": own, "predicted": result.classes[own.name]}
     rows: list[list[str | Cell]] = [

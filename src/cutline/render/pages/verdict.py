@@ -18,7 +18,7 @@ from cutline.render.blocks import (
     Text,
     Tone,
 )
-from cutline.render.pages.figures import cell, metric_name, scope_words
+from cutline.render.pages.figures import cell, line_words, subject
 
 MOST_REASONS = 3
 MOST_SCOPED = 8  # rows for requirements on groups, the worst first
@@ -53,32 +53,20 @@ def _tone(judgement: Judgement) -> Tone:
     return _STATUS_TONES.get(judgement.status, "yellow")
 
 
-def _subject(judgement: Judgement, say: Voice) -> str:
-    name = metric_name(judgement.metric, say)
-    return (
-        say("gate.within", metric=name, scope=scope_words(judgement.scope, say)) if judgement.scope else name
-    )
-
-
 def _reason(judgement: Judgement, say: Voice) -> str:
     values = {
         name: say.spell(getattr(judgement, name), judgement.spelling) for name in ("value", "low", "high")
-    } | {name: _line(judgement, getattr(judgement, name), say) for name in ("green", "red")}
+    } | {name: line_words(getattr(judgement, name), judgement.spelling, say) for name in ("green", "red")}
     key = f"gate.{judgement.implied_by}.{judgement.status}"
     reason = say(
         key if say.knows(key) else f"gate.reason.{judgement.status}",
-        metric=_subject(judgement, say),
+        metric=subject(judgement.metric, judgement.scope, say),
         worst=values["low" if judgement.higher_is_better else "high"],
         **values,
     )
     if judgement.more_positives:
         reason += say("common.space") + say("gate.more_positives", count=judgement.more_positives)
     return reason
-
-
-def _line(judgement: Judgement, line: float | None, say: Voice) -> str:
-    spelling = {"percent": "line", "number": "exact"}.get(judgement.spelling, judgement.spelling)
-    return "" if line is None else say.spell(line, spelling)
 
 
 def requirements_section(result: Result, say: Voice) -> list[Block]:
@@ -100,11 +88,11 @@ def _gauge(judgement: Judgement, say: Voice) -> Gauge:
     higher, spelling, implied = judgement.higher_is_better, judgement.spelling, judgement.implied_by
     good, bad = (">", "≤") if implied else ("≥", "<") if higher else ("≤", ">")
     cells: list[str | Cell] = [
-        say(f"gate.{implied}.name") if implied else _subject(judgement, say),
+        say(f"gate.{implied}.name") if implied else subject(judgement.metric, judgement.scope, say),
         cell(judgement.value, spelling, say),
         cell(judgement.low if higher else judgement.high, spelling, say),
-        f"{good} {_line(judgement, judgement.green, say)}",
-        "" if judgement.red is None else f"{bad} {_line(judgement, judgement.red, say)}",
+        f"{good} {line_words(judgement.green, spelling, say)}",
+        "" if judgement.red is None else f"{bad} {line_words(judgement.red, spelling, say)}",
         say(f"gate.status.{judgement.status}"),
     ]
     limits, lines = (judgement.low, judgement.high), (judgement.green, judgement.red)
