@@ -9,10 +9,10 @@ import polars as pl
 from sliceline import Slicefinder
 
 from benchmarks.harness import Job
-from cutline.analysis.segments import find_segments
-from cutline.data.load import load
+from cutline.analysis.explanation.segments import find_segments
+from cutline.data.binary.load import load
+from cutline.data.binary.sampling import draw_sample
 from cutline.data.roles import Reading, Roles
-from cutline.data.sampling import draw_sample
 
 THRESHOLD = 0.5
 

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import cutline
-from cutline.analysis.evidence import gather
+from cutline.analysis.binary.evidence import gather
 from cutline.core import survey
 from cutline.core.policy import Policy
 from cutline.core.survey import Cuts
-from cutline.data.load import load
+from cutline.data.binary.load import load
 from cutline.data.roles import Reading, Roles
 
 

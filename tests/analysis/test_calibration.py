@@ -10,7 +10,7 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.metrics import brier_score_loss, log_loss
 
 import cutline
-from cutline.analysis.calibration import Forecasts
+from cutline.analysis.calibration.measures import Forecasts
 from cutline.core.calibrator import Calibrator
 from cutline.core.cases import Cases
 

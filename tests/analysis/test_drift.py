@@ -7,13 +7,13 @@ from scipy import stats
 
 import cutline
 from benchmarks.simulation import segments as simulation
-from cutline.analysis.drift import find_drift
-from cutline.analysis.profile import Profile, profile_of
+from cutline.analysis.explanation.drift import find_drift
+from cutline.analysis.explanation.profile import Profile, profile_of
 from cutline.core.records import from_plain
 from cutline.core.two_samples import p_share_changed, psi
-from cutline.data.load import load
+from cutline.data.binary.load import load
+from cutline.data.binary.sampling import draw_sample
 from cutline.data.roles import Reading, Roles
-from cutline.data.sampling import draw_sample
 from cutline.data.synthetic import payments
 
 OPTIONS = {"label": "label", "score": "score", "threshold": 0.5}

@@ -5,7 +5,7 @@ from scipy import special
 
 import cutline
 from benchmarks.simulation.expected_loss import ALARM, SCORES, cost, frauds, ours
-from cutline.data.load import load
+from cutline.data.binary.load import load
 from cutline.data.roles import Reading, Roles
 
 OPTIONS = {"label": "fraud", "score": "score", "fp_cost": ALARM, "fn_cost": "amount"}

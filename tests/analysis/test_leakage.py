@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import cutline
-from cutline.analysis.leakage import find_leakage
+from cutline.analysis.explanation.leakage import find_leakage
 from cutline.data.opening import open_table
 from cutline.data.roles import Reading
 from cutline.data.side_columns import side_columns

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import cutline
-from cutline.analysis.scan_level import scan_level
+from cutline.analysis.threshold.scan_level import scan_level
 from tests.samples import binormal_rows
 
 

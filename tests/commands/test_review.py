@@ -9,9 +9,9 @@ from scipy import stats
 import cutline
 from benchmarks.simulation.expected_loss import frauds
 from cutline.cli.app import main
-from cutline.data.load import load
+from cutline.data.binary.load import load
+from cutline.data.binary.shortlist import Shortlist, lots
 from cutline.data.roles import Reading, Roles
-from cutline.data.shortlist import Shortlist, lots
 from cutline.data.source import Batch
 from tests.data.test_stream import streaming
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import cutline
-from cutline.data import sizes
+from cutline.data.large import sizes
 
 ROLES = {"label": "y", "score": "p"}
 EVERYTHING = {

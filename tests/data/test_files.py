@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from cutline.core.errors import InputError
-from cutline.data.files import new_folder, write_atomically
+from cutline.data.writing.files import new_folder, write_atomically
 
 
 def test_a_new_file_has_the_usual_permissions_and_an_old_one_keeps_its_own(tmp_path):

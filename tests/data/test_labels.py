@@ -7,7 +7,7 @@ import pytest
 
 from cutline.core.errors import InputError
 from cutline.core.labels import binary_labels
-from cutline.data.load import load
+from cutline.data.binary.load import load
 from cutline.data.roles import Reading, Roles
 
 

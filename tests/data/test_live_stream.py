@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import cutline
-from cutline.data import live_views
+from cutline.data.live import views as live_views
 from tests.commands.live_samples import DECISION, live, unlabelled
 from tests.data.large_samples import assert_same, streaming, write
 

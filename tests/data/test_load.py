@@ -11,8 +11,8 @@ from sklearn.metrics import roc_auc_score
 
 from cutline.core.cases import Cases
 from cutline.core.errors import InputError
-from cutline.data.fingerprint import Fingerprint
-from cutline.data.load import load
+from cutline.data.binary.fingerprint import Fingerprint
+from cutline.data.binary.load import load
 from cutline.data.roles import Reading, Roles
 from cutline.data.tables import open_tables
 from cutline.language.catalog import speaking
@@ -67,7 +67,7 @@ def test_pandas_needs_no_pyarrow_and_files_need_no_pandas(tmp_path):
     script = """
 import sys
 sys.modules["pyarrow"] = None
-from cutline.data.load import load, Reading, Roles
+from cutline.data.binary.load import load, Reading, Roles
 load(sys.argv[1], Roles("y", "p"), Reading())
 assert not {"pandas", "chardet"} & set(sys.modules)
 import pandas as pd

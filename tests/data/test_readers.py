@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutline.core.errors import InputError
-from cutline.data.delimited import read_delimited
+from cutline.data.formats.delimited import read_delimited
 from cutline.data.headers import Request
 from cutline.data.opening import open_table
 from cutline.data.roles import Reading

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 import cutline
 from cutline.core.cases import Levels
 from cutline.core.side_columns import Opaque
-from cutline.data.load import load
+from cutline.data.binary.load import load
+from cutline.data.binary.sampling import draw_sample
 from cutline.data.opening import open_table
 from cutline.data.roles import Reading, Roles
-from cutline.data.sampling import draw_sample
 from cutline.data.side_columns import side_columns
 from cutline.data.source import Batch, Source
 

@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 
 import cutline
-from cutline.data import spark as partitions
 from cutline.data import tables
 from cutline.data.roles import Reading
+from cutline.data.spark import partitions
 from tests.data.large_samples import (
     EVERYTHING,
     ROLES,

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 import cutline
 from cutline.core.progress import tracker
-from cutline.data import blocks, clues
-from cutline.data.binary_sources import InBatches
-from cutline.data.load import load
+from cutline.data.binary.load import load
+from cutline.data.binary.sources import InBatches
+from cutline.data.cells import clues
+from cutline.data.large import blocks
 from cutline.data.opening import open_table
 from cutline.data.roles import Reading, Roles
 from cutline.data.tables import open_tables
@@ -204,7 +205,7 @@ def test_all_batches_agree_on_what_a_column_holds(text, tmp_path):
 
 def test_columns_with_too_many_values(rows, tmp_path, monkeypatch):
     monkeypatch.setattr(clues, "MOST_VALUES", 50)
-    monkeypatch.setattr("cutline.data.binary_labels.MOST_VALUES", 50)
+    monkeypatch.setattr("cutline.data.binary.labels.MOST_VALUES", 50)
     path = write(with_cells(rows, card={0: "C1"}), tmp_path, "parquet")
     with streaming():
         names = batches(path, lambda table: table.levels("card").names, {"card": "card"})

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import cutline
-from cutline.data import formats
+from cutline.data.formats import recognition as formats
 from tests.data.large_samples import ROLES, error_of, streaming, synthetic, write
 
 

@@ -5,17 +5,17 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any, Literal, Unpack
 
-from cutline.analysis.check_result import CheckResult
-from cutline.analysis.examination import examine
-from cutline.analysis.expected_loss import decide_by_rule
+from cutline.analysis.binary.examination import examine
+from cutline.analysis.binary.expected_loss import decide_by_rule
+from cutline.analysis.binary.result import CheckResult
 from cutline.analysis.gate import conclude
-from cutline.commands.binary_input import checked_threshold, roles_of
+from cutline.commands.checking.with_model import load_sources, with_importance
+from cutline.commands.checking.with_stress import with_stress
 from cutline.commands.command import command
+from cutline.commands.inputs.binary import checked_threshold, roles_of
+from cutline.commands.inputs.policy import policy_of
 from cutline.commands.options import BinaryOptions, listed, reading_of
-from cutline.commands.policy_input import policy_of
 from cutline.commands.report import Report
-from cutline.commands.with_model import load_sources, with_importance
-from cutline.commands.with_stress import with_stress
 from cutline.core.errors import InputError
 from cutline.data.roles import Column, Data
 

@@ -7,15 +7,15 @@ from typing import Any, Unpack
 from cutline.analysis.compare.judging import contrast
 from cutline.analysis.compare.result import CompareResult
 from cutline.analysis.gate import conclude
-from cutline.commands.binary_input import checked_threshold, named_by_role, roles_of
 from cutline.commands.command import command
+from cutline.commands.inputs.binary import checked_threshold, named_by_role, roles_of
+from cutline.commands.inputs.policy import policy_of
+from cutline.commands.inputs.several import Margins, Scores, named_models, refuse_unused, with_margins
 from cutline.commands.options import BinaryOptions, listed, reading_of
-from cutline.commands.policy_input import policy_of
 from cutline.commands.report import Report
-from cutline.commands.several_input import Margins, Scores, named_models, refuse_unused, with_margins
 from cutline.core.errors import InputError
+from cutline.data.binary.rivals import Rivals, load_rivals
 from cutline.data.opening import is_name
-from cutline.data.rivals import Rivals, load_rivals
 from cutline.data.roles import Column, Data, Roles
 
 MOST_MODELS = 20

@@ -5,13 +5,13 @@ from itertools import count
 from pathlib import Path
 from typing import Unpack
 
-from cutline.analysis.check_result import CheckResult
+from cutline.analysis.binary.result import CheckResult
 from cutline.commands.check import check
 from cutline.commands.command import command
 from cutline.commands.options import OutputOptions, PathLike
 from cutline.commands.report import Report
-from cutline.data.files import new_folder
 from cutline.data.synthetic import payments
+from cutline.data.writing.files import new_folder
 from cutline.language.catalog import Voice
 
 

@@ -7,15 +7,15 @@ from typing import Any, Unpack
 import numpy as np
 
 from cutline.analysis.gate import conclude
-from cutline.analysis.importance_result import ImportanceResult
-from cutline.commands.binary_input import roles_of
+from cutline.analysis.importance.result import ImportanceResult
 from cutline.commands.command import command
-from cutline.commands.model_input import Inputs, inputs_of, metric_for, score_rows, threshold_for
+from cutline.commands.inputs.binary import roles_of
+from cutline.commands.inputs.model import Inputs, inputs_of, metric_for, score_rows, threshold_for
+from cutline.commands.inputs.policy import policy_of
 from cutline.commands.options import PathLike, ReadingOptions, RoleOptions, listed, reading_of
-from cutline.commands.policy_input import policy_of
 from cutline.commands.report import Report
 from cutline.core.errors import InputError
-from cutline.data.frames import check_lengths
+from cutline.data.formats.frames import check_lengths
 from cutline.data.opening import open_table
 from cutline.data.roles import Column, Data, Reading, Roles
 from cutline.models.fitted import Model

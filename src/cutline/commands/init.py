@@ -5,7 +5,7 @@ from pathlib import Path
 from cutline.commands.command import command
 from cutline.commands.options import PathLike
 from cutline.core.errors import InputError
-from cutline.data.files import write_atomically
+from cutline.data.writing.files import write_atomically
 from cutline.language.catalog import Voice
 
 

@@ -7,15 +7,15 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from cutline.analysis.check_result import CheckResult
+from cutline.analysis.binary.result import CheckResult
 from cutline.analysis.monitoring.monitoring import watch_over
 from cutline.analysis.monitoring.result import MonitorResult
 from cutline.commands.command import command
-from cutline.commands.live_input import open_live
+from cutline.commands.inputs.live import open_live
 from cutline.commands.options import PathLike, ReadingOptions, RoleOptions, listed
 from cutline.commands.report import Report, check_destination, open_result
 from cutline.core.errors import InputError
-from cutline.data.periods import DAY
+from cutline.data.live.periods import DAY
 from cutline.data.roles import Column, Data
 
 

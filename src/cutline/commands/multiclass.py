@@ -9,16 +9,16 @@ import numpy as np
 from cutline.analysis.gate import conclude
 from cutline.analysis.multiclass.judging import assess
 from cutline.analysis.multiclass.result import MulticlassResult
-from cutline.commands.binary_input import checked_threshold, named_by_role
 from cutline.commands.command import command
+from cutline.commands.inputs.binary import checked_threshold, named_by_role
+from cutline.commands.inputs.policy import policy_of
+from cutline.commands.inputs.several import Scores, refuse_unused, score_columns
 from cutline.commands.options import GateOptions, listed, reading_of
-from cutline.commands.policy_input import policy_of
 from cutline.commands.report import Report
-from cutline.commands.several_input import Scores, refuse_unused, score_columns
 from cutline.core.errors import InputError
 from cutline.core.policy import Classes, Policy
 from cutline.core.records import from_plain, to_plain
-from cutline.data.class_source import load_classes
+from cutline.data.multiclass.source import load_classes
 from cutline.data.opening import is_name
 from cutline.data.roles import Column, Data, Roles
 from cutline.language.catalog import Voice

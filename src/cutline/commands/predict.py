@@ -11,12 +11,12 @@ from cutline.commands.command import command
 from cutline.commands.options import PathLike, listed
 from cutline.core.errors import InputError
 from cutline.core.formula_guard import disarmed
-from cutline.data.export import writer_for
 from cutline.data.features import with_parsed_numbers
-from cutline.data.files import write_atomically
 from cutline.data.opening import open_table
 from cutline.data.roles import Data, Reading
 from cutline.data.table import Table
+from cutline.data.writing.export import writer_for
+from cutline.data.writing.files import write_atomically
 from cutline.models.training.run import FILES, open_run
 
 

@@ -9,10 +9,10 @@ from cutline.analysis.gate import conclude
 from cutline.analysis.rank.judging import assess
 from cutline.analysis.rank.result import RankResult
 from cutline.commands.command import command
+from cutline.commands.inputs.policy import policy_of
+from cutline.commands.inputs.several import Margins, Scores, named_models, refuse_unused, with_margins
 from cutline.commands.options import GateOptions, listed, reading_of
-from cutline.commands.policy_input import policy_of
 from cutline.commands.report import Report
-from cutline.commands.several_input import Margins, Scores, named_models, refuse_unused, with_margins
 from cutline.core.errors import InputError
 from cutline.data.lists import Gain, ListRoles, load_lists
 from cutline.data.roles import Column, Data

@@ -11,8 +11,8 @@ from cutline.analysis.result import Finding, Result
 from cutline.commands.options import PathLike, checked_language
 from cutline.core.errors import InputError
 from cutline.core.records import from_plain, to_plain
-from cutline.data.documents import read_text
-from cutline.data.files import write_atomically
+from cutline.data.formats.documents import read_text
+from cutline.data.writing.files import write_atomically
 from cutline.language.catalog import Voice, current_language
 from cutline.render.blocks import Page
 

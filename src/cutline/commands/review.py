@@ -6,24 +6,24 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
-from cutline.analysis.check_result import CheckResult, describe
-from cutline.analysis.expected_loss import Rule, decide_by_rule
+from cutline.analysis.binary.expected_loss import Rule, decide_by_rule
+from cutline.analysis.binary.result import CheckResult, describe
 from cutline.analysis.gate import conclude
-from cutline.analysis.label_errors import label_errors
 from cutline.analysis.result import Result
-from cutline.analysis.review_picks import pick_rows
-from cutline.analysis.review_result import ReviewResult, SheetPart
-from cutline.commands.binary_input import checked_threshold, load_validation, roles_of
+from cutline.analysis.review.label_errors import label_errors
+from cutline.analysis.review.picks import pick_rows
+from cutline.analysis.review.result import ReviewResult, SheetPart
 from cutline.commands.command import command
+from cutline.commands.inputs.binary import checked_threshold, load_validation, roles_of
+from cutline.commands.inputs.policy import SHORTCUTS, policy_of
 from cutline.commands.options import BinaryOptions, PathLike, listed, reading_of
-from cutline.commands.policy_input import SHORTCUTS, policy_of
 from cutline.commands.report import FORMATS as REPORT_FORMATS
 from cutline.commands.report import Report, open_result
 from cutline.core.errors import InputError
-from cutline.data.load import load
-from cutline.data.review_sheet import FORMATS, read_filled, refuse_to_overwrite, write_sheet
+from cutline.data.binary.load import load
 from cutline.data.roles import Column, Data, Roles
 from cutline.data.source import Source
+from cutline.data.writing.review_sheet import FORMATS, read_filled, refuse_to_overwrite, write_sheet
 
 MOST_ROWS = 10_000  # in one part of the sheet
 DECIDING = ("threshold", "validation", "rule", "policy", "require", "optimize", *SHORTCUTS)

@@ -6,16 +6,16 @@ from typing import Any, Literal, Unpack
 
 from cutline.analysis.gate import conclude
 from cutline.analysis.training.result import TrainClassesResult, TrainResult
-from cutline.commands.binary_input import roles_of
 from cutline.commands.command import command
+from cutline.commands.inputs.binary import roles_of
+from cutline.commands.inputs.policy import policy_of
+from cutline.commands.inputs.several import refuse_unused
 from cutline.commands.options import BinaryOptions, PathLike, reading_of
-from cutline.commands.policy_input import policy_of
 from cutline.commands.report import Report
-from cutline.commands.several_input import refuse_unused
-from cutline.commands.train_input import read_labelled
-from cutline.data.export import csv_bytes
-from cutline.data.files import new_folder, write_atomically
+from cutline.commands.training.table import read_labelled
 from cutline.data.roles import Column, Data
+from cutline.data.writing.export import csv_bytes
+from cutline.data.writing.files import new_folder, write_atomically
 from cutline.language.catalog import Voice
 from cutline.models.extra import require
 from cutline.models.training.run import PAGE, REPORT
@@ -61,8 +61,8 @@ def train(
         for rule in policy.stress.rules:
             given.table.resolve(rule.column)  # before the work, not after it
 
-        from cutline.commands.train_fitting import fit_model
-        from cutline.commands.train_judging import judge_model
+        from cutline.commands.training.fitting import fit_model
+        from cutline.commands.training.judging import judge_model
 
         judged = judge_model(fit_model(given, policy, options))
         report = Report(conclude(judged.result, options.get("approved_by")))

@@ -10,7 +10,7 @@ import polars as pl
 from cutline.core.arrays import Bools, Floats, Ints, order_by_key
 from cutline.core.errors import InputError
 from cutline.core.lists import Lists
-from cutline.data.categories import parse_ids, separate_missing
+from cutline.data.cells.categories import parse_ids, separate_missing
 from cutline.data.gaps import complete_rows, read_numbers
 from cutline.data.headers import describe, shorten
 from cutline.data.opening import open_table

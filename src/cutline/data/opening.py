@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from cutline.core.errors import InputError
-from cutline.data.frames import check_indexes, check_lengths, read_frame, to_series
+from cutline.data.formats.frames import check_indexes, check_lengths, read_frame, to_series
+from cutline.data.formats.paths import read_paths
 from cutline.data.headers import Request, describe
-from cutline.data.paths import read_paths
 from cutline.data.roles import Column, Data, Reading
 from cutline.data.table import Table
 

@@ -10,7 +10,7 @@ import polars as pl
 from cutline.core.arrays import Floats
 from cutline.core.errors import InputError
 from cutline.core.side_columns import Opaque, SideColumn, count_distinct
-from cutline.data.categories import as_text, parse_ids
+from cutline.data.cells.categories import as_text, parse_ids
 from cutline.data.table import Table
 
 MOST_LEVELS = 10_000

@@ -12,12 +12,13 @@ from cutline.core.arrays import Bools, Floats, Ints, Times
 from cutline.core.cases import Levels
 from cutline.core.errors import InputError
 from cutline.core.labels import MISSING, fold
-from cutline.data import clues, headers, numbers, times
-from cutline.data.categories import as_text, count_values, parse_ids, parse_levels, separate_missing
-from cutline.data.numbers import Mark
+from cutline.data import headers
+from cutline.data.cells import clues, numbers, times
+from cutline.data.cells.categories import as_text, count_values, parse_ids, parse_levels, separate_missing
+from cutline.data.cells.numbers import Mark
+from cutline.data.cells.whole import HEAD_ROWS, Whole
 from cutline.data.refusal import BadRows, RowError
 from cutline.data.roles import Reading
-from cutline.data.whole import HEAD_ROWS, Whole
 from cutline.language.catalog import Voice
 
 Found = TypeVar("Found")

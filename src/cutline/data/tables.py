@@ -10,9 +10,9 @@ import polars as pl
 
 from cutline.core.errors import InputError
 from cutline.data.headers import Request, describe
+from cutline.data.large.sizes import are_large
 from cutline.data.opening import is_for_spark, is_name, open_table
 from cutline.data.roles import Column, Data, Reading
-from cutline.data.sizes import are_large
 from cutline.data.source import Summary
 from cutline.data.table import Table
 
@@ -71,11 +71,11 @@ def open_tables(
     if is_for_spark(data, reading):
         if arrays:
             raise InputError("data.spark.arrays", role=arrays[0])
-        from cutline.data.spark_session import open_spark
+        from cutline.data.spark.session import open_spark
 
         return open_spark(data, request, {**names, **optional_roles}, reading)
     if isinstance(data, str | os.PathLike) and not arrays and are_large(os.fspath(data)):
-        from cutline.data.stream import open_stream
+        from cutline.data.large.stream import open_stream
 
         return open_stream(os.fspath(data), request, {**names, **optional_roles}, reading)
     return open_in_memory(

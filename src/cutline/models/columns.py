@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from cutline.core.arrays import Ints, ratio
-from cutline.data.categories import as_text
+from cutline.data.cells.categories import as_text
 from cutline.models.frame import Frame
 
 STRONG = 0.8  # rank correlation

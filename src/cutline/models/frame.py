@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from cutline.core.arrays import Ints
-from cutline.data.frames import to_series
+from cutline.data.formats.frames import to_series
 from cutline.data.table import Table
 from cutline.models.extra import library_of
 

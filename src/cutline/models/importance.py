@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from cutline.analysis.importance_findings import importance_findings
-from cutline.analysis.importance_result import Feature, Importance
+from cutline.analysis.importance.findings import importance_findings
+from cutline.analysis.importance.result import Feature, Importance
 from cutline.analysis.jackknife import Blocks, binary_values, class_values, jackknife
 from cutline.analysis.result import Finding
 from cutline.core.arrays import Floats, Ints

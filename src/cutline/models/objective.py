@@ -17,7 +17,7 @@ from cutline.core import special
 from cutline.core.arrays import Bools, Floats
 from cutline.core.errors import InputError
 from cutline.core.labels import binary_labels, same_label
-from cutline.data.frames import check_indexes
+from cutline.data.formats.frames import check_indexes
 from cutline.models.extra import library_of
 from cutline.models.fitted import place_in
 from cutline.models.frame import Frame

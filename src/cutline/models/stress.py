@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from cutline.analysis.stress_rules import change_of
+from cutline.analysis.binary.stress_rules import change_of
 from cutline.core.errors import InputError
 from cutline.core.policy import StressRule
 from cutline.models.frame import Frame

@@ -1,6 +1,6 @@
 """From scikit-learn's `X` and arrays to validated rows."""
 
-from cutline.data.load import load
+from cutline.data.binary.load import load
 from cutline.data.roles import Data, Reading, Roles
 from cutline.data.source import Source
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from cutline.analysis.evidence import gather
-from cutline.commands.binary_input import roles_of
-from cutline.commands.model_input import metric_for, threshold_for
-from cutline.commands.policy_input import policy_of
+from cutline.analysis.binary.evidence import gather
+from cutline.commands.inputs.binary import roles_of
+from cutline.commands.inputs.model import metric_for, threshold_for
+from cutline.commands.inputs.policy import policy_of
 from cutline.models.fitted import Model
 from cutline.models.frame import Frame
 from cutline.models.wrapper import refuse_cost_arrays

@@ -9,14 +9,14 @@ from sklearn.model_selection import StratifiedGroupKFold, check_cv
 from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
 
-from cutline.analysis.decision import Decision, decide
+from cutline.analysis.binary.decision import Decision, decide
 from cutline.analysis.gate import conclude
 from cutline.analysis.result import Finding, Result
-from cutline.commands.binary_input import roles_of
-from cutline.commands.policy_input import policy_of
+from cutline.commands.inputs.binary import roles_of
+from cutline.commands.inputs.policy import policy_of
 from cutline.core.arrays import Floats, Ints
 from cutline.core.errors import InputError
-from cutline.data.frames import check_indexes
+from cutline.data.formats.frames import check_indexes
 from cutline.language.catalog import Voice
 from cutline.models.wrapper import BinaryWrapper, last_step, refuse_cost_arrays
 from cutline.sklearn.rows import source_of

@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from cutline.analysis.binary.decision import Decision, decide
+from cutline.analysis.binary.demands import demands_of, usable_metric
+from cutline.analysis.binary.operating import baselines
 from cutline.analysis.compare.contests import Paired
 from cutline.analysis.compare.models import describe_model
 from cutline.analysis.compare.pairing import MONEY, RANKING, Pairing, Side
 from cutline.analysis.compare.result import CompareResult
-from cutline.analysis.decision import Decision, decide
-from cutline.analysis.demands import demands_of, usable_metric
 from cutline.analysis.differences import differences, judge_margin, margins, worse_findings
-from cutline.analysis.explanation import explain
+from cutline.analysis.explanation.explaining import explain
 from cutline.analysis.gate import conclude
-from cutline.analysis.operating import baselines
 from cutline.analysis.requirements import named_metric
 from cutline.analysis.result import Judgement
 from cutline.core.metrics import METRICS
 from cutline.core.policy import Lines, Policy
-from cutline.data.rivals import Rivals
+from cutline.data.binary.rivals import Rivals
 
 RARE = 0.05  # under this share of positives ROC-AUC looks good too easily
 COMPARABLE = {

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from cutline.analysis.binary.decision import Decision, all_metrics
+from cutline.analysis.binary.operating import sweep
 from cutline.analysis.compare.result import Model, Tightened
-from cutline.analysis.decision import Decision, all_metrics
-from cutline.analysis.operating import sweep
 from cutline.core.arrays import Floats, Ints
 from cutline.core.ranking import Ranking
 from cutline.data.source import Source

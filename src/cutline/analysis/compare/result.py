@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from cutline.analysis.decision import Selection
+from cutline.analysis.binary.decision import Selection
+from cutline.analysis.binary.operating import Sweep
 from cutline.analysis.differences import Difference, Outcome
-from cutline.analysis.operating import Sweep
 from cutline.analysis.result import Result
 from cutline.core.counts import Counts
 from cutline.core.estimate import Estimate

@@ -2,8 +2,8 @@
 
 import math
 
-from cutline.analysis.check_result import CheckResult
-from cutline.analysis.demands import KNOWN, is_available
+from cutline.analysis.binary.demands import KNOWN, is_available
+from cutline.analysis.binary.result import CheckResult
 from cutline.analysis.monitoring.ledger import Account, Ledger
 from cutline.analysis.monitoring.result import Period
 from cutline.analysis.monitoring.watch import LABEL_FREE, depends_on_size, maturities_for

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cutline.analysis.evidence import Evidence, counting
+from cutline.analysis.binary.evidence import Evidence, counting
 from cutline.analysis.monitoring.result import Maturity
 from cutline.core.additive import Several, Summed
 from cutline.core.arrays import Floats, Ints
@@ -18,8 +18,8 @@ from cutline.core.policy import Policy
 from cutline.core.survey import Survey
 from cutline.core.tally import Tally
 from cutline.data.headers import describe
-from cutline.data.live import Live, LiveBatch, LiveRows
-from cutline.data.periods import DAY, period_edges
+from cutline.data.live.periods import DAY, period_edges
+from cutline.data.live.rows import Live, LiveBatch, LiveRows
 from cutline.data.table import Table
 
 MOST_MISSING = 0.05

@@ -6,7 +6,8 @@ from typing import get_args
 
 import numpy as np
 
-from cutline.analysis.check_result import CheckResult
+from cutline.analysis.binary.result import CheckResult
+from cutline.analysis.explanation.segments import Segments, segment_findings
 from cutline.analysis.monitoring.figures import periods_of
 from cutline.analysis.monitoring.ledger import Ledger, keep_ledger
 from cutline.analysis.monitoring.new_segments import new_segments
@@ -17,10 +18,9 @@ from cutline.analysis.monitoring.sequential import SCHEDULES, YELLOW_SHARE
 from cutline.analysis.monitoring.shifts import OUTPUT, drift_of, warnings_of
 from cutline.analysis.monitoring.watch import LABEL_FREE, is_settled, standings_of
 from cutline.analysis.result import Finding, Severity, Verdict
-from cutline.analysis.segments import Segments, segment_findings
-from cutline.data.late_labels import LabelFile
-from cutline.data.live import Live
-from cutline.data.live_views import PeriodSample, sample_periods
+from cutline.data.live.late_labels import LabelFile
+from cutline.data.live.rows import Live
+from cutline.data.live.views import PeriodSample, sample_periods
 from cutline.data.source import Origin
 
 SEGMENT_SHARE = 0.2  # of the error rate, at each look; segments inform, and never set the verdict

@@ -6,10 +6,10 @@ from functools import reduce
 
 import numpy as np
 
-from cutline.analysis.check_result import CheckResult
-from cutline.analysis.conditions import Condition, Rows
-from cutline.analysis.conjunctions import Conjunction
-from cutline.analysis.segments import Segment, Segments, find_segments, measure_segment
+from cutline.analysis.binary.result import CheckResult
+from cutline.analysis.explanation.conditions import Condition, Rows
+from cutline.analysis.explanation.conjunctions import Conjunction
+from cutline.analysis.explanation.segments import Segment, Segments, find_segments, measure_segment
 from cutline.core.cases import Levels
 from cutline.core.sample import Sample
 from cutline.core.two_samples import p_share_fell

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cutline.analysis.evidence import Evidence
+from cutline.analysis.binary.evidence import Evidence
 from cutline.analysis.monitoring.ledger import Account, Ledger
 from cutline.core import special
 from cutline.core.arrays import Floats, Values, ratio

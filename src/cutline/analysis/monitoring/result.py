@@ -4,14 +4,14 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from cutline.analysis.drift import Shift
-from cutline.analysis.expected_loss import Rule
+from cutline.analysis.binary.expected_loss import Rule
+from cutline.analysis.explanation.drift import Shift
+from cutline.analysis.explanation.segments import Segments
 from cutline.analysis.result import Result, Verdict
-from cutline.analysis.segments import Segments
 from cutline.core.counts import Counts
 from cutline.core.estimate import Estimate
-from cutline.data.late_labels import Joined
-from cutline.data.periods import Every
+from cutline.data.live.late_labels import Joined
+from cutline.data.live.periods import Every
 from cutline.data.source import Origin
 
 # `gaps`: nearly every row has a label, yet those that have none could hide many of the positives.

@@ -5,21 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from cutline.analysis.check_result import CheckResult
-from cutline.analysis.decision import Decision, decide
-from cutline.analysis.demands import KNOWN, is_available
+from cutline.analysis.binary.decision import Decision, decide
+from cutline.analysis.binary.demands import KNOWN, is_available
+from cutline.analysis.binary.result import CheckResult
+from cutline.analysis.explanation.profile import Distribution
 from cutline.analysis.monitoring.ledger import OUTAGE, Account
 from cutline.analysis.monitoring.result import Retuning
 from cutline.analysis.monitoring.watch import depends_on_size, held_line
-from cutline.analysis.profile import Distribution
 from cutline.analysis.requirements import named_metric
 from cutline.core.decimals import shortest_decimal
 from cutline.core.metrics import METRICS, find_metric
 from cutline.core.policy import Costs, Lines, Policy
 from cutline.core.sample import Sample
-from cutline.data.live import Live
-from cutline.data.live_views import Excerpt
-from cutline.data.periods import DAY
+from cutline.data.live.periods import DAY
+from cutline.data.live.rows import Live
+from cutline.data.live.views import Excerpt
 from cutline.data.source import Origin
 
 _TOLD = ("recall", "precision", "alerts_per_day")

@@ -17,7 +17,7 @@ from cutline.analysis.requirements import Requirement
 from cutline.core import special
 from cutline.core.arrays import Values
 from cutline.core.spreads import Spread
-from cutline.data.periods import Every
+from cutline.data.live.periods import Every
 
 RED_SHARE, YELLOW_SHARE = 0.9, 0.1  # of the error rate; drift must be large anyway, so it needs little
 RECOVERY = 0.01  # the chance, at one look and window, of taking an unchanged shortfall for a recovery

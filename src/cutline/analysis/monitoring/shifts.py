@@ -4,14 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cutline.analysis.check_result import CheckResult
-from cutline.analysis.drift import Shift, find_drift, is_large
+from cutline.analysis.binary.result import CheckResult
+from cutline.analysis.explanation.drift import Shift, find_drift, is_large
+from cutline.analysis.explanation.profile import Profile
+from cutline.analysis.explanation.transfer import drift_findings
 from cutline.analysis.monitoring.ledger import Account
 from cutline.analysis.monitoring.result import Period, Standing
 from cutline.analysis.monitoring.watch import is_settled
-from cutline.analysis.profile import Profile
 from cutline.analysis.result import Finding
-from cutline.analysis.transfer import drift_findings
 from cutline.core.sample import Sample
 from cutline.core.two_samples import p_share_changed
 

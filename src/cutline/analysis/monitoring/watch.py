@@ -10,9 +10,9 @@ from typing import Any, TypeAlias, get_args
 
 import numpy as np
 
-from cutline.analysis.check_result import CheckResult
-from cutline.analysis.demands import KNOWN, is_available
-from cutline.analysis.evidence import SMALLEST_GROUP
+from cutline.analysis.binary.demands import KNOWN, is_available
+from cutline.analysis.binary.evidence import SMALLEST_GROUP
+from cutline.analysis.binary.result import CheckResult
 from cutline.analysis.monitoring.ledger import Account, Ledger
 from cutline.analysis.monitoring.pooling import CountPool, MeanPool, recurrence
 from cutline.analysis.monitoring.result import Maturity, Standing, State

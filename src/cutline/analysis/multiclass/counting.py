@@ -6,7 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
-from cutline.analysis.evidence import Evidence
+from cutline.analysis.binary.evidence import Evidence
 from cutline.core.additive import MergedBy, Several, Summed
 from cutline.core.class_cases import ClassCases, ClassMatrix, class_key
 from cutline.core.losses import log_losses
@@ -16,7 +16,7 @@ from cutline.core.policy import Policy
 from cutline.core.ranking import Ranking
 from cutline.core.survey import Survey
 from cutline.core.tally import Counting
-from cutline.data.class_source import ClassSource
+from cutline.data.multiclass.source import ClassSource
 
 ROUNDING = 0.021  # how far from 1 probabilities may add up, having been written with few digits
 

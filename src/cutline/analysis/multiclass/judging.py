@@ -5,20 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from cutline.analysis.decision import all_metrics, decide
+from cutline.analysis.binary.decision import all_metrics, decide
+from cutline.analysis.explanation.overlap import shared_rows
 from cutline.analysis.gate import judge
 from cutline.analysis.multiclass.counting import ClassSummary, class_points
 from cutline.analysis.multiclass.figures import ClassFigures
 from cutline.analysis.multiclass.result import ClassThreshold, MulticlassResult
 from cutline.analysis.multiclass.terms import OVERALL, Terms
-from cutline.analysis.overlap import shared_rows
 from cutline.analysis.requirements import Requirement, parse_requirements
 from cutline.analysis.result import Finding, Judgement
 from cutline.core.errors import InputError
 from cutline.core.metrics import METRICS, find_metric
 from cutline.core.policy import Classes, Lines, Policy
-from cutline.data.class_source import ClassSource
-from cutline.data.sampling import draw_sample
+from cutline.data.binary.sampling import draw_sample
+from cutline.data.multiclass.source import ClassSource
 
 FAILING_F1 = 0.5
 HIDDEN_GAP = 0.25  # between micro F1 and a class's own

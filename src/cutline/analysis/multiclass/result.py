@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from cutline.analysis.decision import Selection
+from cutline.analysis.binary.decision import Selection
 from cutline.analysis.result import Result
 from cutline.core.counts import Counts
 from cutline.core.estimate import Estimate

@@ -6,10 +6,10 @@ from typing import get_args
 
 import numpy as np
 
-from cutline.analysis.decision import Selection, decide
-from cutline.analysis.demands import usable_metric
-from cutline.analysis.evidence import gather
-from cutline.analysis.expected_loss import (
+from cutline.analysis.binary.decision import Selection, decide
+from cutline.analysis.binary.demands import usable_metric
+from cutline.analysis.binary.evidence import gather
+from cutline.analysis.binary.expected_loss import (
     CostColumns,
     Rule,
     Ruling,
@@ -17,7 +17,7 @@ from cutline.analysis.expected_loss import (
     expected_loss,
     is_clearly_cheaper,
 )
-from cutline.analysis.threshold import Basis, pick_threshold
+from cutline.analysis.threshold.picking import Basis, pick_threshold
 from cutline.core.arrays import Floats, Ints, ratio
 from cutline.core.cases import Cases
 from cutline.core.errors import InputError

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 from scipy import special
 
-from cutline.analysis.importance_result import Importance
-from cutline.analysis.leakage import MOST_FINDINGS, find_leakage, gravest_first
+from cutline.analysis.explanation.leakage import MOST_FINDINGS, find_leakage, gravest_first
+from cutline.analysis.importance.result import Importance
 from cutline.analysis.result import Finding
 from cutline.analysis.training.result import Split, Training
 from cutline.core.arrays import Bools, Floats, Ints

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from cutline.analysis.check_result import CheckResult
-from cutline.analysis.importance_result import Importance
+from cutline.analysis.binary.result import CheckResult
+from cutline.analysis.importance.result import Importance
 from cutline.analysis.multiclass.result import MulticlassResult
 
 Method: TypeAlias = Literal["time", "ordered", "stratified"]

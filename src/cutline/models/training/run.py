@@ -14,8 +14,8 @@ from cutline.core.arrays import Floats
 from cutline.core.calibrator import Calibrator
 from cutline.core.errors import InputError
 from cutline.core.records import from_plain, to_plain
-from cutline.data.files import write_atomically
 from cutline.data.table import Table
+from cutline.data.writing.files import write_atomically
 from cutline.models.training.predictor import Formula, Predictor
 from cutline.models.training.trees import Trees
 
@@ -51,7 +51,7 @@ class Run:
             columns = {f"score_{name}": scores[:, place] for place, name in enumerate(formula.classes)}
             columns["predicted"] = pl.Series(formula.classes)[(scores * formula.leaning).argmax(axis=1)]
         if flagging.calibrator:
-            from cutline.analysis.expected_loss import expected_loss
+            from cutline.analysis.binary.expected_loss import expected_loss
 
             costs = (_cost(table, cost) for cost in flagging.costs)
             columns["expected_loss"] = ranked = expected_loss(flagging.calibrator(ranked), *costs)

@@ -1,1 +1,1 @@
-"""One module per command, with `page(result, say)`, and the parts that they share."""
+"""One module or package per command, with `page(result, say)`, and the parts that they share."""

@@ -3,12 +3,12 @@
 import math
 from dataclasses import replace
 
-from cutline.analysis.importance_result import Feature, Importance, ImportanceResult
+from cutline.analysis.importance.result import Feature, Importance, ImportanceResult
 from cutline.core.policy import Policy
 from cutline.language.catalog import Voice
 from cutline.render.blocks import Banner, Block, Cell, Gauge, Gauges, Page, Section, Table, Text
-from cutline.render.pages.figures import cell, change, metric_words, spelling_of
-from cutline.render.pages.verdict import findings_section
+from cutline.render.pages.parts.figures import cell, change, metric_words, spelling_of
+from cutline.render.pages.parts.verdict import findings_section
 
 DECIMALS = 4
 MOST_ROWS = 30

@@ -20,10 +20,10 @@ from cutline.render.blocks import (
     Table,
     Text,
 )
-from cutline.render.pages.differences import differences_table, evidence_sentence, outcome_sentence
-from cutline.render.pages.figures import cell, interval, metric_name, rate, reading_notes, spelling_of
-from cutline.render.pages.verdict import findings_section, requirements_section, sign_off_section
-from cutline.render.pages.wording import banner_asking_for, meanings_section, short_name
+from cutline.render.pages.parts.differences import differences_table, evidence_sentence, outcome_sentence
+from cutline.render.pages.parts.figures import cell, interval, metric_name, rate, reading_notes, spelling_of
+from cutline.render.pages.parts.verdict import findings_section, requirements_section, sign_off_section
+from cutline.render.pages.parts.wording import banner_asking_for, meanings_section, short_name
 
 
 def page(result: RankResult, say: Voice) -> Page:

@@ -1,10 +1,10 @@
 """The page of `review`: what is on the sheet, or what the filled sheet says of the labels."""
 
-from cutline.analysis.review_result import ReviewResult
+from cutline.analysis.review.result import ReviewResult
 from cutline.language.catalog import Voice
 from cutline.render.blocks import Banner, Block, Cell, Page, Section, Table, Text
-from cutline.render.pages.figures import cell, interval, rate, reading_notes
-from cutline.render.pages.verdict import findings_section
+from cutline.render.pages.parts.figures import cell, interval, rate, reading_notes
+from cutline.render.pages.parts.verdict import findings_section
 
 
 def page(result: ReviewResult, say: Voice) -> Page:

@@ -6,7 +6,7 @@ from cutline.analysis.training.result import Candidate, LossCurve, Training, Tra
 from cutline.language.catalog import Voice
 from cutline.render.blocks import Axis, Block, Cell, Chart, Facts, Page, Rule, Section, Series, Table, Text
 from cutline.render.pages import check
-from cutline.render.pages.figures import cell, metric_name, metric_words, rate, spelling_of
+from cutline.render.pages.parts.figures import cell, metric_name, metric_words, rate, spelling_of
 
 MOST_NAMED = 40
 

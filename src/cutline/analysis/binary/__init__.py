@@ -1,0 +1,1 @@
+"""One binary decision, from its evidence to the result of `check`."""

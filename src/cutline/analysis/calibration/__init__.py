@@ -1,0 +1,1 @@
+"""Scores as probabilities: measuring how true they are, and making them so."""

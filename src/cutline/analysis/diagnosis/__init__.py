@@ -1,0 +1,1 @@
+"""Findings from the labels, scores and costs alone."""

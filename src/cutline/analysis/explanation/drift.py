@@ -1,0 +1,190 @@
+"""Tests rows against a profile: what has moved, and how much that bears on the errors."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from cutline.analysis.explanation.profile import ColumnProfile, Distribution, Profile
+from cutline.core.arrays import Bools, Floats, Ints, ratio
+from cutline.core.cases import Levels
+from cutline.core.labels import fold
+from cutline.core.sample import Sample
+from cutline.core.side_columns import SideColumn, missing_in
+from cutline.core.two_samples import p_of_ks, p_share_changed, psi
+
+Kind: TypeAlias = Literal[
+    "alert_rate", "positive_rate", "score", "numbers", "tail", "levels", "unseen", "missing"
+]
+
+# A change must be this large as well as sure: in a large sample everything is sure.
+SMALLEST_DISTANCE = {
+    "score": 0.1,
+    "numbers": 0.1,
+    "tail": 0.1,
+    "levels": 0.1,
+    "missing": 0.05,
+    "unseen": 0.02,
+}
+SMALLEST_RATIO = 1.2  # between two rates
+_MOSTLY_NAMED = 0.95  # of a profile's rows; short of that, which levels it names is partly luck
+_PRIOR_ERRORS = 2  # pulls the error rate of a thin bin towards the overall one
+
+
+@dataclass(frozen=True)
+class Shift:
+    """`before` and `after` are medians for numbers, and otherwise shares."""
+
+    kind: Kind
+    column: str
+    before: float
+    after: float
+    distance: float  # KS for numbers, the share of rows that changed level, or the change in a share
+    p: float  # before the correction for testing many
+    psi: float = math.nan
+    level: str | None = None  # the one that moved most, or the value at which a tail ends
+    misses: float = math.nan  # the relative change in errors that this shift would cause alone
+    false_alarms: float = math.nan
+    drifted: bool = False
+
+    @property
+    def bearing(self) -> float:
+        return max((abs(one) for one in (self.misses, self.false_alarms) if not math.isnan(one)), default=0)
+
+
+def find_drift(
+    profile: Profile, sample: Sample, alpha: float, *, labelled: bool = True, earlier: Sample | None = None
+) -> list[Shift]:
+    """Every comparison: those that drifted first, by their bearing on the errors.
+
+    Rows like the profile's show any drift with a chance of at most `alpha`. Error rates come from the
+    `earlier` rows behind the profile where they are at hand, and else from `sample`.
+    """
+    if not len(sample):
+        return []
+    pair, roles = _Pair(profile, sample, earlier or sample), sample.roles
+    score = roles.get("score") or roles.get("predicted", "")
+    shifts = [pair.share("alert_rate", score, profile.alert_rate, sample.flagged)]
+    if labelled:
+        shifts.append(
+            pair.share("positive_rate", roles.get("label", ""), profile.positive_rate, sample.cases.positive)
+        )
+    if "predicted" not in roles and profile.score.quantiles:
+        shifts.append(pair.numbers("score", score, profile.score, sample.cases.score))
+    for name, known in profile.columns.items():
+        if name in sample.columns:
+            shifts += pair.column(name, known)
+    shifts = [replace(one, drifted=one.p * len(shifts) < alpha and is_large(one)) for one in shifts]
+    return sorted(shifts, key=lambda one: (not one.drifted, -one.bearing * one.drifted, -one.distance))
+
+
+def is_large(shift: Shift) -> bool:
+    if shift.kind in SMALLEST_DISTANCE:
+        return shift.distance >= SMALLEST_DISTANCE[shift.kind]
+    low, high = sorted((shift.before, shift.after))
+    return high >= SMALLEST_RATIO * low or shift.distance >= SMALLEST_DISTANCE["numbers"]
+
+
+@dataclass(frozen=True)
+class _Pair:
+    profile: Profile
+    sample: Sample
+    witness: Sample  # the rows that show how errors depend on a column
+
+    def column(self, name: str, known: ColumnProfile) -> list[Shift]:
+        column, seen, shifts = self.sample.columns[name], self.witness.columns[name], []
+        missing = missing_in(column)
+        if known.missing or missing.any():
+            shift = self.share("missing", name, known.missing, missing)
+            moved = (shift.after - shift.before) * np.array([-1, 1])
+            shifts.append(self._with_bearing(shift, missing_in(seen).astype(np.intp), moved))
+        if missing.all():
+            return shifts
+        if known.quantiles and isinstance(column, np.ndarray) and isinstance(seen, np.ndarray):
+            shifts.append(self.numbers("numbers", name, known, column, seen))
+        elif known.levels and isinstance(column, Levels) and isinstance(seen, Levels):
+            shifts += self.levels(name, known, column, seen)
+        elif known.quantiles and isinstance(column, Levels):  # words where there were numbers
+            shifts.append(self.share("unseen", name, 0, _are_words(column)))
+        return shifts
+
+    def share(self, kind: Kind, name: str, before: float, rows: Bools) -> Shift:
+        after = self.sample.share(rows)
+        p = p_share_changed(before, self.profile.effective_rows, after, self.sample.effective_rows)
+        return Shift(kind, name, before, after, abs(after - before), float(p))
+
+    def numbers(
+        self, kind: Kind, name: str, known: ColumnProfile, column: Floats, seen: Floats | None = None
+    ) -> Shift:
+        now, at_most = Distribution(column, self.sample.weight), np.array(known.at_most)
+        with np.errstate(over="ignore"):  # at the column's own precision, so that ties stay ties
+            edges = np.array(known.quantiles, column.dtype)
+        under, reached, below = now.share(edges, "left"), now.share(edges, "right"), np.array(known.below)
+        distance = float(np.abs([reached - at_most, under - below]).max().round(6))
+        tenths = np.minimum(at_most.searchsorted(np.arange(1, 10) / 10), len(edges) - 1)
+        tied = tenths[(at_most - below)[tenths] > 0.1]  # such a value gets a bin of its own
+        deciles = np.union1d(tenths, np.maximum(tied - 1, 0))
+        before, after = (np.diff(shares[deciles], prepend=0, append=1) for shares in (at_most, reached))
+        p = p_of_ks(distance, *self._rows(known, column))
+        medians = float(edges[tenths[4]]), float(now.quantiles(2)[0])
+        shift = Shift(kind, name, *medians, distance, p, psi(before, after))
+        if kind == "numbers" and medians[0] == medians[1]:  # which would tell the reader nothing
+            gap = int(np.abs(reached - at_most).argmax())
+            shift = Shift(
+                "tail",
+                name,
+                known.at_most[gap],
+                float(reached[gap]),
+                distance,
+                p,
+                shift.psi,
+                f"{edges[gap]:g}",
+            )
+        if seen is None:
+            return shift
+        bins = np.where(np.isnan(seen), len(before), sum(seen > edge for edge in edges[deciles]))
+        return self._with_bearing(shift, bins, after - before)
+
+    def levels(self, name: str, known: ColumnProfile, column: Levels, seen: Levels) -> list[Shift]:
+        names, shares = list(known.levels), list(known.levels.values())
+        before = np.array([*shares, max(round(1 - sum(shares), 9), 0)])  # the last holds all other levels
+        sizes = np.bincount(_bins(column, names), self.sample.weight, len(before) + 1)[:-1]
+        after, (rows_before, rows_after) = sizes / sizes.sum(), self._rows(known, column)
+        p = p_share_changed(before, rows_before, after, rows_after)
+        tested = p if sum(shares) >= _MOSTLY_NAMED else p[:-1]
+        most, bins = int(np.abs(after - before)[:-1].argmax()), _bins(seen, names)
+        distance, least_p = float(np.abs(after - before).sum() / 2), min(float(tested.min()) * len(tested), 1)
+        ends = float(before[most]), float(after[most])
+        shifts = [Shift("levels", name, *ends, distance, least_p, psi(before, after), names[most])]
+        if known.distinct == len(names) and after[-1]:
+            shifts.append(Shift("unseen", name, 0.0, float(after[-1]), float(after[-1]), float(p[-1])))
+        return [self._with_bearing(shift, bins, after - before) for shift in shifts]
+
+    def _rows(self, known: ColumnProfile, column: SideColumn) -> tuple[float, float]:
+        present = self.sample.share(~missing_in(column))
+        return self.profile.effective_rows * (1 - known.missing), self.sample.effective_rows * present
+
+    def _with_bearing(self, shift: Shift, bins: Ints, moved: Floats) -> Shift:
+        """Keeps each bin's error rate, and moves the shares of rows between the bins."""
+        rows, size = self.witness, len(moved) + 1
+        cells = 4 * bins + 2 * rows.cases.positive.view(np.uint8) + rows.flagged
+        counts = np.bincount(cells, rows.weight, 4 * size).reshape(size, 4).astype(np.float64)
+        errors = counts[:, [2, 1]]
+        expected = np.outer(counts.sum(axis=1) / counts.sum(), errors.sum(axis=0))
+        relative = (errors + _PRIOR_ERRORS) / (expected + _PRIOR_ERRORS)
+        change = ratio(moved @ relative[:-1], errors.any(axis=0))
+        misses, false_alarms = np.where(np.isfinite(change), np.maximum(change, -1), np.nan).tolist()
+        return replace(shift, misses=misses, false_alarms=false_alarms)
+
+
+def _bins(column: Levels, names: list[str]) -> Ints:
+    """Each row's place among `names`; one past them for another level, and two past for none."""
+    places = {fold(name): place for place, name in enumerate(names)}
+    return np.array([*(places.get(fold(name), len(names)) for name in column.names), len(names) + 1])[
+        column.codes
+    ]
+
+
+def _are_words(column: Levels) -> Bools:
+    return np.array([*(not name.lstrip("+-.")[:1].isdigit() for name in column.names), False])[column.codes]

@@ -1,0 +1,1 @@
+"""What is reported of the columns that a model relies on."""

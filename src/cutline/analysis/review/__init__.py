@@ -1,0 +1,1 @@
+"""Rows for a person to look at, and what their answers show."""

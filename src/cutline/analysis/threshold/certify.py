@@ -1,0 +1,85 @@
+"""Which candidate thresholds meet each requirement, with the error rate held in spite of the search."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from cutline.analysis.binary.demands import Demand
+from cutline.analysis.gate import alpha_of
+from cutline.analysis.threshold.scan_level import scan_level
+from cutline.core.arrays import Bools, Floats, Ints
+from cutline.core.points import Points
+
+HEADROOM = 0.9  # the chance of passing on the main file that a pick on validation data should have
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One requirement at each candidate, highest threshold first."""
+
+    demand: Demand
+    value: Floats
+    doubt: Floats
+    fails: Bools
+    level: float
+    passes: Bools
+
+    @property
+    def margin(self) -> Floats:
+        """The evidence that the line is met, in standard errors."""
+        return np.clip(-special.ndtri(self.doubt), -8, 38)
+
+
+def standings(demands: Sequence[Demand], candidates: Ints) -> list[Standing]:
+    """Recall-like and capacity-like requirements only bound a range, so they need no correction.
+
+    Precision is tested in a fixed order, down from the highest threshold that recall allows. Where
+    nothing gives it a start, and for the other metrics that peak somewhere, the level is lowered.
+    """
+    policy = demands[0].evidence.policy
+    tested = [_standing(demand, candidates) for demand in demands]
+    if policy.evidence == "observed":
+        return tested
+    floors = [standing.passes for standing in tested if standing.demand.metric.best_at == "low"]
+    start = int(np.argmax(np.all(floors, axis=0))) if floors else None
+    return [
+        _corrected(standing, start, policy.alpha) if standing.demand.metric.best_at == "between" else standing
+        for standing in tested
+    ]
+
+
+def _standing(demand: Demand, candidates: Ints) -> Standing:
+    need, policy, at = demand.requirement, demand.evidence.policy, demand.evidence.at(candidates)
+    value, spread = demand.metric.value(at), demand.metric.spread(at)
+    doubt, passes = np.nan_to_num(need.doubt(spread), nan=1.0), need.reaches(value, need.lines.green)
+    if policy.evidence == "confidence":
+        passes &= doubt <= policy.alpha
+    return Standing(demand, value, doubt, need.fails(value, spread, alpha_of(policy)), policy.alpha, passes)
+
+
+def _corrected(standing: Standing, start: int | None, alpha: float) -> Standing:
+    need, whole = standing.demand.requirement, standing.demand.evidence.at(-1)
+    is_precision = need.name == "precision"
+    if is_precision and start is not None:
+        run = np.zeros_like(standing.passes)
+        run[start:] = np.logical_and.accumulate(standing.passes[start:])
+        return replace(standing, passes=run)
+    floor = _unweighted(need.lines.green, whole) if is_precision else 0.5
+    level = scan_level(floor, round(whole.effective_rows[0]), alpha)
+    return replace(standing, level=level, passes=standing.passes & (standing.doubt <= level))
+
+
+def _unweighted(precision: float, whole: Points) -> float:
+    """The share of positives among sampled alerts at which the weighted precision is `precision`."""
+    hits = precision * whole.cells.tp.largest**-1
+    return float(hits / (hits + (1 - precision) / whole.cells.fp.largest))
+
+
+def chance_of_passing(standing: Standing, growth: float) -> Floats:
+    """On new data `growth` times the size of this: both samples' noise stands between them."""
+    alpha = alpha_of(standing.demand.evidence.policy)
+    needed = 0 if alpha is None else -special.ndtri(alpha)
+    chance: Floats = special.ndtr((standing.margin * np.sqrt(growth) - needed) / np.sqrt(1 + growth))
+    return chance

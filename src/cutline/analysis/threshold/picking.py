@@ -1,0 +1,160 @@
+"""Picks the threshold that a policy asks for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from cutline.analysis.binary.demands import Demand, demands_of, usable_metric
+from cutline.analysis.binary.evidence import Evidence
+from cutline.analysis.result import Judgement
+from cutline.analysis.threshold.bagging import Optimum, merit, optimum
+from cutline.analysis.threshold.certify import HEADROOM, Standing, chance_of_passing, standings
+from cutline.core.arrays import Bools, Floats, Ints
+from cutline.core.errors import InputError
+from cutline.core.metrics import METRICS
+from cutline.core.policy import Lines
+
+# How the pick came about: the best of all thresholds, one of those that qualify, the one likeliest
+# to meet the policy although none is shown to, or the nearest to a policy that nothing meets.
+Basis: TypeAlias = Literal["optimum", "qualified", "likeliest", "nearest"]
+
+
+@dataclass(frozen=True)
+class Pick:
+    index: int
+    basis: Basis
+    objective: str | None = None
+    optimum: Optimum | None = None
+    chance: float | None = None  # of passing on the main file, where picked on validation data
+    judgements: Sequence[Judgement] = ()  # on the rows that picked it, corrected for the search
+
+
+def pick_threshold(evidence: Evidence, growth: float | None = None) -> Pick:
+    """`growth` is the main file's size over this one's, where `evidence` is of validation data."""
+    demands = [_resized(demand, growth) for demand in demands_of(evidence)]
+    movable = [demand for demand in demands if demand.metric.best_at != "any"]
+    constrained = any(not demand.requirement.implied_by for demand in movable)
+    objective = _objective(evidence, constrained)
+    if constrained:
+        pick, shortlist, tested = _search(evidence, movable, objective, growth)
+    else:
+        best = optimum(METRICS[objective or "f1"], evidence, evidence.candidates)
+        pick, shortlist = Pick(best.steady, "optimum", objective, best), np.array([best.steady])
+        tested = standings(movable, shortlist) if movable else []
+    if growth is not None:
+        return pick
+    place = int(np.searchsorted(shortlist, pick.index))
+    searched = {id(one.demand): (one.level, bool(one.passes[place])) for one in tested}
+    judgements = [demand.judge(pick.index, *searched.get(id(demand), (None, True))) for demand in demands]
+    return replace(pick, judgements=judgements)
+
+
+def _objective(evidence: Evidence, constrained: bool) -> str | None:
+    policy = evidence.policy
+    if policy.optimize is None:
+        return "cost" if policy.cost.given else None if constrained else "f1"
+    name = policy.optimize.strip().lower()
+    if usable_metric(name, evidence).best_at == "any":
+        raise InputError("policy.not_optimizable", name=name)
+    return name
+
+
+def _resized(demand: Demand, growth: float | None) -> Demand:
+    """A line on a sum of money is meant for the main file, so on validation data it scales with the rows."""
+    lines = demand.requirement.lines
+    if growth is None or demand.metric.spelling != "money":
+        return demand
+    scaled = Lines(lines.green / growth, None if lines.red is None else lines.red / growth)
+    return replace(demand, requirement=replace(demand.requirement, lines=scaled))
+
+
+def _search(
+    evidence: Evidence, demands: list[Demand], objective: str | None, growth: float | None
+) -> tuple[Pick, Ints, list[Standing]]:
+    """Tests all candidates or, where there are many, a spread of them and then all around the choice."""
+    candidates = evidence.candidates
+    most = 200 if any(demand.metric.is_drawn for demand in demands) else 2000
+    merits = merit(METRICS[objective or "f1"], evidence, candidates)
+    places = _spread_out(merits, most)
+    while True:
+        tested = standings(demands, candidates[places])
+        allowed, basis, chance = _qualifying(tested, growth)
+        preference = (
+            merits[places] if objective and basis == "qualified" else _preference(tested, basis, chance)
+        )
+        choice = np.lexsort((-merits[places], -preference, ~allowed))[0]
+        start, stop = places[max(choice - 1, 0)], places[min(choice + 1, len(places) - 1)] + 1
+        closer = np.union1d(places, start + _spread_out(merits[start:stop], most))
+        if len(closer) == len(places):
+            break
+        places = closer
+    shortlist = candidates[places]
+    pick = Pick(int(shortlist[choice]), basis, chance=None if chance is None else float(chance[choice]))
+    if objective and basis == "qualified":
+        pick = replace(
+            pick, objective=objective, optimum=optimum(METRICS[objective], evidence, shortlist[allowed])
+        )
+    return pick, shortlist, tested
+
+
+def _spread_out(merits: Floats, most: int) -> Ints:
+    """Positions: all of them, or the first and the best of each of `most` equal stretches, and the last."""
+    stride = -(-len(merits) // most)
+    stretches = np.pad(merits, (0, -len(merits) % stride), constant_values=-np.inf).reshape(-1, stride)
+    firsts = np.arange(0, len(merits), stride)
+    return np.unique(np.concatenate((firsts, firsts + stretches.argmax(axis=1), [len(merits) - 1])))
+
+
+def _qualifying(tested: list[Standing], growth: float | None) -> tuple[Bools, Basis, Floats | None]:
+    """The best kind of candidate that exists. The policy's own lines come before the implied savings."""
+    stated = np.array([not one.demand.requirement.implied_by for one in tested])
+    tolerable = ~np.any([one.fails for one in tested], axis=0)
+    chance = None
+    if growth is None:
+        passes = np.array([one.passes for one in tested])
+        meets_all, meets_stated = passes.all(axis=0), passes[stated].all(axis=0)
+    else:
+        chances = np.array([chance_of_passing(one, growth) for one in tested])
+        chance = chances.prod(axis=0)
+        meets_all, meets_stated = chance >= HEADROOM, chances[stated].prod(axis=0) >= HEADROOM
+    kinds: list[tuple[Bools, Basis]] = [
+        (meets_all & tolerable, "qualified"),
+        (meets_stated & tolerable, "qualified"),
+        (tolerable, "likeliest"),
+        (meets_stated, "qualified"),
+        (np.ones_like(tolerable), "nearest"),
+    ]
+    allowed, basis = next(kind for kind in kinds if kind[0].any())
+    return allowed, basis, chance
+
+
+def _preference(tested: list[Standing], basis: Basis, chance: Floats | None) -> Floats:
+    """What to maximise where no objective decides."""
+    stated = [one for one in tested if not one.demand.requirement.implied_by]
+    if basis == "nearest":
+        return -reduce(np.add, map(_shortfall, stated))
+    depth = np.arange(len(tested[0].value), dtype=np.float64)
+    if basis == "qualified":
+        # Requirements that all pull one way leave the rest to be had at their edge.
+        if all(one.demand.metric.best_at == "low" for one in stated):
+            return -depth
+        if all(_limits_alerts(one.demand) for one in stated):
+            return depth
+    elif chance is not None:
+        return chance
+    margins: Floats = np.min([one.margin for one in stated], axis=0)
+    return margins
+
+
+def _limits_alerts(demand: Demand) -> bool:
+    return demand.metric.best_at == "high" or demand.requirement.name in ("precision", "lift")
+
+
+def _shortfall(standing: Standing) -> Floats:
+    need = standing.demand.requirement
+    behind = -need.lead(standing.value, need.lines.green) / (abs(need.lines.green) or 1)
+    shortfall: Floats = np.nan_to_num(np.maximum(behind, 0), nan=1.0)
+    return shortfall

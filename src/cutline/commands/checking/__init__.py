@@ -1,0 +1,1 @@
+"""The steps of `check` that need a fitted model or changed rows."""

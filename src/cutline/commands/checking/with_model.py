@@ -1,0 +1,75 @@
+"""What `check` adds with a model in hand: scores and importance."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cutline.analysis.binary.result import CheckResult
+from cutline.commands.inputs.binary import load_validation, named_by_role
+from cutline.commands.options import reading_of
+from cutline.core.errors import InputError
+from cutline.core.metrics import METRICS
+from cutline.data.binary.load import load, load_in_memory
+from cutline.data.roles import Data, Roles
+from cutline.data.source import Source
+
+if TYPE_CHECKING:
+    from cutline.commands.inputs.model import Scored
+
+SAME_SCORE = 1e-3  # allows for scores that were rounded when they were saved
+
+
+@dataclass(frozen=True)
+class Fitted:
+    scored: "Scored"
+    is_own_score: bool  # whether the scores being judged are the model's
+
+
+def load_sources(
+    data: Data,
+    validation: Data,
+    roles: Roles,
+    options: Mapping[str, Any],
+    model: Any,
+    features: Sequence[str] | None,
+) -> tuple[Source, Source | None, Fitted | None]:
+    """The main and the validation rows. Where no score is given, `model` scores both."""
+    reading = reading_of(options)
+    if model is None:
+        if features is not None:
+            raise InputError("model.error.features_alone")
+        return load(data, roles, reading), load_validation(validation, roles, options), None
+    if roles.predicted is not None:
+        raise InputError("model.error.with_predicted")
+    from cutline.commands.inputs.model import inputs_of, score_rows
+    from cutline.models.fitted import Model
+
+    scored = score_rows(inputs_of(Model.of(model), data, roles, reading, features), data, roles, reading)
+    source = load_in_memory(
+        data, replace(roles, score=scored.every_score) if roles.score is None else roles, reading
+    )
+    if roles.score is not None or validation is None or isinstance(validation, tuple):
+        earlier = load_validation(validation, roles, options)
+    else:
+        scores = scored.inputs.on(validation, reading).scores()
+        earlier = load(validation, replace(named_by_role(roles), score=scores), reading)
+    valid = source.valid
+    own = scored.every_score if valid.kept is None else scored.every_score[valid.kept]
+    return source, earlier, Fitted(scored, np.allclose(valid.cases.score, own, SAME_SCORE, SAME_SCORE))
+
+
+def with_importance(result: CheckResult, fitted: Fitted | None) -> CheckResult:
+    if fitted is None:
+        return result
+    from cutline.models.importance import FEWEST_ROWS, Plan, binary_task, measure_importance
+
+    if len(fitted.scored.cases) < FEWEST_ROWS:
+        return result
+    inputs, cases, name = fitted.scored.inputs, fitted.scored.cases, "average_precision"
+    threshold = result.threshold if fitted.is_own_score and result.rule == "score" else None
+    task = binary_task(inputs.model, cases, name, METRICS[name], threshold, result.policy)
+    plan = Plan(confidence=result.policy.confidence)
+    found, findings = measure_importance(inputs.model, inputs.features, task, plan)
+    return replace(result, importance=found, findings=[*result.findings, *findings])

@@ -1,0 +1,1 @@
+"""From a command's arguments to a policy, roles and sources."""

@@ -1,0 +1,115 @@
+"""Opens live data with the columns of a saved decision."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from cutline.analysis.binary.result import CheckResult
+from cutline.commands.options import reading_of
+from cutline.core.arrays import Floats
+from cutline.core.cases import Cases
+from cutline.core.errors import InputError
+from cutline.core.labels import Classes, fold, same_label
+from cutline.data.live.late_labels import LabelFile
+from cutline.data.live.periods import Every
+from cutline.data.live.rows import Live, LiveRules
+from cutline.data.opening import open_table
+from cutline.data.roles import COSTS, Data, Roles
+from cutline.data.table import Table
+from cutline.data.tables import open_tables
+
+
+@dataclass(frozen=True)
+class Opened:
+    live: Live
+    labels: LabelFile | None
+    absent: list[str]  # columns with a role in the saved report that the live data lacks
+
+
+def open_live(saved: CheckResult, data: Data, every: Every, given: Mapping[str, Any]) -> Opened:
+    """Columns in `given` must be there, and so must those that the decision needs. The rest may be."""
+    given = {name: value for name, value in given.items() if value is not None}
+    classes, reading, policy = _classes(saved, given.get("positive")), reading_of(given), saved.policy
+    usual, costs = _usual_columns(saved)
+    required = _required_columns(saved, usual, given)
+    labels = _label_file(given, usual["label"], classes)
+    if labels:
+        del usual["label"]
+        required = {role: name for role, name in required.items() if role != "label"} | {"id": given["id"]}
+    optional = {role: name for role, name in usual.items() if role not in required}
+    tables = open_tables(data, required, reading, optional_roles=optional)
+    columns = tables.head.roles
+    lacking = {role: name for role, name in optional.items() if role not in columns}
+    for name in lacking.values():
+        _refuse_lookalike(name, tables.head)
+    absent = [name for role, name in lacking.items() if role != "label"]
+    costs = {role: cost for role, cost in costs.items() if role not in columns}
+    if not all(role in columns or role in costs for role in COSTS):  # one cost alone prices nothing
+        columns, costs = {role: name for role, name in columns.items() if role not in COSTS}, {}
+    roles = Roles(
+        label=None,
+        weights_are_counts=given.get("weights_are_counts")
+        or (saved.weights_are_counts and "weight" in optional and "weight" in columns),
+        by=tuple(name for name in policy.require_each if f"by {name}" in columns),
+    )
+    threshold = 1.0 if saved.threshold is None else saved.threshold
+    index, rank = labels.index if labels else None, partial(_rank_values, saved)
+    rules = LiveRules(columns, roles, costs, classes, index, rank, threshold, every)
+    return Opened(Live(tables, rules), labels, sorted(set(absent)))
+
+
+def _refuse_lookalike(name: str, table: Table) -> None:
+    """`Is Fraud` for `is_fraud` is refused with a hint, rather than taken for data without labels."""
+    wanted, *others = (re.sub(r"[\W_]", "", fold(one)) for one in (name, *table.columns))
+    if wanted in others:
+        table.resolve(name)
+
+
+def _rank_values(saved: CheckResult, cases: Cases) -> Floats:
+    return saved.rank_values(cases.score, cases.fp_cost, cases.fn_cost)
+
+
+def _usual_columns(saved: CheckResult) -> tuple[dict[str, str], dict[str, float]]:
+    """The saved column of each role, and the costs that are one number."""
+    policy, known = saved.policy, saved.data.columns
+    priced = dict(zip(COSTS, (policy.cost.false_positive, policy.cost.false_negative), strict=True))
+    columns = {"label": "label"} | {role: cost for role, cost in priced.items() if isinstance(cost, str)}
+    columns |= {f"by {name}": name for name in policy.require_each}
+    costs = {role: cost for role, cost in priced.items() if isinstance(cost, int | float)}
+    return columns | known, costs
+
+
+def _required_columns(
+    saved: CheckResult, usual: Mapping[str, str], given: Mapping[str, Any]
+) -> dict[str, Any]:
+    scored, other = ("predicted", "score") if saved.threshold is None else ("score", "predicted")
+    if other in given:
+        raise InputError(f"monitor.error.not_{other}")
+    needed = [scored, "time", *(role for role in COSTS if saved.rule != "score" and role in usual)]
+    for role in needed:
+        if role not in given and role not in usual:
+            raise InputError("monitor.error.unnamed", role=role, option=role.replace("_", "-"))
+    for role in COSTS:
+        if role in given and role not in usual:
+            raise InputError("monitor.error.fixed_cost", option=role.replace("_", "-"))
+    named = {role: given[role] for role in (*needed, "label", "weight", "entity", *COSTS) if role in given}
+    return {role: usual.get(role) for role in needed} | named
+
+
+def _classes(saved: CheckResult, positive: object) -> Classes:
+    known = saved.data
+    if positive is None or same_label(positive, known.positive):
+        return Classes(known.positive, known.negative)
+    return Classes(str(positive), "")
+
+
+def _label_file(given: Mapping[str, Any], usual: str, classes: Classes) -> LabelFile | None:
+    if ("labels" in given) != ("id" in given):
+        raise InputError("monitor.error.labels_and_id")
+    if "labels" not in given:
+        return None
+    wanted = {"id": given["id"], "label": given.get("label", usual)}
+    reading = reading_of({name: value for name, value in given.items() if name not in ("spark", "sheet")})
+    return LabelFile(open_table(given["labels"], wanted, reading, all_columns=False), classes)

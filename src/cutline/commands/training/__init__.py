@@ -1,0 +1,1 @@
+"""The steps of `train`: read the table, fit, and judge."""

@@ -1,0 +1,20 @@
+"""Small text files that are not tables: policies and saved reports."""
+
+import os
+from pathlib import Path
+
+from cutline.core.errors import InputError
+from cutline.data.formats.text import to_utf8
+
+LARGEST_MB = 100
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            content = file.read(LARGEST_MB * 2**20 + 1)
+    except OSError as error:
+        raise InputError("command.unreadable", path=path, reason=error.strerror) from None
+    if len(content) > LARGEST_MB * 2**20:
+        raise InputError("command.too_large", path=path, most=LARGEST_MB)
+    return to_utf8(content, None, Path(path).name)[0].decode()

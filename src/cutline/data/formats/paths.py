@@ -1,0 +1,153 @@
+"""A path, a glob or a partitioned folder, as one table."""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+import polars as pl
+
+from cutline.core.cases import Levels
+from cutline.core.errors import InputError, did_you_mean
+from cutline.data.formats.recognition import read_file, read_stdin
+from cutline.data.headers import Request, matches
+from cutline.data.roles import Reading
+from cutline.data.table import Table
+
+_SUFFIXES = {
+    ".csv",
+    ".tsv",
+    ".parquet",
+    ".pq",
+    ".jsonl",
+    ".ndjson",
+    ".xlsx",
+    ".xlsm",
+    ".xlsb",
+    ".xls",
+    ".ods",
+}
+_NOT_DATA = (".", "_", "~$")  # hidden files, Spark's markers and Excel's locks
+
+
+def read_paths(given: str, request: Request, reading: Reading) -> Table:
+    if given == "-":
+        return read_stdin(request, reading)
+    path = Path(given).expanduser()
+    if is_one_file(given):
+        return read_file(path, path.name, request, reading)
+    parts = []
+    for file, source in name_files(given).items():
+        table = read_file(file, source, request_of(file, request), reading)
+        parts.append(replace(table, frame=with_partition(table.frame, partition_of(file, table.columns))))
+    return _stack(parts, path.absolute().name)
+
+
+def is_one_file(given: str) -> bool:
+    path = Path(given).expanduser()
+    return os.path.lexists(path) and not path.is_dir()
+
+
+def name_files(given: str) -> dict[Path, str]:
+    """Each file, with the name that messages give it."""
+    files = [Path(given).expanduser()] if is_one_file(given) else list_files(given)
+    root = os.path.commonpath([file.parent for file in files])
+    return {file: os.path.relpath(file, root) for file in files}
+
+
+def list_files(given: str) -> list[Path]:
+    """The data files in a folder or matched by a glob, in order, without the empty ones."""
+    path = Path(given).expanduser()
+    if given and os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+        files = _files_under(path)
+    elif glob.escape(given) != given:
+        found = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
+        found = [match for match in found if not match.name.startswith(_NOT_DATA) or path.name[0] == "_"]
+        files = [file for match in found for file in (_files_under(match) if match.is_dir() else [match])]
+    else:
+        hint = did_you_mean(path.name, (near.name for near in path.parent.glob("*")))
+        raise InputError("data.file.not_found", source=given, hint=hint)
+    files = sorted({file for file in files if file.is_file() and file.stat().st_size})
+    if not files:
+        raise InputError("data.file.no_files", source=given)
+    return files
+
+
+def _files_under(folder: Path) -> list[Path]:
+    if (
+        (folder / "_delta_log").exists()
+        or (folder / ".hoodie").exists()
+        or any(folder.glob("metadata/*.avro"))
+    ):
+        raise InputError("data.file.versioned", source=folder)
+    kinds = {
+        file: Path(file.name.lower().removesuffix(".gz")).suffix
+        for file in folder.rglob("*")
+        if not any(part.startswith(_NOT_DATA) and "=" not in part for part in file.relative_to(folder).parts)
+    }
+    files = [file for file, kind in kinds.items() if kind in _SUFFIXES and file.is_file()]
+    suffixes = sorted({kinds[file] for file in files})
+    if len(suffixes) > 1:  # likely the same rows twice
+        raise InputError("data.file.mixed", source=folder, kinds=suffixes, example=folder / f"*{suffixes[0]}")
+    return files
+
+
+def partition_of(file: Path, columns: Sequence[str] = ()) -> dict[str, str | None]:
+    """The columns that a path such as `month=3/part-0.parquet` stands for, besides the file's `columns`."""
+    pairs = (unquote(part).partition("=") for part in file.parent.parts if "=" in part[1:])
+    return {
+        name: None if value == "__HIVE_DEFAULT_PARTITION__" else value
+        for name, _, value in pairs
+        if not matches(name, columns)
+    }
+
+
+def with_partition(frame: pl.DataFrame, partition: Mapping[str, str | None]) -> pl.DataFrame:
+    return frame.with_columns(**{name: pl.lit(value, pl.String) for name, value in partition.items()})
+
+
+def request_of(file: Path, request: Request) -> Request:
+    """A file need not hold the columns that its path stands for."""
+    in_path = tuple(name for name in request.names if matches(name, list(partition_of(file))))
+    names = tuple(name for name in request.names if name not in in_path)
+    return replace(request, names=names, optional=request.optional + in_path)
+
+
+def respellings(headers: Iterable[Sequence[str]]) -> Iterator[dict[str, str]]:
+    """How to rename each file's columns: they are matched by name, and take the first file's spelling."""
+    known: list[str] = []
+    for header in headers:
+        free = [name for name in known if name not in header]
+        renamed = {
+            name: free.pop(free.index(same[0]))
+            for name in header
+            if name not in known and (same := matches(name, free))
+        }
+        known += [name for name in header if name not in known and name not in renamed]
+        yield renamed
+
+
+def concatenate(frames: Iterable[pl.DataFrame], source: str) -> pl.DataFrame:
+    try:
+        return pl.concat(frames, how="diagonal_relaxed")
+    except pl.exceptions.PolarsError:
+        raise InputError("data.file.types_differ", source=source) from None
+
+
+def _stack(parts: list[Table], source: str) -> Table:
+    parts = [part for part in parts if len(part)] or parts[:1]
+    renamed = zip(parts, respellings(part.columns for part in parts), strict=True)
+    frame = concatenate([part.frame.rename(names) for part, names in renamed], source)
+    codes = np.repeat(np.arange(len(parts), dtype=np.int32), [len(part) for part in parts])
+    return Table(
+        frame,
+        source,
+        rows=np.concatenate([part.row_numbers for part in parts]),
+        files=Levels(codes, tuple(part.name for part in parts)),
+        encoding=next((part.encoding for part in parts if part.encoding), None),
+        separator=parts[0].separator,
+        complete=all(part.complete for part in parts),
+    )

@@ -1,0 +1,1 @@
+"""Data that does not fit in memory, a batch at a time."""

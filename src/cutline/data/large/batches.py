@@ -1,0 +1,112 @@
+"""Folding over many tables so that they read, and are refused, as one would be."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Annotated, Any
+
+import numpy as np
+import polars as pl
+
+from cutline.core.additive import MergedBy, Summed, same
+from cutline.core.arrays import Ints
+from cutline.core.errors import InputError
+from cutline.data.cells.categories import parse_ids
+from cutline.data.cells.whole import Question, UnknownError, Whole
+from cutline.data.headers import Request, describe
+from cutline.data.refusal import BadRows, RowError
+from cutline.data.source import Summary
+from cutline.data.table import Table
+from cutline.language.catalog import current_language, speaking
+
+
+@dataclass(frozen=True)
+class Outcome(Summed):
+    """What came of some batches. Errors travel as values, so that no engine retries or wraps them."""
+
+    rows: int = 0
+    summary: Any = None
+    bad_rows: dict[tuple[str, str], BadRows] = field(default_factory=dict)  # by check
+    error: Annotated[InputError | None, MergedBy(same)] = None
+    question: Annotated[Question | None, MergedBy(same)] = None
+
+
+@dataclass(frozen=True)
+class Task:
+    """The work to do on each batch, wherever that is."""
+
+    summarise: Callable[[Table], Any]
+    whole: Whole
+    language: str
+
+    def __call__(self, table: Table) -> Outcome:
+        whole = replace(self.whole)
+        try:
+            with speaking(self.language):
+                return Outcome(len(table), self.summarise(replace(table, whole=whole)))
+        except UnknownError as unknown:
+            return Outcome(question=unknown.args[0])
+        except RowError as error:
+            return Outcome(len(table), bad_rows={error.rows.check: error.rows})
+        except InputError as error:
+            return Outcome(error=error)
+        finally:
+            whole.close()
+
+
+class Batches(ABC):
+    """`Tables` that are too large for memory. `head` has every column."""
+
+    def __init__(self, head: Table, rows: int, request: Request, roles: Mapping[str, str]) -> None:
+        self.head = replace(head, roles=request.columns_of(roles, head.columns, head.name))
+        if not rows:
+            raise InputError("data.file.no_rows", source=describe(head.name))
+        self.rows = rows
+        self._narrow = replace(request, all_columns=False).pick(head.columns, head.name)
+        self._whole = Whole(head.frame)
+
+    @abstractmethod
+    def _run(self, task: Task, columns: list[str], entity: str | None) -> Outcome:
+        """The sum of the task's outcomes on batches of these columns: in order, or grouped by `entity`."""
+
+    def fold(self, summarise: Callable[[Table], Summary], *, all_columns: bool = False) -> Summary:
+        columns = self.head.columns if all_columns else self._narrow
+        summary: Summary = self._fold(summarise, columns, self.head.roles.get("entity"))
+        return summary
+
+    def _learn(self, clue: Callable[..., Any], column: str) -> None:
+        """Gathers a clue in a pass over its column alone."""
+        self._whole.answers[clue, column] = self._fold(partial(clue, name=column), [column], None)
+
+    def _fold(self, summarise: Callable[[Table], Any], columns: list[str], entity: str | None) -> Any:
+        task = Task(summarise, self._whole, current_language())
+        head = replace(self.head, frame=self.head.frame.select(pl.selectors.by_name(columns)))
+        # Most questions come up in the first rows already, which spares starting a pass in vain.
+        while question := task(head).question or (outcome := self._run(task, columns, entity)).question:
+            self._learn(*question)
+        if outcome.bad_rows:  # a batch gets as far as any other error only where its rows are good
+            raise RowError(_first_check(outcome.bad_rows, task))
+        if outcome.error:
+            raise outcome.error
+        if outcome.rows != self.rows:
+            raise InputError("data.file.changed", source=describe(self.head.name))
+        return outcome.summary
+
+
+def _first_check(found: dict[tuple[str, str], BadRows], task: Task) -> BadRows:
+    """Each batch stops at its own first fault. A table of one row of each shows which check comes first."""
+    faults = sorted(found.values(), key=lambda rows: rows.position)
+    examples = replace(
+        faults[0].first, frame=pl.concat([rows.first.frame for rows in faults]), rows=1, files=None
+    )
+    first = task(examples).bad_rows
+    return next((rows for rows in faults if rows.check in first), faults[0])
+
+
+def entity_keys(table: Table, entity: str) -> Ints:
+    """Well-spread numbers, equal for the rows of one entity. A row with no entity goes by its number."""
+    ids = parse_ids(table.column(entity))
+    ids = ids.fill_null(pl.Series(table.places)) if ids.has_nulls() else ids
+    keys: Ints = (ids.hash(0).to_numpy() >> 33).astype(np.int32)
+    return keys

@@ -1,0 +1,43 @@
+"""When files are streamed, and in what portions."""
+
+import math
+from pathlib import Path
+
+import polars as pl
+
+from cutline.data.formats.paths import name_files
+from cutline.data.formats.recognition import GZIP, PARQUET, reading_file, reading_parquet
+
+STREAM_ABOVE = 32_000_000  # cells
+BATCH_CELLS = 18_000_000
+BLOCK_BYTES = 8_000_000  # of text, parsed at a time
+
+_BYTES_A_CELL = 8
+_WORKING_CELLS = 4  # what counting adds to each row
+_GZIP_RATIO = 5
+
+
+def are_large(given: str) -> bool:
+    if given == "-":
+        return False
+    files = name_files(given)
+    return all(map(Path.is_file, files)) and sum(map(_cells, files, files.values())) > STREAM_ABOVE
+
+
+def batch_rows(schema: pl.Schema) -> int:
+    """Text takes several times the memory of a number."""
+    width = sum(4 if kind == pl.String or kind.is_nested() else 1 for kind in schema.values())
+    return math.ceil(BATCH_CELLS / (width + _WORKING_CELLS))
+
+
+def signature(file: Path) -> bytes:
+    with reading_file(file, file.name), file.open("rb") as opened:
+        return opened.read(len(PARQUET))
+
+
+def _cells(file: Path, source: str) -> float:
+    start = signature(file)
+    if start != PARQUET:
+        return file.stat().st_size * (_GZIP_RATIO if start.startswith(GZIP) else 1) / _BYTES_A_CELL
+    with reading_parquet(file, source) as scan:
+        return float(scan.select(pl.len()).collect().item() * len(scan.collect_schema()))

@@ -1,0 +1,1 @@
+"""Rows of a shipped model, by period, whose labels may come late."""

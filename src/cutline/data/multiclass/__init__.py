@@ -1,0 +1,1 @@
+"""From tables to the validated cases of a problem with several classes."""

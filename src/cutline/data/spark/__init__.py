@@ -1,0 +1,1 @@
+"""Rows that stay on Spark's executors. Needs the `spark` extra."""

@@ -1,0 +1,65 @@
+"""The page of `check`: the answer first, then the evidence."""
+
+from cutline.analysis.binary.result import CheckResult
+from cutline.language.catalog import Voice
+from cutline.render.blocks import Block, Facts, Page, Section, Text
+from cutline.render.pages.check.calibration import calibration_section
+from cutline.render.pages.check.charts import charts_section
+from cutline.render.pages.check.rule import rule_section
+from cutline.render.pages.check.stress import stress_sections
+from cutline.render.pages.check.summary import first_screen
+from cutline.render.pages.check.tables import confusion_section, metrics_section, parts_sections
+from cutline.render.pages.check.threshold import threshold_section
+from cutline.render.pages.check.what_if import what_if_section
+from cutline.render.pages.importance import importance_sections
+from cutline.render.pages.parts.explanation import explanation_sections
+from cutline.render.pages.parts.figures import reading_notes
+from cutline.render.pages.parts.verdict import findings_section, requirements_section, sign_off_section
+
+
+def page(result: CheckResult, say: Voice) -> Page:
+    blocks = [
+        *first_screen(result, say),
+        *requirements_section(result, say),
+        *findings_section(result, say),
+        *threshold_section(result, say),
+        *rule_section(result, say),
+        *charts_section(result, say),
+        *explanation_sections(result.explanation, say),
+        *stress_sections(result.stress, say, result.policy.confidence),
+        *importance_sections(result.importance, say, result.policy, brief=True),
+        confusion_section(result, say),
+        metrics_section(result, say),
+        *parts_sections(result, say),
+        *calibration_section(result, say),
+        *what_if_section(result, say),
+        *sign_off_section(result, say),
+        _method_section(result, say),
+    ]
+    title = say("check.title_of", name=result.data.name) if result.data.name else say("check.title")
+    return Page(say.language, title, _subtitle(result, say), blocks)
+
+
+def _subtitle(result: CheckResult, say: Voice) -> str:
+    counts = result.counts
+    balance = say("check.balance", rows=result.rows, positives=result.positives, name=result.data.positive)
+    key = "check.share" if counts.total == result.rows else "check.weighted_share"
+    notes = [balance + say(key, share=counts.positives / counts.total)]
+    if result.days:
+        notes.append(say("check.days", days=result.days))
+    return " · ".join(notes + reading_notes(result.data, say))
+
+
+def _method_section(result: CheckResult, say: Voice) -> Section:
+    columns = result.data.columns
+    notes = ["promise", "intervals"]
+    if result.counts.total != result.rows or "weight" in columns:
+        notes.append("counts" if result.weights_are_counts else "weights")
+    notes += ["entities"] * ("entity" in columns) + ["costs"] * result.policy.cost.given
+    values = {"alpha": result.policy.alpha, "ranked": say(f"check.ranked.{result.rule}")}
+    blocks: list[Block] = [Text(say(f"check.method.{note}", **values)) for note in notes]
+    facts = [(say(f"check.role.{role}"), name) for role, name in columns.items()]
+    if result.validation and result.validation.name:
+        facts.append((say("check.role.validation"), result.validation.name))
+    facts.append((say("check.role.fingerprint"), result.data.fingerprint))
+    return Section(say("check.method.title"), [*blocks, Facts(facts)], detail=True)

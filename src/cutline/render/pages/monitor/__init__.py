@@ -1,0 +1,54 @@
+"""The page of `monitor`: the present state first, then the periods."""
+
+from cutline.analysis.monitoring.result import MonitorResult
+from cutline.language.catalog import Voice
+from cutline.render.blocks import Block, Facts, Page, Section, Text
+from cutline.render.pages.monitor.charts import charts_section
+from cutline.render.pages.monitor.summary import first_screen
+from cutline.render.pages.monitor.tables import drift_section, periods_sections, standings_section
+from cutline.render.pages.parts.explanation import segment_blocks
+from cutline.render.pages.parts.figures import reading_notes
+from cutline.render.pages.parts.verdict import findings_section
+
+
+def page(result: MonitorResult, say: Voice) -> Page:
+    blocks = [
+        *first_screen(result, say),
+        *standings_section(result, say),
+        *findings_section(result, say),
+        charts_section(result, say),
+        *periods_sections(result, say),
+        *drift_section(result, say),
+        *_segments_section(result, say),
+        _method_section(result, say),
+    ]
+    title = say("monitor.title_of", name=result.data.name) if result.data.name else say("monitor.title")
+    length = say(f"monitor.length.{result.every}", count=len(result.periods))
+    span = say("monitor.span", rows=result.rows, length=length)
+    dates = say("common.range", low=result.periods[0].start, high=result.periods[-1].end)
+    return Page(say.language, title, " · ".join([span, dates, *reading_notes(result.data, say)]), blocks)
+
+
+def _segments_section(result: MonitorResult, say: Voice) -> list[Block]:
+    if not (result.segments.tried or result.segments.too_few):
+        return []
+    segments = result.segments
+    told = (
+        segment_blocks(segments, say)
+        if segments.found or segments.too_few
+        else [Text(say("monitor.segments.none"))]
+    )
+    blocks = [*told, Text(say("monitor.segments.note"), quiet=True)]
+    return [Section(say("monitor.segments.title"), blocks, detail=True)]
+
+
+def _method_section(result: MonitorResult, say: Voice) -> Section:
+    values = {"alpha": result.policy.alpha, "days": result.policy.labels.delay_days, "as_of": result.as_of}
+    notes = [Text(say(f"monitor.method.{name}", **values)) for name in ("red", "yellow", "mature", "periods")]
+    facts = [
+        (say("monitor.role.id" if role == "id" else f"check.role.{role}"), name)
+        for role, name in result.data.columns.items()
+    ]
+    files = {"labels": result.labels.name if result.labels else "", "reference": result.reference.name}
+    facts += [(say(f"monitor.role.{role}"), name) for role, name in files.items() if name]
+    return Section(say("check.method.title"), [*notes, Facts(facts)], detail=True)

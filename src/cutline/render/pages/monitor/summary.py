@@ -1,0 +1,106 @@
+"""The first screen of `monitor`: does the decision hold, why not, and how much could be judged."""
+
+import math
+from collections.abc import Iterator
+
+from cutline.analysis.monitoring.result import MonitorResult, Period
+from cutline.language.catalog import Voice
+from cutline.render.blocks import Banner, Block, Figure, Figures
+from cutline.render.pages.parts.figures import interval, line_words, metric_name, spelling_of, subject
+from cutline.render.pages.parts.verdict import MOST_REASONS, notice
+
+
+def first_screen(result: MonitorResult, say: Voice) -> list[Block]:
+    decision = say("monitor.decision.predicted")
+    if result.threshold is not None:
+        decision = say(f"monitor.decision.{result.rule}", threshold=result.threshold)
+    verdict = result.verdict or "none"
+    reasons = [*_reasons(result, say), *_advice(result, say), *_coverage(result, say)]
+    headline = say(f"monitor.headline.{verdict}", decision=decision)
+    banner = Banner(result.verdict or "neutral", say(f"gate.verdict.{verdict}"), headline, reasons)
+    names = ("recall", "precision", "alerts_per_day")
+    return [banner, Figures([_figure(result, name, say) for name in names])]
+
+
+def _reasons(result: MonitorResult, say: Voice) -> Iterator[str]:
+    broken = [one for one in result.standings if one.state == "broken"]
+    for one in broken[:MOST_REASONS]:
+        values = {
+            "value": say.spell(one.recent.value, one.spelling),
+            "line": line_words(one.line, one.spelling, say),
+        }
+        kind = one.implied_by or ("below" if one.higher_is_better else "above")
+        yield say(
+            f"monitor.reason.{kind}", metric=subject(one.metric, one.scope, say), first=one.first, **values
+        )
+    if len(broken) > MOST_REASONS:
+        yield say("gate.more_reasons", count=len(broken) - MOST_REASONS)
+    if result.verdict == "yellow":
+        warnings = [one for one in result.findings if one.severity == "warning" and "period" in one.evidence]
+        for finding in warnings[:MOST_REASONS]:
+            yield say(
+                "monitor.reason.warning", title=notice(finding, say).title, period=finding.evidence["period"]
+            )
+    elif result.verdict == "green":
+        yield say("monitor.reason.green")
+        for one in [one for one in result.standings if one.is_short and not one.scope][:MOST_REASONS]:
+            value, line = say.spell(one.recent.value, one.spelling), line_words(one.line, one.spelling, say)
+            yield say(
+                "monitor.reason.short", metric=subject(one.metric, one.scope, say), value=value, line=line
+            )
+    elif result.verdict is None:
+        states = {one.state for one in result.standings if one.implied_by != "chance"}
+        kinds = {"unsettled": "unsettled" in states, "partly": "holds" in states, "unjudged": states}
+        yield say(f"monitor.reason.{next(filter(kinds.get, kinds), 'no_policy')}")
+
+
+def _advice(result: MonitorResult, say: Voice) -> Iterator[str]:
+    if advice := result.retuning:
+        yield say(
+            f"monitor.retuning.{advice.outcome}",
+            threshold=advice.threshold,
+            first=advice.first,
+            **advice.metrics,
+        )
+
+
+def _coverage(result: MonitorResult, say: Voice) -> Iterator[str]:
+    mature = [one for one in result.periods if one.mature]
+    told = [say("monitor.coverage.none")]
+    if mature:
+        counts = {"count": len(mature), "total": len(result.periods), "end": mature[-1].end}
+        told = [say(f"monitor.coverage.{'all' if len(mature) == len(result.periods) else 'some'}", **counts)]
+    stated = [one for one in result.standings if one.implied_by != "chance"]
+    if (judged := sum(one.state in ("holds", "broken") for one in stated)) < len(stated):
+        told.append(say("monitor.coverage.requirements", count=judged, total=len(stated)))
+    yield say("common.space").join(told)
+
+
+def _figure(result: MonitorResult, name: str, say: Voice) -> Figure:
+    """The latest period that can tell the metric; failing that, the latest estimate."""
+    periods, spelling = [one for one in result.periods if one.rows], spelling_of(name)
+    label, before = metric_name(name, say), result.reference.metrics.get(name)
+    was = [] if before is None else [say("monitor.figure.before", value=say.spell(before, spelling))]
+    if told := [one for one in periods if one.metrics[name].reason != one.maturity]:
+        period, seen = told[-1], told[-1].metrics[name]
+        basis = interval(seen, spelling, say) if seen.reason else _counted(period, name, say)
+        note = [_when(result, period, say), basis, *was]
+        return Figure(label, say.spell(seen.value, spelling), " · ".join(note))
+    period = periods[-1]
+    note = [interval(period.metrics[name], spelling, say)]
+    if name in period.estimates and math.isfinite(period.estimates[name].value):
+        note.append(say("monitor.figure.estimated", value=period.estimates[name].value))
+    return Figure(label, say("monitor.unknown"), " · ".join([*note, *was]))
+
+
+def _when(result: MonitorResult, period: Period, say: Voice) -> str:
+    return say(f"monitor.when.{result.every}", start=period.start, month=period.start[:7])
+
+
+def _counted(period: Period, name: str, say: Voice) -> str:
+    counts = period.counts
+    if name == "alerts_per_day":
+        return say("monitor.figure.alerts", alerts=period.alerts, days=period.days)
+    return say(
+        "monitor.figure.of", part=counts.tp, whole=counts.positives if name == "recall" else counts.flagged
+    )

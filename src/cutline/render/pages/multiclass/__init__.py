@@ -1,0 +1,102 @@
+"""The page of `multiclass`: the answer, the weakest classes, and what they are mistaken for."""
+
+from cutline.analysis.multiclass.result import ClassThreshold, MulticlassResult, OneClass
+from cutline.language.catalog import Voice
+from cutline.render.blocks import Block, Cell, Facts, Figure, Figures, Page, Section, Table, Text
+from cutline.render.pages.multiclass.tables import classes_section, confusion_section, weakest_first
+from cutline.render.pages.parts.figures import cell, interval, metric_name, metrics_table, rate, reading_notes
+from cutline.render.pages.parts.selection import threshold_story
+from cutline.render.pages.parts.verdict import findings_section, requirements_section, sign_off_section
+from cutline.render.pages.parts.wording import banner_asking_for, contenders_table, meanings_section
+
+
+def page(result: MulticlassResult, say: Voice) -> Page:
+    metrics = {name: one for name, one in result.metrics.items() if one.reason != "no_scores"}
+    table = metrics_table(metrics, result.policy.confidence, say)
+    blocks = [
+        *_first_screen(result, say),
+        *requirements_section(result, say),
+        *findings_section(result, say),
+        classes_section(result, say),
+        *_threshold_section(result, say),
+        confusion_section(result, say),
+        Section(say("metric.title"), [table, meanings_section(metrics, "multiclass", say)]),
+        *sign_off_section(result, say),
+        _method_section(result, say),
+    ]
+    name = result.data.name
+    title = say("multiclass.title_of", name=name) if name else say("multiclass.title")
+    notes = [say("multiclass.size", rows=result.rows, classes=len(result.classes))]
+    notes += [say("multiclass.weighted")] * (_total(result) != result.rows)
+    return Page(say.language, title, " · ".join(notes + reading_notes(result.data, say)), blocks)
+
+
+def _total(result: MulticlassResult) -> float:
+    return float(sum(one.counts.positives for one in result.classes.values()))
+
+
+def _first_screen(result: MulticlassResult, say: Voice) -> list[Block]:
+    value = {name: one.value for name, one in result.metrics.items()}
+    lead = "business_f1" if "business_f1" in value else "macro_f1"
+    guess = max(baseline[lead] for baseline in result.baselines.values())
+    summary = say("multiclass.summary", metric=metric_name(lead, say), value=value[lead], guess=guess)
+    headline = say(f"multiclass.headline.{result.verdict}") if result.verdict else summary
+    more = [] if result.verdict else [say("multiclass.no_policy")]
+    name = weakest_first(result)[0]
+    weakest, right = result.classes[name].counts, sum(one.counts.tp for one in result.classes.values())
+    items = [
+        Figure(
+            metric_name(lead, say),
+            say.spell(value[lead], "number"),
+            interval(result.metrics[lead], "number", say),
+        ),
+        Figure(
+            say("multiclass.figure.weakest"),
+            name,
+            say("multiclass.figure.found", rate=rate(weakest.tp, weakest.positives, say).text),
+        ),
+        Figure(say("multiclass.figure.right"), rate(right, _total(result), say).text),
+    ]
+    shown = [lead, "weighted_f1" if result.metrics["roc_auc"].reason else "roc_auc"]
+    if "cost" in value:
+        items.append(Figure(say("check.figure.cost"), say.spell(value["cost"], "money")))
+        shown.append("cost")
+    contenders = [(say("check.baseline.model"), value)]
+    contenders += [(say(f"multiclass.baseline.{who}"), values) for who, values in result.baselines.items()]
+    return [
+        banner_asking_for("multiclass.more_rows", result, headline, say, more),
+        Figures(items),
+        contenders_table("baselines", contenders, [*shown, "accuracy"], say),
+    ]
+
+
+def _threshold_section(result: MulticlassResult, say: Voice) -> list[Block]:
+    if (own := result.singled_out) is None or result.threshold is None:
+        return []
+    story = [
+        say("multiclass.threshold.rule", name=own.name, threshold=result.threshold),
+        *threshold_story(result.threshold, own.selection, own.metrics, result.policy, say),
+    ]
+    ways: dict[str, ClassThreshold | OneClass] = {"own": own, "predicted": result.classes[own.name]}
+    rows: list[list[str | Cell]] = [
+        [
+            say(f"multiclass.threshold.{way}", threshold=result.threshold),
+            rate(one.counts.tp, one.counts.positives, say),
+            cell(one.counts.fp, "count", say),
+            cell(one.metrics["precision"].value, "percent", say),
+            cell(one.metrics["f1"].value, "number", say),
+        ]
+        for way, one in ways.items()
+    ]
+    header = ["", say("check.figure.caught"), say("check.figure.false_alarms")]
+    table = Table("threshold", [*header, metric_name("precision", say), metric_name("f1", say)], rows, [0])
+    title = say("multiclass.threshold.title", name=own.name)
+    return [Section(title, [Text(say("common.space").join(story)), table])]
+
+
+def _method_section(result: MulticlassResult, say: Voice) -> Section:
+    notes = ["classes", "intervals", *["scores"] * (result.metrics["roc_auc"].reason is None)]
+    notes += ["entities"] * ("entity" in result.data.columns) + ["costs"] * ("cost" in result.metrics)
+    blocks: list[Block] = [Text(say(f"multiclass.method.{note}")) for note in notes]
+    facts = [(say(f"check.role.{role}"), name) for role, name in result.data.columns.items()]
+    return Section(say("check.method.title"), [*blocks, *[Facts(facts)] * bool(facts)], detail=True)

@@ -1,0 +1,58 @@
+"""Differences between models in words and as a table."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from cutline.analysis.differences import Difference, Outcome
+from cutline.core.estimate import Estimate
+from cutline.language.catalog import Voice
+from cutline.render.blocks import Cell, Table
+from cutline.render.pages.parts.figures import cell, change, interval, metric_words, spelling_of
+from cutline.render.pages.parts.wording import short_name
+
+_Metrics = Mapping[str, Estimate]
+_SIGNS: dict[Outcome, str] = {"better": "▲ ", "worse": "▼ ", "too_close": ""}
+
+
+def outcome_sentence(one: Difference, incumbent: str, say: Voice) -> str:
+    return say(f"compare.outcome.{one.outcome}", challenger=one.challenger, incumbent=incumbent)
+
+
+def evidence_sentence(one: Difference, old: _Metrics, new: _Metrics, confidence: float, say: Voice) -> str:
+    spelling = spelling_of(one.metric)
+    return say(
+        "compare.no_evidence" if math.isnan(one.low) else "compare.evidence",
+        metric=metric_words(one.metric, say),
+        old=say.spell(old[one.metric].value, spelling),
+        new=say.spell(new[one.metric].value, spelling),
+        change=change(one.value, spelling, say).text,
+        range=_range(one, say),
+        confidence=confidence,
+    )
+
+
+def differences_table(
+    name: str, found: Sequence[Difference], incumbent: str, models: Mapping[str, _Metrics], say: Voice
+) -> Table:
+    """One challenger's differences."""
+    challenger = found[0].challenger
+    rows: list[list[str | Cell]] = [
+        [
+            short_name(one.metric, say),
+            *(
+                cell(models[m][one.metric].value, spelling_of(one.metric), say)
+                for m in (incumbent, challenger)
+            ),
+            change(one.value, spelling_of(one.metric), say),
+            _range(one, say),
+            cell(one.adjusted_p_value, "p_value", say),
+            _SIGNS[one.outcome] + say(f"compare.short.{one.outcome}"),
+        ]
+        for one in found
+    ]
+    titles = [say(f"compare.column.{title}") for title in ("difference", "range", "p", "outcome")]
+    return Table(name, ["", incumbent, challenger, *titles], rows)
+
+
+def _range(one: Difference, say: Voice) -> str:
+    return interval(Estimate(one.value, one.low, one.high), spelling_of(one.metric), say)

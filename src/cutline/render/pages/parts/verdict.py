@@ -1,0 +1,131 @@
+"""The verdict, its requirements, findings and sign-offs, as every page shows them."""
+
+from collections.abc import Sequence
+from typing import cast
+
+from cutline.analysis.result import Finding, Judgement, Result, Severity, Status
+from cutline.language.catalog import Voice
+from cutline.render.blocks import (
+    Banner,
+    Block,
+    Cell,
+    Facts,
+    Gauge,
+    Gauges,
+    Notice,
+    Section,
+    Spelling,
+    Text,
+    Tone,
+)
+from cutline.render.pages.parts.figures import cell, line_words, subject
+
+MOST_REASONS = 3
+MOST_SCOPED = 8  # rows for requirements on groups, the worst first
+_STATUS_TONES: dict[Status, Tone] = {"met": "green", "past_red_line": "red", "ruled_out": "red"}
+_SEVERITY_TONES: dict[Severity, Tone] = {"blocker": "red", "warning": "yellow", "info": "neutral"}
+
+
+def banner(result: Result, headline: str, say: Voice, more: Sequence[str] = ()) -> Banner:
+    """`more` follows the reasons for the verdict."""
+    approval = [say("gate.approved", name=result.approved_by)] if result.approved_by else []
+    label = say(f"gate.verdict.{result.verdict or 'none'}")
+    # Where no requirement objects, the worst finding must not wait below the first screen.
+    grave = [one for one in result.findings if one.severity != "info" and result.verdict in ("green", None)]
+    more = [*(say("gate.look_first", title=notice(finding, say).title) for finding in grave[:1]), *more]
+    return Banner(result.verdict or "neutral", label, headline, [*reasons(result, say), *more, *approval])
+
+
+def reasons(result: Result, say: Voice) -> list[str]:
+    if result.verdict == "green":
+        return [say(f"gate.all_met.{result.policy.evidence}", confidence=result.policy.confidence)]
+    deciding = [one for one in result.requirements if _tone(one) == result.verdict]
+    told = [_reason(judgement, say) for judgement in deciding[:MOST_REASONS]]
+    if len(deciding) > MOST_REASONS:
+        told.append(say("gate.more_reasons", count=len(deciding) - MOST_REASONS))
+    blockers = [finding for finding in result.findings if finding.severity == "blocker"]
+    if result.verdict == "yellow":
+        told += [say("gate.blocked", title=notice(finding, say).title) for finding in blockers]
+    return told
+
+
+def _tone(judgement: Judgement) -> Tone:
+    return _STATUS_TONES.get(judgement.status, "yellow")
+
+
+def _reason(judgement: Judgement, say: Voice) -> str:
+    values = {
+        name: say.spell(getattr(judgement, name), judgement.spelling) for name in ("value", "low", "high")
+    } | {name: line_words(getattr(judgement, name), judgement.spelling, say) for name in ("green", "red")}
+    key = f"gate.{judgement.implied_by}.{judgement.status}"
+    reason = say(
+        key if say.knows(key) else f"gate.reason.{judgement.status}",
+        metric=subject(judgement.metric, judgement.scope, say),
+        worst=values["low" if judgement.higher_is_better else "high"],
+        **values,
+    )
+    if judgement.more_positives:
+        reason += say("common.space") + say("gate.more_positives", count=judgement.more_positives)
+    return reason
+
+
+def requirements_section(result: Result, say: Voice) -> list[Block]:
+    if not result.requirements:
+        return []
+    scoped = [one for one in result.requirements if one.scope]
+    shown = [one for one in result.requirements if not one.scope] + scoped[:MOST_SCOPED]
+    header = [
+        say(f"gate.column.{name}") for name in ("requirement", "value", "worst", "green", "red", "status")
+    ]
+    note = say(f"gate.evidence.{result.policy.evidence}", confidence=result.policy.confidence)
+    blocks: list[Block] = [Gauges("requirements", header, [_gauge(one, say) for one in shown])]
+    if len(scoped) > MOST_SCOPED:
+        note += say("common.space") + say("gate.more_groups", count=len(scoped) - MOST_SCOPED)
+    return [Section(say("gate.requirements"), [*blocks, Text(note, quiet=True)])]
+
+
+def _gauge(judgement: Judgement, say: Voice) -> Gauge:
+    higher, spelling, implied = judgement.higher_is_better, judgement.spelling, judgement.implied_by
+    good, bad = (">", "≤") if implied else ("≥", "<") if higher else ("≤", ">")
+    cells: list[str | Cell] = [
+        say(f"gate.{implied}.name") if implied else subject(judgement.metric, judgement.scope, say),
+        cell(judgement.value, spelling, say),
+        cell(judgement.low if higher else judgement.high, spelling, say),
+        f"{good} {line_words(judgement.green, spelling, say)}",
+        "" if judgement.red is None else f"{bad} {line_words(judgement.red, spelling, say)}",
+        say(f"gate.status.{judgement.status}"),
+    ]
+    limits, lines = (judgement.low, judgement.high), (judgement.green, judgement.red)
+    return Gauge(cells, judgement.value, *limits, _tone(judgement), *lines, higher, cast(Spelling, spelling))
+
+
+def notice(finding: Finding, say: Voice) -> Notice:
+    """Each part is `findings.<code>.<case>.<part>` where there is one, else `findings.<code>.<part>`."""
+
+    def part(name: str) -> str:
+        keys = (f"findings.{finding.code}.{finding.case}.{name}", f"findings.{finding.code}.{name}")
+        return next((say(key, **finding.evidence) for key in keys if say.knows(key)), "")
+
+    advice = [(say(f"gate.advice.{name}"), text) for name in ("causes", "next") if (text := part(name))]
+    severity = say(f"gate.severity.{finding.severity}")
+    return Notice(
+        _SEVERITY_TONES[finding.severity], severity, finding.code, part("title"), part("text"), advice
+    )
+
+
+def findings_section(result: Result, say: Voice) -> list[Block]:
+    notices = [notice(finding, say) for finding in result.findings]
+    return [Section(say("gate.findings"), notices)] if notices else []
+
+
+def sign_off_section(result: Result, say: Voice) -> list[Block]:
+    policy, comma = result.policy, say("common.comma")
+    facts = {
+        "definition": policy.labels.definition,
+        "labels": comma.join(policy.labels.signed_off_by),
+        "costs": comma.join(policy.cost.signed_off_by),
+        "approval": result.approved_by,
+        "silenced": comma.join(policy.silence),
+    }
+    items = [(say(f"gate.sign_off.{name}"), text) for name, text in facts.items() if text]
+    return [Section(say("gate.sign_off.title"), [Facts(items)])] if items else []

@@ -1,0 +1,49 @@
+"""Parts that the pages of `compare`, `multiclass` and `rank` share."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from cutline.analysis.result import Result
+from cutline.language.catalog import Voice
+from cutline.render.blocks import Banner, Cell, Facts, Section, Table
+from cutline.render.pages.parts.figures import cell, metric_name, spelling_of
+from cutline.render.pages.parts.verdict import banner
+
+
+def banner_asking_for(
+    key: str, result: Result, headline: str, say: Voice, more: Sequence[str] = ()
+) -> Banner:
+    """The banner where more evidence is not counted in positives. The sentence `key` asks for it."""
+    needed = max((one.more_positives or 0 for one in result.requirements), default=0)
+    asking = [say(key, count=needed)] if needed and result.verdict == "yellow" else []
+    unasked = replace(result, requirements=[replace(one, more_positives=None) for one in result.requirements])
+    return banner(unasked, headline, say, [*asking, *more])
+
+
+def short_name(key: str, say: Voice) -> str:
+    """For a table, where there is little room."""
+    base, _, size = key.partition("@")
+    short = f"metric.short.top.{base}" if size else f"metric.short.{base}"
+    return say(short, size=size) if say.knows(short) else metric_name(key, say)
+
+
+def contenders_table(
+    name: str, contenders: Sequence[tuple[str, Mapping[str, float]]], metrics: Sequence[str], say: Voice
+) -> Table:
+    """Models and baselines down, metrics across. The first row is emphasised."""
+    rows: list[list[str | Cell]] = [
+        [who, *(cell(values[metric], spelling_of(metric), say) for metric in metrics)]
+        for who, values in contenders
+    ]
+    return Table(name, ["", *(short_name(metric, say) for metric in metrics)], rows, strong=[0])
+
+
+def meanings_section(metrics: Iterable[str], topic: str, say: Voice) -> Section:
+    """Each metric in the words of `<topic>.meaning`, once for all its sizes."""
+    firsts = {name.partition("@")[0]: name for name in reversed(list(metrics))}
+    meanings = [
+        (metric_name(name, say), say(f"{topic}.meaning.{base}"))
+        for base, name in reversed(firsts.items())
+        if say.knows(f"{topic}.meaning.{base}")
+    ]
+    return Section(say("metric.meanings"), [Facts(meanings)], detail=True)
