@@ -42,7 +42,7 @@ INTERRUPTED = """
 import os, signal, sys
 from cutline.cli.app import main
 from cutline.core.tally import Counting
-from cutline.data import sizes
+from cutline.data.large import sizes
 
 sizes.STREAM_ABOVE, sizes.BATCH_CELLS, count = 0, 6000, Counting.__call__
 pressed = iter([True])

@@ -11,7 +11,7 @@ import numpy as np
 from cutline.core.arrays import Floats, Ints
 from cutline.core.errors import InputError, did_you_mean
 from cutline.core.labels import NO, YES, fold, same_label
-from cutline.models.extra import library_of
+from cutline.core.libraries import library_of
 from cutline.models.frame import Frame
 from cutline.models.unwrapping import unwrapped
 

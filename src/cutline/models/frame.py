@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from cutline.core.arrays import Ints
+from cutline.core.libraries import library_of
 from cutline.data.formats.frames import to_series
 from cutline.data.table import Table
-from cutline.models.extra import library_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cutline.core.arrays import Floats
-from cutline.models.extra import library_of
+from cutline.core.libraries import library_of
 from cutline.models.fitted import BOOSTING, best_trees, xgboost_matrix
 from cutline.models.frame import Frame
 from cutline.models.unwrapping import unwrapped

@@ -17,8 +17,9 @@ from cutline.core import special
 from cutline.core.arrays import Bools, Floats
 from cutline.core.errors import InputError
 from cutline.core.labels import binary_labels, same_label
+from cutline.core.libraries import library_of
 from cutline.data.formats.frames import check_indexes
-from cutline.models.extra import library_of
+from cutline.data.roles import COSTS
 from cutline.models.fitted import place_in
 from cutline.models.frame import Frame
 
@@ -114,7 +115,7 @@ class CostObjective:
 
     def _refuse_unseen(self, y: Floats) -> None:
         """A library shows its objective neither the columns nor the labels' names, so none may be needed."""
-        for name in ("fp_cost", "fn_cost"):
+        for name in COSTS:
             cost = getattr(self, name)
             if isinstance(cost, str) or np.shape(cost) not in ((), y.shape):
                 raise InputError("model.error.callback_cost", name=name, rows=len(y))

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from cutline.core.errors import InputError
 from cutline.core.labels import NO, YES, fold, same_label
+from cutline.data.roles import COSTS
 from cutline.language.catalog import Voice
 
 
@@ -73,7 +74,7 @@ def _usual_positive(y: Any, classes: Any) -> Any:
 
 
 def refuse_cost_arrays(holder: Any) -> None:
-    for name in ("fp_cost", "fn_cost"):
+    for name in COSTS:
         if np.ndim(getattr(holder, name)):
             raise InputError("model.error.cost_array", name=name)
 

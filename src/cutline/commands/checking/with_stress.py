@@ -18,7 +18,7 @@ from cutline.core.labels import same_label
 from cutline.core.policy import StressRule
 from cutline.data.binary.load import load
 from cutline.data.headers import matches
-from cutline.data.roles import Data, Reading, Roles
+from cutline.data.roles import COSTS, Data, Reading, Roles
 from cutline.data.source import Batch
 
 RULE_COLUMNS = ("rule", "规则")
@@ -74,7 +74,7 @@ def _generated(rule: StressRule, ruling: Ruling, fitted: Fitted) -> Cases | None
     # A rule that ranks by cost sees the changed amount, though a miss still costs the real one.
     seen = {
         role: np.nan_to_num(table.column(place).cast(float).to_numpy()).clip(min=0)
-        for role in ("fp_cost", "fn_cost")
+        for role in COSTS
         if ruling.source.origin.columns.get(role) == table.names[place]
     }
     return _ruled(cases, ruling, seen)

@@ -13,12 +13,12 @@ from cutline.commands.options import listed
 from cutline.core.arrays import Floats
 from cutline.core.cases import Cases
 from cutline.core.errors import InputError
+from cutline.core.libraries import library_of
 from cutline.core.metrics import Metric, find_metric
 from cutline.data.binary.load import load_in_memory
 from cutline.data.headers import matches
 from cutline.data.opening import is_name, open_table
 from cutline.data.roles import Data, Reading, Roles
-from cutline.models.extra import library_of
 from cutline.models.fitted import Model, place_in
 from cutline.models.frame import Frame
 

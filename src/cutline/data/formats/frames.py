@@ -9,13 +9,14 @@ import polars as pl
 
 from cutline.core.errors import InputError
 from cutline.core.labels import two_values
+from cutline.core.libraries import library_of
 from cutline.data.headers import Request, describe, unique_names
 from cutline.data.roles import Column, Data
 from cutline.data.table import Table
 
 
 def _is_pandas(value: object) -> bool:
-    return any(kind.__module__.partition(".")[0] == "pandas" for kind in type(value).__mro__)
+    return "pandas" in library_of(value)
 
 
 def read_frame(data: Data, request: Request, source: str = "") -> Table:
