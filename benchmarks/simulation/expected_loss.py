@@ -87,7 +87,9 @@ def cells(runs: int) -> Iterator[Cell]:
         # Its isotonic option undoes any distortion too, so that is also one to match.
         for peer in (name for name in costs if name.startswith("empulse")):
             least = MATCH if scores == "calibrated" or "isotonic" in peer else 1
-            yield Cell(f"{scores}: savings over those of {peer}", saved["expected loss"] / saved[peer], least)
+            # The plain ratio, but still above 1 where the peer loses money.
+            over = 1 + (saved["expected loss"] - saved[peer]) / abs(saved[peer])
+            yield Cell(f"{scores}: savings over those of {peer}", over, least)
 
 
 if __name__ == "__main__":

@@ -142,7 +142,8 @@ def test_cost_interval_allows_for_the_largest_positive():
 
 def test_average_precision_has_a_wilson_interval():
     ap = cutline.check(label=[1] * 20 + [0] * 60, score=[1] * 80).metrics["average_precision"]
-    assert (ap.low, ap.high) == pytest.approx(stats.binomtest(5, 20).proportion_ci(method="wilson"))
+    corrected, plain = (stats.binomtest(5, 20).proportion_ci(method=name) for name in ("wilsoncc", "wilson"))
+    assert (ap.low, ap.high) == pytest.approx((corrected.low, plain.high))
 
 
 def test_a_perfect_ranking_is_not_certain():

@@ -6,8 +6,9 @@ from typing import TypeVar, get_args
 
 from scipy import special
 
-from cutline.analysis.requirements import Requirement
+from cutline.analysis.requirements import ROUNDING, Requirement
 from cutline.analysis.result import Judgement, Result, Severity, Status, Verdict
+from cutline.core.arrays import ratio
 from cutline.core.estimate import Estimate
 from cutline.core.policy import Policy
 from cutline.core.spreads import ShareSpread, Spread
@@ -62,13 +63,13 @@ def _growth_needed(need: Requirement, seen: Estimate, spread: Spread, level: flo
     """How many times larger a sample would show the green line met, if the observed value is the true one."""
     z, z_power = -special.ndtri(level), special.ndtri(POWER)
     lead = need.lead(seen.value, need.lines.green)
-    if lead <= 0:
+    if lead <= ROUNDING:
         return math.inf
     if isinstance(spread, ShareSpread) and spread.hits.largest == spread.rest.largest:
         share, line, lead = (float(x / spread.factor) for x in (seen.value, need.lines.green, lead))
-        reach = z * math.sqrt(line * (1 - line)) + z_power * math.sqrt(share * (1 - share))
+        reach = z * math.sqrt(abs(line - line**2)) + z_power * math.sqrt(abs(share - share**2))
         trials = spread.hits + spread.rest
-        return float(((reach / lead) ** 2 + 1 / lead) * trials.squares / trials.sum**2)
+        return float(((reach / lead) ** 2 + 1 / lead) * ratio(trials.squares, trials.sum**2))
     bound = seen.low if need.traits.higher_is_better else seen.high
     return float(((seen.value - bound) * (1 + z_power / z) / lead) ** 2)
 

@@ -70,7 +70,8 @@ def _rarity(at: Points) -> Values:
 
 def _savings(at: Points) -> Values:
     money = _money(at).map(lambda cell: cell.sum)
-    return 1 - ratio(money.fp + money.fn, np.minimum(money.positives, money.negatives))
+    baseline = np.minimum(money.positives, money.negatives)
+    return 1 - ratio(money.fp + money.fn, np.where(baseline > 0, baseline, np.nan))
 
 
 def _tiered_f1(at: Points) -> Values:
@@ -115,7 +116,7 @@ METRICS: dict[str, Metric] = {
     "tiered_f1": drawn(_tiered_f1, spelling="number", needs="tiers"),
     "mcc": drawn(_mcc, range=(-1, 1), spelling="number"),
     "lift": Metric(
-        lambda at: METRICS["precision"].value(at) * _rarity(at),
+        lambda at: ratio(METRICS["recall"].value(at), METRICS["flagged_share"].value(at)),
         lambda at: ShareSpread(at.cells.tp, at.cells.fp, factor=_rarity(at)),
         range=(0, math.inf),
         spelling="number",

@@ -42,22 +42,29 @@ class AucSpread:
 
 @dataclass(frozen=True)
 class WilsonSpread:
+    """Average precision runs high on few positives, so its lower limit gets the continuity correction."""
+
     share: float
     trials: float
 
     def p_at_most(self, line: Values) -> Values:
-        return self._under(line).p_at_most(line)
+        return self._under(line, self._lowered).p_at_most(line)
 
     def p_at_least(self, line: Values) -> Values:
-        return self._under(line).p_at_least(line)
+        return self._under(line, self.share).p_at_least(line)
 
     def limits(self, tail: float) -> tuple[Values, Values]:
-        pull = special.ndtri(tail) ** 2 / self.trials
-        reach = np.sqrt(pull * max(self.share * (1 - self.share), 0) + pull**2 / 4)
-        return (self.share + pull / 2 - reach) / (1 + pull), (self.share + pull / 2 + reach) / (1 + pull)
+        pull, shares = special.ndtri(tail) ** 2 / self.trials, np.array([self._lowered, self.share])
+        reach = np.sqrt(pull * np.maximum(shares * (1 - shares), 0) + pull**2 / 4)
+        low, high = (shares + pull / 2 + [-1, 1] * reach) / (1 + pull)
+        return low, high
 
-    def _under(self, line: Values) -> NormalSpread:
-        return NormalSpread(self.share, np.sqrt(ratio(line * (1 - line), self.trials)))
+    @property
+    def _lowered(self) -> float:
+        return max(self.share - 0.5 / self.trials, 0)
+
+    def _under(self, line: Values, share: float) -> NormalSpread:
+        return NormalSpread(share, np.sqrt(ratio(line * (1 - line), self.trials)))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What a sample says about a true value: p-values for any line, and the limits that they imply."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -89,7 +89,12 @@ class SavingsSpread:
         return np.maximum(*(contest.p_at_most(0.5) for contest in self._contests(line)))
 
     def p_at_least(self, line: Values) -> Values:
-        return np.minimum(2 * np.minimum(*(contest.p_at_least(0.5) for contest in self._contests(line))), 1)
+        # A few heavy-tailed amounts seldom show how large the money caught can be: allow for one more.
+        hopeful = [
+            replace(one, hits=one.hits + Total.of_equal_terms(one.hits.largest, one.hits.largest))
+            for one in self._contests(line)
+        ]
+        return np.minimum(2 * np.minimum(*(contest.p_at_least(0.5) for contest in hopeful)), 1)
 
     def limits(self, tail: float) -> tuple[Values, Values]:
         # Bisection on log(cost / baseline), both limits at once.
