@@ -159,3 +159,18 @@ def test_rescaling_the_scores_picks_the_same_rows(seed):
     y, s = binormal_rows(85, 8000, seed=seed).values()
     first, second = (cutline.check(label=y, score=scores) for scores in (s, np.exp(s)))
     assert (first.counts, first.selection.corrected) == (second.counts, second.selection.corrected)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_window_of_one_threshold_is_found_among_thousands(seed):
+    rows = binormal_rows(9000, separation=1.5, seed=seed)
+    tp, fp, _, _ = brute_force(rows)
+    lines = {"recall": tp[4321] / 9000, "flagged_share": (tp + fp)[4321] / 29_000}
+    assert cutline.check(**rows, require=lines, evidence="observed").verdict == "green"
+
+
+def test_a_policy_far_out_of_reach_falls_back_on_the_cheapest():
+    rows = binormal_rows(separation=1.5)
+    tp, fp, _, _ = brute_force(rows)
+    report = cutline.check(**rows, min_recall=0.9, min_precision=0.9, fp_cost=1, fn_cost=20)
+    assert (report.verdict, report.metrics["cost"].value) == ("red", np.min(fp + 20 * (300 - tp)))

@@ -9,6 +9,7 @@ import numpy as np
 
 from cutline.analysis.binary.demands import Demand, demands_of, usable_metric
 from cutline.analysis.binary.evidence import Evidence
+from cutline.analysis.requirements import Requirement
 from cutline.analysis.result import Judgement
 from cutline.analysis.threshold.bagging import Optimum, merit, optimum
 from cutline.analysis.threshold.certify import HEADROOM, Standing, chance_of_passing, standings
@@ -20,6 +21,9 @@ from cutline.core.policy import Lines
 # How the pick came about: the best of all thresholds, one of those that qualify, the one likeliest
 # to meet the policy although none is shown to, or the nearest to a policy that nothing meets.
 Basis: TypeAlias = Literal["optimum", "qualified", "likeliest", "nearest"]
+
+
+FAR_SHORT = 0.5  # of a line. Past it, being nearest says little, and the objective decides
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,8 @@ def _search(
     most = 200 if any(demand.metric.is_drawn for demand in demands) else 2000
     merits = merit(METRICS[objective or "f1"], evidence, candidates)
     places = _spread_out(merits, most)
+    if len(places) < len(candidates):
+        places = np.union1d(places, _best_observed(demands, candidates))
     while True:
         tested = standings(demands, candidates[places])
         allowed, basis, chance = _qualifying(tested, growth)
@@ -98,6 +104,16 @@ def _search(
             pick, objective=objective, optimum=optimum(METRICS[objective], evidence, shortlist[allowed])
         )
     return pick, shortlist, tested
+
+
+def _best_observed(demands: list[Demand], candidates: Ints) -> list[int]:
+    """Where the green lines, and the red ones, are least missed: a narrow window must not be stepped over."""
+    behind = np.zeros((2, len(candidates)))
+    for demand in demands:
+        need, value = demand.requirement, demand.metric.value(demand.evidence.at(candidates))
+        lines = need.lines.green, need.lines.green if need.lines.red is None else need.lines.red
+        behind += [_shortfall(need, value, line) for line in lines]
+    return list(behind.argmin(axis=1))
 
 
 def _spread_out(merits: Floats, most: int) -> Ints:
@@ -135,7 +151,9 @@ def _preference(tested: list[Standing], basis: Basis, chance: Floats | None) -> 
     """What to maximise where no objective decides."""
     stated = [one for one in tested if not one.demand.requirement.implied_by]
     if basis == "nearest":
-        return -reduce(np.add, map(_shortfall, stated))
+        needs = [(one.demand.requirement, one.value) for one in stated]
+        behind = reduce(np.add, (_shortfall(need, value, need.lines.green) for need, value in needs))
+        return -np.minimum(behind, FAR_SHORT)
     depth = np.arange(len(tested[0].value), dtype=np.float64)
     if basis == "qualified":
         # Requirements that all pull one way leave the rest to be had at their edge.
@@ -153,8 +171,7 @@ def _limits_alerts(demand: Demand) -> bool:
     return demand.metric.best_at == "high" or demand.requirement.name in ("precision", "lift")
 
 
-def _shortfall(standing: Standing) -> Floats:
-    need = standing.demand.requirement
-    behind = -need.lead(standing.value, need.lines.green) / (abs(need.lines.green) or 1)
+def _shortfall(need: Requirement, value: Floats, line: float) -> Floats:
+    behind = -need.lead(value, line) / (abs(line) or 1)
     shortfall: Floats = np.nan_to_num(np.maximum(behind, 0), nan=1.0)
     return shortfall
