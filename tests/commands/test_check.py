@@ -181,3 +181,43 @@ def test_options_override_the_policy():
     policy = {"confidence": 0.9, "require": {"Recall": 0.99, "precision": 0.1}}
     merged = cutline.check(**binormal_rows(), policy=policy, min_recall=0.5).policy
     assert (merged.confidence, merged.require["recall"].green, len(merged.require)) == (0.9, 0.5, 2)
+
+
+@pytest.mark.parametrize(
+    ("dates", "days"),
+    [
+        (["2026-03-01", "2026-03-02", "2026-03-04"], 4),
+        (["2025-03-01", "2026-03-02", "2026-03-03"], 3),
+        (["1970-01-01", "2026-03-02", "2026-03-02"], 2),
+        (["2026-01-01", "2026-02-01", "2026-03-01"], 60),
+        (["2026-03-01 20:00", "2026-03-02 08:00", "2026-03-02 19:00"], 1),
+    ],
+)
+def test_a_stray_date_does_not_stretch_the_days(dates, days):
+    assert cutline.check(label=[0, 1, 0] * 50, score=[1, 2, 3] * 50, time=dates * 50).days == days
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"policy": {"margin": {"roc_auc": 0.5}}}, "margin"),
+        ({"policy": {"classes": {"require": {"1": {"recall": 0.9}}}}}, "classes"),
+        ({"require": "recall<=0.2"}, "which way is better"),
+        ({"require": "cost=1,200"}, "Write 1200"),
+    ],
+)
+def test_no_part_of_a_policy_is_passed_over(options, message):
+    with pytest.raises(cutline.InputError, match=message):
+        cutline.check(**binormal_rows(20, 80), **options)
+
+
+def test_an_empty_policy_file_is_refused(tmp_path):
+    (tmp_path / "policy.toml").touch()
+    with pytest.raises(cutline.InputError, match="empty"):
+        cutline.check(**binormal_rows(20, 80), policy=tmp_path / "policy.toml")
+
+
+def test_savings_on_a_free_baseline_are_undefined():
+    report = cutline.check(**rows_with_counts(4, 4, 2), threshold=0.5, fp_cost=0, fn_cost=5)
+    assert (report.verdict, report.metrics["savings"].reason) == ("yellow", "free_baseline")
+    assert "∞" not in str(report)

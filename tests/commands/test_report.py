@@ -73,3 +73,15 @@ def test_no_output_replaces_an_input(report, tmp_path):
         cutline.show(saved, output=tmp_path / "link.json")
     with pytest.raises(cutline.InputError, match="is an input"):
         cutline.show(saved).save(saved)
+
+
+def test_the_files_of_a_folder_are_inputs_too(report, tmp_path):
+    report.save(tmp_path / "report.json")
+    (tmp_path / "model.json").write_text("{}")
+    with pytest.raises(cutline.InputError, match="is an input"):
+        cutline.show(tmp_path, output=tmp_path / "model.json")
+    for _ in range(2):
+        assert cutline.show(tmp_path, output=tmp_path / "again.json").verdict == report.verdict
+    (tmp_path / "part.csv").write_text("y,p\n0,1\n1,2\n")
+    with pytest.raises(cutline.InputError, match="is an input"):
+        cutline.review(tmp_path, label="y", score="p", output=tmp_path / "part.csv")

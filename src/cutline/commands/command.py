@@ -1,9 +1,9 @@
 """What every command does around its own work: check options, set the language, guard inputs, save."""
 
-import glob
 import inspect
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, get_args, get_type_hints
@@ -12,6 +12,8 @@ from cutline.commands.options import checked_language, listed
 from cutline.commands.report import Report, check_destination
 from cutline.core.errors import InputError, did_you_mean
 from cutline.core.progress import tracker
+from cutline.data.formats.paths import list_files
+from cutline.data.writing.run_files import RUN_FILES
 from cutline.language.catalog import speaking
 from cutline.render.progress import progress_bar
 
@@ -20,6 +22,7 @@ Answer = TypeVar("Answer")
 
 # The arguments that may name a file to read.
 INPUTS = ("data", "validation", "policy", "report", "truth", "labels", "filled", "stress", "run", "X")
+RUNS = ("report", "run")  # those that may name a run folder
 
 
 def command(function: Callable[Options, Answer]) -> Callable[Options, Answer]:
@@ -32,7 +35,7 @@ def command(function: Callable[Options, Answer]) -> Callable[Options, Answer]:
         with speaking(checked_language(options.get("lang"))):
             _check_options(function.__name__, signature, options)
             given = signature.bind(*args, **options).arguments
-            inputs = _files(given.get(name) for name in INPUTS)
+            inputs = [file for name in INPUTS for file in _files(given.get(name), name in RUNS)]
             outputs = listed(given.get("output"))
             for path in outputs:
                 check_destination(path, inputs, is_report=not writes_itself)
@@ -82,7 +85,12 @@ def choices(annotation: Any) -> list[str]:
     return [value for part in parts for value in (part, *get_args(part)) if isinstance(value, str)]
 
 
-def _files(arguments: Iterable[Any]) -> list[Path]:
-    paths = [os.path.expanduser(one) for one in arguments if isinstance(one, str | os.PathLike)]  # noqa: PTH111
-    found = [Path(match) for path in paths for match in (path, *glob.glob(path, recursive=True))]  # noqa: PTH207
-    return [path.resolve() for path in found if os.path.lexists(path)]
+def _files(argument: Any, may_be_run: bool) -> list[Path]:
+    """What a path, a glob or a folder stands for."""
+    if not isinstance(argument, str | os.PathLike):
+        return []
+    path = Path(argument).expanduser()
+    found = [path, *(path / name for name in RUN_FILES if may_be_run)]
+    with suppress(InputError):  # a plain file, or a mistake that reading will explain
+        found += list_files(os.fspath(argument)) if not (may_be_run or os.path.isfile(path)) else []  # noqa: PTH113
+    return [file.resolve() for file in found if os.path.lexists(file)]

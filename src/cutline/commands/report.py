@@ -13,6 +13,7 @@ from cutline.core.errors import InputError
 from cutline.core.records import from_plain, to_plain
 from cutline.data.formats.documents import read_text
 from cutline.data.writing.files import write_atomically
+from cutline.data.writing.run_files import REPORT
 from cutline.language.catalog import Voice, current_language
 from cutline.render.blocks import Page
 
@@ -113,9 +114,11 @@ def check_destination(path: PathLike, inputs: Sequence[Path], *, is_report: bool
 
 
 def open_result(saved: "PathLike | Report[Result] | dict[str, Any]") -> Result:
-    """The result in a report, in its dict or in its saved JSON."""
+    """The result in a report, in its dict, in its saved JSON or in a run folder."""
     if isinstance(saved, Report):
         return saved.result
+    if not isinstance(saved, dict) and Path(saved).expanduser().is_dir():
+        saved = Path(saved, REPORT)
     source = "report" if isinstance(saved, dict) else Path(saved).name
     try:
         plain = dict(saved if isinstance(saved, dict) else json.loads(read_text(saved)))

@@ -6,12 +6,14 @@ from typing import Annotated
 import numpy as np
 
 from cutline.core.additive import MergedBy, Summed
-from cutline.core.arrays import Floats, pick
+from cutline.core.arrays import Floats, Ints, pick
 from cutline.core.cases import Cases
 
 MOST_SCORES = 1 << 20  # distinct scores of positives; up to here, every one is a cut point
 QUANTILES = 100_000
 ENDS = 10_000
+LONG_HOLE = 7  # times the usual gap between days that have rows
+SURE_HOLE = 100  # rows that should have been in it; sparse data has long gaps by chance
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Survey(Summed):
     highest: Annotated[float, MergedBy(max)]
     first: Annotated[np.datetime64 | None, MergedBy(min)]
     last: Annotated[np.datetime64 | None, MergedBy(max)]
+    dates: Annotated[Ints | None, MergedBy(np.union1d)]  # the days that have rows
     has_entities: Annotated[bool, MergedBy(max)]
 
     @staticmethod
@@ -64,6 +67,7 @@ class Survey(Summed):
             highest=float(cases.score.max(initial=-np.inf)),
             first=None if times is None else times.min(),
             last=None if times is None else times.max(),
+            dates=None if times is None else np.unique(times.astype("datetime64[D]").view(np.int64)),
             has_entities=cases.entity is not None,
         )
 
@@ -73,10 +77,17 @@ class Survey(Summed):
 
     @property
     def days(self) -> int | None:
-        """The days from the first row to the last, a started day counting as one."""
-        if self.first is None or self.last is None:
+        """The days from the first row to the last, a started day counting as one.
+
+        A long hole counts as a usual gap, or one mistyped year would shrink every daily figure.
+        """
+        if self.first is None or self.last is None or self.dates is None:
             return None
-        return int((self.last - self.first) // np.timedelta64(1, "D")) + 1
+        gaps = np.diff(self.dates, prepend=self.dates[0] - 1)
+        usual = np.quantile(gaps, 0.5, method="lower")
+        rows_expected = gaps / usual * self.rows / len(gaps)
+        holes = gaps[(gaps > LONG_HOLE * usual) & (rows_expected > SURE_HOLE)] - usual
+        return max(int((self.last - self.first) // np.timedelta64(1, "D")) + 1 - int(holes.sum()), 1)
 
     @property
     def in_probability_range(self) -> bool:

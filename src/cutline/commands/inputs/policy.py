@@ -53,7 +53,7 @@ def policy_of(options: Mapping[str, Any]) -> Policy:
 def _read(path: Path) -> dict[str, Any]:
     text = read_text(path)
     try:
-        return tomllib.loads(text)
+        table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"line (\d+)", str(error))
         lines = text.split("\n")
@@ -62,6 +62,9 @@ def _read(path: Path) -> dict[str, Any]:
         raise InputError(
             "policy.not_toml", source=path.name, number=number, line=line, reason=str(error)
         ) from None
+    if not table:
+        raise InputError("policy.empty", source=path.name)
+    return table
 
 
 def requirement_lines(written: Any) -> dict[str, Any]:
@@ -71,10 +74,14 @@ def requirement_lines(written: Any) -> dict[str, Any]:
     table = {}
     for text in listed(written):
         try:
-            name, lines = re.split(r"[<>]?=", text)
+            name, lines = text.split("=")
             table[name] = dict(zip(("green", "red"), map(float, lines.split(",", 1)), strict=False))
         except (TypeError, ValueError):
             raise InputError("policy.bad_require", text=text) from None
+        if name.strip().endswith(("<", ">")):  # each metric has its own direction
+            raise InputError("policy.bad_require", text=text)
+        if re.fullmatch(r"[1-9]\d?,\d{3}|\d+,0\d\d", lines.strip()):
+            raise InputError("policy.thousands", text=text, number=lines.replace(",", ""))
     return table
 
 
