@@ -3,6 +3,7 @@ import re
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -69,12 +70,16 @@ def test_bad_usage_exits_with_2(run, line):
 def test_every_help_has_an_example(run, name, lang):
     code, out, _ = run(f"{name} --help --lang {lang}")
     assert code == 0
+    assert "…" not in out
     assert re.search(rf"(Examples:|示例：)\s+cutline {name}", out)
 
 
 @pytest.mark.parametrize("lang", ["en", "zh"])
 def test_init_writes_a_policy_that_works_and_never_overwrites(run, lang):
     assert run(f"init --lang {lang}")[0] == 0
+    assert json.loads(run(f"{CHECK} --policy policy.toml --json")[1])["verdict"] is None
+    policy = Path("policy.toml")
+    policy.write_text(policy.read_text("utf-8").replace("# recall = {", "recall = {"), "utf-8")
     assert json.loads(run(f"{CHECK} --policy policy.toml --json")[1])["verdict"]
     assert run("init")[0] == 2
 

@@ -8,6 +8,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from cutline.render import blocks as b
+from cutline.render.blocks import Banner
 from cutline.render.columns import wrap
 from cutline.render.terminal import print_page, to_text
 from tests.render.samples import HOSTILE, class_matrix, count, full_page, page_of, reworded
@@ -15,8 +16,10 @@ from tests.render.samples import HOSTILE, class_matrix, count, full_page, page_o
 CHINESE = "召回率为 78.0%，高于绿线 75%，但证据不足（大约还需要 410 个正例），请复核“渠道”一列。"
 
 
-def printed(page, width=80):
-    console = Console(file=io.StringIO(), width=width, force_terminal=True, color_system="standard")
+def printed(page, width=80, height=500):
+    console = Console(
+        file=io.StringIO(), width=width, height=height, force_terminal=True, color_system="standard"
+    )
     print_page(page, console)
     return console.file.getvalue()
 
@@ -46,6 +49,11 @@ def test_the_console_shows_the_same_text_in_colour():
     plain = re.sub(r"\x1b\[[\d;]*m", "", coloured)
     assert plain != coloured
     assert [line.rstrip() for line in plain.splitlines()] == to_text(full_page(), 80).splitlines()
+
+
+def test_a_verdict_that_has_scrolled_away_is_repeated():
+    (banner,) = (block for block in full_page().blocks if isinstance(block, Banner))
+    assert [printed(full_page(), height=height).count(banner.label) for height in (10, 500)] == [2, 1]
 
 
 def test_hostile_strings_stay_text():

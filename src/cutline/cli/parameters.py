@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from inspect import Parameter, signature
+from shutil import get_terminal_size
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -10,6 +11,7 @@ import typer
 from cutline.commands import options as shared
 from cutline.commands.command import choices
 from cutline.language.catalog import Voice
+from cutline.render.columns import wrap
 
 PYTHON_ONLY = ("model", "features")
 FLAGS = {"output": ("-o", "--output"), "k": ("-k", "--k")}
@@ -41,11 +43,16 @@ def _panel(option: str) -> str | None:
 def _for_typer(parameter: Parameter, command: str, say: Voice) -> Parameter:
     name, default = parameter.name, parameter.default
     key = f"{command}.option.{name}"
-    about: dict[str, Any] = {"help": say(key if say.knows(key) else f"option.{name}")}
+    text = say(key if say.knows(key) else f"option.{name}")
+    if allowed := choices(parameter.annotation):
+        text += f" ({' | '.join(allowed)})"
+    # Rich breaks lines at spaces only, and would cut Chinese short. `\b` makes Typer keep our breaks.
+    lines = wrap(text, max(get_terminal_size().columns - 38, 16))
+    about: dict[str, Any] = {"help": "\n".join(["\b", *lines])}
     about["show_default"] = bool(default) and default is not Parameter.empty
     kind = _kind(parameter.annotation)
     if parameter.kind is Parameter.KEYWORD_ONLY:
-        about["metavar"] = "|".join(choices(parameter.annotation)) or " "  # types would crowd the help
+        about["metavar"] = " "  # types would crowd the help
         flags = FLAGS.get(name, ("--" + name.replace("_", "-"),))
         info = typer.Option(*flags, rich_help_panel=say(f"cli.panel.{_panel(name) or 'own'}"), **about)
     else:

@@ -40,8 +40,11 @@ COLOURS: dict[Tone, str] = {"green": "green", "yellow": "yellow", "red": "red", 
 def print_page(page: Page, console: "Console") -> None:
     from rich.text import Text as Styled
 
-    lines = (Styled.assemble(*line) for line in _page(page, min(console.width, WIDEST)))
-    console.print(Styled("\n").join(lines), soft_wrap=True)
+    width = min(console.width, WIDEST)
+    lines = list(_page(page, width))
+    if console.is_terminal and len(lines) > console.height:  # the answer has scrolled away, so say it again
+        lines += _blocks([block for block in page.blocks if isinstance(block, Banner)], width)
+    console.print(Styled("\n").join(Styled.assemble(*line) for line in lines), soft_wrap=True)
 
 
 def to_text(page: Page, width: int = 100) -> str:

@@ -63,5 +63,5 @@ def _neighbours(result: CheckResult, threshold: float, say: Voice) -> Table:
         rows.append(row)
     header = [say("check.threshold.row.column"), say("check.threshold.column")]
     for title in (say("check.figure.caught"), say("check.figure.false_alarms"), metric_name(last, say)):
-        header += [title, "±"]
+        header += [title, say("check.threshold.change")]
     return Table("thresholds", header, rows, strong=[names.index("pick")])
