@@ -1,24 +1,30 @@
 """From a table's columns to the numbers that a trained model takes, by rules that are plain data."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from cutline.core.arrays import Floats
+from cutline.core.arrays import Floats, Ints
 from cutline.core.cases import Levels
 from cutline.core.class_cases import class_key
 from cutline.core.side_columns import Opaque, SideColumn, level_sizes, missing_in
-from cutline.data.side_columns import ID_NAME, LARGEST, side_columns
+from cutline.data.cells.times import EXCEL_DAYS
+from cutline.data.identifiers import DIGIT_DATES, ID_NAME, words_of
+from cutline.data.side_columns import LARGEST, side_columns
 from cutline.data.table import Table, refuses
 
 MOST_LEVELS = 100  # of one column; the rarer ones count as unseen
 FEWEST_ROWS = 5  # of a level
 MOSTLY = 0.9
+SIZEABLE = 30  # rows; fewer may all be strange by chance
+NOTABLY_MORE = 0.3  # of the rows
+_DATE_NAME = re.compile(r"(?:date|\bday|time|stamp|\b(?:dt|ts|at|on|month|week)|日期?|时间)$|^date\b")
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Feature:
     scale: float = 1
     levels: list[str] = field(default_factory=list)
     marks_missing: bool = False  # whether a further 0 or 1 says so
+    unknown: float = 0  # the share of the training rows that were missing, or of no level
 
     @property
     def width(self) -> int:
@@ -45,13 +52,29 @@ class Feature:
     def fill(self, lines: Floats, values: Floats | Levels) -> None:
         """`lines` are this feature's `width` rows of zeros."""
         if isinstance(values, Levels):
-            known = {level: place for place, level in enumerate(self.levels)}
-            places = np.array([*(known.get(_key(name), -1) for name in values.names), -1])[values.codes]
-            lines[: len(known)] = places == np.arange(len(known))[:, None]
+            lines[: len(self.levels)] = self._places(values) == np.arange(len(self.levels))[:, None]
         else:
             lines[0] = np.nan_to_num(np.arcsinh((values.astype(np.float64) - self.centre) / self.scale))
         if self.marks_missing:
             lines[-1] = missing_in(values)
+
+    def share_unknown(self, values: Floats | Levels) -> float:
+        return float(np.mean(self._places(values) < 0 if isinstance(values, Levels) else np.isnan(values)))
+
+    def _places(self, values: Levels) -> Ints:
+        """-1 for no level. Spreadsheets save 001 as 1, which is that level unless it could be another."""
+        known = {level: place for place, level in enumerate(self.levels)}
+        bare = Counter(map(_without_zeros, known))
+        known |= {short: at for level, at in known.items() if bare[short := _without_zeros(level)] == 1}
+        return np.array([*(known.get(_key(name), -1) for name in values.names), -1])[values.codes]
+
+
+def unfamiliar(features: Sequence[Feature], table: Table) -> list[tuple[Feature, float]]:
+    """The features that are mostly missing or unseen here, unlike in training, each with that share."""
+    if len(table) < SIZEABLE:
+        return []
+    shares = ((feature, feature.share_unknown(feature.read(table))) for feature in features)
+    return [(one, share) for one, share in shares if share > max(0.5, one.unknown + NOTABLY_MORE)]
 
 
 def encode(features: Sequence[Feature], columns: Sequence[Floats | Levels]) -> Floats:
@@ -76,7 +99,7 @@ def learn_features(
         elif name not in kept and _spells_dates(table, name, column):
             left_out[name] = "date"
         elif feature := _learn(name, column):
-            features.append(feature)
+            features.append(replace(feature, unknown=round(feature.share_unknown(column), 4)))
         else:
             left_out[name] = "constant"
     return features, left_out
@@ -120,6 +143,10 @@ def _key(level: str) -> str:
     return class_key(level.replace("'", ""))
 
 
+def _without_zeros(level: str) -> str:
+    return (level.lstrip("0") or "0") if level.isdecimal() else level
+
+
 def _share_of_numbers(table: Table, name: str) -> float:
     column = table.column(name).drop_nulls()
     if column.dtype != pl.String:
@@ -128,11 +155,12 @@ def _share_of_numbers(table: Table, name: str) -> float:
 
 
 def _spells_dates(table: Table, name: str, column: SideColumn) -> bool:
-    """Numbers such as 20260301."""
+    """Numbers such as 20260301, or Excel's count of days under a name that speaks of a date."""
     if not isinstance(column, np.ndarray) or np.isnan(column).all():
         return False
-    in_range = 19_000_101 <= np.nanmin(column) <= np.nanmax(column) <= 20_991_231
-    return bool(in_range) and not refuses(table.times, name)
+    spans = [DIGIT_DATES, EXCEL_DAYS] if _DATE_NAME.search(words_of(name)) else [DIGIT_DATES]
+    in_range = any(low <= np.nanmin(column) <= np.nanmax(column) <= high for low, high in spans)
+    return in_range and not refuses(table.times, name)
 
 
 def _why_opaque(table: Table, name: str) -> str:
@@ -140,7 +168,8 @@ def _why_opaque(table: Table, name: str) -> str:
     if holds == "times":
         return "date"
     if holds == "numbers" and not ID_NAME.search(name):
-        middle = np.nanmedian(table.numbers(name))
-        return "date" if 1.0e9 <= middle < 2.2e9 and "time" in name.lower() else "identifier"
+        numbers = table.numbers(name)
+        is_epoch = 1.0e9 <= np.nanmedian(numbers) < 2.2e9 and "time" in name.lower()
+        return "date" if is_epoch or _spells_dates(table, name, numbers) else "identifier"
     is_stray = MOSTLY < _share_of_numbers(table, name) < 1 and not ID_NAME.search(name)
     return "stray_text" if is_stray else "identifier"

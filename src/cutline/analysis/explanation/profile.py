@@ -1,6 +1,7 @@
 """What a report remembers of its data: enough to test other rows for drift, and nothing of any one row."""
 
 from dataclasses import dataclass, field
+from decimal import ROUND_CEILING, Decimal
 from typing import Literal
 
 import numpy as np
@@ -19,6 +20,7 @@ from cutline.core.side_columns import (
 from cutline.core.sorted_scores import running_sum
 
 MOST_LEVELS = 100
+COMMON_SHARE = 0.05  # a value that so many rows have is no one row's, and is saved as it is
 _SAVED_STEPS, _FINE_STEPS = 100, 2_000
 
 
@@ -66,7 +68,7 @@ class Distribution:
 
 
 def profile_of(sample: Sample, *, saved: bool = True) -> Profile:
-    """A profile that is `saved` has at least ten rows between quantiles; any other is finer."""
+    """A profile that is `saved` has rounded quantiles, about ten rows apart or more; any other is finer."""
     return Profile(
         effective_rows=sample.effective_rows,
         alert_rate=sample.share(sample.flagged),
@@ -92,6 +94,22 @@ def _column(column: SideColumn, sample: Sample, saved: bool) -> ColumnProfile:
     values = spread.values
     steps = min(_SAVED_STEPS, len(values) // FEWEST_ROWS) if saved else _FINE_STEPS * bool(len(values))
     edges = np.unique(spread.quantiles(steps))
+    quantiles = _rounded(edges, spread, steps) if saved else edges.tolist()
+    edges = np.array(quantiles, values.dtype)
     below, at_most = (spread.share(edges, side).round(6).tolist() for side in ("left", "right"))
     distinct = int(np.count_nonzero(values[1:] != values[:-1])) + bool(len(values))
-    return ColumnProfile("numbers", missing, distinct, edges.tolist(), below, at_most)
+    return ColumnProfile("numbers", missing, distinct, quantiles, below, at_most)
+
+
+def _rounded(edges: Floats, spread: Distribution, steps: int) -> list[float]:
+    """Each edge rounded up, by no more than about a hundredth of the rows, so that it is no row's value."""
+    gaps = np.diff(edges.astype(np.float64), prepend=-np.inf, append=np.inf)
+    room = np.minimum(gaps[:-1], gaps[1:]) if len(edges) > 1 else np.abs(edges)
+    shares = spread.share(edges, "right") - spread.share(edges, "left")
+    rounded = set()
+    for edge, gap, share in zip(edges, room * (steps / _SAVED_STEPS), shares, strict=True):
+        number = Decimal(str(edge))
+        if 0 < gap < np.inf and (share < COMMON_SHARE or share * len(spread.values) < FEWEST_ROWS):
+            number = number.quantize(Decimal(1).scaleb(Decimal(str(gap)).adjusted()), ROUND_CEILING)
+        rounded.add(float(number) + 0.0)
+    return sorted(rounded)

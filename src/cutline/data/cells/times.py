@@ -11,7 +11,7 @@ _ISO = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S
 _ISO_FRACTIONS = ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f%#z")
 _DIGITS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103; smaller numbers are more likely counters than dates
-_EXCEL_DAYS, _EXCEL_1970 = (29_221, 73_051), 25_569  # 1980 to 2100
+EXCEL_DAYS, _EXCEL_1970 = (29_221, 73_051), 25_569  # 1980 to 2100
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = f"(?:{'|'.join(_MONTHS)})[a-z]*"
 _COMPACT = "^([0-9]{4})([0-9]{2})([0-9]{2})[t ]([0-9]{2}):?([0-9]{2})"
@@ -46,8 +46,8 @@ def typed_times(column: pl.Series, sample: pl.Series | None = None) -> pl.Series
         padding = "0101000000"[len(f"{middle:.0f}") - 4 :]
         if "H" not in spelling or _from_digits(sample, padding).null_count() == sample.null_count():
             return _from_digits(values, padding)
-    if _EXCEL_DAYS[0] <= middle < _EXCEL_DAYS[1]:
-        milliseconds = ((_within(values, *_EXCEL_DAYS) - _EXCEL_1970) * 86_400_000).round()
+    if EXCEL_DAYS[0] <= middle < EXCEL_DAYS[1]:
+        milliseconds = ((_within(values, *EXCEL_DAYS) - _EXCEL_1970) * 86_400_000).round()
         return (milliseconds * 1000).cast(pl.Int64).cast(_TIME)
     low, high = _EPOCH_SECONDS
     unit = next((unit for unit in (1e3, 1e6, 1e9) if low * unit <= middle < high * unit), 1.0)
