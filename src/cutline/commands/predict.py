@@ -1,5 +1,6 @@
 """`cutline predict`."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,13 +12,15 @@ from cutline.commands.command import command
 from cutline.commands.options import PathLike, listed
 from cutline.core.errors import InputError
 from cutline.core.formula_guard import disarmed
-from cutline.data.features import with_parsed_numbers
+from cutline.data.features import Feature, unfamiliar, with_parsed_numbers
+from cutline.data.headers import shorten
 from cutline.data.opening import open_table
 from cutline.data.roles import Data, Reading
 from cutline.data.table import Table
 from cutline.data.writing.export import writer_for
 from cutline.data.writing.files import write_atomically
-from cutline.models.training.run import FILES, open_run
+from cutline.language.catalog import Voice
+from cutline.models.training.run import FILES, PAGE, open_run, verdict_of
 
 
 @command
@@ -33,7 +36,8 @@ def predict(
 ) -> pl.DataFrame:
     """The rows of `data` with their scores and flags, exactly as the `run` of `train` decides.
 
-    `output` writes them as .csv, .parquet or .xlsx.
+    `output` writes them as .csv, .parquet or .xlsx. It warns of a run whose verdict was red, and of
+    a feature that is mostly missing or unseen, unlike in training.
     """
     saved = open_run(run)
     writers = {path: writer_for(path) for path in listed(output)}
@@ -44,6 +48,8 @@ def predict(
     costs = [cost for cost in saved.flagging.costs if isinstance(cost, str)]
     table = _open(data, [*(one.column for one in features), *costs], Reading(encoding, sheet, decimal))
     added = saved.columns(table)
+    for caution in _cautions(run, features, table):
+        warnings.warn(caution, stacklevel=3)
     given = with_parsed_numbers(table, [one.column for one in features if one.kind == "number"] + costs)
     columns = {}
     for name, column in given.to_dict().items():
@@ -54,6 +60,15 @@ def predict(
     for path, writer in writers.items():
         write_atomically(path, writer(scored))
     return scored
+
+
+def _cautions(run: PathLike, features: Sequence[Feature], table: Table) -> list[str]:
+    say = Voice()
+    red = [say("predict.warning.red", run=run, page=Path(run, PAGE))] * (verdict_of(run) == "red")
+    return red + [
+        say(f"predict.warning.{one.kind}", column=shorten(one.column), share=share, before=one.unknown)
+        for one, share in unfamiliar(features, table)
+    ]
 
 
 def _open(data: Data, needed: list[str], reading: Reading) -> Table:

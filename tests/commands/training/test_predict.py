@@ -28,9 +28,10 @@ def test_predict_repeats_the_run_from_any_format(run, tested, tmp_path, suffix):
 
 
 def test_predict_takes_unseen_categories_and_names_what_is_missing(run, tested):
-    one, other = (
-        cutline.predict(run[0], tested.with_columns(channel=pl.lit(name))) for name in ("fax", "tv")
-    )
+    with pytest.warns(UserWarning, match='"channel"'):
+        one, other = (
+            cutline.predict(run[0], tested.with_columns(channel=pl.lit(name))) for name in ("fax", "tv")
+        )
     assert one["score"].equals(other["score"])
     with pytest.raises(InputError, match='"risk"'):
         cutline.predict(run[0], tested.drop("risk"))

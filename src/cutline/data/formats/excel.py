@@ -12,6 +12,8 @@ from cutline.data.headers import Request, matches, unique_names
 from cutline.data.table import Table
 from cutline.language.catalog import Voice
 
+_EXACT = 1e15  # a spreadsheet keeps 15 digits
+
 logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)  # it warns of every empty column
 
 
@@ -22,7 +24,7 @@ def read_workbook(content: bytes, source: str, request: Request, sheet: str | No
         if len(book.sheet_names) > 1:
             source = Voice()("data.place.sheet", source=source, sheet=sheet)
         names = unique_names(header, request, source)
-        frame = _cells(book, sheet, above + 1)
+        frame = pl.DataFrame([_whole(column) for column in _cells(book, sheet, above + 1)])
     except fastexcel.FastExcelError:
         raise InputError("data.file.workbook", source=source) from None
     frame.columns = names
@@ -63,3 +65,9 @@ def _cells(book: fastexcel.ExcelReader, sheet: str, above: int) -> pl.DataFrame:
         exact[cut.name].cast(pl.String).zip_with((exact[cut.name] != cut).fill_null(False), frame[cut.name])
         for cut in mixed
     )
+
+
+def _whole(column: pl.Series) -> pl.Series:
+    """A workbook stores 100001 as it stores 100001.0."""
+    is_whole = column.dtype.is_float() and ((column == column.round()) & (column.abs() < _EXACT)).all()
+    return column.cast(pl.Int64) if is_whole else column

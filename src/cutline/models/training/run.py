@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -86,6 +87,14 @@ def open_run(path: str | os.PathLike[str]) -> Run:
     if version > FORMAT:
         raise InputError("predict.error.newer", run=name, format=version, known=FORMAT)
     raise InputError("predict.error.damaged", run=name, files=[MODEL, TREES])
+
+
+def verdict_of(path: str | os.PathLike[str]) -> str | None:
+    """That of the run's report. The model can be applied without one."""
+    with suppress(OSError, ValueError, TypeError, KeyError, RecursionError):
+        verdict: str | None = json.loads(Path(path, REPORT).expanduser().read_bytes())["verdict"]
+        return verdict
+    return None
 
 
 def _checksum(record: dict[str, Any], trees: bytes) -> str:
