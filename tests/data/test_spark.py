@@ -128,4 +128,5 @@ def test_looking_a_table_up_leaves_nothing_behind(tmp_path):
 
 def test_without_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyspark", None)
-    assert "pip install 'cutline[spark]'" in error_of("rows.csv", **ROLES, spark="local")
+    hint = 'the extra cutline[spark]. In the cutline checkout, run: pip install ".[spark]"'
+    assert hint in error_of("rows.csv", **ROLES, spark="local")

@@ -324,4 +324,4 @@ except cutline.InputError as error:
 """
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert json.loads(ran.stdout)["features"]["a"]["value"] > 0.3
-    assert 'pip install ".[train]"' in ran.stderr
+    assert 'the extra cutline[train]. In the cutline checkout, run: pip install ".[train]"' in ran.stderr

@@ -7,5 +7,5 @@ from cutline.core.errors import InputError
 
 def require(*libraries: str) -> None:
     """Says what to install, unless all of `libraries` can be imported."""
-    if missing := [library for library in libraries if find_spec(library) is None]:
-        raise InputError("model.error.install", libraries=missing)
+    if any(find_spec(library) is None for library in libraries):
+        raise InputError("model.error.install")
