@@ -9,6 +9,7 @@ from typing import Any, Literal, Unpack
 from cutline.analysis.binary.expected_loss import Rule, decide_by_rule
 from cutline.analysis.binary.result import CheckResult, describe
 from cutline.analysis.gate import conclude
+from cutline.analysis.multiclass.result import MulticlassResult
 from cutline.analysis.result import Result
 from cutline.analysis.review.label_errors import label_errors
 from cutline.analysis.review.picks import pick_rows
@@ -102,6 +103,8 @@ def _decided_here(
 
 def _as_saved(data: Data, saved: Result, given: Mapping[str, Any]) -> tuple[Source, CheckResult]:
     """Columns that are not named are the report's."""
+    if isinstance(saved, MulticlassResult):
+        raise InputError("review.error.several_classes")
     if not isinstance(saved, CheckResult):
         raise InputError("review.error.not_a_check", command=saved.command)
     for option in DECIDING:

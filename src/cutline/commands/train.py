@@ -10,9 +10,10 @@ from cutline.commands.command import command
 from cutline.commands.inputs.binary import roles_of
 from cutline.commands.inputs.policy import policy_of
 from cutline.commands.inputs.several import refuse_unused
-from cutline.commands.options import BinaryOptions, PathLike, reading_of
+from cutline.commands.options import BinaryOptions, PathLike, listed, reading_of
 from cutline.commands.report import Report
 from cutline.commands.training.table import read_labelled
+from cutline.core.errors import InputError
 from cutline.data.roles import Column, Data
 from cutline.data.writing.export import csv_bytes
 from cutline.data.writing.files import new_folder, write_atomically
@@ -45,6 +46,7 @@ def train(
     label: Column,
     out: PathLike | None = None,
     by: Sequence[str] | str | None = None,
+    top: Sequence[str | int] | str | int | None = None,
     **options: Unpack[TrainOptions],
 ) -> Report[TrainResult | TrainClassesResult]:
     """From a table of features to a checked decision.
@@ -53,18 +55,22 @@ def train(
     and the test part judges it once. `out` is a new folder for the model, the scored rows and the report.
     """
     require("sklearn", "xgboost", *["imblearn"] * bool(options.get("smote")))
-    policy = policy_of(options)
+    policy, sizes = policy_of(options), [str(size) for size in listed(top)]
     with nullcontext() if out is None else new_folder(out) as folder:
         given = read_labelled(data, roles_of(options, policy, by, label=label), reading_of(options))
-        if len(given.labels.names) > 2:
-            refuse_unused(policy, "multiclass", "classes", "cost")
+        if len(given.labels.names) == 2:
+            refuse_unused(policy, "train", "require_each", "cost", "tiers", "stress")
+        else:
+            refuse_unused(policy, "train", "classes", "cost")
+            if sizes:
+                raise InputError("train.error.top_of_classes")
         for rule in policy.stress.rules:
             given.table.resolve(rule.column)  # before the work, not after it
 
         from cutline.commands.training.fitting import fit_model
         from cutline.commands.training.judging import judge_model
 
-        judged = judge_model(fit_model(given, policy, options))
+        judged = judge_model(fit_model(given, policy, options), sizes or ["1%"])
         report = Report(conclude(judged.result, options.get("approved_by")))
         if folder:
             judged.run.save(folder)

@@ -36,7 +36,7 @@ class Request:
         """The columns to read. A needed one that is absent or doubled is an error."""
         chosen = {resolve(name, header, source) for name in self.names}
         chosen.update(column for name in self.optional for column in matches(name, header))
-        chosen.update(column for name in self.optional for column in header if fnmatchcase(column, name))
+        chosen.update(column for name in self.optional for column in fitting(name, header))
         return [column for column in header if self.all_columns or not chosen or column in chosen]
 
 
@@ -45,6 +45,12 @@ def matches(name: str, header: Sequence[str]) -> list[str]:
     key = fold(name)
     exact = [column for column in header if column == name]
     return exact or [column for column in header if fold(column) == key]
+
+
+def fitting(pattern: str, header: Sequence[str]) -> list[str]:
+    """As `matches`, for a pattern such as `p_*`."""
+    exact = [column for column in header if fnmatchcase(column, pattern)]
+    return exact or [column for column in header if fnmatchcase(fold(column), fold(pattern))]
 
 
 def resolve(name: str, header: Sequence[str], source: str) -> str:

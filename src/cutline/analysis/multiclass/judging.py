@@ -50,12 +50,13 @@ def assess(
     result = MulticlassResult(
         policy=policy,
         requirements=judgements,
-        findings=_hidden_classes(figures) + _absent_classes(figures),
+        findings=_hidden_classes(figures, tuned) + _absent_classes(figures),
         rows=int(summary.matrix.rows.sum()),
         metrics=figures.metrics(),
         baselines=figures.baselines(),
         classes=figures.classes,
         costliest=figures.costliest(),
+        decided_by="predicted" if source.has_predictions else "score",
         data=source.origin,
         confusion=figures.confusion(),
     )
@@ -128,15 +129,20 @@ def _with_threshold(
     )
 
 
-def _hidden_classes(figures: ClassFigures) -> list[Finding]:
-    """Classes that fail while micro F1 looks fine, by more than the luck of any one of them explains."""
+def _hidden_classes(figures: ClassFigures, tuned: int | None) -> list[Finding]:
+    """Classes that fail while micro F1 looks fine, by more than the luck of any one of them explains.
+
+    The `tuned` class is decided by its own threshold, so its figures as a predicted class hide nothing.
+    """
+    own = None if tuned is None else figures.terms.names[tuned]
     micro, level = figures.overall["micro_f1"].value, figures.terms.policy.alpha / len(figures.points)
     failing = {
         name: one
         for (name, one), at, weight in zip(
             figures.classes.items(), figures.points, figures.terms.weights, strict=True
         )
-        if weight and one.rows and one.metrics["f1"].value < min(FAILING_F1, micro - HIDDEN_GAP)
+        if name != own and weight and one.rows
+        if one.metrics["f1"].value < min(FAILING_F1, micro - HIDDEN_GAP)
         if METRICS["f1"].spread(at).p_at_least(micro) <= level
     }
     if not failing:

@@ -1,6 +1,7 @@
 """What `multiclass` found."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from cutline.analysis.binary.decision import Selection
 from cutline.analysis.result import Result
@@ -44,6 +45,7 @@ class MulticlassResult(Result):
     baselines: dict[str, dict[str, float]]
     classes: dict[str, OneClass]
     costliest: list[Mistake]
+    decided_by: Literal["predicted", "score", "leaning"] | None = None  # how each row got its class
     threshold: float | None = None
     singled_out: ClassThreshold | None = None
     data: Origin

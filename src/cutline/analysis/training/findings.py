@@ -1,6 +1,6 @@
 """What the columns, the split and the fits say is wrong."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
 
@@ -11,7 +11,7 @@ from cutline.analysis.explanation.leakage import MOST_FINDINGS, find_leakage, gr
 from cutline.analysis.importance.result import Importance
 from cutline.analysis.result import Finding
 from cutline.analysis.training.result import Split, Training
-from cutline.core.arrays import Bools, Floats, Ints
+from cutline.core.arrays import Floats, Ints
 from cutline.core.cases import Levels
 from cutline.core.side_columns import SideColumn
 
@@ -25,18 +25,28 @@ BY_LUCK = 8  # the deviance that a useless model may save on the dummy's
 MOST_NAMED = 12
 
 
-def leaks(columns: Mapping[str, SideColumn], sides: list[Bools], weight: Floats) -> list[Finding]:
-    """Each of `sides` is one class against the rest. A feature's name excuses nothing, so it is hidden."""
+def leaks(columns: Mapping[str, SideColumn], labels: Levels, weight: Floats) -> list[Finding]:
+    """A feature's name excuses nothing, so it is hidden."""
     names, hidden = list(columns), {str(place): column for place, column in enumerate(columns.values())}
     worst: dict[str, Finding] = {}
-    for finding in sorted(
-        (one for side in sides for one in find_leakage(hidden, side, weight)), key=gravest_first
-    ):
+    for finding in sorted(_leaks_by_class(hidden, labels, weight), key=gravest_first):
         name = names[int(finding.evidence["columns"][0])]
         if finding.severity == "info" and finding.evidence["roc_auc"] >= SUSPECT_AUC:
             finding = replace(finding, severity="warning")
         worst.setdefault(name, replace(finding, evidence=finding.evidence | {"columns": [name]}))
     return list(worst.values())[:MOST_FINDINGS]
+
+
+def _leaks_by_class(columns: Mapping[str, SideColumn], labels: Levels, weight: Floats) -> Iterator[Finding]:
+    """Each class against the rest. The figures are those of the smaller side."""
+    if len(labels.names) == 2:
+        yield from find_leakage(columns, labels.codes == 1, weight)
+        return
+    for place, name in enumerate(labels.names):
+        side = labels.codes == place
+        case = "of_class" if side.mean() <= 0.5 else "of_other_classes"
+        for one in find_leakage(columns, side, weight):
+            yield replace(one, evidence=one.evidence | {"name": name}, case=one.case or case)
 
 
 def unrelated(columns: Mapping[str, SideColumn], classes: Ints, found: Importance | None) -> list[Finding]:

@@ -1,6 +1,8 @@
 """Picks the threshold on the validation part, and judges the model once on the test part."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -38,7 +40,7 @@ class Judged:
     scored: dict[str, pl.DataFrame]  # the validation and the test rows, with all their columns
 
 
-def judge_model(trained: Trained) -> Judged:
+def judge_model(trained: Trained, top: Sequence[str]) -> Judged:
     table, classes = trained.given.table, trained.given.labels.names
     outputs = {*OUTPUTS, *(fold(f"score_{name}") for name in classes)}
     flagging = Flagging()
@@ -56,14 +58,14 @@ def judge_model(trained: Trained) -> Judged:
     # Columns that the model does not use are kept from the search for leaks, drift and weak segments.
     stressed = [table.resolve(rule.column) for rule in trained.policy.stress.rules]
     used = list(dict.fromkeys([*trained.training.features, *table.roles.values(), *stressed]))
-    judge = _two_classes if len(classes) == 2 else _several_classes
+    judge = partial(_two_classes, top=top) if len(classes) == 2 else _several_classes
     result, flagging = judge(trained, scored(Run(trained.predictor, flagging), used), flagging)
     run = Run(trained.predictor, flagging)
     return Judged(result, run, scored(run, table.columns))
 
 
 def _two_classes(
-    trained: Trained, frames: dict[str, pl.DataFrame], flagging: Flagging
+    trained: Trained, frames: dict[str, pl.DataFrame], flagging: Flagging, top: Sequence[str]
 ) -> tuple[TrainResult, Flagging]:
     given, policy, training = trained.given, trained.policy, trained.training
     roles = replace(given.roles, score=f"{flagging.prefix}score", positive=given.labels.names[1])
@@ -71,7 +73,7 @@ def _two_classes(
     source, _, fitted = load_sources(frames["test"], None, roles, {}, AsPipeline(trained.predictor), None)
     rule, rule_costs = choose_rule(earlier, policy, trained.rules)
     ruling = ruling_of(rule, source, earlier, policy)
-    result = replace(examine(ruling, by=roles.by), weights_are_counts=roles.weights_are_counts)
+    result = replace(examine(ruling, top=top, by=roles.by), weights_are_counts=roles.weights_are_counts)
     result = with_importance(with_stress(result, ruling, fitted, None, roles, Reading()), fitted)
 
     first, last = _findings(trained, result.importance)
@@ -122,6 +124,7 @@ def _several_classes(
     others = [one for one in (*result.findings, *remarks) if _applies(one, trained)]
     fields: dict[str, Any] = vars(result) | vars(trained.training) | {"command": "train_classes"}
     fields |= {"findings": [*first, *others, *last], "data": _origin(trained, result.data)}
+    fields["decided_by"] = "leaning" if len(set(trained.predictor.formula.leaning)) > 1 else "score"
     if result.singled_out:
         place = [*map(class_key, classes)].index(class_key(result.singled_out.name))
         flagging = replace(flagging, threshold=result.threshold, positive=place)
@@ -131,10 +134,9 @@ def _several_classes(
 def _findings(trained: Trained, importance: Importance | None) -> tuple[list[Finding], list[Finding]]:
     """Those that come before the findings on the test part, and those that come after."""
     given, training = trained.given, trained.part == TRAIN
-    classes, count = given.labels.codes[training], len(given.labels.names)
-    sides = [classes == place for place in range(count == 2, count)]
-    first = leaks(trained.columns, sides, given.weight[training]) + training_findings(trained.training)
-    return first, unrelated(trained.columns, classes, importance)
+    labels = given.labels[training]
+    first = leaks(trained.columns, labels, given.weight[training]) + training_findings(trained.training)
+    return first, unrelated(trained.columns, labels.codes, importance)
 
 
 def _origin(trained: Trained, origin: Origin) -> Origin:

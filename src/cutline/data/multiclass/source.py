@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 from cutline.core.additive import Several
 from cutline.core.class_cases import ClassCases, class_key
 from cutline.core.errors import InputError
-from cutline.data.headers import describe
+from cutline.data.headers import describe, fitting
 from cutline.data.multiclass.validation import ClassBatch, ClassRules, some
 from cutline.data.roles import Column, Data, Reading, Roles
 from cutline.data.source import Batch, Origin, Source, Summary
@@ -34,6 +33,10 @@ class ClassSource:
         head, columns = self._tables.head, self._rules.columns
         named = {role: name for role, name in columns.items() if role in _ROLES and name not in head.unnamed}
         return Origin(head.name, named, encoding=head.encoding, dropped=self._dropped)
+
+    @property
+    def has_predictions(self) -> bool:
+        return "predicted" in self._rules.columns
 
     @property
     def label_place(self) -> str:
@@ -116,7 +119,7 @@ def load_classes(
 
 def _matches(tables: Tables, pattern: str) -> list[str]:
     head = tables.head
-    found = [name for name in head.columns if fnmatchcase(name, pattern) and name not in head.roles.values()]
+    found = fitting(pattern, [name for name in head.columns if name not in head.roles.values()])
     if not found:
         every = tables.wide if isinstance(tables, OneTable) else head
         raise InputError("multiclass.error.no_match", pattern=pattern, columns=some(every.columns))

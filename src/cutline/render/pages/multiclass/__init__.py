@@ -17,8 +17,8 @@ def page(result: MulticlassResult, say: Voice) -> Page:
         *_first_screen(result, say),
         *requirements_section(result, say),
         *findings_section(result, say),
-        classes_section(result, say),
         *_threshold_section(result, say),
+        classes_section(result, say),
         confusion_section(result, say),
         Section(say("metric.title"), [table, meanings_section(metrics, "multiclass", say)]),
         *sign_off_section(result, say),
@@ -38,25 +38,13 @@ def _total(result: MulticlassResult) -> float:
 def _first_screen(result: MulticlassResult, say: Voice) -> list[Block]:
     value = {name: one.value for name, one in result.metrics.items()}
     lead = "business_f1" if "business_f1" in value else "macro_f1"
-    guess = max(baseline[lead] for baseline in result.baselines.values())
-    summary = say("multiclass.summary", metric=metric_name(lead, say), value=value[lead], guess=guess)
-    headline = say(f"multiclass.headline.{result.verdict}") if result.verdict else summary
     more = [] if result.verdict else [say("multiclass.no_policy")]
-    name = weakest_first(result)[0]
-    weakest, right = result.classes[name].counts, sum(one.counts.tp for one in result.classes.values())
-    items = [
-        Figure(
-            metric_name(lead, say),
-            say.spell(value[lead], "number"),
-            interval(result.metrics[lead], "number", say),
-        ),
-        Figure(
-            say("multiclass.figure.weakest"),
-            name,
-            say("multiclass.figure.found", rate=rate(weakest.tp, weakest.positives, say).text),
-        ),
-        Figure(say("multiclass.figure.right"), rate(right, _total(result), say).text),
-    ]
+    if own := result.singled_out:
+        summary, items = _own_figures(own, result.threshold, say)
+        more = [summary] if result.verdict else more
+    else:
+        summary, items = _overall_figures(result, lead, say)
+    headline = say(f"multiclass.headline.{result.verdict}") if result.verdict else summary
     shown = [lead, "weighted_f1" if result.metrics["roc_auc"].reason else "roc_auc"]
     if "cost" in value:
         items.append(Figure(say("check.figure.cost"), say.spell(value["cost"], "money")))
@@ -66,8 +54,46 @@ def _first_screen(result: MulticlassResult, say: Voice) -> list[Block]:
     return [
         banner_asking_for("multiclass.more_rows", result, headline, say, more),
         Figures(items),
+        *_how_decided(result, say),
         contenders_table("baselines", contenders, [*shown, "accuracy"], say),
     ]
+
+
+def _overall_figures(result: MulticlassResult, lead: str, say: Voice) -> tuple[str, list[Figure]]:
+    """In a sentence, and as figures."""
+    metric, estimate, name = metric_name(lead, say), result.metrics[lead], weakest_first(result)[0]
+    guess = max(baseline[lead] for baseline in result.baselines.values())
+    weakest, right = result.classes[name].counts, sum(one.counts.tp for one in result.classes.values())
+    found = say("multiclass.figure.found", rate=rate(weakest.tp, weakest.positives, say).text)
+    return say("multiclass.summary", metric=metric, value=estimate.value, guess=guess), [
+        Figure(metric, say.spell(estimate.value, "number"), interval(estimate, "number", say)),
+        Figure(say("multiclass.figure.weakest"), name, found),
+        Figure(say("multiclass.figure.right"), rate(right, _total(result), say).text),
+    ]
+
+
+def _own_figures(own: ClassThreshold, threshold: float | None, say: Voice) -> tuple[str, list[Figure]]:
+    """Those of the class that was singled out, at its threshold."""
+    counts, precision = own.counts, own.metrics["precision"]
+    values = {"found": counts.tp, "of": counts.positives, "false_alarms": counts.fp}
+    return say("multiclass.own_summary", name=own.name, threshold=threshold, **values), [
+        Figure(say("multiclass.figure.threshold", name=own.name), say.spell(threshold, "exact")),
+        Figure(say("multiclass.column.found"), rate(counts.tp, counts.positives, say).text),
+        Figure(
+            say("multiclass.column.precision"),
+            say.spell(precision.value, "percent"),
+            interval(precision, "percent", say),
+        ),
+    ]
+
+
+def _how_decided(result: MulticlassResult, say: Voice) -> list[Block]:
+    if result.decided_by is None:
+        return []
+    notes = [say(f"multiclass.decided_by.{result.decided_by}", column=result.data.columns.get("predicted"))]
+    if own := result.singled_out:
+        notes.append(say("multiclass.decided_by.beside_threshold", name=own.name))
+    return [Text(say("common.space").join(notes), quiet=True)]
 
 
 def _threshold_section(result: MulticlassResult, say: Voice) -> list[Block]:
