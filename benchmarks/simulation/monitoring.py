@@ -95,6 +95,11 @@ def cells(runs) -> Iterator[Cell]:
     some = max(runs // 4, 1)
     yield Cell("Any alarm in a year, recall 0.85", ever(runs, ["red", "yellow"], 0.85), at_most=0.05)
     yield Cell("Red in a year, recall at its floor of 0.8", ever(runs, ["red"], 0.8), at_most=0.05)
+    for red in (0.7, 0.79):
+        alarmed = ever(
+            some, ["red", "yellow"], 0.85, policy={"require": {"recall": {"green": 0.8, "red": red}}}
+        )
+        yield Cell(f"Any alarm in a year, recall 0.85, red line at {red}", alarmed, at_most=0.05)
     for good in (1, 40):
         yield Cell(
             f"Red two weeks into a fall to 0.65, from week {good + 1}",

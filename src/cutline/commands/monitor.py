@@ -64,6 +64,8 @@ def _decision(report: Any) -> CheckResult:
     if not isinstance(report, str | os.PathLike | Report | dict):
         raise InputError("monitor.error.report_first", kind=type(report).__name__)
     saved = open_result(report)
+    if saved.command in ("multiclass", "train_classes"):
+        raise InputError("monitor.error.many_classes")
     if not isinstance(saved, CheckResult):
         raise InputError("monitor.error.not_a_check", command=saved.command)
     return saved

@@ -1,5 +1,6 @@
 """Two passes over live rows: each period's labels and counts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -89,6 +90,10 @@ class Account:
     def at(self, evidence: Evidence, *, ranked: bool = False) -> Points:
         return replace(replace(evidence, scored=ranked).at(self.index), days=self.days)
 
+    @property
+    def rows(self) -> int:
+        return self.arrivals.survey.rows
+
     @cached_property
     def overall(self) -> Points:
         return self.at(self.best_case)
@@ -98,10 +103,17 @@ class Account:
 class Ledger:
     accounts: dict[str, Account]  # by start, in order
     spans: dict[str, tuple[str, int]]  # the last day and the length of every period, empty ones too
+    ends: tuple[str, str]  # the days of the first row and of the last
     as_of: np.datetime64
     whole: Tally | None  # all periods at the threshold, where entities tie them together
     dropped: int
     matches: Ints | None
+
+
+def present(accounts: Sequence[Account]) -> list[str]:
+    """The last period and, if it has only begun and so is too short to end a yellow, the one before."""
+    has_only_begun = len(accounts) > 1 and 2 * accounts[-1].rows < accounts[-2].rows
+    return [one.start for one in accounts[::-1][: 1 + has_only_begun]]
 
 
 def keep_ledger(
@@ -135,7 +147,8 @@ def keep_ledger(
         idle, ended = int(gap // DAY) if gap < OUTAGE else 0, np.datetime64(spans[start][0]) + DAY
         maturity = one.maturity(settled)
         accounts[start] = Account(start, days[start], idle, maturity, one, best_case, labelled, index)
-    return Ledger(accounts, spans, as_of, tallies["whole"], found["dropped"], found["matches"])
+    ends = str(first.astype(edges.dtype)), str(last.astype(edges.dtype))
+    return Ledger(accounts, spans, ends, as_of, tallies["whole"], found["dropped"], found["matches"])
 
 
 def _tally(live: Live, policy: Policy, arrivals: dict[str, Arrivals]) -> dict[str, Any]:

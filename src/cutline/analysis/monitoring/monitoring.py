@@ -9,7 +9,7 @@ import numpy as np
 from cutline.analysis.binary.result import CheckResult
 from cutline.analysis.explanation.segments import Segments, segment_findings
 from cutline.analysis.monitoring.figures import periods_of
-from cutline.analysis.monitoring.ledger import Ledger, keep_ledger
+from cutline.analysis.monitoring.ledger import Ledger, keep_ledger, present
 from cutline.analysis.monitoring.new_segments import new_segments
 from cutline.analysis.monitoring.notes import notes_on
 from cutline.analysis.monitoring.result import MonitorResult, Period, Reference, Retuning, Standing
@@ -52,8 +52,8 @@ def watch_over(
             warnings[period.start] = warnings_of(period, standings, saved, alpha)
         periods[place] = replace(period, verdict=_then(period, standings, warnings.get(period.start, [])))
 
-    present = _present(periods, warnings)
-    verdict = _now(standings, present)
+    latest = _latest(ledger, warnings)
+    verdict = _now(standings, latest)
     segments = new_segments(saved, witness, SEGMENT_SHARE * policy.alpha) if witness else Segments()
     result = MonitorResult(
         verdict=verdict,
@@ -65,6 +65,8 @@ def watch_over(
         rows=sum(one.rows for one in periods),
         data=_origin(live, ledger),
         reference=_reference(saved, periods[0]),
+        first_day=ledger.ends[0],
+        last_day=ledger.ends[1],
         labels=joined,
         standings=standings,
         periods=periods,
@@ -73,7 +75,7 @@ def watch_over(
     if verdict in ("red", "yellow") and saved.threshold is not None:
         result = replace(result, retuning=_retuning(result, saved, live, ledger, sample))
     lacking = list(dict.fromkeys([*absent, *sample.lacking]))
-    findings = [*present, *segment_findings(segments), *notes_on(result, lacking)]
+    findings = [*latest, *segment_findings(segments), *notes_on(result, lacking)]
     heard = (one for one in findings if one.code not in policy.silence)
     return replace(result, findings=sorted(heard, key=lambda one: get_args(Severity).index(one.severity)))
 
@@ -85,7 +87,7 @@ def _harmful(findings: Sequence[Finding]) -> bool:
 def _then(period: Period, standings: Sequence[Standing], warnings: Sequence[Finding]) -> Verdict | None:
     if any(period.start in one.red_periods for one in standings):
         return "red"
-    if _harmful(warnings):
+    if _harmful(warnings) or any(period.start in one.lapsed_periods for one in standings):
         return "yellow"
     stated = [one for one in standings if one.implied_by != "chance"]
     told = period.rows and all(is_settled(one.metric, period.maturity) for one in stated)
@@ -96,7 +98,7 @@ def _now(standings: Sequence[Standing], warnings: Sequence[Finding]) -> Verdict 
     """Green says that no harm is shown. It is withheld while a requirement has had no chance to show any."""
     if any(one.state == "broken" for one in standings):
         return "red"
-    if _harmful(warnings):
+    if _harmful(warnings) or any(one.lapse for one in standings):
         return "yellow"
     # A small group may have no cases, and a fixed top is never judged.
     stated = [one for one in standings if one.implied_by != "chance" and one.state != "depends_on_size"]
@@ -104,13 +106,9 @@ def _now(standings: Sequence[Standing], warnings: Sequence[Finding]) -> Verdict 
     return "green" if states == {"holds"} else None
 
 
-def _present(periods: Sequence[Period], warnings: dict[str, list[Finding]]) -> list[Finding]:
-    """The last period's warnings. One that has only begun is too short to end those of the one before."""
-    *earlier, last = (one for one in periods if one.rows)
-    latest = warnings.get(last.start, [])
-    if earlier and 2 * last.rows < earlier[-1].rows and not _harmful(latest):
-        return warnings.get(earlier[-1].start) or latest
-    return latest
+def _latest(ledger: Ledger, warnings: dict[str, list[Finding]]) -> list[Finding]:
+    found = [warnings.get(start, []) for start in present(list(ledger.accounts.values()))]
+    return found[0] if _harmful(found[0]) else found[-1] or found[0]
 
 
 def _retuning(
@@ -124,7 +122,7 @@ def _retuning(
     if broken:
         since = max(one.first or "" for one in broken)
     else:
-        last = max(place for place, one in enumerate(periods) if one.verdict == "yellow")
+        last = max(place for place, one in enumerate(periods) if one.verdict in ("yellow", "red"))
         calm = [place for place, one in enumerate(periods[:last]) if one.verdict != "yellow"]
         since = periods[max(calm, default=-1) + 1].start
     troubled, most = [one for one in periods if one.start >= since], SCHEDULES[result.every].recent

@@ -8,25 +8,34 @@ import numpy as np
 
 from cutline.analysis.binary.result import CheckResult
 from cutline.analysis.explanation.conditions import Condition, Rows
-from cutline.analysis.explanation.conjunctions import Conjunction
-from cutline.analysis.explanation.segments import Segment, Segments, find_segments, measure_segment
+from cutline.analysis.explanation.segments import Segment, Segments, find_segments
 from cutline.core.cases import Levels
+from cutline.core.labels import fold
 from cutline.core.sample import Sample
 from cutline.core.two_samples import p_share_fell
 
 
 def new_segments(saved: CheckResult, sample: Sample, alpha: float) -> Segments:
-    """Searches the rows outside the segments that the saved report names, and counts on all rows."""
+    """Searches, and counts on, the rows outside the segments that the saved report names."""
     rows, known = Rows(sample), np.zeros(len(sample), np.bool_)
     for segment in saved.explanation.segments.found:
-        if all(_applies(condition, sample) for condition in segment.conditions):
-            inside = reduce(np.logical_and, map(rows.meeting, segment.conditions))
+        conditions = [_as_spelled(condition, sample) for condition in segment.conditions]
+        if all(_applies(condition, sample) for condition in conditions):
+            inside = reduce(np.logical_and, map(rows.meeting, conditions))
             known |= inside & (sample.cases.positive == (segment.error == "miss"))
     if known.all():
         return Segments()
     search = find_segments(sample[~known], alpha)
-    new = [_recounted(one, sample) for one in search.found if _is_new(one, saved, search.tried)]
-    return replace(search, found=new)
+    return replace(search, found=[one for one in search.found if _is_new(one, saved, search.tried)])
+
+
+def _as_spelled(condition: Condition, sample: Sample) -> Condition:
+    """`Phone` in the live data is the report's `phone`, as it is for drift."""
+    column = sample.columns.get(condition.column)
+    if condition.kind != "value" or not isinstance(column, Levels):
+        return condition
+    names = {fold(name): name for name in column.names}
+    return replace(condition, value=names.get(fold(condition.value), condition.value))
 
 
 def _applies(condition: Condition, sample: Sample) -> bool:
@@ -51,9 +60,3 @@ def _is_new(segment: Segment, saved: CheckResult, tried: int) -> bool:
     if p_share_fell(now_errors / now_cases, now_cases * worth, errors / cases, cases * worth) <= alpha:
         return True
     return not named and segment.log_p * min(cases / now_cases, 1) < math.log(alpha / tried)
-
-
-def _recounted(segment: Segment, sample: Sample) -> Segment:
-    own = Rows(sample, np.flatnonzero(sample.cases.positive == (segment.error == "miss")))
-    found = Conjunction(tuple(range(len(segment.conditions))), segment.log_p, segment.follows_score)
-    return measure_segment(own, segment.error, segment.conditions, found)

@@ -13,6 +13,8 @@ def notes_on(result: MonitorResult, absent: Sequence[str]) -> Iterator[Finding]:
         yield Finding("missing_columns", "warning", {"columns": list(absent), "count": len(absent)})
     if empty := [one.start for one in result.periods if one.maturity == "empty"]:
         yield Finding("empty_periods", "warning", {"count": len(empty), "first": empty[0]})
+    if result.policy.stress.required:
+        yield Finding("stress_not_judged", "info", {})
     if result.reference.verdict in ("yellow", "red") and not result.reference.approved_by:
         yield Finding("unapproved_decision", "info", {}, result.reference.verdict)
 

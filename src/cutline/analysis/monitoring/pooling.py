@@ -70,7 +70,7 @@ class CountPool:
         whole, *tiers = map(self._tally, np.moveaxis(sums, -5, 0))
         tally = replace(whole, tiers=dict(zip(self._tiers, tiers, strict=True)))
         rows: Values = self._rows[stop] - self._rows[start]
-        survey = replace(self._like.survey, rows=rows, positives=0)
+        survey = replace(self._like.survey, rows=rows, positives=0, first=None)  # days are given below
         at = Evidence(survey, tally, self._like.policy, scored=False).at(0)
         scale = 1 / (self._sizes[stop] - self._sizes[start])
         money = at.money and at.money.map(lambda cell: scale * cell)

@@ -41,6 +41,15 @@ class Period:
 
 
 @dataclass(frozen=True)
+class Lapse:
+    """One period that is surely past a red line."""
+
+    period: str
+    value: float
+    line: float
+
+
+@dataclass(frozen=True)
 class Standing:
     """One requirement now. `recent` pools the periods from `first` to `last`."""
 
@@ -60,6 +69,8 @@ class Standing:
     judged: int = 0  # periods in all
     since: str | None = None  # the period in which the present alarm was raised
     red_periods: list[str] = field(default_factory=list)
+    lapse: Lapse | None = None  # in the latest period that could be judged
+    lapsed_periods: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -94,6 +105,8 @@ class MonitorResult(Result):
     rows: int
     data: Origin
     reference: Reference
+    first_day: str | None = None  # of the rows
+    last_day: str | None = None
     labels: Joined | None = None
     standings: list[Standing] = field(default_factory=list)
     periods: list[Period] = field(default_factory=list)

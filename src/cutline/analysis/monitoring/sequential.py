@@ -7,7 +7,7 @@ over the windows and the looks. An alarm then stays on until later periods show 
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Protocol
 
@@ -16,6 +16,7 @@ import numpy as np
 from cutline.analysis.requirements import Requirement
 from cutline.core import special
 from cutline.core.arrays import Values
+from cutline.core.policy import Lines
 from cutline.core.spreads import Spread
 from cutline.data.live.periods import Every
 
@@ -33,7 +34,7 @@ class Schedule:
 
 SCHEDULES: dict[Every, Schedule] = {
     "day": Schedule(365, {1: 0.05, 3: 0.05, 7: 0.1, 14: 0.65, 28: 0.05, 56: 0.05, 182: 0.05}, 28),
-    "week": Schedule(52, {1: 0.04, 2: 0.76, 3: 0.05, 5: 0.05, 10: 0.05, 26: 0.05}, 4),
+    "week": Schedule(52, {1: 0.2, 2: 0.64, 3: 0.04, 5: 0.04, 10: 0.04, 26: 0.04}, 4),
     "month": Schedule(12, {1: 0.6, 2: 0.2, 3: 0.1, 6: 0.1}, 1),
 }
 
@@ -74,6 +75,7 @@ def alarms(need: Requirement, pool: Pool, schedule: Schedule, alpha: float) -> I
     for row, (window, share) in enumerate(schedule.windows.items()):
         values[row], spread = pool.over(starts[row], stops)
         missed = np.isfinite(values[row]) & ~need.reaches(values[row], need.lines.green)
+        missed &= stops >= window  # cut short, it would judge a period more sternly for lacking a past
         hope = np.nan_to_num(need.hope(spread), nan=1.0)
         surprise[row] = np.where(missed, hope, 1) / level_of(alpha * share, schedule.looks, window)
     alarm, fresh_from = None, 0
@@ -90,6 +92,18 @@ def alarms(need: Requirement, pool: Pool, schedule: Schedule, alpha: float) -> I
         if not alarm and usable[row := int(usable.argmin())] <= 1:
             alarm = Alarm(look, int(starts[row, look]), float(values[row, look]))
         yield alarm
+
+
+def lapses(need: Requirement, red: float, pool: Pool, schedule: Schedule, alpha: float) -> dict[int, float]:
+    """The periods that are each surely past the red line, with their values.
+
+    A red line may lie close to the held line, so the miss of that one must also be rare in a year of looks.
+    """
+    places = np.arange(len(pool))
+    values, spread = pool.over(places, places + 1)
+    at_red = replace(need, lines=Lines(red))
+    sure = at_red.fails(values, spread, alpha) & need.fails(values, spread, alpha / schedule.looks)
+    return dict(zip(places[sure].tolist(), np.asarray(values)[sure].tolist(), strict=True))
 
 
 def _is_better(need: Requirement, pool: Pool, start: int, stop: int, alarm: Alarm) -> bool:

@@ -14,6 +14,7 @@ from cutline.analysis.monitoring.watch import is_settled
 from cutline.analysis.result import Finding
 from cutline.core.sample import Sample
 from cutline.core.two_samples import p_share_changed
+from cutline.data.roles import COSTS
 
 OUTPUT = ("alert_rate", "score")
 
@@ -47,7 +48,11 @@ def warnings_of(
     findings = _estimated_harm(period, standings, saved, alpha)
     # Where no label shows how a column bears on the errors, its drift cannot be called harmless.
     unknown = {one.column for one in period.drift if math.isnan(one.misses) and math.isnan(one.false_alarms)}
-    for finding in drift_findings(period.drift):
+    # A cost column sets what the errors cost, even where it has no bearing on how many there are.
+    costs = {saved.data.columns.get(role) for role in COSTS}
+    priced = drift_findings([one for one in period.drift if one.column in costs])
+    findings += [replace(one, severity="warning", case="cost") for one in priced]
+    for finding in drift_findings([one for one in period.drift if one.column not in costs]):
         if finding.code != "drift":
             findings.append(Finding("positive_rate_moved", "info", finding.evidence))
         elif not period.mature and unknown.intersection(finding.evidence["columns"]):

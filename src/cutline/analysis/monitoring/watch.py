@@ -13,10 +13,10 @@ import numpy as np
 from cutline.analysis.binary.demands import KNOWN, is_available
 from cutline.analysis.binary.evidence import SMALLEST_GROUP
 from cutline.analysis.binary.result import CheckResult
-from cutline.analysis.monitoring.ledger import Account, Ledger
+from cutline.analysis.monitoring.ledger import Account, Ledger, present
 from cutline.analysis.monitoring.pooling import CountPool, MeanPool, recurrence
-from cutline.analysis.monitoring.result import Maturity, Standing, State
-from cutline.analysis.monitoring.sequential import RED_SHARE, Pool, Schedule, alarms
+from cutline.analysis.monitoring.result import Lapse, Maturity, Standing, State
+from cutline.analysis.monitoring.sequential import RED_SHARE, Pool, Schedule, alarms, lapses
 from cutline.analysis.requirements import Requirement, named_metric, parse_requirements
 from cutline.core.estimate import Estimate
 from cutline.core.metrics import METRICS, Metric, find_metric
@@ -115,7 +115,7 @@ def _standing(
     accounts = [one for one in ledger.accounts.values() if one.maturity in maturities_for(need.name)]
     if obstacle := _obstacle(watch, ledger, accounts):
         return replace(blank, state=obstacle)
-    watch = replace(watch, need=replace(need, lines=Lines(line)))
+    watch = replace(watch, need=replace(need, lines=Lines(line, need.lines.red)))
     settled = [one for one in accounts if is_settled(need.name, one.maturity)]
     sure = _follow(blank, watch, _parts(watch, settled), saved, ledger, schedule, alpha)
     if len(settled) == len(accounts):
@@ -178,6 +178,11 @@ def _follow(
     first = alarm.start if alarm else max(len(parts) - schedule.recent, calm_from)
     value, spread = pool.over(first, len(parts))
     red_periods = [start for start, state in zip(starts, states, strict=True) if state]
+    lapsed, red = {}, watch.need.lines.red
+    if red is not None:
+        held = replace(watch.need, lines=Lines(blank.line))
+        found = lapses(held, red, pool, schedule, saved.policy.alpha * watch.share)
+        lapsed = {starts[place]: Lapse(starts[place], seen, red) for place, seen in found.items()}
     if not (alarm or math.isfinite(value)):
         return replace(blank, judged=len(parts), red_periods=red_periods)
     return replace(
@@ -191,4 +196,6 @@ def _follow(
         judged=len(parts),
         since=starts[alarm.raised] if alarm else None,
         red_periods=red_periods,
+        lapse=next(filter(None, map(lapsed.get, present([one for one, _ in parts]))), None),
+        lapsed_periods=list(lapsed),
     )

@@ -39,7 +39,13 @@ def open_live(saved: CheckResult, data: Data, every: Every, given: Mapping[str, 
         del usual["label"]
         required = {role: name for role, name in required.items() if role != "label"} | {"id": given["id"]}
     optional = {role: name for role, name in usual.items() if role not in required}
-    tables = open_tables(data, required, reading, optional_roles=optional)
+    try:
+        tables = open_tables(data, required, reading, optional_roles=optional)
+    except InputError as error:
+        is_unscored = error.key == "data.column.unknown" and error.values["name"] == usual.get("score")
+        if is_unscored and saved.command == "train":
+            raise InputError("monitor.error.unscored", **error.values) from None
+        raise
     columns = tables.head.roles
     lacking = {role: name for role, name in optional.items() if role not in columns}
     for name in lacking.values():
@@ -90,7 +96,8 @@ def _required_columns(
     needed = [scored, "time", *(role for role in COSTS if saved.rule != "score" and role in usual)]
     for role in needed:
         if role not in given and role not in usual:
-            raise InputError("monitor.error.unnamed", role=role, option=role.replace("_", "-"))
+            key = "no_time" if role == "time" else "unnamed"
+            raise InputError(f"monitor.error.{key}", role=role, option=role.replace("_", "-"))
     for role in COSTS:
         if role in given and role not in usual:
             raise InputError("monitor.error.fixed_cost", option=role.replace("_", "-"))

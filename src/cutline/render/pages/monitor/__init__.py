@@ -16,6 +16,7 @@ def page(result: MonitorResult, say: Voice) -> Page:
         *first_screen(result, say),
         *standings_section(result, say),
         *findings_section(result, say),
+        *_segments_note(result, say),
         charts_section(result, say),
         *periods_sections(result, say),
         *drift_section(result, say),
@@ -25,8 +26,14 @@ def page(result: MonitorResult, say: Voice) -> Page:
     title = say("monitor.title_of", name=result.data.name) if result.data.name else say("monitor.title")
     length = say(f"monitor.length.{result.every}", count=len(result.periods))
     span = say("monitor.span", rows=result.rows, length=length)
-    dates = say("common.range", low=result.periods[0].start, high=result.periods[-1].end)
+    first, last = result.first_day or result.periods[0].start, result.last_day or result.periods[-1].end
+    dates = first if first == last else say("common.range", low=first, high=last)
     return Page(say.language, title, " · ".join([span, dates, *reading_notes(result.data, say)]), blocks)
+
+
+def _segments_note(result: MonitorResult, say: Voice) -> list[Block]:
+    is_told = any(one.code == "weak_segment" for one in result.findings)
+    return [Text(say("monitor.segments.figures"), quiet=True)] if is_told else []
 
 
 def _segments_section(result: MonitorResult, say: Voice) -> list[Block]:

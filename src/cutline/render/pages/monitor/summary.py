@@ -35,6 +35,11 @@ def _reasons(result: MonitorResult, say: Voice) -> Iterator[str]:
         )
     if len(broken) > MOST_REASONS:
         yield say("gate.more_reasons", count=len(broken) - MOST_REASONS)
+    lapsed = [(one, one.lapse) for one in result.standings if one.lapse and one.state != "broken"]
+    for one, lapse in lapsed[:MOST_REASONS]:
+        value, line = say.spell(lapse.value, one.spelling), line_words(lapse.line, one.spelling, say)
+        metric = subject(one.metric, one.scope, say)
+        yield say("monitor.reason.lapse", metric=metric, value=value, line=line, period=lapse.period)
     if result.verdict == "yellow":
         warnings = [one for one in result.findings if one.severity == "warning" and "period" in one.evidence]
         for finding in warnings[:MOST_REASONS]:
@@ -73,6 +78,8 @@ def _coverage(result: MonitorResult, say: Voice) -> Iterator[str]:
     stated = [one for one in result.standings if one.implied_by != "chance"]
     if (judged := sum(one.state in ("holds", "broken") for one in stated)) < len(stated):
         told.append(say("monitor.coverage.requirements", count=judged, total=len(stated)))
+    if result.policy.stress.required:
+        told.append(say("monitor.coverage.stress"))
     yield say("common.space").join(told)
 
 

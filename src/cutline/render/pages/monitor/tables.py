@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import cast
 
 from cutline.analysis.monitoring.result import MonitorResult, Period, Standing
+from cutline.analysis.monitoring.sequential import SCHEDULES
 from cutline.language.catalog import Voice
 from cutline.render.blocks import Block, Cell, Gauge, Gauges, Section, Spelling, Table, Text, Tone
 from cutline.render.pages.parts.explanation import drift_blocks
@@ -11,7 +12,7 @@ from cutline.render.pages.parts.figures import cell, interval, line_words, metri
 from cutline.render.pages.parts.verdict import MOST_SCOPED
 
 LATEST = 10  # periods in the short table
-_TONES: dict[str, Tone] = {"broken": "red", "holds": "green"}
+_TONES: dict[str, Tone] = {"broken": "red", "lapsed": "yellow", "holds": "green"}
 _BLANK = Cell("")
 
 
@@ -21,7 +22,8 @@ def standings_section(result: MonitorResult, say: Voice) -> list[Block]:
     hidden = [one for one in result.standings if one.scope][MOST_SCOPED:]
     rows = [_gauge(one, result.every, say) for one in result.standings if one not in hidden]
     header = [say(f"monitor.column.{name}") for name in ("requirement", "recent", "line", "over", "state")]
-    notes = [say("monitor.standings.note")]
+    recent = say(f"monitor.length.{result.every}", count=SCHEDULES[result.every].recent)
+    notes = [say("monitor.standings.note", length=recent)]
     if any(one.held_to == "red" for one in result.standings):
         notes.append(say("monitor.standings.approved", name=result.reference.approved_by))
     if any(one.spelling == "money" for one in result.standings):
@@ -36,14 +38,18 @@ def standings_section(result: MonitorResult, say: Voice) -> list[Block]:
 
 
 def _gauge(one: Standing, every: str, say: Voice) -> Gauge:
-    state = "short" if one.state == "holds" and one.is_short else one.state
+    state: str = one.state
+    if one.lapse and state != "broken":
+        state = "lapsed"
+    elif one.is_short and state == "holds":
+        state = "short"
     sign = ">" if one.implied_by else "≥" if one.higher_is_better else "≤"
     cells: list[str | Cell] = [
         say(f"gate.{one.implied_by}.name") if one.implied_by else subject(one.metric, one.scope, say),
         cell(one.recent.value, one.spelling, say) if one.pooled else _BLANK,
         f"{sign} {line_words(one.line, one.spelling, say)}",
         say(f"monitor.length.{every}", count=one.pooled) if one.pooled else "",
-        say(f"monitor.state.{state}", since=one.since),
+        say(f"monitor.state.{state}", since=one.since, period=one.lapse and one.lapse.period),
     ]
     seen, tone = one.recent, _TONES.get(state, "neutral")
     green, red = (one.line, None) if one.held_to == "green" else (None, one.line)
@@ -52,40 +58,43 @@ def _gauge(one: Standing, every: str, say: Voice) -> Gauge:
 
 
 def periods_sections(result: MonitorResult, say: Voice) -> list[Block]:
-    latest = result.periods[-LATEST:]
-    names = [name for name in ("recall", "precision", "cost") if name in latest[0].metrics]
-    header = [say(f"monitor.column.{name}") for name in ("period", "rows", "alerts")]
-    tail = [say(f"monitor.column.{name}") for name in ("labels", "verdict")]
-
-    def row(period: Period, middle: Sequence[str | Cell]) -> list[str | Cell]:
-        sizes = (cell(size, "count", say) for size in (period.rows, period.alerts))
-        verdict = say(f"gate.verdict.{period.verdict}") if period.verdict else say("monitor.not_judged")
-        return [
-            period.start + "*" * period.partial,
-            *sizes,
-            *middle,
-            say(f"monitor.maturity.{period.maturity}"),
-            verdict,
-        ]
-
-    brief = [row(one, [_value(one, name, say) for name in names]) for one in latest]
-    full = [row(one, [x for name in names for x in _with_interval(one, name, say)]) for one in result.periods]
-    titles = [metric_name(name, say) for name in names]
-    limits = say("metric.interval", confidence=result.policy.confidence)
-    return [
+    names = [name for name in ("recall", "precision", "cost") if name in result.periods[0].metrics]
+    parts = {"latest": result.periods[-LATEST:], "earlier": result.periods[:-LATEST]}
+    sections: list[Block] = [
         Section(
-            say("monitor.periods.latest"),
-            [Table("latest_periods", [*header, *titles, *tail], brief), *_legend(latest, say)],
-        ),
-        Section(
-            say("monitor.periods.all"),
-            [
-                Table("periods", [*header, *(x for title in titles for x in (title, limits)), *tail], full),
-                *_legend(result.periods, say),
-            ],
-            detail=True,
-        ),
+            say(f"monitor.periods.{part}"),
+            [_periods_table(f"{part}_periods", periods, names, say), *_legend(periods, say)],
+            detail=part == "earlier",
+        )
+        for part, periods in parts.items()
+        if periods
     ]
+    header = [say("monitor.column.period"), *(metric_name(name, say) for name in names)]
+    rows = [
+        [one.start, *(interval(one.metrics[name], spelling_of(name), say) for name in names)]
+        for one in result.periods
+    ]
+    title = say("monitor.periods.intervals", confidence=result.policy.confidence)
+    return [*sections, Section(title, [Table("period_intervals", header, rows)], detail=True)]
+
+
+def _periods_table(key: str, periods: Sequence[Period], names: Sequence[str], say: Voice) -> Table:
+    header = [
+        *(say(f"monitor.column.{name}") for name in ("period", "rows", "alerts")),
+        *(metric_name(name, say) for name in names),
+        *(say(f"monitor.column.{name}") for name in ("labels", "verdict")),
+    ]
+    rows: list[list[str | Cell]] = [
+        [
+            one.start + "*" * one.partial,
+            *(cell(size, "count", say) for size in (one.rows, one.alerts)),
+            *(_value(one, name, say) for name in names),
+            say(f"monitor.maturity.{one.maturity}"),
+            say(f"gate.verdict.{one.verdict}") if one.verdict else say("monitor.not_judged"),
+        ]
+        for one in periods
+    ]
+    return Table(key, header, rows)
 
 
 def _is_estimated(period: Period, name: str) -> bool:
@@ -98,10 +107,6 @@ def _value(period: Period, name: str, say: Voice) -> Cell:
         return Cell("≈ " + say.spell(period.estimates[name].value, "percent"))
     seen = period.metrics[name]
     return Cell("–") if seen.reason else cell(seen.value, spelling_of(name), say)
-
-
-def _with_interval(period: Period, name: str, say: Voice) -> list[str | Cell]:
-    return [_value(period, name, say), interval(period.metrics[name], spelling_of(name), say)]
 
 
 def _legend(periods: Sequence[Period], say: Voice) -> list[Block]:
