@@ -60,9 +60,25 @@ def test_bad_input_exits_with_2_in_the_locale_s_language(run, monkeypatch):
     assert "是否想写“label”" in run("check scores.csv --label lable --score score")[2]
 
 
-@pytest.mark.parametrize("line", ["check", "chek", f"{CHECK} --min-recall high", f"{CHECK} --nope"])
-def test_bad_usage_exits_with_2(run, line):
-    assert run(line)[0] == 2
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("check", "DATA is missing"),
+        ("check scores.csv --lang zh", "缺少 --label"),
+        ("chek", 'Did you mean "check"'),
+        (f"{CHECK} --min-recall high", "'high' is not a valid float"),
+        (f"{CHECK} --min-recal 0.5", 'Did you mean "--min-recall"'),
+    ],
+)
+def test_bad_usage_exits_with_2(run, line, words):
+    code, _, err = run(line)
+    assert code == 2
+    assert words in err
+
+
+def test_zero_and_negative_numbers_are_values(run):
+    for threshold in (0, -1.5):
+        assert json.loads(run(f"{CHECK} --threshold {threshold} --json")[1])["threshold"] == threshold
 
 
 @pytest.mark.parametrize("lang", ["en", "zh"])

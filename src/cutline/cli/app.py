@@ -1,86 +1,98 @@
 """The `cutline` program."""
 
-import inspect
+import atexit
+import gc
 import sys
-from collections.abc import Callable
+import warnings
 from itertools import pairwise
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 import cutline
-from cutline.cli.help import Command, Program
-from cutline.core.errors import InputError
+from cutline.cli.help import command_help, program_help
+from cutline.core.errors import InputError, did_you_mean
 from cutline.language.catalog import LANGUAGES, Voice, speaking
+from cutline.render.plain import harmless
 
 COMMANDS = (
     *("check", "compare", "multiclass", "rank", "review", "monitor"),
     *("train", "predict", "demo", "init", "show"),
 )
-BAD_INPUT = 2
+BAD_INPUT, INTERRUPTED = 2, 130
 
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
-    with speaking(_language_asked_for(arguments)):
-        _app(arguments, Voice())(arguments, prog_name="cutline")
+    atexit.register(gc.freeze)  # collecting the libraries' objects at exit would take a tenth of a short run
+    with speaking(_language_asked_for(arguments)), warnings.catch_warnings():
+        say = Voice()
+        warnings.showwarning = lambda message, *_: _complain(say("cli.warning", message=str(message)))
+        try:
+            code = _Program().main(arguments, "cutline", standalone_mode=False, windows_expand_args=False)
+        except (InputError, click.UsageError) as error:
+            _complain(say("cli.error", message=_explained(error, say)))
+            code = BAD_INPUT
+        except click.Abort:
+            code = INTERRUPTED
+    sys.exit(code)
+
+
+class _Program(click.Group):
+    """Imports only the command that is named, so that the program starts quickly."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            params=[click.Option(["--lang"], expose_value=False)],
+            context_settings={"help_option_names": ["-h", "--help"]},
+        )
+        click.version_option(cutline.__version__, message="%(prog)s %(version)s")(self)
+
+    def get_help(self, ctx: click.Context) -> str:
+        return program_help(COMMANDS, Voice())
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, args or ["--help"])
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        from cutline.cli.parameters import parameters_of
+
+        if cmd_name not in COMMANDS:
+            raise InputError("cli.unknown_command", name=cmd_name, hint=did_you_mean(cmd_name, COMMANDS))
+        return _Command(cmd_name, params=parameters_of(getattr(cutline, cmd_name)))
+
+
+class _Command(click.Command):
+    def get_help(self, ctx: click.Context) -> str:
+        return command_help(str(self.name), self.params, Voice())
+
+    def invoke(self, ctx: click.Context) -> int:
+        from cutline.cli.output import present
+
+        given: dict[str, Any] = {name: value for name, value in ctx.params.items() if value not in (None, ())}
+        name, as_json = str(self.name), given.pop("json", False)
+        return present(getattr(cutline, name)(**given), as_json, given.get("output"), name, Voice())
 
 
 def _language_asked_for(arguments: list[str]) -> str | None:
-    """Help is built before the arguments are parsed, and needs the language already."""
+    """Help and usage errors come before the arguments are parsed, and need the language already."""
     words = [word for argument in arguments for word in argument.split("=", 1)]
     asked = next((value[:2].lower() for flag, value in pairwise(words) if flag == "--lang"), None)
     return asked if asked in LANGUAGES else None
 
 
-def _app(arguments: list[str], say: Voice) -> typer.Typer:
-    """Only the command that was named is imported, so that the program starts quickly."""
-    app = typer.Typer(
-        cls=Program,
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-
-    def print_version(asked: bool) -> None:
-        if asked:
-            print(f"cutline {cutline.__version__}")
-            raise typer.Exit
-
-    @app.callback(help=say("cli.about"), epilog=say("cli.example"))
-    def program(
-        version: Annotated[
-            bool, typer.Option("--version", callback=print_version, metavar=" ", help=say("cli.version"))
-        ] = False,
-        lang: Annotated[str | None, typer.Option(metavar=" ", help=say("option.lang"))] = None,
-    ) -> None: ...
-
-    for name in COMMANDS:
-        if name in arguments[:3]:
-            example = say("cli.examples", examples=say(f"{name}.example"))
-            register = app.command(name, cls=Command, help=say(f"cli.command.{name}"), epilog=example)
-            register(_runner(name, say))
-        else:
-            app.command(name, help=say(f"cli.command.{name}"))(lambda: None)
-    return app
+def _explained(error: InputError | click.UsageError, say: Voice) -> str:
+    match error:
+        case InputError():
+            return str(error)
+        case click.NoSuchOption(option_name=name, possibilities=near):
+            told = say("cli.unknown_option", name=name, hint=did_you_mean(name, near or ()))
+        case click.MissingParameter(param=click.Parameter() as parameter):
+            told = say("cli.missing", name=parameter.get_error_hint(error.ctx).strip("'"))
+        case _:
+            told = say("cli.misused", reason=error.format_message())
+    return told + say("cli.see_help", command=error.ctx.command_path if error.ctx else "cutline")
 
 
-def _runner(name: str, say: Voice) -> Callable[..., None]:
-    from cutline.cli.output import present, tell
-    from cutline.cli.parameters import parameters_of
-
-    function = getattr(cutline, name)
-
-    def run(json: bool = False, **options: Any) -> None:
-        given = {option: value for option, value in options.items() if value is not None}
-        try:
-            raise typer.Exit(present(function(**given), json, given.get("output"), name, say))
-        except InputError as error:
-            tell([say("cli.error", message=str(error))])
-            raise typer.Exit(BAD_INPUT) from None
-
-    parameters = parameters_of(function, say)
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
+def _complain(message: str) -> None:
+    print(harmless(message), file=sys.stderr)

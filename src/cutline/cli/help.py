@@ -1,24 +1,58 @@
-"""Typer's help, without the `<bool>` after `--help` and the braces around an argument."""
+"""Help, drawn by the reports' renderer so that it wraps and aligns in every language."""
 
-from typing import Any
+from collections.abc import Sequence
+from shutil import get_terminal_size
 
-from typer.core import TyperCommand, TyperGroup, TyperOption
+import click
 
+from cutline.language.catalog import Voice
+from cutline.render.blocks import Block, Facts, Page, Section
+from cutline.render.terminal import WIDEST, to_text
 
-class Program(TyperGroup):
-    def get_help_option(self, ctx: Any) -> TyperOption | None:
-        return _without_type(super().get_help_option(ctx))
-
-
-class Command(TyperCommand):
-    def get_help_option(self, ctx: Any) -> TyperOption | None:
-        return _without_type(super().get_help_option(ctx))
-
-    def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        return [piece.strip("{}").upper() for piece in super().collect_usage_pieces(ctx)]
+PANELS = ("columns", "policy", "own", "reading", "output")
 
 
-def _without_type(option: TyperOption | None) -> TyperOption | None:
-    if option:
-        option.metavar = " "
-    return option
+def program_help(commands: Sequence[str], say: Voice) -> str:
+    listing = Facts([(name, say(f"cli.command.{name}")) for name in commands])
+    options = Facts([("--lang", say("option.lang")), ("--version", say("cli.version"))])
+    return _help("cutline COMMAND", say("cli.about"), [listing, options], say("cli.example"), say)
+
+
+def command_help(name: str, parameters: Sequence[click.Parameter], say: Voice) -> str:
+    """An option's help is `<command>.option.<name>` in the catalog, or `option.<name>` for a shared one."""
+
+    def entry(parameter: click.Parameter) -> tuple[str, str]:
+        key = f"{name}.option.{parameter.name}"
+        told = [say(key if say.knows(key) else f"option.{parameter.name}")]
+        if isinstance(parameter, click.Argument):
+            return parameter.human_readable_name, told[0]
+        if isinstance(parameter.type, click.Choice):
+            told.append(f"({' | '.join(parameter.type.choices)})")
+        return ", ".join(parameter.opts), " ".join(told + [say("cli.required")] * parameter.required)
+
+    arguments = [one for one in parameters if isinstance(one, click.Argument)]
+    blocks: list[Block] = [Facts([entry(one) for one in arguments])]
+    for panel in PANELS:
+        options = [one for one in parameters if one not in arguments and _panel(one.name) == panel]
+        blocks += [Section(say(f"cli.panel.{panel}"), [Facts([*map(entry, options)])])] * bool(options)
+    words = [one.human_readable_name if one.required else f"[{one.human_readable_name}]" for one in arguments]
+    examples = say("cli.examples", examples=say(f"{name}.example").replace("\n\n", "\n"))
+    return _help(" ".join(["cutline", name, *words]), say(f"cli.command.{name}"), blocks, examples, say)
+
+
+def _help(usage: str, about: str, blocks: Sequence[Block], ending: str, say: Voice) -> str:
+    """The ending is not wrapped, so that its commands can be pasted."""
+    page = Page(say.language, say("cli.usage", usage=usage), about, blocks)
+    return f"{to_text(page, min(get_terminal_size().columns, WIDEST))}\n{ending}"
+
+
+def _panel(option: str | None) -> str:
+    from cutline.commands import options as shared  # here, so that the program's own help needs no NumPy
+
+    panels = {
+        "output": [*shared.OutputOptions.__annotations__, "json"],
+        "reading": shared.ReadingOptions.__annotations__,
+        "policy": [*shared.PolicyOptions.__annotations__, *shared.ThresholdOptions.__annotations__],
+        "columns": [*shared.RoleOptions.__annotations__, "label", "score", "predicted", "by"],
+    }
+    return next((panel for panel, names in panels.items() if option in names), "own")
