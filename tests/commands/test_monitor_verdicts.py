@@ -144,3 +144,8 @@ def test_a_required_stress_test_is_said_to_be_unjudged(saved, lang):
     assert sentence in said(found)
     assert "stress_not_judged" in [one.code for one in found.findings]
     assert sentence not in said(cutline.monitor(saved, live([GOOD]), lang=lang))
+
+
+def test_verdicts_in_the_table_of_periods_have_their_colours(saved):
+    html = cutline.monitor(saved, ending_in(50)).to_html()
+    assert (html.count('class="toned green">GREEN'), html.count('class="toned red">RED')) == (5, 1)

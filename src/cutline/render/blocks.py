@@ -59,6 +59,7 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str | Cell]]
     strong: Sequence[int] = ()  # the rows to emphasise
+    tones: Sequence[Tone] = ()  # of each row's last cell, where that is a verdict
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,7 @@ def _periods_table(key: str, periods: Sequence[Period], names: Sequence[str], sa
         ]
         for one in periods
     ]
-    return Table(key, header, rows)
+    return Table(key, header, rows, tones=[one.verdict or "neutral" for one in periods])
 
 
 def _is_estimated(period: Period, name: str) -> bool:
