@@ -2,7 +2,6 @@
 
 import os
 from datetime import date
-from pathlib import Path
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -12,8 +11,8 @@ from cutline.analysis.monitoring.monitoring import watch_over
 from cutline.analysis.monitoring.result import MonitorResult
 from cutline.commands.command import command
 from cutline.commands.inputs.live import open_live
-from cutline.commands.options import PathLike, ReadingOptions, RoleOptions, listed
-from cutline.commands.report import Report, check_destination, open_result
+from cutline.commands.options import PathLike, ReadingOptions, RoleOptions
+from cutline.commands.report import Report, open_result
 from cutline.core.errors import InputError
 from cutline.data.live.periods import DAY
 from cutline.data.roles import Column, Data
@@ -45,19 +44,10 @@ def monitor(
     table `labels`, joined on the column `id`. The policy's label delay counts back from the day `as_of`,
     or from the last row.
     """
-    inside = []
-    if isinstance(report, str | os.PathLike) and Path(report).expanduser().is_dir():
-        from cutline.models.training.run import REPORT
-
-        inside = [report := Path(report).expanduser() / REPORT]
-        for path in listed(options.get("output")):
-            check_destination(path, inside)
     saved, known_until = _decision(report), _end_of(as_of)
     columns = {"label": label, "score": score, "predicted": predicted, "labels": labels, "id": id}
     opened = open_live(saved, data, every or "week", {**options, **columns})
-    answer = Report(watch_over(saved, opened.live, opened.labels, known_until, opened.absent))
-    answer.inputs += inside
-    return answer
+    return Report(watch_over(saved, opened.live, opened.labels, known_until, opened.absent))
 
 
 def _decision(report: Any) -> CheckResult:

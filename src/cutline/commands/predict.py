@@ -10,7 +10,6 @@ import polars as pl
 
 from cutline.commands.command import command
 from cutline.commands.options import PathLike, listed
-from cutline.core.errors import InputError
 from cutline.core.formula_guard import disarmed
 from cutline.data.features import Feature, unfamiliar, with_parsed_numbers
 from cutline.data.headers import shorten
@@ -19,8 +18,9 @@ from cutline.data.roles import Data, Reading
 from cutline.data.table import Table
 from cutline.data.writing.export import writer_for
 from cutline.data.writing.files import write_atomically
+from cutline.data.writing.run_files import PAGE
 from cutline.language.catalog import Voice
-from cutline.models.training.run import FILES, PAGE, open_run, verdict_of
+from cutline.models.training.run import open_run, verdict_of
 
 
 @command
@@ -41,9 +41,6 @@ def predict(
     """
     saved = open_run(run)
     writers = {path: writer_for(path) for path in listed(output)}
-    for path in writers:
-        if Path(path).expanduser().resolve() in [Path(run, name).expanduser().resolve() for name in FILES]:
-            raise InputError("predict.error.into_run", path=path)
     features = saved.predictor.formula.features
     costs = [cost for cost in saved.flagging.costs if isinstance(cost, str)]
     table = _open(data, [*(one.column for one in features), *costs], Reading(encoding, sheet, decimal))

@@ -17,9 +17,9 @@ from cutline.core.errors import InputError
 from cutline.data.roles import Column, Data
 from cutline.data.writing.export import csv_bytes
 from cutline.data.writing.files import new_folder, write_atomically
+from cutline.data.writing.run_files import PAGE, REPORT
 from cutline.language.catalog import Voice
 from cutline.models.extra import require
-from cutline.models.training.run import PAGE, REPORT
 
 
 class TrainOptions(BinaryOptions, total=False):

@@ -17,13 +17,11 @@ from cutline.core.errors import InputError
 from cutline.core.records import from_plain, to_plain
 from cutline.data.table import Table
 from cutline.data.writing.files import write_atomically
+from cutline.data.writing.run_files import MODEL, REPORT, TREES
 from cutline.models.training.predictor import Formula, Predictor
 from cutline.models.training.trees import Trees
 
 FORMAT = 1
-MODEL, TREES = "model.json", "xgboost.json"
-REPORT, PAGE = "report.json", "report.html"
-FILES = (MODEL, TREES, REPORT, PAGE, "validation.csv", "test.csv")
 
 
 @dataclass(frozen=True)
