@@ -31,6 +31,7 @@ def compare(
     margin: Margins = None,
     threshold: Sequence[float] | float | None = None,
     validation: Data = None,
+    by: Sequence[str] | str | None = None,
     **options: Unpack[BinaryOptions],
 ) -> Report[CompareResult]:
     """Is the challenger better than the incumbent?
@@ -45,10 +46,11 @@ def compare(
     given = [checked_threshold(one) for one in listed(threshold) or [None]]
     if len(given) not in (1, len(models)):
         raise InputError("compare.error.thresholds", given=len(given), models=len(models))
-    roles = roles_of(options, policy, label=label)
+    roles = roles_of(options, policy, by, label=label)
     rivals = load_rivals(data, roles, models, reading_of(options))
-    earlier = None if validation is None else _load_validation(validation, roles, models, options)
-    result = contrast(rivals, policy, given * (len(models) // len(given)), earlier, metric)
+    picking = replace(roles, by=tuple(policy.require_each))
+    earlier = None if validation is None else _load_validation(validation, picking, models, options)
+    result = contrast(rivals, policy, given * (len(models) // len(given)), earlier, metric, roles.by)
     return Report(conclude(result, options.get("approved_by")))
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cutline.analysis.binary.decision import Decision, decide
+from cutline.analysis.binary.decision import Decision, decide, group_parts
 from cutline.analysis.binary.demands import demands_of, usable_metric
 from cutline.analysis.binary.operating import baselines
 from cutline.analysis.compare.contests import Paired
 from cutline.analysis.compare.models import describe_model
 from cutline.analysis.compare.pairing import MONEY, RANKING, Pairing, Side
-from cutline.analysis.compare.result import CompareResult
+from cutline.analysis.compare.result import ComparedGroup, CompareResult
 from cutline.analysis.differences import differences, judge_margin, margins, worse_findings
 from cutline.analysis.explanation.explaining import explain
 from cutline.analysis.gate import conclude
@@ -33,6 +33,7 @@ def contrast(
     thresholds: Sequence[float | None],
     validation: Rivals | None = None,
     metric: str | None = None,
+    by: Sequence[str] = (),
 ) -> CompareResult:
     """`thresholds` has each model's given threshold, or `None` to pick it."""
     incumbent, *challengers = rivals.columns
@@ -97,7 +98,21 @@ def contrast(
         lead = contests[result.challenger, metric].lead
         return _VERDICTS.index(conclude(result).verdict), result.outcome == "better", lead
 
-    return max(map(about, challengers), key=standing)
+    return replace(max(map(about, challengers), key=standing), groups=_groups(rivals, decisions, by))
+
+
+def _groups(
+    rivals: Rivals, decisions: dict[str, Decision], by: Sequence[str]
+) -> dict[str, list[ComparedGroup]]:
+    """The models share their rows, so their groups come in the same order."""
+    parts = [group_parts(rivals.of(model), decision, by) for model, decision in decisions.items()]
+    return {
+        column: [
+            ComparedGroup(group[0].scope, {m: part.counts for m, part in zip(decisions, group, strict=True)})
+            for group in zip(*(own[column] for own in parts), strict=True)
+        ]
+        for column in by
+    }
 
 
 def _deciding(asked: str | None, policy: Policy, decision: Decision) -> str:

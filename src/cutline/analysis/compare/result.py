@@ -1,6 +1,7 @@
 """What `compare` found. Its verdict, threshold, counts and metrics are those of the leading challenger."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from cutline.analysis.binary.decision import Selection
 from cutline.analysis.binary.operating import Sweep
@@ -43,6 +44,12 @@ class Exchange:
     false_alarms_removed: float
 
 
+@dataclass(frozen=True)
+class ComparedGroup:
+    scope: dict[str, Any]
+    counts: dict[str, Counts]  # by model, each at its threshold
+
+
 @dataclass(frozen=True, kw_only=True)
 class CompareResult(Result):
     command: str = "compare"
@@ -61,3 +68,4 @@ class CompareResult(Result):
     models: dict[str, Model]
     data: Origin
     validation: Origin | None = None
+    groups: dict[str, list[ComparedGroup]] = field(default_factory=dict)  # by column

@@ -1,14 +1,17 @@
 """The page of `compare`: better, worse or too close to call, then where the models differ."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
-from cutline.analysis.compare.result import CompareResult, Tightened
+from cutline.analysis.compare.result import ComparedGroup, CompareResult, Tightened
 from cutline.analysis.differences import Difference
 from cutline.language.catalog import Voice
 from cutline.render.blocks import Banner, Block, Cell, Facts, Figure, Figures, Page, Section, Table, Text
 from cutline.render.pages.compare.charts import charts_section
 from cutline.render.pages.parts.differences import differences_table, evidence_sentence, outcome_sentence
 from cutline.render.pages.parts.figures import cell, change, metric_name, metric_words, rate, reading_notes
+from cutline.render.pages.parts.groups import group_label, group_sections
 from cutline.render.pages.parts.verdict import (
     banner,
     findings_section,
@@ -26,6 +29,7 @@ def page(result: CompareResult, say: Voice) -> Page:
         *findings_section(result, say),
         _differences_section(result, say),
         _decisions_section(result, say),
+        *group_sections(result.groups, partial(_groups_table, result.incumbent, say), say),
         _tightening_section(result, say),
         charts_section(result, say),
         meanings_section(dict.fromkeys(one.metric for one in result.differences), "metric", say),
@@ -126,6 +130,27 @@ def _decisions_section(result: CompareResult, say: Voice) -> Section:
         Table("equal_budget", header, equal),
     ]
     return Section(say("compare.decisions"), blocks)
+
+
+def _groups_table(incumbent: str, say: Voice, name: str, groups: Sequence[ComparedGroup]) -> Table:
+    rows: list[list[str | Cell]] = []
+    for group in groups:
+        old, label = group.counts[incumbent], group_label(group.scope, say)
+        for model, new in group.counts.items():
+            caught, alarms = (
+                Cell("") if model == incumbent else change(moved, "count", say)
+                for moved in (new.tp - old.tp, new.fp - old.fp)
+            )
+            rows.append(
+                [label, model, rate(new.tp, new.positives, say), caught, cell(new.fp, "count", say), alarms]
+            )
+    header = [
+        "",
+        say("compare.column.model"),
+        say("check.figure.caught"),
+        say("compare.column.caught_change"),
+    ]
+    return Table(name, [*header, say("check.figure.false_alarms"), say("compare.column.alarms_change")], rows)
 
 
 def _tightening_section(result: CompareResult, say: Voice) -> Section:

@@ -1,0 +1,44 @@
+"""The sections of `--by`."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from cutline.core.estimate import Estimate
+from cutline.language.catalog import Voice
+from cutline.render.blocks import Block, Cell, Section, Table, Text
+from cutline.render.pages.parts.figures import cell, interval, scope_words, spelling_of
+from cutline.render.pages.parts.wording import short_name
+
+MOST_SHOWN = 30
+
+Group = TypeVar("Group")
+
+
+def group_sections(
+    groups: Mapping[str, Sequence[Group]], table: Callable[[str, Sequence[Group]], Table], say: Voice
+) -> list[Block]:
+    """One for each column. `table` is given a name and the largest groups."""
+    sections: list[Block] = []
+    for column, parts in groups.items():
+        blocks: list[Block] = [table(f"by_{column}", parts[:MOST_SHOWN])]
+        if len(parts) > MOST_SHOWN:
+            blocks.append(Text(say("check.parts.more", count=len(parts) - MOST_SHOWN), quiet=True))
+        sections.append(Section(say("check.parts.by", column=column), blocks))
+    return sections
+
+
+def group_label(scope: Mapping[str, Any], say: Voice) -> str:
+    return str(scope["value"]) if scope["kind"] == "value" else scope_words([scope], say)
+
+
+def estimate_titles(metrics: Iterable[str], say: Voice) -> list[str]:
+    return [title for name in metrics for title in (short_name(name, say), say("compare.column.range"))]
+
+
+def estimate_cells(metrics: Mapping[str, Estimate], say: Voice) -> list[Cell]:
+    """Each value, then its interval."""
+    cells = []
+    for name, one in metrics.items():
+        spelling = spelling_of(name)
+        cells += [cell(one.value, spelling, say), Cell(interval(one, spelling, say))]
+    return cells
