@@ -50,6 +50,7 @@ def multiclass(
     positive: object = None,
     threshold: float | None = None,
     validation: Data = None,
+    by: Sequence[str] | str | None = None,
     **options: Unpack[MulticlassOptions],
 ) -> Report[MulticlassResult]:
     """Is this model of several classes useful, which classes does it confuse, and may it ship?
@@ -67,11 +68,12 @@ def multiclass(
         weight=options.get("weight"),
         weights_are_counts=options.get("weights_are_counts", False),
         entity=options.get("entity"),
+        by=tuple(listed(by)),
     )
     source, earlier = load_classes(data, roles, scores, declared, reading), None
     if validation is not None:
         named = {name: column if is_name(column) else name for name, column in scores.items()}
-        earlier = load_classes(validation, named_by_role(roles), named, declared, reading)
+        earlier = load_classes(validation, replace(named_by_role(roles), by=()), named, declared, reading)
     result = assess(source, policy, positive, checked_threshold(threshold), earlier)
     return Report(conclude(result, options.get("approved_by")))
 

@@ -1,13 +1,13 @@
 """Validated rows of a problem with several classes, and their confusion matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from cutline.core.arrays import Floats, Ints, Values
-from cutline.core.cases import Cases
+from cutline.core.cases import Cases, Levels
 from cutline.core.counts import Counts
 from cutline.core.labels import AS_DIGIT, fold
 from cutline.core.total import Total
@@ -32,6 +32,15 @@ class ClassCases:
     weight: Floats | None = None
     entity: Ints | None = None
     weights_are_counts: bool = False
+    groups: dict[str, Levels] = field(default_factory=dict)
+
+    def predictions_of(self, rows: Ints) -> "ClassCases":
+        """Some of the rows, without scores or groups."""
+        weight = None if self.weight is None else self.weight[rows]
+        entity = None if self.entity is None else self.entity[rows]
+        return ClassCases(
+            self.names, self.actual[rows], self.predicted[rows], (), weight, entity, self.weights_are_counts
+        )
 
     def against_rest(self, place: int) -> Cases:
         return Cases(

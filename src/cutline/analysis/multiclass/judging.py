@@ -10,6 +10,7 @@ from cutline.analysis.explanation.overlap import shared_rows
 from cutline.analysis.gate import judge
 from cutline.analysis.multiclass.counting import ClassSummary, class_points
 from cutline.analysis.multiclass.figures import ClassFigures
+from cutline.analysis.multiclass.groups import class_groups
 from cutline.analysis.multiclass.result import ClassThreshold, MulticlassResult
 from cutline.analysis.multiclass.terms import OVERALL, Terms
 from cutline.analysis.requirements import Requirement, parse_requirements
@@ -59,6 +60,7 @@ def assess(
         decided_by="predicted" if source.has_predictions else "score",
         data=source.origin,
         confusion=figures.confusion(),
+        groups=class_groups(source, policy),
     )
     if tuned is not None:
         result = _with_threshold(result, terms.names[tuned], each[tuned], source, threshold, validation)

@@ -1,7 +1,7 @@
 """What `multiclass` found."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from cutline.analysis.binary.decision import Selection
 from cutline.analysis.result import Result
@@ -37,6 +37,13 @@ class ClassThreshold:
     metrics: dict[str, Estimate]
 
 
+@dataclass(frozen=True)
+class ClassGroup:
+    scope: dict[str, Any]
+    rows: int
+    metrics: dict[str, Estimate]  # macro F1 is over the classes that the group's labels have
+
+
 @dataclass(frozen=True, kw_only=True)
 class MulticlassResult(Result):
     command: str = "multiclass"
@@ -50,3 +57,4 @@ class MulticlassResult(Result):
     singled_out: ClassThreshold | None = None
     data: Origin
     confusion: dict[str, dict[str, float]] = field(default_factory=dict)  # by actual class; no zeros
+    groups: dict[str, list[ClassGroup]] = field(default_factory=dict)  # by column

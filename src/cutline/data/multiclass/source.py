@@ -39,6 +39,10 @@ class ClassSource:
         return "predicted" in self._rules.columns
 
     @property
+    def by(self) -> Sequence[str]:
+        return self._rules.by
+
+    @property
     def label_place(self) -> str:
         return self._tables.head.place(self._rules.columns["label"])
 
@@ -107,14 +111,14 @@ def load_classes(
         raise InputError("data.column.no_label")
     if roles.predicted is None and not scores:
         raise InputError("multiclass.error.no_model")
-    wanted = {role: getattr(roles, role) for role in _ROLES}
+    wanted = {role: getattr(roles, role) for role in _ROLES} | {f"by {name}": name for name in roles.by}
     if len(scores) == 1 and "*" in (pattern := next(iter(scores))):
         tables = open_tables(data, wanted, reading, optional=[pattern])
         columns = tables.head.roles | {f"score {name}": name for name in _matches(tables, pattern)}
     else:
         tables = open_tables(data, wanted | {f"score {name}": one for name, one in scores.items()}, reading)
         columns = tables.head.roles
-    return ClassSource(tables, ClassRules(columns, declared, roles.weights_are_counts))
+    return ClassSource(tables, ClassRules(columns, declared, roles.weights_are_counts, roles.by))
 
 
 def _matches(tables: Tables, pattern: str) -> list[str]:

@@ -32,6 +32,7 @@ class ClassRules:
     columns: dict[str, str]  # by role, each score's being `score <name>`
     declared: Sequence[str]  # classes that may be predicted although no label has them
     weights_are_counts: bool
+    by: Sequence[str]
 
     def validate(self, table: Table) -> ClassBatch:
         table = replace(table, roles=self.columns)
@@ -60,6 +61,7 @@ class ClassRules:
             weight=None if weight is None else weight[rows],
             entity=table.ids(table.roles["entity"])[rows] if "entity" in table.roles else None,
             weights_are_counts=self.weights_are_counts,
+            groups={name: table.levels(name)[rows] for name in self.by},
         )
         return ClassBatch(cases, table if kept is None else table[kept], dropped)
 

@@ -1,10 +1,18 @@
 """The page of `multiclass`: the answer, the weakest classes, and what they are mistaken for."""
 
+from functools import partial
+
 from cutline.analysis.multiclass.result import ClassThreshold, MulticlassResult, OneClass
 from cutline.language.catalog import Voice
 from cutline.render.blocks import Block, Cell, Facts, Figure, Figures, Page, Section, Table, Text
-from cutline.render.pages.multiclass.tables import classes_section, confusion_section, weakest_first
+from cutline.render.pages.multiclass.tables import (
+    classes_section,
+    confusion_section,
+    groups_table,
+    weakest_first,
+)
 from cutline.render.pages.parts.figures import cell, interval, metric_name, metrics_table, rate, reading_notes
+from cutline.render.pages.parts.groups import group_sections
 from cutline.render.pages.parts.selection import threshold_story
 from cutline.render.pages.parts.verdict import findings_section, requirements_section, sign_off_section
 from cutline.render.pages.parts.wording import banner_asking_for, contenders_table, meanings_section
@@ -20,6 +28,7 @@ def page(result: MulticlassResult, say: Voice) -> Page:
         *_threshold_section(result, say),
         classes_section(result, say),
         confusion_section(result, say),
+        *group_sections(result.groups, partial(groups_table, say), say),
         Section(say("metric.title"), [table, meanings_section(metrics, "multiclass", say)]),
         *sign_off_section(result, say),
         _method_section(result, say),
@@ -123,6 +132,7 @@ def _threshold_section(result: MulticlassResult, say: Voice) -> list[Block]:
 def _method_section(result: MulticlassResult, say: Voice) -> Section:
     notes = ["classes", "intervals", *["scores"] * (result.metrics["roc_auc"].reason is None)]
     notes += ["entities"] * ("entity" in result.data.columns) + ["costs"] * ("cost" in result.metrics)
+    notes += ["groups"] * bool(result.groups)
     blocks: list[Block] = [Text(say(f"multiclass.method.{note}")) for note in notes]
     facts = [(say(f"check.role.{role}"), name) for role, name in result.data.columns.items()]
     return Section(say("check.method.title"), [*blocks, *[Facts(facts)] * bool(facts)], detail=True)

@@ -1,12 +1,14 @@
 """Each class's figures and the confusions, cut to the worst where there are many classes."""
 
 from collections import Counter
+from collections.abc import Sequence
 
-from cutline.analysis.multiclass.result import MulticlassResult, OneClass
+from cutline.analysis.multiclass.result import ClassGroup, MulticlassResult, OneClass
 from cutline.core.class_cases import class_key
 from cutline.language.catalog import Voice
 from cutline.render.blocks import Block, Cell, Gauge, Gauges, Matrix, MatrixCell, Section, Table, Text
 from cutline.render.pages.parts.figures import cell, interval, metric_name, rate
+from cutline.render.pages.parts.groups import estimate_cells, estimate_titles, group_label
 
 MOST_CLASSES = 20
 MOST_IN_MATRIX = 10
@@ -79,3 +81,11 @@ def _mistakes(result: MulticlassResult, say: Voice) -> Table:
         for one in result.costliest
     ]
     return Table("costliest", header + [metric_name("cost", say)] * ("cost" in result.metrics), rows)
+
+
+def groups_table(say: Voice, name: str, groups: Sequence[ClassGroup]) -> Table:
+    rows: list[list[str | Cell]] = [
+        [group_label(one.scope, say), cell(one.rows, "count", say), *estimate_cells(one.metrics, say)]
+        for one in groups
+    ]
+    return Table(name, ["", say("multiclass.column.rows"), *estimate_titles(groups[0].metrics, say)], rows)
