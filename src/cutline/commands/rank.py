@@ -33,6 +33,7 @@ def rank(
     k: Sequence[int] | int | None = None,
     gain: Gain | None = None,
     margin: Margins = None,
+    by: Sequence[str] | str | None = None,
     **options: Unpack[GateOptions],
 ) -> Report[RankResult]:
     """Do the relevant items reach the top of each list, and may the ranker ship?
@@ -50,7 +51,9 @@ def rank(
             raise InputError("rank.error.bad_k", value=size)
     if label is not None and relevance is not None:
         raise InputError("rank.error.label_and_relevance")
-    roles = ListRoles(query, item, label if relevance is None else relevance, gain or "linear")
+    roles = ListRoles(
+        query, item, label if relevance is None else relevance, gain or "linear", tuple(listed(by))
+    )
     lists, origin, truth_origin = load_lists(data, roles, models, truth, reading_of(options))
     result = assess(lists, [int(size) for size in sizes], roles.gain, policy, origin)
     return Report(conclude(replace(result, truth=truth_origin), options.get("approved_by")))

@@ -1,13 +1,14 @@
 """Validated lists of scored items, one for each query."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from cutline.core.arrays import Floats, Ints
+from cutline.core.cases import Levels
 
 _BLOCK = 1 << 15  # rows and queries that are ranked while they are in the cache
 
@@ -21,6 +22,7 @@ class Lists:
     scores: dict[str, Floats]  # by model
     wanted_query: Ints  # ascending: the query of each relevant item, listed or not
     wanted_gain: Floats
+    groups: dict[str, Levels] = field(default_factory=dict)  # by column, with a code for each query
 
     @cached_property
     def starts(self) -> Ints:

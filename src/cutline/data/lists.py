@@ -1,13 +1,14 @@
 """From a table of scored items, and perhaps one of the truth, to validated lists."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from cutline.core.arrays import Bools, Floats, Ints, order_by_key
+from cutline.core.cases import Levels
 from cutline.core.errors import InputError
 from cutline.core.lists import Lists
 from cutline.data.cells.categories import parse_ids, separate_missing
@@ -28,6 +29,7 @@ class ListRoles:
     item: Column
     relevance: Column
     gain: Gain
+    by: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ def load_lists(
         "query": roles.query,
         "item": roles.item,
         "relevance": roles.relevance if truth is None else None,
+        **{f"by {name}": name for name in roles.by},
     }
     table = open_table(
         data, wanted | {f"score {m}": one for m, one in scores.items()}, reading, all_columns=False
@@ -65,7 +68,8 @@ def load_lists(
     # A relevant item that is dropped for want of a score still counts, as one that was not retrieved.
     listed = slice(None) if scored is None else scored[pairs.kept]
     columns = {model: values[pairs.kept][listed] for model, (values, _) in parsed.items()}
-    lists = _grouped(pairs.query[listed], gain[listed], columns, judged, table)
+    lists, queries = _grouped(pairs.query[listed], gain[listed], columns, judged, table)
+    lists = replace(lists, groups={name: _query_levels(table, name, pairs, queries) for name in roles.by})
     truth_origin = None if truth_table is None else _origin(truth_table, len(judged.query))
     return lists, _origin(table, len(lists.gain)), truth_origin
 
@@ -134,7 +138,10 @@ def _looked_up(pairs: _Pairs, truth: _Pairs) -> Floats:
     return gain
 
 
-def _grouped(query: Ints, gain: Floats, scores: dict[str, Floats], judged: _Pairs, table: Table) -> Lists:
+def _grouped(
+    query: Ints, gain: Floats, scores: dict[str, Floats], judged: _Pairs, table: Table
+) -> tuple[Lists, pl.Series]:
+    """The lists, and the query of each."""
     if not len(query):
         raise InputError("data.file.none_left", source=describe(table.name))
     starts = _starts(query)
@@ -152,7 +159,23 @@ def _grouped(query: Ints, gain: Floats, scores: dict[str, Floats], judged: _Pair
         raise InputError("rank.error.no_shared_query", place=table.place(table.roles["query"]))
     sizes = np.pad(np.diff(starts, append=len(query)), (0, len(queries) - len(listed)))
     order = np.argsort(places, kind="stable")
-    return Lists(sizes, gain, scores, places[order], judged.gain[relevant[order]])
+    return Lists(sizes, gain, scores, places[order], judged.gain[relevant[order]]), queries
+
+
+def _query_levels(table: Table, name: str, pairs: _Pairs, queries: pl.Series) -> Levels:
+    """Each query's value in a column. It is missing for a query that only the truth has."""
+    levels, query = table.levels(name)[pairs.kept], pl.Series(pairs.query)
+    firsts = query.arg_unique().to_numpy()
+
+    def codes(of: pl.Series) -> Ints:
+        return of.replace_strict(pairs.query[firsts], levels.codes[firsts], default=-1).to_numpy()
+
+    differs = np.zeros(len(table), np.bool_)
+    differs[pairs.kept] = codes(query) != levels.codes
+    if differs.any():
+        which = shorten(table.column(table.roles["query"])[int(differs.argmax())])
+        table.refuse(name, differs, "rank.error.varies", query=which)
+    return Levels(codes(queries), levels.names)
 
 
 def _starts(query: Ints) -> Ints:

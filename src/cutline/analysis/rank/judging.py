@@ -10,14 +10,14 @@ import numpy as np
 
 from cutline.analysis.differences import differences, judge_margin, margins, worse_findings
 from cutline.analysis.gate import judge
-from cutline.analysis.rank.means import SCORE, ListMeans, overall_auc
+from cutline.analysis.rank.groups import query_groups
+from cutline.analysis.rank.means import SCORE, ListMeans, mean_estimate, overall_auc
 from cutline.analysis.rank.result import RankResult
 from cutline.analysis.requirements import Requirement, parse_requirements
 from cutline.analysis.result import Finding
 from cutline.core.estimate import Estimate
 from cutline.core.list_metrics import AT_K, WHOLE_LIST, is_list_metric
 from cutline.core.lists import Lists
-from cutline.core.means import Mean
 from cutline.core.metrics import METRICS, Metric
 from cutline.core.policy import Lines, Policy
 from cutline.data.source import Origin
@@ -34,7 +34,8 @@ def assess(lists: Lists, ks: Sequence[int], gain: str, policy: Policy, origin: O
     names = [*(f"{name}@{k}" for name in AT_K for k in sizes), *WHOLE_LIST]
     means = reduce(add, (ListMeans.of(block, names) for block in lists.blocks()))
     models = {
-        m: {name: _estimate(mean, policy) for name, mean in own.items()} for m, own in means.models.items()
+        m: {name: mean_estimate(mean, policy.confidence) for name, mean in own.items()}
+        for m, own in means.models.items()
     }
     *_, judged = models
     own, counted = means.models[judged], len(lists.sizes) - means.without_relevant
@@ -61,18 +62,15 @@ def assess(lists: Lists, ks: Sequence[int], gain: str, policy: Policy, origin: O
         models=models,
         data=origin,
     )
-    result = replace(result, findings=_coverage_findings(result))
+    groups = query_groups(
+        lists, list(dict.fromkeys([result.metric, *result.at_leading_k])), policy.confidence
+    )
+    result = replace(result, findings=_coverage_findings(result), groups=groups)
     return _compared(result, lists, means, f"ndcg@{ks[0]}") if len(models) > 1 else result
 
 
 def _traits(name: str) -> Metric | None:
     return METRICS.get(name.partition("@")[0], SCORE) if is_list_metric(name) else None
-
-
-def _estimate(mean: Mean, policy: Policy) -> Estimate:
-    if not mean.weight:
-        return Estimate(math.nan, reason="no_order")
-    return Estimate.within(mean.value, mean.of_shares(), policy.confidence, SCORE.range)
 
 
 def _compared(result: RankResult, lists: Lists, means: ListMeans, top: str) -> RankResult:

@@ -11,6 +11,7 @@ from cutline.core.additive import Summed
 from cutline.core.arrays import Floats
 from cutline.core.cases import Cases
 from cutline.core.curve import curve_of
+from cutline.core.estimate import Estimate
 from cutline.core.list_metrics import Ties, Yardstick
 from cutline.core.lists import Lists
 from cutline.core.means import Mean, StudentSpread
@@ -37,9 +38,9 @@ class ListMeans(Summed):
         values = {model: measured(Ties.ranked(lists, scores)) for model, scores in lists.scores.items()}
         first, *others = values.values()
         return ListMeans(
-            {model: _means(found) for model, found in values.items()},
-            _means(measured(Ties.shuffled(lists))),
-            _means({name: second[name] - first[name] for second in others for name in names}),
+            {model: means_of(found) for model, found in values.items()},
+            means_of(measured(Ties.shuffled(lists))),
+            means_of({name: second[name] - first[name] for second in others for name in names}),
             int(np.count_nonzero(yardstick.wanted == 0)),
         )
 
@@ -53,7 +54,13 @@ class ListMeans(Summed):
         )
 
 
-def _means(values: dict[str, Floats]) -> dict[str, Mean]:
+def mean_estimate(mean: Mean, confidence: float) -> Estimate:
+    if not mean.weight:
+        return Estimate(math.nan, reason="no_order")
+    return Estimate.within(mean.value, mean.of_shares(), confidence, SCORE.range)
+
+
+def means_of(values: dict[str, Floats]) -> dict[str, Mean]:
     return {name: Mean.of(one[~np.isnan(one)]) for name, one in values.items()}
 
 

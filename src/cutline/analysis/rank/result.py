@@ -1,11 +1,21 @@
 """What `rank` found. With two scores, its verdict and metrics are those of the second."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from cutline.analysis.differences import Difference, Outcome
 from cutline.analysis.result import Result
 from cutline.core.estimate import Estimate
+from cutline.core.list_metrics import AT_K
 from cutline.data.source import Origin
+
+
+@dataclass(frozen=True)
+class QueryGroup:
+    scope: dict[str, Any]
+    queries: int  # also those that the means leave out
+    queries_without_relevant: int
+    models: dict[str, dict[str, Estimate]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,3 +37,9 @@ class RankResult(Result):
     differences: list[Difference] = field(default_factory=list)
     data: Origin
     truth: Origin | None = None
+    groups: dict[str, list[QueryGroup]] = field(default_factory=dict)  # by column
+
+    @property
+    def at_leading_k(self) -> list[str]:
+        k = self.metric.partition("@")[2] or self.k[0]
+        return [f"{base}@{k}" for base in AT_K]

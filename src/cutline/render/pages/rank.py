@@ -1,8 +1,10 @@
 """The page of `rank`: how good the top of the list is, beside a random order."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
-from cutline.analysis.rank.result import RankResult
+from cutline.analysis.rank.result import QueryGroup, RankResult
 from cutline.core.list_metrics import AT_K
 from cutline.language.catalog import Voice
 from cutline.render.blocks import (
@@ -22,6 +24,7 @@ from cutline.render.blocks import (
 )
 from cutline.render.pages.parts.differences import differences_table, evidence_sentence, outcome_sentence
 from cutline.render.pages.parts.figures import cell, interval, metric_name, rate, reading_notes, spelling_of
+from cutline.render.pages.parts.groups import estimate_cells, estimate_titles, group_label, group_sections
 from cutline.render.pages.parts.verdict import findings_section, requirements_section, sign_off_section
 from cutline.render.pages.parts.wording import banner_asking_for, meanings_section, short_name
 
@@ -34,6 +37,7 @@ def page(result: RankResult, say: Voice) -> Page:
         *findings_section(result, say),
         *_differences_section(result, say),
         _metrics_section(result, say),
+        *group_sections(result.groups, partial(_groups_table, say), say),
         *sign_off_section(result, say),
         _method_section(result, say),
     ]
@@ -70,14 +74,13 @@ def _random(result: RankResult) -> dict[str, float]:
 
 
 def _figures(result: RankResult, say: Voice) -> Figures:
-    k = result.metric.partition("@")[2] or result.k[0]
     items = [
         Figure(
             short_name(name, say),
             say.spell(result.metrics[name].value, spelling_of(name)),
             say("rank.figure.random", value=say.spell(_random(result)[name], spelling_of(name))),
         )
-        for name in (f"{base}@{k}" for base in AT_K)
+        for name in result.at_leading_k
     ]
     if result.truth:
         retrieved = rate(result.relevant - result.relevant_not_retrieved, result.relevant, say)
@@ -123,6 +126,21 @@ def _by_depth(result: RankResult, base: str, say: Voice) -> Chart:
     x = Axis(say("rank.chart.depth"), names=[str(k) for k in result.k])
     y = Axis("", spelling="percent" if base == "recall" else "number")
     return Chart(say(f"rank.chart.{base}"), say("rank.chart.caption"), x, y, series)
+
+
+def _groups_table(say: Voice, name: str, groups: Sequence[QueryGroup]) -> Table:
+    """The first cell names the model too, as only that is repeated where a narrow screen splits the table."""
+    first, *others = groups[0].models.values()
+    rows: list[list[str | Cell]] = [
+        [
+            " · ".join([group_label(one.scope, say), *[model] * len(others)]),
+            cell(one.queries, "count", say),
+            *estimate_cells(metrics, say),
+        ]
+        for one in groups
+        for model, metrics in one.models.items()
+    ]
+    return Table(name, ["", say("rank.queries"), *estimate_titles(first, say)], rows)
 
 
 def _method_section(result: RankResult, say: Voice) -> Section:
