@@ -10,12 +10,10 @@ import numpy as np
 from cutline.core.additive import MergedBy, Summed, same
 from cutline.core.arrays import Floats, Ints, Values, order_by_key, pick
 from cutline.core.cases import Cases
-from cutline.core.errors import InputError
+from cutline.core.groups import members
 from cutline.core.labels import fold
 from cutline.core.sorted_scores import SortedScores, running_sum
 from cutline.core.total import Total
-
-MOST_GROUPS = 300
 
 
 @dataclass(frozen=True)
@@ -145,9 +143,7 @@ def _ladder(
 
 def _members(column: str, cases: Cases) -> list[tuple[str | None, Ints]]:
     levels = cases.groups.get(column) or {fold(name): one for name, one in cases.groups.items()}[fold(column)]
-    if len(levels.names) > MOST_GROUPS:
-        raise InputError("check.error.too_many_groups", column=column, most=MOST_GROUPS)
-    return list(levels.members())
+    return members(column, levels)
 
 
 def _sum_so_far(terms: Floats, entity: Ints) -> Floats:

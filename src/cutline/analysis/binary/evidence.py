@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from operator import add
 from typing import Any
 
@@ -13,6 +13,7 @@ from cutline.analysis.binary.score_bins import bin_edges
 from cutline.core.arrays import Bools, Ints, Values, ratio
 from cutline.core.counts import Counts
 from cutline.core.decimals import shortest_decimal
+from cutline.core.groups import scoped
 from cutline.core.points import Points
 from cutline.core.policy import Policy
 from cutline.core.ranking import Ranking
@@ -20,8 +21,6 @@ from cutline.core.survey import Survey
 from cutline.core.tally import Counting, Ladder, Tally
 from cutline.core.total import Total
 from cutline.data.source import Source
-
-SMALLEST_GROUP = 10  # rows; smaller groups are pooled, so that a report names no individual
 
 
 @dataclass(frozen=True)
@@ -110,14 +109,7 @@ class Evidence:
     def groups(self, column: str) -> list[tuple[dict[str, Any], "Evidence"]]:
         """Each value of `column`, described as a scope, with its own evidence. The largest comes first."""
         parts = [(value, part) for (name, value), part in self.tally.groups.items() if name == column]
-        parts.sort(key=lambda item: (-item[1].rows, item[0] or ""))
-        groups = [
-            ({"kind": "missing" if value is None else "value", "column": column, "value": value}, part)
-            for value, part in parts
-            if part.rows >= SMALLEST_GROUP
-        ]
-        if small := [part for _, part in parts if part.rows < SMALLEST_GROUP]:
-            groups.append(({"kind": "rare", "column": column, "value": None}, reduce(add, small)))
+        groups = scoped(column, parts, lambda part: part.rows, add)
         return [(scope, replace(self, tally=part)) for scope, part in groups]
 
     def _one_witness_per_entity(self, cells: Counts) -> Counts:

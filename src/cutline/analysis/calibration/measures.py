@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cutline.analysis.binary.evidence import SMALLEST_GROUP, Evidence
+from cutline.analysis.binary.evidence import Evidence
 from cutline.core.additive import Summed
 from cutline.core.arrays import Floats
 from cutline.core.cases import Cases
 from cutline.core.estimate import Estimate
+from cutline.core.groups import SMALLEST_GROUP
 from cutline.core.losses import log_losses
 from cutline.core.spreads import ShareSpread
 from cutline.core.total import Total

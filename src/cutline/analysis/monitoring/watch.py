@@ -11,7 +11,6 @@ from typing import Any, TypeAlias, get_args
 import numpy as np
 
 from cutline.analysis.binary.demands import KNOWN, is_available
-from cutline.analysis.binary.evidence import SMALLEST_GROUP
 from cutline.analysis.binary.result import CheckResult
 from cutline.analysis.monitoring.ledger import Account, Ledger, present
 from cutline.analysis.monitoring.pooling import CountPool, MeanPool, recurrence
@@ -19,6 +18,7 @@ from cutline.analysis.monitoring.result import Lapse, Maturity, Standing, State
 from cutline.analysis.monitoring.sequential import RED_SHARE, Pool, Schedule, alarms, lapses
 from cutline.analysis.requirements import Requirement, named_metric, parse_requirements
 from cutline.core.estimate import Estimate
+from cutline.core.groups import SMALLEST_GROUP
 from cutline.core.metrics import METRICS, Metric, find_metric
 from cutline.core.policy import Lines
 from cutline.core.tally import Tally

@@ -9,9 +9,8 @@ from cutline.core.counts import Counts
 from cutline.language.catalog import Voice
 from cutline.render.blocks import Block, Cell, Facts, Matrix, MatrixCell, Section, Table, Text
 from cutline.render.pages.check.summary import ranking_metrics
-from cutline.render.pages.parts.figures import cell, interval, metric_name, metrics_table, rate, scope_words
-
-MOST_GROUPS = 30
+from cutline.render.pages.parts.figures import cell, interval, metric_name, metrics_table, rate
+from cutline.render.pages.parts.groups import group_label, group_sections
 
 
 def confusion_section(result: CheckResult, say: Voice) -> Section:
@@ -60,12 +59,7 @@ def parts_sections(result: CheckResult, say: Voice) -> list[Block]:
         )
         blocks: list[Block] = [_parts_table("tiers", result.tiers, say), Text(note, quiet=True)]
         sections.append(Section(say("check.parts.tiers", column=result.policy.tiers.column), blocks))
-    for column, parts in result.groups.items():
-        blocks = [_parts_table(f"by_{column}", parts[:MOST_GROUPS], say)]
-        if len(parts) > MOST_GROUPS:
-            blocks.append(Text(say("check.parts.more", count=len(parts) - MOST_GROUPS), quiet=True))
-        sections.append(Section(say("check.parts.by", column=column), blocks))
-    return sections
+    return sections + group_sections(result.groups, lambda name, parts: _parts_table(name, parts, say), say)
 
 
 def _parts_table(name: str, parts: Sequence[Part], say: Voice) -> Table:
@@ -75,7 +69,7 @@ def _parts_table(name: str, parts: Sequence[Part], say: Voice) -> Table:
     rows: list[list[str | Cell]] = []
     for part in parts:
         counts, metrics = part.counts, part.metrics
-        label = part.scope["value"] if part.scope["kind"] == "value" else scope_words([part.scope], say)
+        label = group_label(part.scope, say)
         caught: list[str | Cell] = [
             rate(counts.tp, counts.positives, say),
             interval(metrics["recall"], "percent", say),
