@@ -70,7 +70,10 @@ def assert_same(report, expected):
     near = {
         key: pytest.approx(one, rel=1e-7, abs=1e-9) for key, one in wanted.items() if isinstance(one, float)
     }
-    assert found == wanted | near
+    wanted |= near
+    differing = {key: (one, wanted.get(key)) for key, one in found.items() if one != wanted.get(key)}
+    assert not differing, differing
+    assert found.keys() == wanted.keys()
 
 
 def error_of(data, command=cutline.check, **options):

@@ -88,7 +88,8 @@ def _witnesses(cases: Cases, own: Bools, wrong: Bools, rng: np.random.Generator)
     rows = np.flatnonzero(own)
     if cases.entity is not None:
         rows = rng.permutation(rows)
-        rows = rows[np.unique(cases.entity[rows], return_index=True)[1]]
+        firsts = np.unique(cases.entity[rows], return_index=True)[1]
+        rows = rows[np.sort(firsts)]  # not in the order of the identifiers, which differ between engines
     errors = _some(cases, rows[wrong[rows]], _MOST_ERRORS, rng)
     correct = _some(cases, rows[~wrong[rows]], int(np.clip(10 * len(errors), *_CORRECT_ROWS)), rng)
     return np.concatenate((errors, correct))
