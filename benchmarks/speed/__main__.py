@@ -26,8 +26,9 @@ def report(job: Job) -> None:
     )
 
 
-for module in modules("benchmarks.speed", sys.argv[1:]):
-    print(f"\n### {module.__doc__.splitlines()[0].rstrip('.')}")
-    print_header("Job", "cutline", "Peers", "Ratio", "Target")
-    for job in module.jobs():
-        report(job)
+if __name__ == "__main__":
+    for module in modules("benchmarks.speed", sys.argv[1:]):
+        print(f"\n### {module.__doc__.splitlines()[0].rstrip('.')}")
+        print_header("Job", "cutline", "Peers", "Ratio", "Target")
+        for job in module.jobs():
+            report(job)

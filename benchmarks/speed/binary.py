@@ -42,7 +42,7 @@ def peers(y, s, w=None, scikit_learn=True):
         scorers = (metrics.roc_auc_score, metrics.average_precision_score)
         found["scikit-learn"] = lambda: [score(y, s, sample_weight=w) for score in scorers]
     if w is None:
-        frame = pl.DataFrame({"y": y.astype(np.uint32), "s": s})
+        frame = pl.DataFrame({"y": y.astype(np.uint32), "s": s.astype(np.float64)})  # the types that it needs
         found["polars-ds"] = lambda: frame.select(polars_ds.query_binary_metrics("y", "s"))
     return found
 

@@ -198,7 +198,10 @@ class Table:
 
     def _decimal_mark(self, name: str, text: pl.Series) -> Mark:
         """What the column's own values show or, where all are like 1.234, what the other columns show."""
-        own = clues.Marks(numbers.votes(numbers.bare(as_text(self._head[self.resolve(name)].alias("")))), 0)
+        head = as_text(self._head[self.resolve(name)].alias(""))
+        if numbers.plainly_points(head):
+            return "point"
+        own = clues.Marks(numbers.votes(numbers.bare(head)), 0)
         if not any(own.votes.values()):
             if not text.str.contains("[.,．，]").any():
                 return "point"

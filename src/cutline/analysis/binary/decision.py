@@ -74,7 +74,11 @@ def decide(
         selection = Selection("validation", pick.basis, pick.objective, chance_of_passing=pick.chance)
     else:
         return _picked_here(gather(source, policy, survey=survey))
-    evidence = gather(source, policy, [threshold], scored, survey)
+    return judged(gather(source, policy, [threshold], scored, survey), threshold, selection, earlier)
+
+
+def judged(evidence: Evidence, threshold: float, selection: Selection, earlier: Evidence | None) -> Decision:
+    """At a threshold that these rows had no say in, and that `evidence` was tallied at."""
     judgements = [demand.judge(evidence.index(threshold)) for demand in demands_of(evidence)]
     return Decision(evidence, threshold, selection, judgements, earlier)
 

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from cutline.analysis.binary.decision import Decision, Selection, decide
+from cutline.analysis.binary.decision import Decision, Selection, decide, judged
 from cutline.analysis.binary.evidence import Evidence, gather
 from cutline.analysis.calibration.fitting import fit_calibrator
 from cutline.core.additive import Summed
@@ -107,8 +107,8 @@ def decide_by_loss(
         both = gather(earlier or ranked, policy, [even, decision.threshold], survey=survey)
         if not is_clearly_cheaper(both, decision.threshold, even):
             selection = Selection(decision.selection.origin, objective="cost")
-            at_even = decide(ranked, policy, threshold=even)
-            decision = replace(at_even, selection=selection, validation=both if earlier else None)
+            main = gather(ranked, policy, [even], survey=decision.evidence.survey) if earlier else both
+            decision = judged(main, even, selection, both if earlier else None)
     return Ruling(ranked, earlier, decision, calibrator)
 
 

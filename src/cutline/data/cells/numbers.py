@@ -1,5 +1,6 @@
 """Numbers as people write them. Each function takes a column of text, whole or a batch of it."""
 
+import re
 from typing import Literal, TypeAlias
 
 import polars as pl
@@ -12,6 +13,7 @@ _NO_VALUE = sorted(MISSING | {"none", "-", "--", "–", "—", "?", "."})
 _CURRENCY = r"(?:US|HK|NT|[ACRS])?\p{Sc}|USD|EUR|GBP|CNY|RMB|JPY|CHF|CAD|AUD|HKD|INR|元"
 _POWERS = {"%": -2, "‰": -3, "万": 4, "亿": 8}
 _UNIT = f"[{''.join(_POWERS)}]$"
+_SURE_POINT = re.compile(r"-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))")
 _SIGNS: dict[Mark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 
 
@@ -45,6 +47,12 @@ def votes(text: pl.Series) -> dict[Mark, int]:
     """For each decimal mark, how many bare texts can be read with it alone."""
     point, comma = fits(text, "point"), fits(text, "comma")
     return {"point": int((point & ~comma).sum()), "comma": int((comma & ~point).sum())}
+
+
+def plainly_points(text: pl.Series) -> bool:
+    """A quick yes for clean columns: all are plain numbers, and one cannot have a point for its thousands."""
+    is_plain = text.cast(pl.Float64, strict=False).null_count() == text.null_count()
+    return is_plain and any(map(_SURE_POINT.fullmatch, text.drop_nulls()))
 
 
 def parse_numbers(text: pl.Series, mark: Mark) -> tuple[pl.Series, pl.Series]:
