@@ -1,4 +1,7 @@
-"""Segment search, on synthetic tables. Run this module itself to compare findings with sliceline's."""
+"""Segment search, on synthetic tables.
+
+Run this module itself to compare findings with sliceline's.
+"""
 
 import tempfile
 from collections.abc import Iterator
