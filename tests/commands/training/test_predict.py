@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -66,8 +67,8 @@ def test_no_cell_becomes_a_formula(run, tmp_path):
         ("xgboost.json", lambda text: text[:-9], "damaged"),
     ],
 )
-def test_a_newer_or_damaged_run_is_refused(run, tmp_path, name, change, message):
-    copy = shutil.copytree(run[0], tmp_path / "run")
+def test_a_newer_or_damaged_run_is_refused(tmp_path, name, change, message):
+    copy = shutil.copytree(Path(__file__).parents[2] / "formats/1/run", tmp_path / "run")  # one with trees
     (copy / name).write_text(change((copy / name).read_text()))
     with pytest.raises(InputError, match=message):
         cutline.predict(copy, payments(3))

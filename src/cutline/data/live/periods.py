@@ -25,7 +25,8 @@ def period_edges(first: np.datetime64, last: np.datetime64, every: Every) -> Tim
     if count > MOST_PERIODS:
         ends = {"first": first.astype("datetime64[D]"), "last": last.astype("datetime64[D]")}
         raise InputError("monitor.error.many_periods", most=MOST_PERIODS, **ends)
-    edges: Times = (start + step * np.arange(count + 1)).astype("datetime64[D]")
+    length = np.timedelta64(step, "M" if every == "month" else "D")
+    edges: Times = (start + length * np.arange(count + 1)).astype("datetime64[D]")
     return edges
 
 
