@@ -90,7 +90,10 @@ def _files(argument: Any, may_be_run: bool) -> list[Path]:
     if not isinstance(argument, str | os.PathLike):
         return []
     path = Path(argument).expanduser()
-    found = [path, *(path / name for name in RUN_FILES if may_be_run)]
-    with suppress(InputError):  # a plain file, or a mistake that reading will explain
-        found += list_files(os.fspath(argument)) if not (may_be_run or os.path.isfile(path)) else []  # noqa: PTH113
+    found = [path]
+    if may_be_run:
+        found += [path / name for name in RUN_FILES]
+    elif not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+        with suppress(InputError):  # a mistake that reading will explain
+            found += list_files(os.fspath(argument))
     return [file.resolve() for file in found if os.path.lexists(file)]

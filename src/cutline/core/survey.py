@@ -1,12 +1,13 @@
 """The first pass over the rows: their size and range, and where to cut."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
 
 from cutline.core.additive import MergedBy, Summed
-from cutline.core.arrays import Floats, Ints, pick
+from cutline.core.arrays import Floats, Ints, Times, pick
 from cutline.core.cases import Cases
 
 MOST_SCORES = 1 << 20  # distinct scores of positives; up to here, every one is a cut point
@@ -67,7 +68,7 @@ class Survey(Summed):
             highest=float(cases.score.max(initial=-np.inf)),
             first=None if times is None else times.min(),
             last=None if times is None else times.max(),
-            dates=None if times is None else np.unique(times.astype("datetime64[D]").view(np.int64)),
+            dates=None if times is None else _days_with_rows(times),
             has_entities=cases.entity is not None,
         )
 
@@ -75,7 +76,7 @@ class Survey(Summed):
     def positive_scores(self) -> Floats:
         return self.cuts.scores
 
-    @property
+    @cached_property
     def days(self) -> int | None:
         """The days from the first row to the last, a started day counting as one.
 
@@ -92,3 +93,13 @@ class Survey(Summed):
     @property
     def in_probability_range(self) -> bool:
         return self.lowest >= 0 and self.highest <= 1
+
+
+def _days_with_rows(times: Times) -> Ints:
+    """Ascending days since 1970. Marking them is several times faster than `np.unique`."""
+    days = times.astype("datetime64[D]").view(np.int64)
+    first = days.min()
+    seen = np.zeros(days.max() - first + 1, dtype=bool)
+    seen[days - first] = True
+    found: Ints = np.flatnonzero(seen) + first
+    return found
