@@ -1,15 +1,20 @@
+import ctypes
+import io
 import json
 import re
 import shlex
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
 
 import cutline
 from cutline.cli.app import COMMANDS, main
+from cutline.cli.parameters import parameters_of
+from cutline.language import catalog
 from tests.samples import binormal_rows
 
 CHECK = "check scores.csv --label label --score score"
@@ -133,3 +138,62 @@ def test_a_closed_pipe_is_quiet_and_keeps_the_exit_code(run, more):
 @pytest.mark.parametrize("command", ["", *COMMANDS])
 def test_help_shows_no_bool_or_braces(run, command):
     assert not re.search(r"<bool>|\{\w+\}", run(f"{command} --help")[1])
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_an_option_that_does_not_repeat_is_refused_the_second_time(run, name):
+    for option in parameters_of(getattr(cutline, name)):
+        if option.param_type_name == "option" and not option.multiple:
+            flag = option.opts[-1]
+            code, _, err = run(f"{name} {flag} {flag}" if option.is_flag else f"{name} {flag} 1 {flag}=2")
+            assert (code, f"{flag} is given 2 times" in err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "lang", "read_as", "words"),
+    [
+        ("cp1252", "en", "cp1252", ["+ GREEN", ">= 50"]),
+        ("ascii", "en", "ascii", ["GREEN", r"\u6b3a\u8bc8"]),
+        ("gbk", "zh", "gbk", ["绿灯", "≥ 50", "欺诈"]),
+        ("cp1252", "zh", "utf-8", ["绿灯", "欺诈"]),
+    ],
+)
+def test_output_survives_the_encoding_of_a_pipe(run, monkeypatch, encoding, lang, read_as, words):
+    Path("scores.csv").rename("欺诈.csv")
+    pipe = io.TextIOWrapper(io.BytesIO(), encoding)
+    monkeypatch.setattr(sys, "stdout", pipe)
+    print(cutline.check("欺诈.csv", label="label", score="score", min_recall=0.5, lang=lang))
+    assert run(f"check 欺诈.csv --label label --score score --min-recall 0.5 --lang {lang}")[0] == 0
+    assert run(f"check --help --lang {lang}")[0] == 0
+    printed = pipe.buffer.getvalue().decode(read_as, "ignore")
+    assert [word for word in words if word not in printed] == []
+
+
+@pytest.mark.parametrize(("display", "language"), [(0x0804, "zh"), (0x0409, "en"), (0x0407, "en")])
+def test_windows_gives_its_display_language(monkeypatch, display, language):
+    kernel = SimpleNamespace(GetUserDefaultUILanguage=lambda: display)
+    monkeypatch.setattr(ctypes, "windll", SimpleNamespace(kernel32=kernel), raising=False)
+    monkeypatch.setattr(catalog, "sys", SimpleNamespace(platform="win32"))
+    assert catalog.current_language() == "en"  # the locale's variables come first
+    for name in ("LC_ALL", "LC_MESSAGES", "LANG"):
+        monkeypatch.delenv(name, raising=False)
+    assert catalog.current_language() == language
+
+
+def test_time_zones_need_no_database_of_the_system(run, monkeypatch):
+    times = pl.from_epoch(pl.int_range(pl.len()) * 600).dt.replace_time_zone("UTC")
+    rows = pl.read_csv("scores.csv").with_columns(time=times.dt.convert_time_zone("Asia/Shanghai"))
+    rows.write_parquet("zoned.parquet")
+    monkeypatch.setenv("PYTHONTZPATH", "")
+    line = "review zoned.parquet --label label --score score --time time -o sheet.csv"
+    subprocess.run([sys.executable, "-m", "cutline", *line.split()], check=True, capture_output=True)
+    assert "+08:00" in Path("sheet.csv").read_text("utf-8")
+
+
+@pytest.mark.parametrize("more", ["", "--json"])
+def test_a_full_disk_behind_standard_output_is_an_error(run, more):
+    with Path("/dev/full").open("w") as full:
+        program = [sys.executable, "-m", "cutline", *f"{CHECK} {more}".split()]
+        done = subprocess.run(program, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "No space left" in done.stderr

@@ -126,3 +126,18 @@ def test_a_scorer_is_checked_before_any_fitting():
         Scorer("recal")
     with pytest.raises(cutline.InputError, match="needs costs"):
         Scorer("savings")
+
+
+@pytest.mark.parametrize("section", [{"margin": {"recall": 0.1}}, {"classes": {"weights": {"1": 2}}}])
+def test_no_entry_point_passes_over_a_section_that_check_refuses(rows, section, tmp_path):
+    (X, y), policy = rows, {"require": {"recall": 0.1}, **section}
+    scored = {"label": y, "score": X["risk"], "policy": policy}
+    for name, call in {
+        "check": lambda: cutline.check(**scored),
+        "review": lambda: cutline.review(**scored, output=tmp_path / "sheet.csv"),
+        "importance": lambda: cutline.importance(LogisticRegression().fit(X, y), X, y, policy=policy),
+        "Scorer": lambda: Scorer("recall", policy=policy),
+        "Classifier": lambda: PolicyThresholdClassifier(LogisticRegression(), policy).fit(X, y),
+    }.items():
+        with pytest.raises(cutline.InputError, match=rf"{name}` cannot judge .*\[{next(iter(section))}\]"):
+            call()

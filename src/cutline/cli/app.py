@@ -2,8 +2,10 @@
 
 import atexit
 import gc
+import io
 import sys
 import warnings
+from collections import Counter
 from itertools import pairwise
 from typing import Any
 
@@ -13,7 +15,7 @@ import cutline
 from cutline.cli.help import command_help, program_help
 from cutline.core.errors import InputError, did_you_mean
 from cutline.language.catalog import LANGUAGES, Voice, speaking
-from cutline.render.plain import harmless
+from cutline.render.plain import STAND_IN, encodable, harmless
 
 COMMANDS = (
     *("check", "compare", "multiclass", "rank", "review", "monitor"),
@@ -27,6 +29,7 @@ def main(arguments: list[str] | None = None) -> None:
     atexit.register(gc.freeze)  # collecting the libraries' objects at exit would take a tenth of a short run
     with speaking(_language_asked_for(arguments)), warnings.catch_warnings():
         say = Voice()
+        _prepare_streams(say)
         warnings.showwarning = lambda message, *_: _complain(say("cli.warning", message=str(message)))
         try:
             code = _Program().main(arguments, "cutline", standalone_mode=False, windows_expand_args=False)
@@ -52,6 +55,7 @@ class _Program(click.Group):
         return program_help(COMMANDS, Voice())
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _refuse_repeats(self, ctx, args)
         return super().parse_args(ctx, args or ["--help"])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
@@ -66,12 +70,33 @@ class _Command(click.Command):
     def get_help(self, ctx: click.Context) -> str:
         return command_help(str(self.name), self.params, Voice())
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _refuse_repeats(self, ctx, args)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> int:
         from cutline.cli.output import present
 
         given: dict[str, Any] = {name: value for name, value in ctx.params.items() if value not in (None, ())}
         name, as_json = str(self.name), given.pop("json", False)
         return present(getattr(cutline, name)(**given), as_json, given.get("output"), name, Voice())
+
+
+def _refuse_repeats(command: click.Command, ctx: click.Context, arguments: list[str]) -> None:
+    """Click would keep the last value, so a second `--policy` would silently undo the first."""
+    _, _, given = command.make_parser(ctx).parse_args(list(arguments))
+    for option, times in Counter(given).items():
+        if times > 1 and not option.multiple:
+            raise InputError("cli.repeated", name=option.opts[-1], times=times)
+
+
+def _prepare_streams(say: Voice) -> None:
+    """Windows writes pipes in a legacy code page. It is kept, unless it cannot write the language at all."""
+    sample = say("cli.version")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            suits = encodable(sample, stream.encoding) == sample
+            stream.reconfigure(encoding=None if suits else "utf-8", errors=STAND_IN)
 
 
 def _language_asked_for(arguments: list[str]) -> str | None:

@@ -1,5 +1,6 @@
 """Prints what a command returns."""
 
+import errno
 import os
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any, TextIO
 
 from cutline.commands.options import listed
 from cutline.commands.report import Report
+from cutline.core.errors import InputError
 from cutline.language.catalog import Voice
 from cutline.render.blocks import Page
 from cutline.render.plain import harmless
@@ -17,8 +19,11 @@ def present(answer: Any, as_json: bool, output: Any, name: str, say: Voice) -> i
     try:
         _print_answer(answer, as_json, [say("cli.wrote", path=path) for path in listed(output)], name, say)
         sys.stdout.flush()
-    except BrokenPipeError:  # a reader such as `head` has had enough, which changes no verdict
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
+        # A reader such as `head` has had enough, which changes no verdict. Windows calls that EINVAL.
+        if error.errno not in (errno.EPIPE, errno.EINVAL):
+            raise InputError("cli.unprintable", reason=error.strerror) from None
     return answer.exit_code if isinstance(answer, Report) else 0
 
 
@@ -52,6 +57,6 @@ def _print_page(page: Page) -> None:
 
     class Terminal(Console):
         def on_broken_pipe(self) -> None:
-            raise BrokenPipeError  # Rich would exit with 1, whatever the verdict
+            raise BrokenPipeError(errno.EPIPE, "")  # Rich would exit with 1, whatever the verdict
 
     print_page(page, Terminal())

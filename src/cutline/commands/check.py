@@ -13,8 +13,7 @@ from cutline.commands.checking.with_model import load_sources, with_importance
 from cutline.commands.checking.with_stress import with_stress
 from cutline.commands.command import command
 from cutline.commands.inputs.binary import checked_threshold, roles_of
-from cutline.commands.inputs.policy import policy_of
-from cutline.commands.inputs.several import refuse_unused
+from cutline.commands.inputs.several import binary_policy
 from cutline.commands.options import BinaryOptions, listed, reading_of
 from cutline.commands.report import Report
 from cutline.core.errors import InputError
@@ -51,8 +50,7 @@ def check(
     not given. `features` names its columns, where it does not know them. `stress` holds changed rows
     that are already scored.
     """
-    policy, fixed = policy_of(options), checked_threshold(threshold, predicted)
-    refuse_unused(policy, "check", "require_each", "cost", "tiers", "stress")
+    policy, fixed = binary_policy(options, "check"), checked_threshold(threshold, predicted)
     rates, ratios = _scenarios(what_if_rate, "rate", 1), _scenarios(what_if_cost_ratio, "cost_ratio", 1e9)
     roles = roles_of(options, policy, by, label=label, score=score, predicted=predicted)
     source, earlier, fitted = load_sources(data, validation, roles, options, model, features)

@@ -11,7 +11,7 @@ from cutline.analysis.importance.result import ImportanceResult
 from cutline.commands.command import command
 from cutline.commands.inputs.binary import roles_of
 from cutline.commands.inputs.model import Inputs, inputs_of, metric_for, score_rows, threshold_for
-from cutline.commands.inputs.policy import policy_of
+from cutline.commands.inputs.several import binary_policy
 from cutline.commands.options import PathLike, ReadingOptions, RoleOptions, listed, reading_of
 from cutline.commands.report import Report
 from cutline.core.errors import InputError
@@ -53,7 +53,7 @@ def importance(
     labels or their column in `X`. `metric` is average precision by default, and macro F1 for several
     classes. The columns of each of `groups` are shuffled together.
     """
-    policy, reading = policy_of(options), reading_of(options)
+    policy, reading = binary_policy(options, "cutline.importance"), reading_of(options)
     plan = Plan(
         _whole(repeats, "repeats", 1, MOST_REPEATS),
         _named(groups),

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
@@ -92,9 +93,10 @@ class Report(Generic[AnyResult]):
         write_atomically(path, (self.to_json() if ending == ".json" else render(lang)).encode())
 
     def __repr__(self) -> str:
+        from cutline.render.plain import encodable
         from cutline.render.terminal import to_text
 
-        return to_text(self.page())
+        return encodable(to_text(self.page()), getattr(sys.stdout, "encoding", None))
 
     def _repr_html_(self) -> str:
         from cutline.render.html import to_notebook

@@ -16,7 +16,8 @@ from cutline.analysis.review.picks import pick_rows
 from cutline.analysis.review.result import ReviewResult, SheetPart
 from cutline.commands.command import command
 from cutline.commands.inputs.binary import checked_threshold, load_validation, roles_of
-from cutline.commands.inputs.policy import SHORTCUTS, policy_of
+from cutline.commands.inputs.policy import SHORTCUTS
+from cutline.commands.inputs.several import binary_policy
 from cutline.commands.options import BinaryOptions, PathLike, listed, reading_of
 from cutline.commands.report import FORMATS as REPORT_FORMATS
 from cutline.commands.report import Report, open_result
@@ -60,7 +61,7 @@ def review(  # type: ignore[misc]  # `output` is also among the options
         found = read_filled(data if isinstance(filled, bool) else filled, reading_of(options))
         if sheets:
             raise InputError("command.format", path=sheets[0])
-        result = conclude(label_errors(found, policy_of(options), blank))
+        result = conclude(label_errors(found, binary_policy(options, "review"), blank))
     else:
         _check_request(sheets, errors=errors, sample=sample)
         if report is None:
@@ -93,7 +94,7 @@ def _decided_here(
     rule: Rule,
     options: Mapping[str, Any],
 ) -> tuple[Source, CheckResult]:
-    policy, fixed = policy_of(options), checked_threshold(threshold, columns["predicted"])
+    policy, fixed = binary_policy(options, "review"), checked_threshold(threshold, columns["predicted"])
     roles = roles_of(options, policy, **columns)
     source, earlier = load(data, roles, reading_of(options)), load_validation(validation, roles, options)
     scored = columns["predicted"] is None

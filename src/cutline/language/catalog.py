@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -20,10 +21,20 @@ _chosen: ContextVar[str | None] = ContextVar("language", default=None)
 
 
 def current_language() -> str:
-    """The language that was asked for, else the locale's, else English."""
+    """The language that was asked for, else the system's, else English."""
     names = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
-    code = _chosen.get() or next(filter(None, names), "en")[:2].lower()
+    code = _chosen.get() or (next(filter(None, names), None) or _display_language())[:2].lower()
     return code if code in LANGUAGES else "en"
+
+
+def _display_language() -> str:
+    """Windows sets none of the locale's variables."""
+    if sys.platform == "win32":
+        import ctypes
+        import locale
+
+        return locale.windows_locale.get(ctypes.windll.kernel32.GetUserDefaultUILanguage(), "")
+    return ""
 
 
 @contextmanager

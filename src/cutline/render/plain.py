@@ -1,5 +1,6 @@
 """What the formats share: harmless text, its width in columns, and blocks as plain tables."""
 
+import codecs
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,6 +10,10 @@ from cutline.render.blocks import Block, Cell, Chart, Gauges, Matrix, Section, S
 
 SIGNS: dict[Tone, str] = {"green": "✓", "yellow": "!", "red": "✗", "neutral": "•"}
 
+STAND_IN = "cutline.stand_in"  # the codec error handler for characters that an encoding lacks
+
+_ASCII = dict(zip("✓✗•·−–≈×†─┃▲▼↓“”", '+x*---~x*-|^vv""', strict=True))
+_ASCII |= {"≤": "<=", "≥": ">=", "…": "...", "∞": "inf", "±": "+/-", "→": "->", "β": "beta"}
 _BREAKS = re.compile(r"[\t\n\r\u2028\u2029]+")
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -16,6 +21,20 @@ _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-
 def harmless(text: str) -> str:
     """One line, with the characters that steer a terminal or reorder text spelled out."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], _BREAKS.sub(" ", text))
+
+
+def encodable(text: str, encoding: str | None) -> str:
+    """Signs that `encoding` lacks become ASCII, and other characters are escaped."""
+    return text.encode(encoding, STAND_IN).decode(encoding) if encoding else text
+
+
+def _stand_in(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    lacking = error.object[error.start : error.end]
+    return "".join(_ASCII.get(char) or ascii(char)[1:-1] for char in lacking), error.end
+
+
+codecs.register_error(STAND_IN, _stand_in)
 
 
 def text_width(text: str) -> int:

@@ -10,6 +10,7 @@ from cutline.analysis.binary.evidence import gather
 from cutline.commands.inputs.binary import roles_of
 from cutline.commands.inputs.model import metric_for, threshold_for
 from cutline.commands.inputs.policy import policy_of
+from cutline.commands.inputs.several import binary_policy
 from cutline.models.fitted import Model
 from cutline.models.frame import Frame
 from cutline.models.wrapper import refuse_cost_arrays
@@ -37,7 +38,7 @@ class Scorer:
     def __post_init__(self) -> None:
         """Checked here, since a search would turn the error of each fold into a missing score."""
         refuse_cost_arrays(self)
-        policy = policy_of(vars(self))
+        policy = binary_policy(vars(self), "cutline.sklearn.Scorer")
         metric_for(self.metric, roles_of(vars(self), policy, label=None))
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:

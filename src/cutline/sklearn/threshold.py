@@ -13,7 +13,7 @@ from cutline.analysis.binary.decision import Decision, decide
 from cutline.analysis.gate import conclude
 from cutline.analysis.result import Finding, Result
 from cutline.commands.inputs.binary import roles_of
-from cutline.commands.inputs.policy import policy_of
+from cutline.commands.inputs.several import binary_policy
 from cutline.core.arrays import Floats, Ints
 from cutline.core.errors import InputError
 from cutline.data.formats.frames import check_indexes
@@ -60,7 +60,7 @@ class PolicyThresholdClassifier(BinaryWrapper):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **params: Any) -> Self:
         """Rows of one of `groups` stay in one fold and count as one entity. `params` go to the estimator."""
-        policy = policy_of(vars(self))
+        policy = binary_policy(vars(self), "cutline.sklearn.PolicyThresholdClassifier")
         refuse_cost_arrays(self)
         check_indexes({"X": X, "y": y, "groups": groups})
         X, y = indexable(X, self._read_classes(y))

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cutline.commands.inputs.policy import requirement_lines
+from cutline.commands.inputs.policy import policy_of, requirement_lines
 from cutline.core.errors import InputError
 from cutline.core.policy import Classes, Policy
 from cutline.core.records import from_plain, to_plain
@@ -58,8 +58,18 @@ def with_margins(policy: Policy, margin: Margins) -> Policy:
     return replace(policy, margin=margins)
 
 
+def binary_policy(options: Mapping[str, Any], command: str) -> Policy:
+    """The policy for an entry point that decides as `check` does, and so refuses the same sections."""
+    policy = policy_of(options)
+    refuse_unused(policy, command, "require_each", "cost", "tiers", "stress")
+    return policy
+
+
 def refuse_unused(policy: Policy, command: str, *usable: str) -> None:
-    """A green must not pass over a part of the policy that was never judged."""
+    """A green must not pass over a part of the policy that was never judged.
+
+    `command` is a command's name, or the dotted name of an entry point that only Python has.
+    """
     given = {
         "require_each": policy.require_each,
         "cost": policy.cost.given,
@@ -70,4 +80,5 @@ def refuse_unused(policy: Policy, command: str, *usable: str) -> None:
     }
     for section, is_given in given.items():
         if is_given and section not in usable:
-            raise InputError("policy.unused", command=command, section=section)
+            name = command if command.startswith("cutline.") else f"cutline {command}"
+            raise InputError("policy.unused", command=name, section=section)
