@@ -51,8 +51,8 @@ def _panel(option: str | None) -> str:
 
     panels = {
         "output": [*shared.OutputOptions.__annotations__, "json"],
-        "reading": shared.ReadingOptions.__annotations__,
         "policy": [*shared.PolicyOptions.__annotations__, *shared.ThresholdOptions.__annotations__],
-        "columns": [*shared.RoleOptions.__annotations__, "label", "score", "predicted", "by"],
+        "columns": [*shared.RoleOptions.__annotations__, "label", "score", "predicted", "by", "labels", "id"],
+        "reading": shared.ReadingOptions.__annotations__,
     }
     return next((panel for panel, names in panels.items() if option in names), "own")

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
+import numpy as np
+
 from cutline.analysis.compare.judging import contrast
 from cutline.analysis.compare.result import CompareResult
 from cutline.analysis.gate import conclude
@@ -11,7 +13,7 @@ from cutline.commands.command import command
 from cutline.commands.inputs.binary import checked_threshold, named_by_role, roles_of
 from cutline.commands.inputs.policy import policy_of
 from cutline.commands.inputs.several import Margins, Scores, named_models, refuse_unused, with_margins
-from cutline.commands.options import BinaryOptions, listed, reading_of
+from cutline.commands.options import BinaryOptions, reading_of
 from cutline.commands.report import Report
 from cutline.core.errors import InputError
 from cutline.data.binary.rivals import Rivals, load_rivals
@@ -43,7 +45,7 @@ def compare(
     refuse_unused(policy, "compare", "require_each", "cost", "tiers", "margin")
     if not 2 <= len(models) <= MOST_MODELS:
         raise InputError("compare.error.models", count=len(models), most=MOST_MODELS)
-    given = [checked_threshold(one) for one in listed(threshold) or [None]]
+    given = [checked_threshold(one) for one in list(np.ravel(np.array(threshold, object))) or [None]]
     if len(given) not in (1, len(models)):
         raise InputError("compare.error.thresholds", given=len(given), models=len(models))
     roles = roles_of(options, policy, by, label=label)
@@ -62,8 +64,9 @@ def _load_validation(
         named_by_role(roles),
         {name: one if is_name(one) else name for name, one in models.items()},
     )
+    reading = reading_of(options).for_other_rows()
     if isinstance(validation, tuple) and len(validation) == 2:
         roles, scores, validation = replace(roles, label=validation[0]), named_models(validation[1]), None
         if scores.keys() != models.keys():
             raise InputError("compare.error.other_models", names=list(models), others=list(scores))
-    return load_rivals(validation, roles, {name: scores[name] for name in models}, reading_of(options))
+    return load_rivals(validation, roles, {name: scores[name] for name in models}, reading)

@@ -32,8 +32,6 @@ def monitor(
     label: Column = None,
     score: Column = None,
     predicted: Column = None,
-    labels: Data = None,
-    id: str | None = None,
     as_of: str | date | None = None,
     **options: Unpack[MonitorOptions],
 ) -> Report[MonitorResult]:
@@ -45,9 +43,9 @@ def monitor(
     or from the last row.
     """
     saved, known_until = _decision(report), _end_of(as_of)
-    columns = {"label": label, "score": score, "predicted": predicted, "labels": labels, "id": id}
+    columns = {"label": label, "score": score, "predicted": predicted}
     opened = open_live(saved, data, every or "week", {**options, **columns})
-    return Report(watch_over(saved, opened.live, opened.labels, known_until, opened.absent))
+    return Report(watch_over(saved, opened.live, known_until, opened.absent))
 
 
 def _decision(report: Any) -> CheckResult:

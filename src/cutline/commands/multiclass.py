@@ -13,7 +13,7 @@ from cutline.commands.command import command
 from cutline.commands.inputs.binary import checked_threshold, named_by_role
 from cutline.commands.inputs.policy import policy_of
 from cutline.commands.inputs.several import Scores, refuse_unused, score_columns
-from cutline.commands.options import GateOptions, listed, reading_of
+from cutline.commands.options import GateOptions, groups_of, listed, reading_of
 from cutline.commands.report import Report
 from cutline.core.errors import InputError
 from cutline.core.policy import Classes, Policy
@@ -62,18 +62,22 @@ def multiclass(
     refuse_unused(policy, "multiclass", "classes", "cost")
     declared = [] if classes is None else [str(name) for name in np.atleast_1d(np.asarray(classes, object))]
     scores, reading = _by_class(score, declared), reading_of(options)
+    groups, group_values = groups_of(by)
     roles = Roles(
         label,
         predicted=predicted,
         weight=options.get("weight"),
         weights_are_counts=options.get("weights_are_counts", False),
         entity=options.get("entity"),
-        by=tuple(listed(by)),
+        by=groups,
+        by_values=group_values,
     )
     source, earlier = load_classes(data, roles, scores, declared, reading), None
     if validation is not None:
         named = {name: column if is_name(column) else name for name, column in scores.items()}
-        earlier = load_classes(validation, replace(named_by_role(roles), by=()), named, declared, reading)
+        earlier = load_classes(
+            validation, replace(named_by_role(roles), by=()), named, declared, reading.for_other_rows()
+        )
     result = assess(source, policy, positive, checked_threshold(threshold), earlier)
     return Report(conclude(result, options.get("approved_by")))
 

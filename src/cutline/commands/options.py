@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any, Literal, TypeAlias, TypedDict
 
+import numpy as np
+
 from cutline.core.errors import InputError
-from cutline.data.roles import Column, Reading
+from cutline.data.roles import Column, Data, LabelSource, Reading
 from cutline.language.catalog import LANGUAGES
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -23,6 +25,9 @@ class ReadingOptions(OutputOptions, total=False):
     decimal: Literal["point", "comma"] | None
     date_order: Literal["dmy", "mdy"] | None
     drop_missing: bool
+    no_header: bool
+    labels: Data
+    id: str | None
     spark: str | None
 
 
@@ -62,7 +67,32 @@ class BinaryOptions(GateOptions, ThresholdOptions, RoleOptions, total=False):
 
 
 def reading_of(options: Mapping[str, Any]) -> Reading:
-    return Reading(**{item.name: options[item.name] for item in fields(Reading) if item.name in options})
+    given = {item.name: options[item.name] for item in fields(Reading) if item.name in options}
+    labels, key = options.get("labels"), options.get("id")
+    if (labels is None) != (key is None) or not isinstance(key, str | int | None):
+        raise InputError("data.join.labels_and_id")
+    given["labels"] = None if key is None else LabelSource(labels, str(key))
+    return Reading(**given)
+
+
+def groups_of(by: Any) -> tuple[tuple[str, ...], dict[str, Column]]:
+    """The names of the `by` columns, and the values of those that came as arrays."""
+    if type(by).__name__ == "Index":  # as `frame.columns` is
+        by = list(by)
+    columns = listed(by)
+    if len(columns) > 2 and all(map(np.isscalar, filter(None, columns))) and len(set(columns)) < len(columns):
+        columns = [columns]  # names do not repeat, and the values of groups do
+    names, values = [], {}
+    for column in columns:
+        if isinstance(column, str | int | np.integer):
+            names.append(str(column))
+            continue
+        title = getattr(column, "name", None)
+        name = title if isinstance(title, str) and title else "group"
+        name = f"{name}_{len(names) + 1}" if name in names else name
+        names.append(name)
+        values[name] = column
+    return tuple(dict.fromkeys(names)), values
 
 
 def checked_language(lang: Any) -> str | None:

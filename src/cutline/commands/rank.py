@@ -11,7 +11,7 @@ from cutline.analysis.rank.result import RankResult
 from cutline.commands.command import command
 from cutline.commands.inputs.policy import policy_of
 from cutline.commands.inputs.several import Margins, Scores, named_models, refuse_unused, with_margins
-from cutline.commands.options import GateOptions, listed, reading_of
+from cutline.commands.options import GateOptions, groups_of, listed, reading_of
 from cutline.commands.report import Report
 from cutline.core.errors import InputError
 from cutline.data.lists import Gain, ListRoles, load_lists
@@ -52,7 +52,7 @@ def rank(
     if label is not None and relevance is not None:
         raise InputError("rank.error.label_and_relevance")
     roles = ListRoles(
-        query, item, label if relevance is None else relevance, gain or "linear", tuple(listed(by))
+        query, item, label if relevance is None else relevance, gain or "linear", *groups_of(by)
     )
     lists, origin, truth_origin = load_lists(data, roles, models, truth, reading_of(options))
     result = assess(lists, [int(size) for size in sizes], roles.gain, policy, origin)

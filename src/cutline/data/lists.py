@@ -1,7 +1,7 @@
 """From a table of scored items, and perhaps one of the truth, to validated lists."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -15,7 +15,7 @@ from cutline.data.cells.categories import parse_ids, separate_missing
 from cutline.data.gaps import complete_rows, read_numbers
 from cutline.data.headers import describe, shorten
 from cutline.data.opening import open_table
-from cutline.data.roles import Column, Data, Reading
+from cutline.data.roles import Column, Data, Reading, group_roles
 from cutline.data.source import Origin
 from cutline.data.table import Table
 
@@ -30,6 +30,7 @@ class ListRoles:
     relevance: Column
     gain: Gain
     by: tuple[str, ...] = ()
+    by_values: Mapping[str, Column] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,13 @@ def load_lists(
         raise InputError("rank.error.no_relevance")
     if truth is not None and roles.item is None:
         raise InputError("rank.error.no_item")
+    if truth is not None and reading.labels:
+        raise InputError("data.join.with_truth")
     wanted = {
         "query": roles.query,
         "item": roles.item,
         "relevance": roles.relevance if truth is None else None,
-        **{f"by {name}": name for name in roles.by},
+        **group_roles(roles.by, roles.by_values),
     }
     table = open_table(
         data, wanted | {f"score {m}": one for m, one in scores.items()}, reading, all_columns=False
@@ -69,7 +72,8 @@ def load_lists(
     listed = slice(None) if scored is None else scored[pairs.kept]
     columns = {model: values[pairs.kept][listed] for model, (values, _) in parsed.items()}
     lists, queries = _grouped(pairs.query[listed], gain[listed], columns, judged, table)
-    lists = replace(lists, groups={name: _query_levels(table, name, pairs, queries) for name in roles.by})
+    groups = {name: _query_levels(table, table.group_column(name), pairs, queries) for name in roles.by}
+    lists = replace(lists, groups=groups)
     truth_origin = None if truth_table is None else _origin(truth_table, len(judged.query))
     return lists, _origin(table, len(lists.gain)), truth_origin
 
@@ -186,4 +190,4 @@ def _origin(table: Table, rows: int) -> Origin:
     named = {
         role: name for role, name in table.roles.items() if " " not in role and name not in table.unnamed
     }
-    return Origin(table.name, named, encoding=table.encoding, dropped=len(table) - rows)
+    return Origin(table.name, named, encoding=table.encoding, dropped=len(table) - rows, labels=table.joined)

@@ -1,8 +1,10 @@
 """From whatever the user passed to a table."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -11,8 +13,13 @@ from cutline.core.errors import InputError
 from cutline.data.formats.frames import check_indexes, check_lengths, read_frame, to_series
 from cutline.data.formats.paths import read_paths
 from cutline.data.headers import Request, describe
+from cutline.data.joining import LabelFile
 from cutline.data.roles import Column, Data, Reading
 from cutline.data.table import Table
+
+Opened = TypeVar("Opened")
+
+LABEL_ROLES = ("label", "relevance")
 
 
 def is_name(column: Column) -> bool:
@@ -42,6 +49,9 @@ def open_table(
     if is_for_spark(data, reading):
         raise InputError("data.spark.unsupported")
     roles = dict(wanted) if isinstance(wanted, Mapping) else {name: name for name in wanted}
+    if reading.labels:
+        read = partial(open_table, data, all_columns=all_columns, optional=tuple(optional))
+        return with_labels(read, _join, roles, reading)
     names = {role: str(column) for role, column in roles.items() if is_name(column)}
     arrays = {role: column for role, column in roles.items() if column is not None and role not in names}
     titles = {
@@ -63,6 +73,35 @@ def open_table(
     if not len(table):
         raise InputError("data.file.no_rows", source=describe(table.name))
     return table
+
+
+def with_labels(
+    read: Callable[[Mapping[str, Column], Reading], Opened],
+    join: Callable[[Opened, Table, str], Opened],
+    roles: Mapping[str, Column],
+    reading: Reading,
+) -> Opened:
+    """Reads the data with its IDs in place of its labels, and joins those of `reading.labels`."""
+    source, reading = reading.labels, replace(reading, labels=None)
+    role = next((role for role in LABEL_ROLES if roles.get(role) is not None), None)
+    if source is None or role is None:
+        return read(roles, reading)
+    if source.only_if_absent:
+        try:
+            return read(roles, reading)
+        except InputError as error:
+            if error.key != "data.column.unknown" or error.values["name"] != str(roles[role]):
+                raise
+    if not is_name(roles[role]):
+        raise InputError("data.join.not_a_name", role=role)
+    wanted = {"id": source.id, "label": roles[role]}
+    labels = open_table(source.data, wanted, replace(reading, spark=None, sheet=None), all_columns=False)
+    return join(read({**roles, role: None, "id": source.id}, reading), labels, role)
+
+
+def _join(table: Table, labels: Table, role: str) -> Table:
+    file = LabelFile(labels, role, table)
+    return file.checked(file.index.count_matches(table)).join(table)
 
 
 def _attach(table: Table, arrays: Mapping[str, pl.Series], titles: Mapping[str, str]) -> Table:

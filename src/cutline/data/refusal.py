@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from cutline.core.errors import InputError
-from cutline.data.headers import shorten
+from cutline.data.headers import describe, shorten
 from cutline.language.catalog import Voice
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ class BadRows:
 
 class RowError(InputError):
     def __init__(self, rows: BadRows) -> None:
+        self.rows, rows = rows, _at_its_source(rows)
         table, row, say = rows.first, int(rows.first.row_numbers[0]), Voice()
         place = table.place(rows.column, table.files.names[table.files.codes[0]] if table.files else None)
         where = say(
@@ -43,4 +44,15 @@ class RowError(InputError):
         more = say("data.place.more", count=rows.count - 1) if rows.count > 1 else ""
         value = shorten(table.column(rows.column)[0])
         super().__init__(rows.key, where=where, value=value, more=more, **rows.values)
-        self.rows = rows
+
+
+def _at_its_source(rows: BadRows) -> BadRows:
+    """A bad label that was joined is at fault in the table of labels. One that is absent is its ID's."""
+    index = rows.first.labels
+    if index is None or rows.column != index.column:
+        return rows
+    if (place := int(index.places(rows.first)[0])) < 0:
+        values = {"labels": describe(index.table.name)}
+        return replace(rows, column=index.id_column, key="data.join.no_label", values=values)
+    first = index.table[place : place + 1]
+    return replace(rows, first=first, column=first.columns[0])

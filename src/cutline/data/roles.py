@@ -1,7 +1,8 @@
 """What the user says about the data: which column plays which part, and how the file is spelled."""
 
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Number
 from typing import Any, Literal, TypeAlias
 
@@ -27,6 +28,16 @@ class Roles:
     fn_cost: Column = None
     tier: Column = None
     by: tuple[str, ...] = ()
+    by_values: Mapping[str, Column] = field(default_factory=dict)  # those of `by` that came as arrays
+
+
+@dataclass(frozen=True)
+class LabelSource:
+    """A second table that holds the labels, and the column that names a row in both."""
+
+    data: Data
+    id: str
+    only_if_absent: bool = False  # whether a column of labels in the data itself comes first
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,16 @@ class Reading:
     date_order: Literal["dmy", "mdy"] | None = None
     drop_missing: bool = False
     spark: str | None = None
+    no_header: bool = False
+    labels: LabelSource | None = None
+
+    def for_other_rows(self) -> "Reading":
+        """Validation and stress rows may bring labels of their own."""
+        return replace(self, labels=self.labels and replace(self.labels, only_if_absent=True))
+
+
+def group_roles(by: Iterable[str], values: Mapping[str, Column]) -> dict[str, Column]:
+    return {f"by {name}": values.get(name, name) for name in by}
 
 
 def numeric_costs(roles: Roles) -> dict[str, float]:

@@ -18,6 +18,16 @@ Summary = TypeVar("Summary", bound=Additive)
 
 
 @dataclass(frozen=True)
+class Joined:
+    """How a file of labels met the rows."""
+
+    name: str
+    labels: int
+    repeated: int  # rows that say again what an earlier row said
+    unknown: int  # IDs that no row has
+
+
+@dataclass(frozen=True)
 class Origin:
     """Where rows came from and how they were read."""
 
@@ -28,6 +38,7 @@ class Origin:
     encoding: str | None = None  # where it is not UTF-8
     dropped: int = 0  # rows left out for a missing value
     fingerprint: str = ""  # of labels and scores, whatever the format, row order or batches
+    labels: Joined | None = None  # where they came from a second table
 
 
 @dataclass(frozen=True)

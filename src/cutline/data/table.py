@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,11 @@ from cutline.data.cells.numbers import Mark
 from cutline.data.cells.whole import HEAD_ROWS, Whole
 from cutline.data.refusal import BadRows, RowError
 from cutline.data.roles import Reading
+from cutline.data.source import Joined
 from cutline.language.catalog import Voice
+
+if TYPE_CHECKING:
+    from cutline.data.joining import LabelIndex
 
 Found = TypeVar("Found")
 
@@ -41,6 +45,7 @@ class Table:
     roles: dict[str, str] = field(default_factory=dict)  # role: column, for the columns asked for
     unnamed: dict[str, str] = field(default_factory=dict)  # column: role, for bare arrays
     whole: Whole = field(default_factory=Whole)  # where this is one batch of many
+    labels: "LabelIndex | None" = None  # where they were joined from a second table
 
     def __len__(self) -> int:
         return self.frame.height
@@ -69,6 +74,14 @@ class Table:
     def places(self) -> Ints:
         """Numbers that rise through the whole data, also where each file's rows are numbered afresh."""
         return self.row_numbers + self.files.codes * _FILE_STRIDE if self.files else self.row_numbers
+
+    @property
+    def joined(self) -> Joined | None:
+        return self.labels.joined if self.labels else None
+
+    def group_column(self, name: str) -> str:
+        """The column of a `by` name. Values that came as an array may be kept under another."""
+        return self.roles.get(f"by {name}", name)
 
     def resolve(self, name: str) -> str:
         return name if name in self.frame else headers.resolve(name, self.columns, self.name)
@@ -162,6 +175,8 @@ class Table:
     def place(self, name: str, source: str | None = None) -> str:
         """Words for where a column is, to begin an error with."""
         column, source = self.resolve(name), source or self.name
+        if self.labels and column == self.labels.column:
+            return self.labels.table.place(self.labels.table.columns[0])
         if column in self.unnamed:
             return Voice()("data.place.given", role=self.unnamed[column])
         return Voice()("data.place.file" if source else "data.place.column", source=source, column=column)

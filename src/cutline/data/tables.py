@@ -11,7 +11,7 @@ import polars as pl
 from cutline.core.errors import InputError
 from cutline.data.headers import Request, describe
 from cutline.data.large.sizes import are_large
-from cutline.data.opening import is_for_spark, is_name, open_table
+from cutline.data.opening import is_for_spark, is_name, open_table, with_labels
 from cutline.data.roles import Column, Data, Reading
 from cutline.data.source import Summary
 from cutline.data.table import Table
@@ -65,22 +65,27 @@ def open_tables(
 
     The tables have those of the `optional_roles` whose column is there.
     """
-    names = {role: str(column) for role, column in wanted.items() if is_name(column)}
-    arrays = [role for role, column in wanted.items() if column is not None and role not in names]
-    request = Request(tuple(names.values()), (*optional, *optional_roles.values()))
-    if is_for_spark(data, reading):
-        if arrays:
-            raise InputError("data.spark.arrays", role=arrays[0])
-        from cutline.data.spark.session import open_spark
+    arrays = [role for role, column in wanted.items() if column is not None and not is_name(column)]
+    on_spark = is_for_spark(data, reading)
+    if on_spark and arrays:
+        raise InputError("data.spark.arrays", role=arrays[0])
+    if not on_spark and (arrays or not isinstance(data, str | os.PathLike) or not are_large(os.fspath(data))):
+        return open_in_memory(
+            data, wanted, reading, optional=optional, optional_roles=optional_roles, all_columns=all_columns
+        )
 
-        return open_spark(data, request, {**names, **optional_roles}, reading)
-    if isinstance(data, str | os.PathLike) and not arrays and are_large(os.fspath(data)):
-        from cutline.data.large.stream import open_stream
+    from cutline.data.large.batches import Batches
+    from cutline.data.large.stream import open_stream
+    from cutline.data.spark.session import open_spark
 
+    def read(wanted: Mapping[str, Column], reading: Reading) -> Batches:
+        names = {role: str(column) for role, column in wanted.items() if column is not None}
+        request = Request(tuple(names.values()), (*optional, *optional_roles.values()))
+        if on_spark:
+            return open_spark(data, request, {**names, **optional_roles}, reading)
         return open_stream(os.fspath(data), request, {**names, **optional_roles}, reading)
-    return open_in_memory(
-        data, wanted, reading, optional=optional, optional_roles=optional_roles, all_columns=all_columns
-    )
+
+    return with_labels(read, Batches.join, wanted, reading)
 
 
 def open_in_memory(

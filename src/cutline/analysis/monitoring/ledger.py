@@ -107,7 +107,6 @@ class Ledger:
     as_of: np.datetime64
     whole: Tally | None  # all periods at the threshold, where entities tie them together
     dropped: int
-    matches: Ints | None
 
 
 def present(accounts: Sequence[Account]) -> list[str]:
@@ -123,7 +122,7 @@ def keep_ledger(
 
     def arrive(batch: LiveBatch, _: Table) -> Several:
         periods = {start: Arrivals.of(rows, calibrator) for start, rows in batch.periods.items()}
-        return Several({"periods": periods, "dropped": batch.dropped, "matches": batch.matches})
+        return Several({"periods": periods, "dropped": batch.dropped})
 
     found = live.fold(arrive).parts
     arrivals: dict[str, Arrivals] = dict(sorted(found["periods"].items()))
@@ -148,7 +147,7 @@ def keep_ledger(
         maturity = one.maturity(settled)
         accounts[start] = Account(start, days[start], idle, maturity, one, best_case, labelled, index)
     ends = str(first.astype(edges.dtype)), str(last.astype(edges.dtype))
-    return Ledger(accounts, spans, ends, as_of, tallies["whole"], found["dropped"], found["matches"])
+    return Ledger(accounts, spans, ends, as_of, tallies["whole"], found["dropped"])
 
 
 def _tally(live: Live, policy: Policy, arrivals: dict[str, Arrivals]) -> dict[str, Any]:

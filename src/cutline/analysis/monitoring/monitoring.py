@@ -18,7 +18,6 @@ from cutline.analysis.monitoring.sequential import SCHEDULES, YELLOW_SHARE
 from cutline.analysis.monitoring.shifts import OUTPUT, drift_of, warnings_of
 from cutline.analysis.monitoring.watch import LABEL_FREE, is_settled, standings_of
 from cutline.analysis.result import Finding, Severity, Verdict
-from cutline.data.live.late_labels import LabelFile
 from cutline.data.live.rows import Live
 from cutline.data.live.views import PeriodSample, sample_periods
 from cutline.data.source import Origin
@@ -29,14 +28,13 @@ SEGMENT_SHARE = 0.2  # of the error rate, at each look; segments inform, and nev
 def watch_over(
     saved: CheckResult,
     live: Live,
-    labels: LabelFile | None,
     as_of: np.datetime64 | None,
     absent: Sequence[str],
 ) -> MonitorResult:
     """`absent` are columns with a role in the saved report that the live data lacks."""
     policy, schedule, profile = saved.policy, SCHEDULES[live.rules.every], saved.explanation.profile
     ledger = keep_ledger(live, policy, saved.calibrator, as_of)
-    joined = labels.joined(ledger.matches, live.head.name) if labels and ledger.matches is not None else None
+    joined = live.head.joined
     standings, periods = standings_of(saved, ledger, schedule), periods_of(saved, ledger)
 
     sample = sample_periods(live, list(ledger.accounts), list(profile.columns) if profile else [])

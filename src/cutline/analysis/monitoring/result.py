@@ -10,9 +10,8 @@ from cutline.analysis.explanation.segments import Segments
 from cutline.analysis.result import Result, Verdict
 from cutline.core.counts import Counts
 from cutline.core.estimate import Estimate
-from cutline.data.live.late_labels import Joined
 from cutline.data.live.periods import Every
-from cutline.data.source import Origin
+from cutline.data.source import Joined, Origin
 
 # `gaps`: nearly every row has a label, yet those that have none could hide many of the positives.
 Maturity: TypeAlias = Literal["mature", "gaps", "alerts_only", "incomplete", "waiting", "unlabelled", "empty"]

@@ -54,7 +54,7 @@ def load_sources(
         earlier = load_validation(validation, roles, options)
     else:
         scores = scored.inputs.on(validation, reading).scores()
-        earlier = load(validation, replace(named_by_role(roles), score=scores), reading)
+        earlier = load(validation, replace(named_by_role(roles), score=scores), reading.for_other_rows())
     valid = source.valid
     own = scored.every_score if valid.kept is None else scored.every_score[valid.kept]
     return source, earlier, Fitted(scored, np.allclose(valid.cases.score, own, SAME_SCORE, SAME_SCORE))

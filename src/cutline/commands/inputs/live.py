@@ -12,10 +12,8 @@ from cutline.core.arrays import Floats
 from cutline.core.cases import Cases
 from cutline.core.errors import InputError
 from cutline.core.labels import Classes, fold, same_label
-from cutline.data.live.late_labels import LabelFile
 from cutline.data.live.periods import Every
 from cutline.data.live.rows import Live, LiveRules
-from cutline.data.opening import open_table
 from cutline.data.roles import COSTS, Data, Roles
 from cutline.data.table import Table
 from cutline.data.tables import open_tables
@@ -24,7 +22,6 @@ from cutline.data.tables import open_tables
 @dataclass(frozen=True)
 class Opened:
     live: Live
-    labels: LabelFile | None
     absent: list[str]  # columns with a role in the saved report that the live data lacks
 
 
@@ -34,10 +31,8 @@ def open_live(saved: CheckResult, data: Data, every: Every, given: Mapping[str, 
     classes, reading, policy = _classes(saved, given.get("positive")), reading_of(given), saved.policy
     usual, costs = _usual_columns(saved)
     required = _required_columns(saved, usual, given)
-    labels = _label_file(given, usual["label"], classes)
-    if labels:
-        del usual["label"]
-        required = {role: name for role, name in required.items() if role != "label"} | {"id": given["id"]}
+    if reading.labels:
+        required.setdefault("label", usual["label"])
     optional = {role: name for role, name in usual.items() if role not in required}
     try:
         tables = open_tables(data, required, reading, optional_roles=optional)
@@ -61,9 +56,8 @@ def open_live(saved: CheckResult, data: Data, every: Every, given: Mapping[str, 
         by=tuple(name for name in policy.require_each if f"by {name}" in columns),
     )
     threshold = 1.0 if saved.threshold is None else saved.threshold
-    index, rank = labels.index if labels else None, partial(_rank_values, saved)
-    rules = LiveRules(columns, roles, costs, classes, index, rank, threshold, every)
-    return Opened(Live(tables, rules), labels, sorted(set(absent)))
+    rules = LiveRules(columns, roles, costs, classes, partial(_rank_values, saved), threshold, every)
+    return Opened(Live(tables, rules), sorted(set(absent)))
 
 
 def _refuse_lookalike(name: str, table: Table) -> None:
@@ -110,13 +104,3 @@ def _classes(saved: CheckResult, positive: object) -> Classes:
     if positive is None or same_label(positive, known.positive):
         return Classes(known.positive, known.negative)
     return Classes(str(positive), "")
-
-
-def _label_file(given: Mapping[str, Any], usual: str, classes: Classes) -> LabelFile | None:
-    if ("labels" in given) != ("id" in given):
-        raise InputError("monitor.error.labels_and_id")
-    if "labels" not in given:
-        return None
-    wanted = {"id": given["id"], "label": given.get("label", usual)}
-    reading = reading_of({name: value for name, value in given.items() if name not in ("spark", "sheet")})
-    return LabelFile(open_table(given["labels"], wanted, reading, all_columns=False), classes)

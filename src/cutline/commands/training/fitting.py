@@ -32,7 +32,7 @@ from cutline.models.training.predictor import Formula, Predictor, probabilities
 from cutline.models.training.selection import Jury
 
 MOST_ENCODED_CELLS = 150_000_000
-NO_FEATURES = ("weight", "time", "order", "entity")
+NO_FEATURES = ("weight", "time", "order", "entity", "id")
 
 
 @dataclass(frozen=True)

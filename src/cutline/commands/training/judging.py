@@ -141,4 +141,6 @@ def _findings(trained: Trained, importance: Importance | None) -> tuple[list[Fin
 
 def _origin(trained: Trained, origin: Origin) -> Origin:
     table = trained.given.table
-    return replace(origin, name=table.name, encoding=table.encoding, dropped=trained.given.dropped)
+    return replace(
+        origin, name=table.name, encoding=table.encoding, dropped=trained.given.dropped, labels=table.joined
+    )

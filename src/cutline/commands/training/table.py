@@ -15,7 +15,7 @@ from cutline.data.features import with_parsed_numbers
 from cutline.data.gaps import complete_rows
 from cutline.data.large.sizes import STREAM_ABOVE, are_large
 from cutline.data.opening import open_table
-from cutline.data.roles import Data, Reading, Roles, numeric_costs
+from cutline.data.roles import Data, Reading, Roles, group_roles, numeric_costs
 from cutline.data.table import Table
 
 MOST_CLASSES = 50
@@ -44,7 +44,8 @@ def read_labelled(data: Data, roles: Roles, reading: Reading) -> Labelled:
         raise InputError("train.error.too_large", most=STREAM_ABOVE)
     costs = numeric_costs(roles)
     wanted = {role: getattr(roles, role) for role in ROLES if role not in costs}
-    table = open_table(data, wanted | {f"by {name}": name for name in roles.by}, reading)
+    table = open_table(data, wanted | group_roles(roles.by, roles.by_values), reading)
+    roles = replace(roles, by=tuple(map(table.group_column, roles.by)), by_values={})
     if len(table) * len(table.columns) > STREAM_ABOVE:
         raise InputError("train.error.too_large", most=STREAM_ABOVE)
     if "label" not in table.roles:

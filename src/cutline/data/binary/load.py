@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from cutline.core.errors import InputError
 from cutline.data.binary.sources import COLUMN_ROLES, InBatches, InMemory, Rules
-from cutline.data.roles import Column, Data, Reading, Roles, numeric_costs
+from cutline.data.roles import Column, Data, Reading, Roles, group_roles, numeric_costs
 from cutline.data.source import Source
 from cutline.data.tables import OneTable, Tables, open_in_memory, open_tables
 
@@ -35,7 +35,7 @@ def columns_wanted(roles: Roles) -> tuple[dict[str, Column], dict[str, str]]:
     numeric = numeric_costs(roles)
     wanted = {role: getattr(roles, role) for role in COLUMN_ROLES if role not in numeric}
     optional = {role: cost for role in numeric if isinstance(cost := getattr(roles, role), str)}
-    return wanted | {f"by {name}": name for name in roles.by}, optional
+    return wanted | group_roles(roles.by, roles.by_values), optional
 
 
 def fixed_costs(roles: Roles, columns: Mapping[str, str]) -> dict[str, float]:

@@ -19,7 +19,7 @@ from cutline.data.source import Batch, Source
 from cutline.data.table import Table
 
 ROWS_PER_CELL = 100_000
-_NOT_SEARCHED = ("label", "score", "predicted", "weight", "time", "entity")
+_NOT_SEARCHED = ("label", "score", "predicted", "weight", "time", "entity", "id")
 _GOLDEN = np.uint32(0x9E3779B9)  # its multiples spread evenly, also along any period of the rows
 _BLOCK = 1 << 16  # small enough for every step to run in the cache
 

@@ -62,6 +62,7 @@ class _Census(Summed):
             encoding=table.encoding,
             dropped=self.dropped,
             fingerprint=str(self.fingerprint),
+            labels=table.joined,
         )
 
 

@@ -69,7 +69,10 @@ def validate(
         fp_cost=numbers.get("fp_cost", costs.get("fp_cost")),
         fn_cost=numbers.get("fn_cost", costs.get("fn_cost")),
         tier=numbers.get("tier"),
-        groups={table.resolve(name): table.levels(name) for name in roles.by},
+        groups={
+            name if name in roles.by_values else table.resolve(name): table.levels(table.group_column(name))
+            for name in roles.by
+        },
     )
     valid = Validated(cases if kept is None else cases[kept], classes, kept, dropped)
     if kept is not None and not table.whole:

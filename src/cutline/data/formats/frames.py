@@ -1,6 +1,6 @@
 """Data that is already in memory. pandas and Arrow are recognised without being imported."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -51,16 +51,26 @@ def _columns(data: Data) -> tuple[list[Any], list[Column]]:
     if isinstance(data, Sequence) and all(isinstance(row, Mapping) for row in data):
         header = list(dict.fromkeys(name for row in data for name in row))
         return header, [[row.get(name) for row in data] for name in header]
-    if isinstance(data, Sequence) and all(isinstance(row, list | tuple) for row in data):
+    if isinstance(data, Sequence) and all(map(_is_row, data)):
         if len({len(row) for row in data}) > 1:
             raise InputError("data.memory.ragged")
-        return list(getattr(data[0], "_fields", range(len(data[0])))), list(zip(*data, strict=True))
+        return list(_field_names(data[0])), list(zip(*data, strict=True))
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
         frame = data.collect() if isinstance(data, pl.LazyFrame) else data
         return frame.columns, frame.get_columns()
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
         return _columns(pl.DataFrame(data))
     raise InputError("data.memory.unknown", kind=type(data).__name__)
+
+
+def _is_row(value: object) -> bool:
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes)
+
+
+def _field_names(row: Any) -> Iterable[Any]:
+    """Named tuples and the rows of SQLAlchemy, Spark and sqlite3 know their columns."""
+    names: Iterable[Any] | None = getattr(row, "_fields", None) or getattr(row, "__fields__", None)
+    return names or (row.keys() if hasattr(row, "keys") else range(len(row)))
 
 
 def to_series(name: str, values: Column) -> pl.Series:
@@ -77,7 +87,10 @@ def to_series(name: str, values: Column) -> pl.Series:
         return _from_numpy(name, np.asarray(values))
     if isinstance(values, str | bytes | set | Mapping) or not isinstance(values, Collection):
         raise InputError("data.memory.not_column", name=name, kind=type(values).__name__)
-    return _from_objects(name, list(values))
+    cells = list(values)
+    if cells and all(_is_row(cell) and len(cell) == 1 for cell in cells):  # the rows of a query of one column
+        cells = [cell[0] for cell in cells]
+    return _from_objects(name, cells)
 
 
 def _from_numpy(name: str, array: Any) -> pl.Series:
@@ -106,13 +119,15 @@ def _from_numpy(name: str, array: Any) -> pl.Series:
 
 
 def _from_pandas(name: str, column: Any) -> pl.Series:
+    """A Series, an Index, or the array behind one."""
+    array = getattr(column, "array", column)
     if getattr(column.dtype, "tz", None):
         return _from_numpy(name, column.to_numpy("datetime64[us]"))
-    if hasattr(column.array, "__arrow_array__") and getattr(column.dtype, "storage", "") == "pyarrow":
-        return pl.Series(name, column.array.__arrow_array__())
+    if hasattr(array, "__arrow_array__") and getattr(column.dtype, "storage", "") == "pyarrow":
+        return pl.Series(name, array.__arrow_array__())
     if column.dtype.name == "category":
-        codes = pl.Series(column.array.codes)
-        return _from_pandas(name, column.array.categories).gather(codes.set(codes < 0, None))
+        codes = pl.Series(array.codes)
+        return _from_pandas(name, array.categories).gather(codes.set(codes < 0, None))
     if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
         return _from_numpy(name, column.to_numpy())
     if column.dtype.kind in "biuf" and hasattr(column.dtype, "numpy_dtype"):

@@ -15,6 +15,7 @@ from cutline.core.errors import InputError
 from cutline.data.cells.categories import parse_ids
 from cutline.data.cells.whole import Question, UnknownError, Whole
 from cutline.data.headers import Request, describe
+from cutline.data.joining import LabelFile, LabelIndex
 from cutline.data.refusal import BadRows, RowError
 from cutline.data.source import Summary
 from cutline.data.table import Table
@@ -39,11 +40,13 @@ class Task:
     summarise: Callable[[Table], Any]
     whole: Whole
     language: str
+    labels: LabelIndex | None = None
 
     def __call__(self, table: Table) -> Outcome:
         whole = replace(self.whole)
         try:
             with speaking(self.language):
+                table = self.labels.join(table) if self.labels else table
                 return Outcome(len(table), self.summarise(replace(table, whole=whole)))
         except UnknownError as unknown:
             return Outcome(question=unknown.args[0])
@@ -75,12 +78,23 @@ class Batches(ABC):
         summary: Summary = self._fold(summarise, columns, self.head.roles.get("entity"))
         return summary
 
+    def join(self, labels: Table, role: str) -> "Batches":
+        """From here on, each batch gets its labels as it passes."""
+        file = LabelFile(labels, role, self.head)
+        index = file.checked(self._fold(file.index.count_matches, [file.index.id_column], None))
+        self.head, self._narrow = index.join(self.head), list(dict.fromkeys([*self._narrow, index.column]))
+        self._whole = Whole(self.head.frame)
+        return self
+
     def _learn(self, clue: Callable[..., Any], column: str) -> None:
         """Gathers a clue in a pass over its column alone."""
         self._whole.answers[clue, column] = self._fold(partial(clue, name=column), [column], None)
 
     def _fold(self, summarise: Callable[[Table], Any], columns: list[str], entity: str | None) -> Any:
-        task = Task(summarise, self._whole, current_language())
+        index = self.head.labels if self.head.labels and self.head.labels.column in columns else None
+        if index:
+            columns = [name for name in dict.fromkeys([*columns, index.id_column]) if name != index.column]
+        task = Task(summarise, self._whole, current_language(), index)
         head = replace(self.head, frame=self.head.frame.select(pl.selectors.by_name(columns)))
         # Most questions come up in the first rows already, which spares starting a pass in vain.
         while question := task(head).question or (outcome := self._run(task, columns, entity)).question:

@@ -12,7 +12,7 @@ from cutline.core.cases import Cases
 from cutline.core.labels import Classes
 from cutline.data.binary.labels import Labels
 from cutline.data.binary.validation import validate
-from cutline.data.live.late_labels import LabelIndex, read_labels
+from cutline.data.live.late_labels import read_labels
 from cutline.data.live.periods import Every, rows_by_period
 from cutline.data.roles import Roles
 from cutline.data.source import Summary
@@ -47,7 +47,6 @@ class LiveBatch:
     periods: dict[str, LiveRows]
     kept: Bools | None  # which of the table's rows these are, unless all
     dropped: int
-    matches: Ints | None  # how many rows each label of a second file went to
 
 
 @dataclass(frozen=True)
@@ -58,13 +57,12 @@ class LiveRules:
     roles: Roles
     costs: Mapping[str, float]
     classes: Classes
-    labels: LabelIndex | None
     rank: Rank
     threshold: float
     every: Every
 
     def batch(self, table: Table) -> LiveBatch:
-        positive, known, matches = self._labels(table)
+        positive, known = self._labels(table)
         table, labels = replace(table, roles=self.columns), Labels(positive, self.classes)
         valid = validate(table, self.roles, self.costs, one_class_ok=True, labels=labels)
         cases = replace(valid.cases, score=self.rank(valid.cases))
@@ -76,15 +74,12 @@ class LiveRules:
             rows_by_period(cases.time, self.every),
         )
         periods = {start: rows[place] for start, place in places.items()}
-        return LiveBatch(rows, places, periods, valid.kept, valid.dropped, matches)
+        return LiveBatch(rows, places, periods, valid.kept, valid.dropped)
 
-    def _labels(self, table: Table) -> tuple[Bools, Bools, Ints | None]:
-        if self.labels:
-            positive, known, places = self.labels.look_up(table.ids(self.columns["id"]))
-            return positive, known, np.bincount(places, minlength=len(self.labels.ids)).astype(np.int32)
+    def _labels(self, table: Table) -> tuple[Bools, Bools]:
         if "label" in self.columns:
-            return *read_labels(table, self.columns["label"], self.classes), None
-        return np.zeros(len(table), np.bool_), np.zeros(len(table), np.bool_), None
+            return read_labels(table, self.columns["label"], self.classes)
+        return np.zeros(len(table), np.bool_), np.zeros(len(table), np.bool_)
 
 
 class Live:

@@ -12,7 +12,7 @@ from cutline.core.class_cases import ClassCases, class_key
 from cutline.core.errors import InputError
 from cutline.data.headers import describe, fitting
 from cutline.data.multiclass.validation import ClassBatch, ClassRules, some
-from cutline.data.roles import Column, Data, Reading, Roles
+from cutline.data.roles import Column, Data, Reading, Roles, group_roles
 from cutline.data.source import Batch, Origin, Source, Summary
 from cutline.data.table import Table
 from cutline.data.tables import OneTable, Tables, open_tables
@@ -32,7 +32,7 @@ class ClassSource:
         """Complete once the rows have been folded."""
         head, columns = self._tables.head, self._rules.columns
         named = {role: name for role, name in columns.items() if role in _ROLES and name not in head.unnamed}
-        return Origin(head.name, named, encoding=head.encoding, dropped=self._dropped)
+        return Origin(head.name, named, encoding=head.encoding, dropped=self._dropped, labels=head.joined)
 
     @property
     def has_predictions(self) -> bool:
@@ -111,7 +111,7 @@ def load_classes(
         raise InputError("data.column.no_label")
     if roles.predicted is None and not scores:
         raise InputError("multiclass.error.no_model")
-    wanted = {role: getattr(roles, role) for role in _ROLES} | {f"by {name}": name for name in roles.by}
+    wanted = {role: getattr(roles, role) for role in _ROLES} | group_roles(roles.by, roles.by_values)
     if len(scores) == 1 and "*" in (pattern := next(iter(scores))):
         tables = open_tables(data, wanted, reading, optional=[pattern])
         columns = tables.head.roles | {f"score {name}": name for name in _matches(tables, pattern)}

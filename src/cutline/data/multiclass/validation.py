@@ -61,7 +61,7 @@ class ClassRules:
             weight=None if weight is None else weight[rows],
             entity=table.ids(table.roles["entity"])[rows] if "entity" in table.roles else None,
             weights_are_counts=self.weights_are_counts,
-            groups={name: table.levels(name)[rows] for name in self.by},
+            groups={name: table.levels(table.group_column(name))[rows] for name in self.by},
         )
         return ClassBatch(cases, table if kept is None else table[kept], dropped)
 

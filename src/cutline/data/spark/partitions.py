@@ -52,7 +52,9 @@ class Partitions(Batches):
     def _run(self, task: Task, columns: list[str], entity: str | None) -> Outcome:
         size = batch_rows(self.head.frame.select(pl.selectors.by_name(columns)).schema)
         reader = _Reader(
-            replace(self.head, frame=pl.DataFrame()), columns, self._starts + int(self.head.row_numbers[0])
+            replace(self.head, frame=pl.DataFrame(), labels=None),
+            columns,
+            self._starts + int(self.head.row_numbers[0]),
         )
         aliases = [self._aliases[name] for name in columns]
         rows = self._frame.select(*aliases, functions.monotonically_increasing_id().alias("id"))

@@ -74,6 +74,10 @@ def scope_words(scope: Sequence[Mapping[str, Any]], say: Voice) -> str:
 def reading_notes(origin: Origin, say: Voice) -> list[str]:
     """What was done in reading that the user might not expect."""
     notes = [say("gate.read.encoding", encoding=origin.encoding)] if origin.encoding else []
+    if origin.labels and origin.labels.name:
+        notes.append(say("gate.read.labels", name=origin.labels.name))
+    if origin.labels and origin.labels.unknown:
+        notes.append(say("gate.read.unmatched", count=origin.labels.unknown))
     return notes + ([say("gate.read.dropped", rows=origin.dropped)] if origin.dropped else [])
 
 
