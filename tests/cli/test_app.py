@@ -98,7 +98,7 @@ def test_every_help_has_an_example(run, name, lang):
 @pytest.mark.parametrize("lang", ["en", "zh"])
 def test_init_writes_a_policy_that_works_and_never_overwrites(run, lang):
     assert run(f"init --lang {lang}")[0] == 0
-    assert json.loads(run(f"{CHECK} --policy policy.toml --json")[1])["verdict"] is None
+    assert run(f"{CHECK} --policy policy.toml")[0] == 2
     policy = Path("policy.toml")
     policy.write_text(policy.read_text("utf-8").replace("# recall = {", "recall = {"), "utf-8")
     assert json.loads(run(f"{CHECK} --policy policy.toml --json")[1])["verdict"]

@@ -207,16 +207,16 @@ def test_matrices_add_up_by_name():
         ({"score": ["cat", "cat"]}, "name the same class"),
         ({"score": np.ones((3, 2))}, "order is never guessed"),
         ({}, "Give --predicted"),
-        ({"predicted": "y", "class_weight": ["dgo=2"]}, 'There is no class "dgo"'),
-        ({"predicted": "y", "class_cost": ["cat=2"]}, "as in cat:dog=10"),
-        ({"predicted": "y", "require": ["log_loss=0.5"]}, "log_loss needs probabilities"),
-        ({"predicted": "y", "fp_cost": 1, "fn_cost": 2}, "threshold of one class"),
-        ({"predicted": "y", "policy": {"margin": {"f1": 0}}}, r"cannot judge the policy's \[margin\]"),
+        ({"predicted": "guess", "class_weight": ["dgo=2"]}, 'There is no class "dgo"'),
+        ({"predicted": "guess", "class_cost": ["cat=2"]}, "as in cat:dog=10"),
+        ({"predicted": "guess", "require": ["log_loss=0.5"]}, "log_loss needs probabilities"),
+        ({"predicted": "guess", "fp_cost": 1, "fn_cost": 2}, "threshold of one class"),
+        ({"predicted": "guess", "policy": {"margin": {"f1": 0}}}, r"cannot judge the policy's \[margin\]"),
     ],
 )
 def test_bad_input(tmp_path, options, message):
     path = tmp_path / "pets.csv"
-    path.write_text("y,typo,cat,dog\ncat,cat,0.9,0.1\ndog,dgo,0.2,0.8\ndog,dog,0.3,\n")
+    path.write_text("y,guess,typo,cat,dog\ncat,cat,cat,0.9,0.1\ndog,cat,dgo,0.2,0.8\ndog,dog,dog,0.3,\n")
     with pytest.raises(InputError, match=message):
         cutline.multiclass(path, label="y", **options)
 

@@ -36,13 +36,17 @@ def table(values, **reading):
         ("1.5万元", 15000),
         (" 1e-9 ", 1e-9),
         ("1,5E-03", 0.0015),
+        ("True", 1),
+        ("FALSE", 0),
     ],
 )
 def test_numbers(text, number):
-    np.testing.assert_array_equal(table([text, "NA", " ", None]).numbers("x"), [number] + [np.nan] * 3)
+    np.testing.assert_array_equal(
+        table([text, "NA", " ", "#DIV/0!", ".a", None]).numbers("x"), [number] + [np.nan] * 5
+    )
 
 
-@pytest.mark.parametrize("text", ["about 5", "1,23,4", "1.2.3", "5 6", "$", "12-5", "0x10", "5%%", "#DIV/0!"])
+@pytest.mark.parametrize("text", ["about 5", "1,23,4", "1.2.3", "5 6", "$", "12-5", "0x10", "5%%", "#5"])
 def test_text_is_no_number(text):
     with pytest.raises(InputError, match=r"row 2 .* is not a number \(and 1 more row\)"):
         table(["0.5", text, text]).numbers("x")

@@ -8,9 +8,17 @@ from typing import Any, Union, get_args, get_origin
 import click
 
 from cutline.commands.command import choices
+from cutline.core.decimals import parse_number
 
 PYTHON_ONLY = ("model", "features")
 FLAGS = {"output": ("-o", "--output"), "k": ("-k", "--k")}
+
+
+def _number(text: str) -> Any:
+    try:
+        return parse_number(text)
+    except ValueError:
+        return click.FLOAT(text)  # which raises Click's own error
 
 
 def parameters_of(function: Callable[..., Any]) -> list[click.Parameter]:
@@ -35,5 +43,7 @@ def _for_click(parameter: Parameter) -> click.Parameter:
     items = [get_args(part)[0] for part in parts if get_origin(part) is Sequence]
     kind = (items or parts)[0]
     allowed = choices(annotation)
-    parse = click.Choice(allowed, case_sensitive=False) if allowed else kind if kind in (int, float) else str
+    parse = (
+        click.Choice(allowed, case_sensitive=False) if allowed else {int: int, float: _number}.get(kind, str)
+    )
     return click.Option(flags, type=parse, multiple=bool(items), required=required)

@@ -11,13 +11,13 @@ from cutline.analysis.multiclass.judging import assess
 from cutline.analysis.multiclass.result import MulticlassResult
 from cutline.commands.command import command
 from cutline.commands.inputs.binary import checked_threshold, named_by_role
-from cutline.commands.inputs.policy import policy_of
+from cutline.commands.inputs.policy import partial_policy, policy_of
 from cutline.commands.inputs.several import Scores, refuse_unused, score_columns
-from cutline.commands.options import GateOptions, groups_of, listed, reading_of
+from cutline.commands.options import GateOptions, by_name, groups_of, listed, reading_of
 from cutline.commands.report import Report
+from cutline.core.decimals import parse_number
 from cutline.core.errors import InputError
-from cutline.core.policy import Classes, Policy
-from cutline.core.records import from_plain, to_plain
+from cutline.core.policy import Policy
 from cutline.data.multiclass.source import load_classes
 from cutline.data.opening import is_name
 from cutline.data.roles import Column, Data, Roles
@@ -104,18 +104,18 @@ def _with_classes(policy: Policy, weights: Any, costs: Any) -> Policy:
             actual, predicted = pair.split(":")
             costs.setdefault(actual, {})[predicted] = cost
     plain = {"weights": weights if isinstance(weights, Mapping) else _numbers(weights, "class_weight")}
-    extra = from_plain(Classes, to_plain(plain | {"cost": costs}), Voice()("policy.options"))
+    extra = partial_policy({"classes": plain | {"cost": costs}}, Voice()("policy.options")).classes
     own = policy.classes
     prices = {name: own.cost.get(name, {}) | extra.cost.get(name, {}) for name in own.cost | extra.cost}
     return replace(policy, classes=replace(own, weights=own.weights | extra.weights, cost=prices))
 
 
 def _numbers(written: Any, option: str) -> dict[str, float]:
-    numbers = {}
+    numbers = []
     for text in listed(written):
         try:
             name, number = str(text).rsplit("=", 1)
-            numbers[name] = float(number)
+            numbers.append((name, parse_number(number)))
         except ValueError:
             raise InputError(f"multiclass.error.bad_{option}", text=text) from None
-    return numbers
+    return by_name(numbers, Voice()("policy.options"))

@@ -1,17 +1,19 @@
 """Options that several commands share, so that the same thing has the same name everywhere."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
 
 import numpy as np
 
 from cutline.core.errors import InputError
+from cutline.core.labels import fold
 from cutline.data.roles import Column, Data, LabelSource, Reading
 from cutline.language.catalog import LANGUAGES
 
 PathLike: TypeAlias = str | os.PathLike[str]
+Value = TypeVar("Value")
 
 
 class OutputOptions(TypedDict, total=False):
@@ -24,6 +26,7 @@ class ReadingOptions(OutputOptions, total=False):
     sheet: str | None
     decimal: Literal["point", "comma"] | None
     date_order: Literal["dmy", "mdy"] | None
+    missing: Sequence[str] | str | None
     drop_missing: bool
     no_header: bool
     labels: Data
@@ -72,6 +75,7 @@ def reading_of(options: Mapping[str, Any]) -> Reading:
     if (labels is None) != (key is None) or not isinstance(key, str | int | None):
         raise InputError("data.join.labels_and_id")
     given["labels"] = None if key is None else LabelSource(labels, str(key))
+    given["missing"] = tuple(map(str, listed(options.get("missing"))))
     return Reading(**given)
 
 
@@ -99,6 +103,16 @@ def checked_language(lang: Any) -> str | None:
     if lang is not None and str(lang)[:2].lower() not in LANGUAGES:
         raise InputError("command.language", lang=lang, known=LANGUAGES)
     return None if lang is None else str(lang)[:2].lower()
+
+
+def by_name(pairs: Iterable[tuple[str, Value]], source: str) -> dict[str, Value]:
+    """Refuses a name that comes twice, in any letter case: one of its values would be lost."""
+    table: dict[str, Value] = {}
+    for name, value in pairs:
+        if fold(name) in map(fold, table):
+            raise InputError("record.twice", source=source, key=name.strip())
+        table[name] = value
+    return table
 
 
 def listed(value: Any) -> list[Any]:

@@ -1,6 +1,6 @@
 """Validated rows of a binary problem, as plain arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Self
 
@@ -15,9 +15,10 @@ class Levels:
 
     codes: Ints
     names: tuple[str, ...]
+    merges_case: bool = False  # whether some level is written in several letter cases
 
     def __getitem__(self, rows: Bools | Ints | slice) -> "Levels":
-        return Levels(self.codes[rows], self.names)
+        return Levels(self.codes[rows], self.names, self.merges_case)
 
     def members(self) -> Iterator[tuple[str | None, Ints]]:
         """Each value that occurs, `None` for missing, with the positions of its rows."""
@@ -25,6 +26,10 @@ class Levels:
         sizes = np.bincount(self.codes + 1, minlength=len(self.names) + 1)
         parts = np.split(np.argsort(narrow, kind="stable"), np.cumsum(sizes)[:-1])
         return ((name, rows) for name, rows in zip((None, *self.names), parts, strict=True) if len(rows))
+
+
+def merging_case(columns: Mapping[str, Levels]) -> list[str]:
+    return [name for name, levels in columns.items() if levels.merges_case]
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from string import ascii_lowercase, punctuation
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,19 @@ from cutline.core.errors import InputError
 from cutline.core.formula_guard import without_guard
 from cutline.language.catalog import Voice
 
-YES = frozenset({"1", "true", "t", "yes", "y", "是"})
-NO = frozenset({"0", "-1", "false", "f", "no", "n", "否"})
-# What programs write for a missing value. "none" and "-" are left out: they also name real classes.
-MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"})
+YES = frozenset({"1", "true", "t", "yes", "y", "是", "positive", "pos", "阳性", "陽性", "正例", "正样本"})
+NO = frozenset(
+    {"0", "-1", "false", "f", "no", "n", "否", "negative", "neg", "阴性", "陰性", "负例", "负样本"}
+)
+_CELL_ERRORS = (
+    *("#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#spill!", "#calc!"),
+    *("#nv", "#wert!", "#zahl!", "#bezug!", "#valeur!", "#nombre!", "#n/d", "#¡div/0!", "#¡valor!"),
+)
+# What programs write for a missing value, in a column of any kind.
+NULLS = frozenset({"", "n/a", "<na>", "nan", "nat", "null", "(null)", "[null]", "\\n", *_CELL_ERRORS})
+MISSING = NULLS | {"na"}  # except in categories, where it may be North America
+PLACEHOLDERS = frozenset({".", "?", "._", *(f".{letter}" for letter in ascii_lowercase)})  # SAS, Stata, Weka
+NO_VALUE = MISSING | PLACEHOLDERS | {"none", "-", "--", "–", "—"}  # missing among numbers and times
 INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"
 
 AS_DIGIT = {"true": "1", "false": "0"}
@@ -33,12 +43,43 @@ def fold(value: object) -> str:
 
     Nor does the apostrophe that writing a CSV file puts before `=x`.
     """
+    text = spelling(value).casefold()
+    whole = _WHOLE.fullmatch(text)
+    return text if not whole else "0" if whole[1] == "-0" else whole[1]
+
+
+def spelling(value: object) -> str:
+    """The text in plain characters and without stray spaces. Letter case is kept."""
     text = without_guard(str(value))
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
-    text = " ".join(text.casefold().split())
-    whole = _WHOLE.fullmatch(text)
-    return text if not whole else "0" if whole[1] == "-0" else whole[1]
+    return " ".join(text.split())
+
+
+def case_variants(values: Collection[object]) -> dict[str, set[str]]:
+    """The spellings of each folded name that one column writes in several letter cases."""
+    found = defaultdict(set)
+    for value in values:
+        found[fold(value)].add(spelling(value))
+    if found.keys() <= YES | NO | NO_VALUE:
+        return {}
+    cased = {key: {one for one in found[key] if one.casefold() == key} for key in found.keys() - NO_VALUE}
+    return {key: spellings for key, spellings in cased.items() if len(spellings) > 1}
+
+
+def are_codes(variants: Collection[str]) -> bool:
+    """Whether letter case tells them apart, as in `a` and `A`, `AAA` and `Aaa`, or `xYz` and `XyZ`."""
+    letters = set(filter(str.isalpha, "".join(variants).casefold()))
+    irregular = [
+        one for one in variants if one not in (one.lower(), one.upper(), one.title(), one.capitalize())
+    ]
+    return len(letters) == 1 or len(irregular) > 1
+
+
+def missing_labels(keys: Collection[str]) -> frozenset[str]:
+    """The folded names that are no class. `.` and `?` are classes only among other marks, such as `,`."""
+    marks = (key for key in set(keys) - NO_VALUE if key[0] in punctuation and not key[1:2].isdigit())
+    return MISSING if any(marks) else MISSING | PLACEHOLDERS
 
 
 @dataclass(frozen=True)
@@ -101,9 +142,11 @@ def binary_labels(values: ArrayLike, positive: object = None) -> Bools:
     spellings, codes = two_values(labels) or _distinct(labels)
     keys = ["" if value is None else fold(value) for value in spellings]
     place = Voice()("data.place.given", role="label")
-    missing = np.array([key in MISSING for key in keys])
+    missing = np.isin(keys, list(missing_labels(keys)))
     if missing.any():
         raise InputError("data.label.missing", place=place, position=int(missing[codes].argmax()))
+    for variants in filter(are_codes, case_variants(spellings).values()):
+        raise InputError("data.label.case", place=place, names=sorted(variants))
     names = dict(zip(keys, (str(value).strip() for value in spellings), strict=True))
     counts: Counter[str] = Counter()
     for key, rows in zip(keys, np.bincount(codes).tolist(), strict=True):

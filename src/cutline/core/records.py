@@ -79,7 +79,11 @@ def _build_record(kind: Any, value: Any, source: str, path: tuple[str, ...]) -> 
             raise _mismatch(dict, value, source, path)
         value = {kind.shorthand: value}
     known = {item.name: item for item in fields(kind)}
-    given = {str(key).strip().lower(): item for key, item in value.items()}
+    given = {}
+    for written, item in value.items():
+        if (name := str(written).strip().lower()) in given:
+            raise InputError("record.twice", source=source, key=".".join((*path, name)))
+        given[name] = item
     for name in sorted(given.keys() - known.keys()):
         key, hint = ".".join((*path, name)), did_you_mean(name, known)
         raise InputError("record.unknown_key", source=source, key=key, hint=hint, known=list(known))

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from cutline.core.arrays import Bools, Floats, Ints, order_by_key
-from cutline.core.cases import Levels
+from cutline.core.cases import Levels, merging_case
 from cutline.core.errors import InputError
 from cutline.core.lists import Lists
 from cutline.data.cells.categories import parse_ids, separate_missing
@@ -75,7 +75,8 @@ def load_lists(
     groups = {name: _query_levels(table, table.group_column(name), pairs, queries) for name in roles.by}
     lists = replace(lists, groups=groups)
     truth_origin = None if truth_table is None else _origin(truth_table, len(judged.query))
-    return lists, _origin(table, len(lists.gain)), truth_origin
+    origin = replace(_origin(table, len(lists.gain)), merged_case=tuple(merging_case(lists.groups)))
+    return lists, origin, truth_origin
 
 
 def _open_truth(truth: Data, roles: ListRoles, run: Table, reading: Reading) -> Table:
@@ -179,7 +180,7 @@ def _query_levels(table: Table, name: str, pairs: _Pairs, queries: pl.Series) ->
     if differs.any():
         which = shorten(table.column(table.roles["query"])[int(differs.argmax())])
         table.refuse(name, differs, "rank.error.varies", query=which)
-    return Levels(codes(queries), levels.names)
+    return replace(levels, codes=codes(queries))
 
 
 def _starts(query: Ints) -> Ints:

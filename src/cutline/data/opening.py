@@ -14,7 +14,7 @@ from cutline.data.formats.frames import check_indexes, check_lengths, read_frame
 from cutline.data.formats.paths import read_paths
 from cutline.data.headers import Request, describe
 from cutline.data.joining import LabelFile
-from cutline.data.roles import Column, Data, Reading
+from cutline.data.roles import Column, Data, Reading, check_roles
 from cutline.data.table import Table
 
 Opened = TypeVar("Opened")
@@ -54,6 +54,10 @@ def open_table(
         return with_labels(read, _join, roles, reading)
     names = {role: str(column) for role, column in roles.items() if is_name(column)}
     arrays = {role: column for role, column in roles.items() if column is not None and role not in names}
+    if "label" in arrays and any(
+        role.startswith("score") and one is arrays["label"] for role, one in arrays.items()
+    ):
+        raise InputError("data.column.two_roles", name="label", one="label", other="score")
     titles = {
         role: name for role, array in arrays.items() if isinstance(name := getattr(array, "name", 0), str)
     }
@@ -70,6 +74,8 @@ def open_table(
     table = replace(table, reading=reading, roles={role: table.resolve(name) for role, name in names.items()})
     check_indexes({"data": data, **arrays})
     table = _attach(table, {role: to_series(role, array) for role, array in arrays.items()}, titles)
+    if isinstance(wanted, Mapping):
+        check_roles(table.roles)
     if not len(table):
         raise InputError("data.file.no_rows", source=describe(table.name))
     return table

@@ -6,12 +6,23 @@ from dataclasses import dataclass, field, replace
 from numbers import Number
 from typing import Any, Literal, TypeAlias
 
+from cutline.core.decimals import parse_number
+from cutline.core.errors import InputError
+
 # A path, a glob, "-" for standard input, a data frame, a dict of columns, or None with arrays for roles.
 Data: TypeAlias = Any
 # A column's name, or its values.
 Column: TypeAlias = Any
 
 COSTS = ("fp_cost", "fn_cost")
+# The roles that cannot share a column. Others can: an amount may be the score, a cost and the tier.
+_EXCLUSIVE = {
+    "label": ("score", "predicted", "weight", "time", "entity", "id"),
+    "predicted": ("score", "weight", "time", "entity", "id"),
+    "relevance": ("score", "query", "item"),
+    "query": ("score", "item"),
+    "weight": ("time", "entity", "id"),
+}
 
 
 @dataclass(frozen=True)
@@ -48,6 +59,7 @@ class Reading:
     sheet: str | None = None
     decimal: Literal["point", "comma"] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
+    missing: tuple[str, ...] = ()  # more spellings of a missing value
     drop_missing: bool = False
     spark: str | None = None
     no_header: bool = False
@@ -62,6 +74,15 @@ def group_roles(by: Iterable[str], values: Mapping[str, Column]) -> dict[str, Co
     return {f"by {name}": values.get(name, name) for name in by}
 
 
+def check_roles(columns: Mapping[str, str]) -> None:
+    """Refuses one column in two roles, such as a label that is its own score."""
+    for role in _EXCLUSIVE:
+        for other, column in columns.items():
+            part = other.partition(" ")[0]
+            if column == columns.get(role) and part in _EXCLUSIVE[role]:
+                raise InputError("data.column.two_roles", name=column, one=role, other=part)
+
+
 def numeric_costs(roles: Roles) -> dict[str, float]:
     """The costs that are given as a number, or as text that spells one."""
     costs = {}
@@ -69,5 +90,5 @@ def numeric_costs(roles: Roles) -> dict[str, float]:
         given: Any = getattr(roles, role)
         if isinstance(given, str | Number):
             with suppress(ValueError):
-                costs[role] = float(given)  # type: ignore[arg-type]
+                costs[role] = parse_number(given) if isinstance(given, str) else float(given)  # type: ignore[arg-type]
     return costs

@@ -39,6 +39,7 @@ class Origin:
     dropped: int = 0  # rows left out for a missing value
     fingerprint: str = ""  # of labels and scores, whatever the format, row order or batches
     labels: Joined | None = None  # where they came from a second table
+    merged_case: tuple[str, ...] = ()  # the columns that write a class or group in several letter cases
 
 
 @dataclass(frozen=True)

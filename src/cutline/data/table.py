@@ -11,10 +11,17 @@ import polars as pl
 from cutline.core.arrays import Bools, Floats, Ints, Times
 from cutline.core.cases import Levels
 from cutline.core.errors import InputError
-from cutline.core.labels import MISSING, fold
+from cutline.core.labels import case_variants, fold
 from cutline.data import headers
 from cutline.data.cells import clues, numbers, times
-from cutline.data.cells.categories import as_text, count_values, parse_ids, parse_levels, separate_missing
+from cutline.data.cells.categories import (
+    as_text,
+    blanked,
+    count_values,
+    parse_ids,
+    parse_levels,
+    separate_missing,
+)
 from cutline.data.cells.numbers import Mark
 from cutline.data.cells.whole import HEAD_ROWS, Whole
 from cutline.data.refusal import BadRows, RowError
@@ -87,8 +94,8 @@ class Table:
         return name if name in self.frame else headers.resolve(name, self.columns, self.name)
 
     def column(self, name: str) -> pl.Series:
-        """The cells as they were read, without the name: Polars takes one such as `*` for a pattern."""
-        return self.frame[self.resolve(name)].alias("")
+        """The cells as they were read, null where `--missing` says so."""
+        return self._cells(self.frame, name)
 
     def missing(self, name: str) -> Bools:
         """Blank cells, NaN, and words such as `NA`."""
@@ -103,7 +110,7 @@ class Table:
         """Float32 stays float32, and all else becomes float64. Missing is NaN."""
         column = self.column(name)
         if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
-            return (column if column.dtype == pl.Float32 else column.cast(pl.Float64)).to_numpy()
+            return numbers.as_floats(column).to_numpy()
         text = as_text(column)
         mark = self.reading.decimal or self._decimal_mark(name, text)
         parsed, unread = numbers.parse_numbers(text, mark)
@@ -136,12 +143,21 @@ class Table:
         return parsed.to_numpy()
 
     def levels(self, name: str) -> Levels:
-        """Only a blank is missing, since `NA` may be North America."""
-        return self._levels(name, frozenset({""}))
+        """Blanks and words such as `NULL` are missing. `NA` is not, since it may be North America."""
+        return self._levels(name, labels=False)
 
     def classes(self, name: str) -> Levels:
-        """The levels of a column of labels, where words such as `NA` are missing too."""
-        return self._levels(name, MISSING)
+        """The levels of a column of labels, where `NA`, `.` and `?` are missing too."""
+        levels = self._levels(name, labels=True)
+        keys = [fold(level) for level in levels.names]
+        if len(set(keys)) < len(keys):  # classes are matched to predictions and policies in any letter case
+            twins = next(iter(sorted(map(sorted, case_variants(levels.names).values()))))
+            raise InputError("data.label.case", place=self.place(name), names=twins)
+        if fold(self.resolve(name)) in keys:
+            titles = [one.str.strip_chars() == one.name for one in self.frame if one.dtype == pl.String]
+            count = sum((one.fill_null(False).to_numpy() for one in titles), np.zeros(len(self)))
+            self.refuse(name, count > max(self.frame.width / 2, 1), "data.cell.header")
+        return levels
 
     def value_counts(self, name: str) -> pl.DataFrame:
         """Each `value` and its `count` in the whole data. Batches list few more than `MOST_VALUES`."""
@@ -200,20 +216,25 @@ class Table:
     def _head(self) -> pl.DataFrame:
         return self.whole.head if self.whole else self.frame.head(HEAD_ROWS)
 
+    def _cells(self, frame: pl.DataFrame, name: str) -> pl.Series:
+        """Without the name: Polars takes one such as `*` for a pattern."""
+        column = frame[self.resolve(name)].alias("")
+        return blanked(column, self.reading.missing) if self.reading.missing else column
+
     def _leading(self, name: str) -> pl.Series:
-        first = clues.present(self._head[self.resolve(name)].alias(""))
+        first = clues.present(self._cells(self._head, name))
         return first if len(first) else self._clue(clues.Leading.of, name).cells
 
-    def _levels(self, name: str, missing: frozenset[str]) -> Levels:
+    def _levels(self, name: str, *, labels: bool) -> Levels:
         counts = self.value_counts(name)
         if not self.whole or len(counts) <= clues.MOST_VALUES:
-            return parse_levels(self.column(name), missing, counts)
-        own = parse_levels(self.column(name), missing)
+            return parse_levels(self.column(name), counts, labels=labels)
+        own = parse_levels(self.column(name), labels=labels)
         return Levels(own.codes, tuple(map(fold, own.names)))  # names on which all batches agree
 
     def _decimal_mark(self, name: str, text: pl.Series) -> Mark:
         """What the column's own values show or, where all are like 1.234, what the other columns show."""
-        head = as_text(self._head[self.resolve(name)].alias(""))
+        head = as_text(self._cells(self._head, name))
         if numbers.plainly_points(head):
             return "point"
         own = clues.Marks(numbers.votes(numbers.bare(head)), 0)

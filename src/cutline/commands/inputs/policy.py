@@ -3,13 +3,16 @@
 import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from cutline.commands.options import listed
+from cutline.commands.options import by_name, listed
+from cutline.core.decimals import parse_number
 from cutline.core.errors import InputError, did_you_mean
+from cutline.core.labels import fold
 from cutline.core.policy import Policy
 from cutline.core.records import from_plain, to_plain
 from cutline.data.formats.documents import read_text
@@ -22,21 +25,23 @@ SHORTCUTS = {
     "max_flagged_share": "flagged_share",
 }
 SETTINGS = ("confidence", "evidence", "optimize", "beta")
+NUMERIC = ("confidence", "require", "require_each", "margin", "cost", "classes", "tiers")
 COSTS = {"fp_cost": "false_positive", "fn_cost": "false_negative"}
 
 
 def policy_of(options: Mapping[str, Any]) -> Policy:
     given = {name: value for name, value in options.items() if value is not None}
     table: Any = given.get("policy", {})
-    source = Voice()("policy.source")
-    if not isinstance(table, Mapping):
+    source, from_options = Voice()("policy.source"), Voice()("policy.options")
+    is_file = not isinstance(table, Mapping)
+    if is_file:
         table, source = _read(Path(table)), Path(table).name
-    policy = from_plain(Policy, to_plain(table), source)
+    policy = written = partial_policy(table, source)
 
-    require = {metric: given[name] for name, metric in SHORTCUTS.items() if name in given}
+    require = [(metric, given[name]) for name, metric in SHORTCUTS.items() if name in given]
     shortcuts = {name: given[name] for name in SETTINGS if name in given}
-    shortcuts["require"] = require | requirement_lines(given.get("require"))
-    extra = from_plain(Policy, to_plain(shortcuts), Voice()("policy.options"))
+    shortcuts["require"] = by_name([*require, *requirement_lines(given.get("require")).items()], from_options)
+    extra = partial_policy(shortcuts, from_options)
     policy = replace(
         policy,
         **{name: getattr(extra, name) for name in SETTINGS if name in given},
@@ -45,9 +50,46 @@ def policy_of(options: Mapping[str, Any]) -> Policy:
             policy.cost, **{key: _cost(name, given[name]) for name, key in COSTS.items() if name in given}
         ),
     )
+    if is_file and (written == Policy() or _asks_nothing(policy)):
+        raise InputError("policy.empty", source=source)
     policy.validate(source)
     _check_silenced(policy, source)
     return policy
+
+
+def partial_policy(table: Mapping[str, Any], source: str) -> Policy:
+    """The parts of a policy that a file or some options give, not yet validated as a whole."""
+    plain = {
+        key: _with_numbers(value) if fold(key) in NUMERIC else value for key, value in to_plain(table).items()
+    }
+    policy = from_plain(Policy, plain, source)
+    classes = policy.classes
+    nested = (policy.require_each, classes.require, classes.cost)
+    for names in (policy.require, policy.margin, classes.weights, *nested):
+        by_name(names.items(), source)
+    for names in (inner for outer in nested for inner in outer.values()):
+        by_name(names.items(), source)
+    return policy
+
+
+def _with_numbers(value: Any) -> Any:
+    """`"80%"` and `"1万"` as numbers. Other text stays, since `"5"` may name a column."""
+    if isinstance(value, dict):
+        return {key: _with_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_numbers(item) for item in value]
+    if isinstance(value, str) and not value.strip()[-1:].isdigit():
+        with suppress(ValueError):
+            return parse_number(value) if any(map(str.isdigit, value)) else value
+    return value
+
+
+def _asks_nothing(policy: Policy) -> bool:
+    """Whether it only says how sure to be, and who signed."""
+    labels = replace(policy.labels, definition=None, signed_off_by=())
+    cost = replace(policy.cost, signed_off_by=())
+    unset = Policy(policy.confidence, policy.evidence)
+    return replace(policy, labels=labels, cost=cost) == unset
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -62,8 +104,6 @@ def _read(path: Path) -> dict[str, Any]:
         raise InputError(
             "policy.not_toml", source=path.name, number=number, line=line, reason=str(error)
         ) from None
-    if not table:
-        raise InputError("policy.empty", source=path.name)
     return table
 
 
@@ -71,18 +111,19 @@ def requirement_lines(written: Any) -> dict[str, Any]:
     """`f1=0.5`, or with a red line `f1=0.5,0.4`."""
     if isinstance(written, Mapping):
         return dict(written)
-    table = {}
+    pairs = []
     for text in listed(written):
         try:
             name, lines = text.split("=")
-            table[name] = dict(zip(("green", "red"), map(float, lines.split(",", 1)), strict=False))
+            numbers = map(parse_number, lines.split(",", 1))
+            pairs.append((name, dict(zip(("green", "red"), numbers, strict=False))))
         except (TypeError, ValueError):
             raise InputError("policy.bad_require", text=text) from None
         if name.strip().endswith(("<", ">")):  # each metric has its own direction
             raise InputError("policy.bad_require", text=text)
         if re.fullmatch(r"[1-9]\d?,\d{3}|\d+,0\d\d", lines.strip()):
             raise InputError("policy.thousands", text=text, number=lines.replace(",", ""))
-    return table
+    return by_name(pairs, Voice()("policy.options"))
 
 
 def _cost(option: str, cost: Any) -> Any:
@@ -90,7 +131,7 @@ def _cost(option: str, cost: Any) -> Any:
     if not isinstance(cost, str | Real):
         return option
     try:
-        return float(cost)
+        return parse_number(cost) if isinstance(cost, str) else float(cost)
     except ValueError:
         return cost
 

@@ -6,10 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cutline.commands.inputs.policy import policy_of, requirement_lines
+from cutline.commands.inputs.policy import partial_policy, policy_of, requirement_lines
 from cutline.core.errors import InputError
 from cutline.core.policy import Classes, Policy
-from cutline.core.records import from_plain, to_plain
 from cutline.data.opening import is_name
 from cutline.data.roles import Column
 from cutline.language.catalog import Voice
@@ -53,7 +52,7 @@ def named_models(score: Scores) -> dict[str, Column]:
 
 
 def with_margins(policy: Policy, margin: Margins) -> Policy:
-    extra = from_plain(Policy, to_plain({"margin": requirement_lines(margin)}), Voice()("policy.options"))
+    extra = partial_policy({"margin": requirement_lines(margin)}, Voice()("policy.options"))
     margins = {name.strip().lower(): lines for name, lines in (policy.margin | extra.margin).items()}
     return replace(policy, margin=margins)
 

@@ -9,13 +9,14 @@ import numpy as np
 import polars as pl
 
 from cutline.analysis.training.splitting import SplitPlan
-from cutline.commands.options import listed
+from cutline.commands.options import by_name, listed
 from cutline.commands.training.table import Labelled
 from cutline.core.arrays import Floats, Ints, Values
 from cutline.core.cases import Levels
 from cutline.core.class_cases import class_key
 from cutline.core.errors import InputError, did_you_mean
 from cutline.data.table import Table
+from cutline.language.catalog import Voice
 from cutline.models.training.params import number_within
 
 _UNITS = {"": "days", "d": "days", "w": "weeks", "h": "hours", "min": "minutes", "s": "seconds"}
@@ -78,7 +79,7 @@ def pairs_of(written: Any, option: str) -> dict[str, Any]:
     for text in listed(written):
         if "=" not in str(text):
             raise InputError(f"train.error.bad_{option}", text=text)
-    return dict(str(text).rsplit("=", 1) for text in listed(written))
+    return by_name((str(text).rpartition("=")[::2] for text in listed(written)), Voice()("policy.options"))
 
 
 def row_factors(given: Labelled, training: Ints, class_weight: Any, oversample: Any) -> Floats:

@@ -8,7 +8,7 @@ import polars as pl
 from cutline.core.arrays import Bools, Floats
 from cutline.core.cases import Levels
 from cutline.core.errors import InputError
-from cutline.core.labels import MISSING, NO, YES, Classes, fold, pick_classes, same_label
+from cutline.core.labels import NO, YES, Classes, fold, missing_labels, pick_classes, same_label
 from cutline.data.cells.categories import level_name, parse_levels, zeros_and_ones
 from cutline.data.cells.clues import MOST_VALUES
 from cutline.data.table import Table
@@ -18,6 +18,7 @@ class Labels(NamedTuple):
     positive: Bools
     classes: Classes
     missing: Bools | None = None
+    merges_case: bool = False
 
 
 def read_two_classes(table: Table, positive: object, one_class_ok: bool) -> Labels:
@@ -29,7 +30,7 @@ def read_two_classes(table: Table, positive: object, one_class_ok: bool) -> Labe
     seen = table.value_counts(name)
     if table.whole and len(seen) > MOST_VALUES:
         raise InputError("data.large.many_labels", place=table.place(name), most=MOST_VALUES)
-    levels, counts = parse_levels(table.column(name), MISSING, seen), _class_sizes(seen)
+    levels, counts = table.classes(name), _class_sizes(seen)
     missing = levels.codes < 0
     if not table.reading.drop_missing or not levels.names:
         table.refuse(name, missing, "data.cell.missing", role="label")
@@ -39,7 +40,7 @@ def read_two_classes(table: Table, positive: object, one_class_ok: bool) -> Labe
         if counts[rarest] <= few < counts[others[0]]:  # more likely a slip than a class
             table.refuse(name, _rows_of(levels, rarest), "data.label.third", others=others)
     classes = pick_classes(counts, positive, table.place(name), one_class_ok=one_class_ok)
-    return Labels(_rows_of(levels, classes.positive), classes, missing)
+    return Labels(_rows_of(levels, classes.positive), classes, missing, levels.merges_case)
 
 
 def _two_labels(table: Table, name: str) -> tuple[Bools, dict[str, int]] | None:
@@ -60,7 +61,8 @@ def _two_labels(table: Table, name: str) -> tuple[Bools, dict[str, int]] | None:
             return None
         rows, size = found, int(np.count_nonzero(found))
         marked, other, rest = column[int(rows.argmax())], column[int(rows.argmin())], len(rows) - size
-    if len({fold(marked), fold(other)} - MISSING) < 2:
+    keys = {fold(marked), fold(other)}
+    if len(keys - missing_labels(keys)) < 2:
         return None
     return rows, {level_name(marked): size, level_name(other): rest}
 
@@ -72,7 +74,7 @@ def _not_the_first(column: pl.Series) -> Bools | None:
 
 
 def _class_sizes(seen: pl.DataFrame) -> dict[str, int]:
-    levels = parse_levels(seen["value"], MISSING, seen)
+    levels = parse_levels(seen["value"], seen, labels=True)
     sizes = np.bincount(levels.codes + 1, seen["count"].to_numpy(), len(levels.names) + 1)[1:]
     return dict(zip(levels.names, sizes.astype(np.int64).tolist(), strict=True))
 

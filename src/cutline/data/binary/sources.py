@@ -45,11 +45,19 @@ class _Census(Summed):
     positives: int
     dropped: int
     fingerprint: Fingerprint
+    merged_case: Annotated[tuple[str, ...], MergedBy(same)]
 
     @staticmethod
     def of(valid: Validated) -> "_Census":
         positives = int(np.count_nonzero(valid.cases.positive))
-        return _Census(valid.classes, len(valid.cases), positives, valid.dropped, Fingerprint.of(valid.cases))
+        return _Census(
+            valid.classes,
+            len(valid.cases),
+            positives,
+            valid.dropped,
+            Fingerprint.of(valid.cases),
+            valid.merged_case,
+        )
 
     def origin(self, table: Table, columns: Mapping[str, str]) -> Origin:
         return Origin(
@@ -63,6 +71,7 @@ class _Census(Summed):
             dropped=self.dropped,
             fingerprint=str(self.fingerprint),
             labels=table.joined,
+            merged_case=self.merged_case,
         )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutline.core.arrays import Bools
-from cutline.core.cases import Cases
+from cutline.core.cases import Cases, merging_case
 from cutline.core.errors import InputError
 from cutline.core.labels import Classes
 from cutline.data.binary.labels import Labels, read_predictions, read_two_classes
@@ -22,6 +22,7 @@ class Validated:
     classes: Classes
     kept: Bools | None  # which of the table's rows became cases, unless all did
     dropped: int  # for a missing value
+    merged_case: tuple[str, ...] = ()  # the columns that write a class or group in several letter cases
 
 
 def validate(
@@ -37,7 +38,7 @@ def validate(
     `labels` that are already read take the place of the column of labels.
     """
     column = table.roles
-    positive, classes, unlabelled = labels or read_two_classes(table, roles.positive, one_class_ok)
+    positive, classes, unlabelled, merges = labels or read_two_classes(table, roles.positive, one_class_ok)
     scored = "score" if "score" in column else "predicted"
     score = table.numbers(column["score"]) if scored == "score" else read_predictions(table, classes)
     numbers = {
@@ -74,7 +75,8 @@ def validate(
             for name in roles.by
         },
     )
-    valid = Validated(cases if kept is None else cases[kept], classes, kept, dropped)
+    merged = (*([column["label"]] if merges else []), *merging_case(cases.groups))
+    valid = Validated(cases if kept is None else cases[kept], classes, kept, dropped, merged)
     if kept is not None and not table.whole:
         check_left(
             table, classes, len(valid.cases), int(np.count_nonzero(valid.cases.positive)), one_class_ok

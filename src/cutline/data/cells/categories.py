@@ -1,11 +1,23 @@
 """Columns of categories and of identifiers. Each function takes a column, whole or a batch of it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
 from cutline.core.arrays import Bools
 from cutline.core.cases import Levels
-from cutline.core.labels import INVISIBLE, MISSING, fold, ones_among_zeros
+from cutline.core.labels import (
+    INVISIBLE,
+    MISSING,
+    NULLS,
+    are_codes,
+    case_variants,
+    fold,
+    missing_labels,
+    ones_among_zeros,
+    spelling,
+)
 
 _ARRAY_TYPES = (pl.Boolean, pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.Float32, pl.Float64)
 
@@ -16,6 +28,25 @@ def as_text(column: pl.Series) -> pl.Series:
         cells = [None if cell is None else str(cell) for cell in column.to_list()]
         return pl.Series(column.name, cells, pl.String)
     return (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
+
+
+def blanked(column: pl.Series, texts: Sequence[str]) -> pl.Series:
+    """The column with null for each of `texts`, in any letter case. `-999` also stands for `-999.00`."""
+    words = pl.Series(texts, dtype=pl.String).str.strip_chars().str.to_lowercase()
+    values = words.str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
+    if column.dtype.is_numeric():
+        kind = column.dtype if column.dtype.is_float() else pl.Float64
+        found = column.cast(kind).is_in(values.cast(kind).implode())
+    elif column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Date, pl.Datetime):
+        text = column.cast(pl.String).str.strip_chars().str.to_lowercase()
+        found = text.is_in(words.implode())
+        if len(values):
+            number = text.str.replace(r"[.,]00?$", "").cast(pl.Float64, strict=False)
+            found |= number.is_in(values.implode())
+    else:
+        return column
+    cells = pl.DataFrame({"cell": column, "found": found.fill_null(False)})
+    return cells.select(pl.when(~pl.col("found")).then("cell")).to_series().alias(column.name)
 
 
 def _countable(column: pl.Series) -> pl.Series:
@@ -40,12 +71,10 @@ def count_values(column: pl.Series) -> pl.DataFrame:
     )
 
 
-def parse_levels(
-    column: pl.Series, missing: frozenset[str] = frozenset({""}), counts: pl.DataFrame | None = None
-) -> Levels:
+def parse_levels(column: pl.Series, counts: pl.DataFrame | None = None, *, labels: bool = False) -> Levels:
     """Levels in numeric or alphabetical order, each named by its commonest spelling.
 
-    `counts` are those of the whole column, where this is a part of it.
+    `counts` are those of the whole column, where this is a part of it. More is missing among `labels`.
     """
     column = _countable(column)
     seen = (count_values(column) if counts is None else counts).drop_nulls()
@@ -53,6 +82,10 @@ def parse_levels(
     seen = seen.sort("count", "text", descending=[True, False])
     spellings = seen["text"].to_list()
     keys = [fold(text) for text in spellings]
+    missing = missing_labels(keys) if labels else NULLS
+    variants = case_variants(spellings) if len(set(keys)) < len(keys) else {}
+    apart = {key for key in variants if are_codes(variants[key])}
+    keys = [spelling(text) if key in apart else key for key, text in zip(keys, spellings, strict=True)]
     names = {key: text for key, text in zip(keys[::-1], spellings[::-1], strict=True) if key not in missing}
     ordered = pl.DataFrame({"key": list(names)}, {"key": pl.String})
     order = ordered.sort(pl.col("key").cast(pl.Float64, strict=False), "key", nulls_last=True)[
@@ -61,7 +94,9 @@ def parse_levels(
     places = {key: place for place, key in enumerate(order)}
     codes = pl.Series([places.get(key, -1) for key in keys], dtype=pl.Int32)
     coded = column.replace_strict(seen["value"], codes, default=-1, return_dtype=pl.Int32)
-    return Levels(coded.to_numpy(), tuple(level_name(names[key]) for key in order))
+    return Levels(
+        coded.to_numpy(), tuple(level_name(names[key]) for key in order), len(apart) < len(variants)
+    )
 
 
 def level_name(value: object) -> str:

@@ -5,16 +5,23 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from cutline.core.labels import INVISIBLE, MISSING
+from cutline.core.decimals import POWERS
+from cutline.core.labels import AS_DIGIT, INVISIBLE, NO_VALUE
 
 Mark: TypeAlias = Literal["point", "comma"]
 
-_NO_VALUE = sorted(MISSING | {"none", "-", "--", "–", "—", "?", "."})
+_NO_VALUE = sorted(NO_VALUE)
 _CURRENCY = r"(?:US|HK|NT|[ACRS])?\p{Sc}|USD|EUR|GBP|CNY|RMB|JPY|CHF|CAD|AUD|HKD|INR|元"
-_POWERS = {"%": -2, "‰": -3, "万": 4, "亿": 8}
-_UNIT = f"[{''.join(_POWERS)}]$"
+_UNIT = f"[{''.join(POWERS)}]$"
 _SURE_POINT = re.compile(r"-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))")
 _SIGNS: dict[Mark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
+
+
+def as_floats(column: pl.Series) -> pl.Series:
+    """Decimals go through their digits, since casting them can miss the nearest float."""
+    if column.dtype in (pl.Float16, pl.Float32):
+        return column.cast(pl.Float32)
+    return (column.cast(pl.String) if column.dtype.is_decimal() else column).cast(pl.Float64)
 
 
 def tidy(text: pl.Series) -> pl.Series:
@@ -65,9 +72,9 @@ def parse_numbers(text: pl.Series, mark: Mark) -> tuple[pl.Series, pl.Series]:
     if not unread.any():
         return parsed, unread
     rows = unread.arg_true()  # only these need the slow way
-    rest = bare(text.gather(rows))
+    rest = bare(text.gather(rows)).str.to_lowercase().replace(AS_DIGIT)
     decimal, group = _SIGNS[mark]
     # Units become exponents: 12.3% must be the float 0.123, which 12.3 / 100 is not.
-    swaps = {decimal: ".", **dict.fromkeys(f"{group} '’", ""), **{u: f"e{n}" for u, n in _POWERS.items()}}
+    swaps = {decimal: ".", **dict.fromkeys(f"{group} '’", ""), **{u: f"e{n}" for u, n in POWERS.items()}}
     values = rest.set(~fits(rest, mark), None).str.replace_many(swaps).cast(pl.Float64, strict=False)
     return parsed.scatter(rows, values), unread.scatter(rows, values.is_null() & rest.is_not_null())

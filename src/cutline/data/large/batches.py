@@ -17,6 +17,7 @@ from cutline.data.cells.whole import Question, UnknownError, Whole
 from cutline.data.headers import Request, describe
 from cutline.data.joining import LabelFile, LabelIndex
 from cutline.data.refusal import BadRows, RowError
+from cutline.data.roles import check_roles
 from cutline.data.source import Summary
 from cutline.data.table import Table
 from cutline.language.catalog import current_language, speaking
@@ -63,6 +64,7 @@ class Batches(ABC):
 
     def __init__(self, head: Table, rows: int, request: Request, roles: Mapping[str, str]) -> None:
         self.head = replace(head, roles=request.columns_of(roles, head.columns, head.name))
+        check_roles(self.head.roles)
         if not rows:
             raise InputError("data.file.no_rows", source=describe(head.name))
         self.rows = rows

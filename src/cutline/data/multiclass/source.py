@@ -25,6 +25,7 @@ class ClassSource:
 
     def __init__(self, tables: Tables, rules: ClassRules) -> None:
         self._tables, self._rules, self._dropped = tables, rules, 0
+        self._merged_case: tuple[str, ...] = ()
         self._only = rules.validate(tables.head) if isinstance(tables, OneTable) else None
 
     @property
@@ -32,7 +33,14 @@ class ClassSource:
         """Complete once the rows have been folded."""
         head, columns = self._tables.head, self._rules.columns
         named = {role: name for role, name in columns.items() if role in _ROLES and name not in head.unnamed}
-        return Origin(head.name, named, encoding=head.encoding, dropped=self._dropped, labels=head.joined)
+        return Origin(
+            head.name,
+            named,
+            encoding=head.encoding,
+            dropped=self._dropped,
+            labels=head.joined,
+            merged_case=self._merged_case,
+        )
 
     @property
     def has_predictions(self) -> bool:
@@ -57,7 +65,7 @@ class ClassSource:
             found = self._tables.fold(partial(_validate_and_summarise, self._rules, summarise))
         if found.parts["summary"] is None:
             raise InputError("data.file.none_left", source=describe(self._tables.head.name))
-        self._dropped = found.parts["dropped"]
+        self._dropped, self._merged_case = found.parts["dropped"], tuple(found.parts["merged"])
         summary: Summary = found.parts["summary"]
         return summary
 
@@ -89,7 +97,8 @@ class _AgainstRest:
 
 
 def _summarise(summarise: Callable[[ClassBatch], Any], batch: ClassBatch) -> Several:
-    return Several({"summary": summarise(batch) if len(batch.table) else None, "dropped": batch.dropped})
+    summary = summarise(batch) if len(batch.table) else None
+    return Several({"summary": summary, "dropped": batch.dropped, "merged": dict.fromkeys(batch.merged_case)})
 
 
 def _validate_and_summarise(

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cutline.core.arrays import Bools, Floats, Ints
-from cutline.core.cases import Levels
+from cutline.core.cases import Levels, merging_case
 from cutline.core.class_cases import ClassCases, class_key
 from cutline.core.errors import InputError, did_you_mean
+from cutline.core.labels import spelling
+from cutline.data.cells.categories import as_text
 from cutline.data.gaps import complete_rows, read_numbers
 from cutline.data.headers import describe, shorten
 from cutline.data.multiclass.columns import classes_of_columns
@@ -23,6 +25,7 @@ class ClassBatch:
     cases: ClassCases
     table: Table  # row for row
     dropped: int  # for a missing value
+    merged_case: list[str]  # the columns that write a class or group in several letter cases
 
 
 @dataclass(frozen=True)
@@ -42,11 +45,13 @@ class ClassRules:
         columns = [values for values, _ in scores.values()]
         actual = _places(labels, list(names))
         gaps = {"label": _unnamed(actual), **{role: rows for role, (_, rows) in scores.items()}}
+        read = {table.roles["label"]: labels}
         if "predicted" in table.roles:
-            guesses = _levels(table, "predicted")
+            guesses = read[table.roles["predicted"]] = _levels(table, "predicted")
             _require_known(table, "predicted", guesses, names)
             predicted = _places(guesses, list(names))
             gaps["predicted"] = _unnamed(predicted)
+            _refuse_merged_errors(table, guesses, actual, predicted)
         else:
             predicted = _highest(columns)
         weight = None
@@ -63,7 +68,9 @@ class ClassRules:
             weights_are_counts=self.weights_are_counts,
             groups={name: table.levels(table.group_column(name))[rows] for name in self.by},
         )
-        return ClassBatch(cases, table if kept is None else table[kept], dropped)
+        return ClassBatch(
+            cases, table if kept is None else table[kept], dropped, merging_case(read | cases.groups)
+        )
 
     def _classes(self, table: Table, labels: Levels) -> tuple[dict[str, str], list[str]]:
         """Each class's name by its key and, in the same order, the roles of their scores."""
@@ -110,6 +117,19 @@ def _require_known(table: Table, role: str, levels: Levels, known: Mapping[str, 
         table.refuse(table.roles[role], rows, key, hint=hint, known=some(list(known.values())))
         # Those rows are in another batch, whose error comes first.
         raise InputError("data.file.changed", source=describe(table.name))
+
+
+def _refuse_merged_errors(table: Table, guesses: Levels, actual: Ints, predicted: Ints) -> None:
+    """A model has one name for each class. If it predicts both `us` and `US`, confusing them is no hit."""
+    label, name = table.roles["label"], table.roles["predicted"]
+    if not guesses.merges_case:
+        return
+    used = {text: spelling(text) for text in as_text(table.value_counts(name)["value"]).drop_nulls()}
+    said = as_text(table.column(name)).replace(used)
+    truth = as_text(table.column(label))
+    truth = truth.replace({text: spelling(text) for text in truth.drop_nulls().unique()})
+    differs = (truth.is_in(list(used.values())) & (truth != said)).fill_null(False).to_numpy()
+    table.refuse(name, differs & (actual == predicted) & (actual >= 0), "multiclass.error.two_spellings")
 
 
 def _places(levels: Levels, keys: Sequence[str]) -> Ints:

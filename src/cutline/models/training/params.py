@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from cutline.core.decimals import parse_number
 from cutline.core.errors import InputError, did_you_mean
 
 # Each setting's default, lowest and highest value. Whole limits ask for a whole number.
@@ -35,21 +36,23 @@ ALIASES = {
 
 
 def params_of(given: Mapping[str, Any]) -> dict[str, float]:
-    params = {name: default for name, (default, _, _) in SETTINGS.items() if default is not None}
+    params = {}
     for spelled, value in given.items():
         key = str(spelled).strip().lower().replace("-", "_")
         if (name := ALIASES.get(key, key)) not in SETTINGS:
             hint = did_you_mean(name, SETTINGS)
             raise InputError("train.error.unknown_param", name=spelled, hint=hint, known=list(SETTINGS))
+        if name in params:
+            raise InputError("record.twice", source="--param", key=name)
         _, low, high = SETTINGS[name]
         params[name] = number_within(value, low, high, name)
-    return params
+    return {name: default for name, (default, _, _) in SETTINGS.items() if default is not None} | params
 
 
 def number_within(value: Any, low: float, high: float, name: str) -> float:
     """Whole limits ask for a whole number."""
     try:
-        number = float(value)
+        number = parse_number(value) if isinstance(value, str) else float(value)
     except (TypeError, ValueError):
         number = math.nan
     is_whole = isinstance(low, int)

@@ -1,0 +1,162 @@
+"""Classes, missing values and numbers, as the commands read them. All rows are synthetic."""
+
+import json
+from decimal import Decimal
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import cutline
+from cutline import InputError
+from cutline.cli.app import main
+from cutline.core.decimals import shortest_decimal
+
+ROWS = {"y": [1, 0, 1, 0] * 10, "p": [0.9, 0.2, 0.4, 0.5] * 10}
+
+
+def check(rows=ROWS, **options):
+    return cutline.check(rows, **{"label": "y", "score": "p"} | options)
+
+
+@pytest.mark.parametrize(
+    "names", [["a", "A", "b", "B"], ["us", "US", "it", "IT"], ["Aaa", "AAA", "Bb", "BB"]]
+)
+def test_classes_that_differ_in_letter_case_never_score_as_one(names):
+    rows = {"y": names * 30, "guess": [names[place] for place in (1, 0, 3, 2)] * 30}
+    with pytest.raises(InputError, match="only in letter case"):
+        cutline.multiclass(rows, label="y", predicted="guess")
+
+
+def test_a_word_in_several_letter_cases_is_one_class_and_the_report_says_so():
+    rows = {"y": ["Cat", "cat", "dog", "DOG", "eel"] * 8, "guess": ["cat", "cat", "dog", "eel", "eel"] * 8}
+    report = cutline.multiclass(rows, label="y", predicted="guess")
+    assert report.metrics["accuracy"].value == 0.8
+    assert "letter case ignored" in " ".join(str(report).split())
+    report = check(ROWS | {"y": ["Fraud", "ok", "fraud", "ok"] * 10}, positive="fraud")
+    assert report.data.merged_case == ("y",)
+
+
+def test_groups_that_are_codes_stay_apart():
+    rows = ROWS | {"grade": ["a"] * 20 + ["A"] * 20, "channel": ["web", "Web"] * 20}
+    policy = {"require_each": {"grade": {"recall": 0.1}}}
+    report = check(rows, threshold=0.5, policy=policy, by="channel")
+    assert {one.scope[0]["value"] for one in report.requirements if one.scope} == {"a", "A"}
+    assert report.data.merged_case == ("channel",)
+
+
+@pytest.mark.parametrize("blank", [".", "?", ".a", "#DIV/0!", "#NULL!"])
+def test_a_placeholder_is_no_class(blank):
+    rows = {"y": ["cat", "dog", "eel", blank] * 10, "guess": ["cat", "dog", "cat", "cat"] * 10}
+    with pytest.raises(InputError, match=r"row 4.*label is missing"):
+        cutline.multiclass(rows, label="y", predicted="guess")
+    assert cutline.multiclass(rows, label="y", predicted="guess", drop_missing=True).data.dropped == 10
+    assert check(ROWS | {"y": ["1", "0", blank, "0"] * 10}, drop_missing=True).data.dropped == 10
+
+
+def test_a_repeated_header_is_no_class_but_a_class_may_share_its_columns_name():
+    rows = {"y": ["cat", "dog", "y", "eel"], "guess": ["cat", "dog", "guess", "eel"]}
+    with pytest.raises(InputError, match=r"row 3.*repeats the header"):
+        cutline.multiclass(rows, label="y", predicted="guess")
+    rows["guess"][2] = "y"
+    assert cutline.multiclass(rows, label="y", predicted="guess").metrics["accuracy"].value == 1
+
+
+@pytest.mark.parametrize("score", [-999, -999.0, "-999", " -999.00", "Unknown"])
+def test_missing_names_one_more_spelling(score):
+    scores = [type(score)(value) for value in (9, 2, 4, 5)] * 10
+    rows = {"y": [*ROWS["y"], 1], "p": [*scores, score]}
+    with pytest.raises(InputError, match=r"row 41.*score is missing"):
+        check(rows, missing=[-999, "unknown"])
+    report = check(rows, missing=[-999, "unknown"], drop_missing=True)
+    assert (report.data.dropped, report.metrics["roc_auc"].value) == (1, 0.75)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"require": ["recall=0.9", "Recall=0.1"]},
+        {"require": ["recall=0.9", "recall=0.1"]},
+        {"require": ["recall=0.1"], "min_recall": 0.9},
+        {"policy": {"require": {"recall": 0.9, "RECALL": 0.1}}},
+        {"policy": {"require": {"recall": 0.9}, "Require": {"f1": 0.1}}},
+        {"policy": {"require_each": {"y": {"recall": 0.9, "Recall": 0.1}}}},
+    ],
+)
+def test_a_requirement_given_twice_is_refused(options):
+    with pytest.raises(InputError, match="given twice"):
+        check(**options)
+
+
+@pytest.mark.parametrize("lang", ["en", "zh"])
+def test_a_policy_that_requires_nothing_is_refused(tmp_path, lang):
+    path = cutline.init(tmp_path / "policy.toml", lang=lang)
+    with pytest.raises(InputError, match="requires nothing"):
+        check(policy=path)
+    path.write_text(path.read_text("utf-8").replace("= 0.95", "= 0.9"), "utf-8")
+    with pytest.raises(InputError, match="requires nothing"):
+        check(policy=path)
+    assert check(policy=path, min_recall=0.1).policy.confidence == 0.9
+
+
+def test_one_column_cannot_play_two_parts():
+    for options in ({"score": "Y"}, {"score": None, "predicted": "y"}, {"weight": "y"}, {"entity": "y"}):
+        with pytest.raises(InputError, match='"y" cannot be both --label'):
+            check(**options)
+    with pytest.raises(InputError, match="cannot be both"):
+        cutline.compare(ROWS, label="y", score=["p", "y"])
+    with pytest.raises(InputError, match="cannot be both"):
+        cutline.rank(ROWS | {"q": [1, 2] * 20}, query="q", relevance="y", score="y")
+    with pytest.raises(InputError, match="cannot be both"):
+        cutline.check(label=ROWS["y"], score=ROWS["y"])
+    assert check(fp_cost=1, fn_cost="p").metrics["roc_auc"].value == 0.75
+
+
+def test_options_and_policies_take_percent_and_wan(tmp_path, capsys):
+    pl.DataFrame(ROWS).write_csv(path := tmp_path / "rows.csv")
+    (tmp_path / "policy.toml").write_text('[require]\nprecision = { green = "12.3%", red = "5%" }')
+    options = "--label y --score p --min-recall 80% --require f1=50%,40% --fp-cost 5元 --fn-cost 1.5万 --json"
+    with pytest.raises(SystemExit):
+        main(["check", str(path), "--policy", str(tmp_path / "policy.toml"), *options.split()])
+    policy = json.loads(capsys.readouterr().out)["policy"]
+    lines = {name: (one["green"], one["red"]) for name, one in policy["require"].items()}
+    assert lines == {"precision": (0.123, 0.05), "recall": (0.8, None), "f1": (0.5, 0.4)}
+    assert (policy["cost"]["false_positive"], policy["cost"]["false_negative"]) == (5, 15_000)
+
+
+def test_true_and_false_are_grades_of_relevance():
+    rows = {"q": [1, 1, 2, 2], "p": [0.9, 0.1, 0.2, 0.8], "r": ["True", "False", "TRUE", "false"]}
+    assert cutline.rank(rows, query="q", score="p", relevance="r").metrics["mrr"].value == 0.75
+
+
+@settings(derandomize=True)
+@given(st.sampled_from([np.float16, np.float32, np.float64]), st.floats(-6e4, 6e4), st.integers(1, 40))
+def test_a_threshold_parts_neighbouring_scores_of_any_precision(kind, value, steps):
+    scores = [kind(value)]
+    for _ in range(steps):
+        scores.append(np.nextafter(scores[-1], kind(np.inf)))
+    scores = np.array(scores)
+    for read in (float, lambda score: float(str(score))):
+        flags = scores >= shortest_decimal(read(scores[0]), read(scores[-1]))
+        assert (flags[0], flags[-1]) == (False, True)
+
+
+@pytest.mark.parametrize("suffix", ["", "csv", "parquet"])
+@pytest.mark.parametrize("kind", ["float16", "float32", "decimal", "int64"])
+def test_the_threshold_flags_the_same_rows_in_numpy(tmp_path, kind, suffix):
+    rng = np.random.default_rng(0)
+    y = rng.random(3000) < 0.3
+    p = 0.7 + (rng.normal(size=3000) + 2 * y) * (1e-2 if kind == "float16" else 1e-6)
+    if kind == "decimal":
+        column = pl.Series([Decimal(f"{one:.17f}") for one in p], dtype=pl.Decimal(38, 18))
+        p = np.array([float(one) for one in column])
+    else:
+        column = pl.Series(p := (p * 2**62 if kind == "int64" else p).astype(kind))
+    rows = pl.DataFrame({"y": y, "p": column})
+    if suffix:
+        getattr(rows, f"write_{suffix}")(rows := tmp_path / f"rows.{suffix}")
+    report = check(rows, optimize="f1")
+    flags = p >= report.threshold
+    assert (flags.sum(), (flags & y).sum()) == (report.counts.flagged, report.counts.tp)
