@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, get_args, get_type_hints
 
 from cutline.commands.options import checked_language, listed
-from cutline.commands.report import Report, check_destination
+from cutline.commands.report import Report, check_destination, check_report_name
 from cutline.core.errors import InputError, did_you_mean
 from cutline.core.progress import tracker
 from cutline.data.formats.paths import list_files
@@ -38,7 +38,9 @@ def command(function: Callable[Options, Answer]) -> Callable[Options, Answer]:
             inputs = [file for name in INPUTS for file in _files(given.get(name), name in RUNS)]
             outputs = listed(given.get("output"))
             for path in outputs:
-                check_destination(path, inputs, is_report=not writes_itself)
+                check_destination(path, inputs, given.get("out"))
+                if not writes_itself:
+                    check_report_name(path)
             token = tracker.set(progress_bar)
             try:
                 answer = function(*args, **options)

@@ -11,7 +11,7 @@ from cutline.commands.command import command
 from cutline.commands.options import OutputOptions, PathLike
 from cutline.commands.report import Report
 from cutline.data.synthetic import payments
-from cutline.data.writing.files import new_folder
+from cutline.data.writing.files import new_folder, write_atomically
 from cutline.language.catalog import Voice
 
 
@@ -22,8 +22,9 @@ def demo(folder: PathLike | None = None, **options: Unpack[OutputOptions]) -> Re
     home, say = Path(folder) if folder else next(name for name in names if not name.exists()), Voice()
     with new_folder(home) as draft:
         for month, name in enumerate(("validation", "test", "live")):
-            payments(month).write_csv(draft / f"{name}.csv", datetime_format="%Y-%m-%d %H:%M:%S")
-        (draft / "policy.toml").write_text(say("demo.policy"), encoding="utf-8")
+            rows = payments(month).write_csv(datetime_format="%Y-%m-%d %H:%M:%S")
+            write_atomically(draft / f"{name}.csv", rows.encode())
+        write_atomically(draft / "policy.toml", say("demo.policy").encode())
     data, page, record = (str(home / name) for name in ("test.csv", "report.html", "report.json"))
     label, score, time = "is_fraud", "score", "time"
     validation, policy = str(home / "validation.csv"), str(home / "policy.toml")

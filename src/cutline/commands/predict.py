@@ -17,7 +17,7 @@ from cutline.data.opening import open_table
 from cutline.data.roles import Data, Reading
 from cutline.data.table import Table
 from cutline.data.writing.export import writer_for
-from cutline.data.writing.files import write_atomically
+from cutline.data.writing.replacing import write_table
 from cutline.data.writing.run_files import PAGE
 from cutline.language.catalog import Voice
 from cutline.models.training.run import open_run, verdict_of
@@ -55,7 +55,7 @@ def predict(
         columns[name] = column
     scored = pl.DataFrame(columns | added)
     for path, writer in writers.items():
-        write_atomically(path, writer(scored))
+        write_table(path, writer(scored))
     return scored
 
 

@@ -1,6 +1,7 @@
 """The report that commands return, and its saved form."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -14,7 +15,8 @@ from cutline.core.errors import InputError
 from cutline.core.records import from_plain, to_plain
 from cutline.data.formats.documents import read_text
 from cutline.data.writing.files import write_atomically
-from cutline.data.writing.run_files import REPORT
+from cutline.data.writing.replacing import has_checksum, refuse_to_replace, with_checksum
+from cutline.data.writing.run_files import REPORT, is_run_file
 from cutline.language.catalog import Voice, current_language
 from cutline.render.blocks import Page
 
@@ -78,16 +80,17 @@ class Report(Generic[AnyResult]):
     def to_html(self, lang: str | None = None) -> str:
         from cutline.render.html import to_html
 
-        return to_html(self.page(lang))
+        return with_checksum(to_html(self.page(lang)), "<!-- cutline {} -->")
 
     def to_markdown(self, lang: str | None = None) -> str:
         from cutline.render.markdown import to_markdown
 
-        return to_markdown(self.page(lang))
+        return with_checksum(to_markdown(self.page(lang)), "[//]: # (cutline {})")
 
     def save(self, path: PathLike, lang: str | None = None) -> None:
-        """Writes `.html`, `.md` or `.json`, by the name's ending."""
+        """Writes `.html`, `.md` or `.json`, by the name's ending. It replaces only an unchanged report."""
         check_destination(path, self.inputs)
+        check_report_name(path)
         ending = Path(path).suffix.lower()
         render = self.to_markdown if ending == ".md" else self.to_html
         write_atomically(path, (self.to_json() if ending == ".json" else render(lang)).encode())
@@ -104,15 +107,36 @@ class Report(Generic[AnyResult]):
         return to_notebook(self.page())
 
 
-def check_destination(path: PathLike, inputs: Sequence[Path], *, is_report: bool = True) -> None:
-    """Refuses a bad output before the work, not after it."""
-    target = Path(path).expanduser()
-    if target.exists() and any(one.exists() and target.samefile(one) for one in inputs):
+def check_destination(path: PathLike, inputs: Sequence[Path], new_run: PathLike | None = None) -> None:
+    """Refuses a bad output before the work, not after it. `new_run` is the folder that `train` will fill."""
+    target = Path(path).expanduser().resolve()
+    run = None if new_run is None else Path(new_run).expanduser().resolve()
+    if os.path.exists(target) and any(one.exists() and target.samefile(one) for one in inputs):  # noqa: PTH110
         raise InputError("command.over_input", path=path)
-    if is_report and target.suffix.lower() not in FORMATS:
+    if is_run_file(target, run):
+        raise InputError("data.write.in_run", path=path)
+    if not (target.parent.is_dir() or target.parent == run):
+        raise InputError("data.write.no_folder", path=path, folder=Path(path).parent)
+    if is_report_name(path):
+        refuse_to_replace(path, _is_report if Path(path).suffix.lower() == ".json" else has_checksum)
+
+
+def is_report_name(path: PathLike) -> bool:
+    return Path(path).suffix.lower() in FORMATS
+
+
+def check_report_name(path: PathLike) -> None:
+    if not is_report_name(path):
         raise InputError("command.format", path=path)
-    if not target.parent.is_dir():
-        raise InputError("data.write.no_folder", path=path, folder=target.parent)
+
+
+def _is_report(path: Path) -> bool:
+    """With no key that someone added."""
+    try:
+        open_result(path)
+    except InputError:
+        return False
+    return True
 
 
 def open_result(saved: "PathLike | Report[Result] | dict[str, Any]") -> Result:

@@ -19,8 +19,7 @@ from cutline.commands.inputs.binary import checked_threshold, load_validation, r
 from cutline.commands.inputs.policy import SHORTCUTS
 from cutline.commands.inputs.several import binary_policy
 from cutline.commands.options import BinaryOptions, PathLike, listed, reading_of
-from cutline.commands.report import FORMATS as REPORT_FORMATS
-from cutline.commands.report import Report, open_result
+from cutline.commands.report import Report, is_report_name, open_result
 from cutline.core.errors import InputError
 from cutline.data.binary.load import load
 from cutline.data.roles import Column, Data, Roles
@@ -54,7 +53,7 @@ def review(  # type: ignore[misc]  # `output` is also among the options
     The decision is a saved `report`'s, or is made as `check` makes it. Given a `filled` sheet instead,
     or one as `data` with no columns named, it estimates how often each label is wrong.
     """
-    reports = [path for path in listed(output) if Path(path).suffix.lower() in REPORT_FORMATS]
+    reports = [path for path in listed(output) if is_report_name(path)]
     sheets = [path for path in listed(output) if path not in reports]
     columns = {"label": label, "score": score, "predicted": predicted}
     if filled or all(given is None for given in (report, *columns.values())):

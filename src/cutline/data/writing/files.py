@@ -9,6 +9,8 @@ from pathlib import Path
 
 from cutline.core.errors import InputError
 
+_DRAFT = ".cutline-{}.tmp"
+
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
     """Writes a new file, or replaces one and keeps its permissions."""
@@ -40,14 +42,20 @@ def new_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
     draft = _draft_in(next(folder for folder in (target, *target.parents) if os.path.lexists(folder)))
     try:
         with _explained(path):
-            _refuse_taken(target, draft, path)
+            _refuse_taken(target, path)
             draft.mkdir()
-        yield draft
+        try:
+            yield draft
+        except InputError as error:
+            if error.key.startswith("data.write.") and str(draft) in str(error.values.get("path")):
+                error.values["path"] = os.fspath(path)  # the draft's name would mean nothing
+            raise
         with _explained(path):
-            _refuse_taken(target, draft, path)
+            _refuse_taken(target, path)
             if target.exists():  # filled in place, as it may be someone's working directory
-                for entry in list(draft.iterdir()):
-                    entry.rename(target / entry.name)
+                _move_entries(draft, target)
+                for abandoned in target.glob(_DRAFT.format("*")):
+                    shutil.rmtree(abandoned, ignore_errors=True)
             else:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 draft.rename(target)
@@ -56,11 +64,25 @@ def new_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 def _draft_in(folder: Path) -> Path:
-    return folder / f".cutline-{os.urandom(6).hex()}.tmp"
+    return folder / _DRAFT.format(os.urandom(6).hex())
 
 
-def _refuse_taken(target: Path, draft: Path, path: str | os.PathLike[str]) -> None:
-    if target.is_file() or (target.exists() and any(entry != draft for entry in target.iterdir())):
+def _move_entries(source: Path, target: Path) -> None:
+    """All of them or none."""
+    names = [entry.name for entry in source.iterdir()]
+    try:
+        for name in names:
+            (source / name).rename(target / name)
+    except BaseException:
+        for name in names:
+            (target / name).unlink(missing_ok=True)
+        raise
+
+
+def _refuse_taken(target: Path, path: str | os.PathLike[str]) -> None:
+    """The draft that a killed process left behind takes no place."""
+    entries = target.iterdir() if target.is_dir() else ()
+    if target.is_file() or not all(entry.match(_DRAFT.format("*")) for entry in entries):
         raise InputError("data.write.taken", path=os.fspath(path))
 
 
@@ -73,4 +95,5 @@ def _explained(path: str | os.PathLike[str]) -> Iterator[None]:
     except IsADirectoryError:
         raise InputError("data.write.is_folder", path=os.fspath(path)) from None
     except OSError as error:
-        raise InputError("data.write.failed", path=os.fspath(path), reason=error.strerror) from None
+        key = "full" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "failed"
+        raise InputError(f"data.write.{key}", path=os.fspath(path), reason=error.strerror) from None

@@ -18,7 +18,7 @@ from cutline.data.opening import open_table
 from cutline.data.roles import Data, Reading
 from cutline.data.source import Origin
 from cutline.data.table import Table
-from cutline.data.writing.files import write_atomically
+from cutline.data.writing.replacing import write_table
 from cutline.data.writing.spreadsheet import to_csv, to_workbook
 from cutline.language.catalog import LANGUAGES, Voice
 
@@ -63,14 +63,14 @@ def write_sheet(path: str | os.PathLike[str], entries: Sequence[Entry], origin: 
         cells = [str(item), str(row.number), why, label, "", "", row.file]
         rows.append(cells[: len(own)] + [row.cells.get(name, "") for name in others])
     if Path(path).suffix.lower() == ".csv":
-        write_atomically(path, to_csv(rows))
+        write_table(path, to_csv(rows))
     else:
         choices = [origin.positive, origin.negative, UNSURE]
-        write_atomically(path, to_workbook(rows, _OWN.index("corrected"), choices, say("review.prompt")))
+        write_table(path, to_workbook(rows, _OWN.index("corrected"), choices, say("review.prompt")))
 
 
 def refuse_to_overwrite(path: str | os.PathLike[str]) -> None:
-    """Only a sheet that nobody has written in may be replaced."""
+    """Refuses a filled sheet or another table before the work. Writing finds any other change."""
     target = Path(path).expanduser()
     if not (target.is_file() and target.stat().st_size):
         return

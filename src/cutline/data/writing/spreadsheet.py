@@ -3,12 +3,19 @@
 import csv
 import io
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
+from cutline.core.errors import InputError
 from cutline.core.formula_guard import disarmed
+from cutline.data.headers import shorten
+from cutline.language.catalog import Voice
+
+SAVED_AT = datetime(2000, 1, 1)  # fixed, so that the same rows give the same file
+MOST_COLUMNS, MOST_CHARACTERS = 16_384, 32_767  # of a sheet, and of a cell
 
 # Spreadsheets keep 15 digits and drop leading zeros, so longer whole numbers and codes stay text.
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,10})(\.[0-9]+)?|-?[0-9](\.[0-9]+)?[eE]-[0-9]{1,2}")
@@ -28,8 +35,7 @@ def plain_workbook(columns: Iterable[tuple[str, Sequence[str | None]]]) -> bytes
     with _workbook(content) as book:
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
         for column, (title, cells) in enumerate(columns):
-            sheet.write_string(0, column, _inert(title), bold)
-            _write_cells(sheet, column, cells)
+            _write_column(sheet, column, title, cells, bold)
         sheet.freeze_panes(1, 0)
     return content.getvalue()
 
@@ -41,11 +47,9 @@ def to_workbook(rows: Sequence[Sequence[str]], answers: int, choices: Sequence[s
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
         shaded = book.add_format({"bg_color": "#FFF8DC", "border": 4, "num_format": "@"})
         for column, (title, *cells) in enumerate(zip(*rows, strict=True)):
-            sheet.write_string(0, column, _inert(title), bold)
+            _write_column(sheet, column, title, cells, bold)
             if column == answers:
                 sheet.write_column(1, column, [None] * len(cells), shaded)
-            else:
-                _write_cells(sheet, column, cells)
             longest = max(len(text.encode("gb18030")) for text in (title, *cells))  # Chinese is twice as wide
             sheet.set_column(column, column, min(max(longest + 4, _WIDTHS[0]), _WIDTHS[1]))
         listable = all(re.fullmatch(r"[\w ?.-]{1,60}", choice) for choice in choices)
@@ -61,11 +65,17 @@ def _workbook(content: io.BytesIO) -> Iterator[Any]:
     import xlsxwriter
 
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
-        book.set_properties({"created": datetime(2000, 1, 1)})  # the same rows give the same file
+        book.set_properties({"created": SAVED_AT})
         yield book
 
 
-def _write_cells(sheet: Any, column: int, cells: Sequence[str | None]) -> None:
+def _write_column(sheet: Any, column: int, title: str, cells: Sequence[str | None], bold: Any) -> None:
+    if column >= MOST_COLUMNS:
+        raise InputError("data.write.wide_sheet", most=MOST_COLUMNS)
+    if long := [row for row, cell in enumerate((title, *cells), 1) if cell and _fitting(cell) != cell]:
+        place = {"column": shorten(title), "row": long[0], "count": len(long)}
+        warnings.warn(Voice()("data.write.cut", **place, most=MOST_CHARACTERS), stacklevel=2)
+    sheet.write_string(0, column, _inert(title), bold)
     is_numeric = all(_NUMBER.fullmatch(cell) for cell in set(cells) if cell)
     write = sheet.write_number if is_numeric else sheet.write_string
     for row, cell in enumerate(cells, 1):
@@ -75,4 +85,11 @@ def _write_cells(sheet: Any, column: int, cells: Sequence[str | None]) -> None:
 
 def _inert(text: str) -> str:
     """XlsxWriter 3.2 takes text that starts with `<r>` for its own markup."""
-    return f" {text}" if text.startswith("<r>") else text
+    return _fitting(f" {text}" if text.startswith("<r>") else text)
+
+
+def _fitting(text: str) -> str:
+    """As much as a cell holds. Excel counts in UTF-16, where an emoji is two."""
+    if 2 * len(text) <= MOST_CHARACTERS:
+        return text
+    return text.encode("utf-16-le")[: 2 * MOST_CHARACTERS].decode("utf-16-le", "ignore")
