@@ -11,7 +11,7 @@ import xgboost as xgb
 from sklearn import metrics
 from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
-from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import GradientBoostingClassifier, IsolationForest, RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
@@ -325,3 +325,50 @@ except cutline.InputError as error:
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert json.loads(ran.stdout)["features"]["a"]["value"] > 0.3
     assert 'the extra cutline[train]. In the cutline checkout, run: pip install ".[train]"' in ran.stderr
+
+
+@pytest.mark.parametrize("method", [None, "score_samples", "predict"])
+def test_an_outlier_detector_flags_its_anomalies(method):
+    rng = np.random.default_rng(0)
+    y = np.arange(500) < 25
+    X = rng.normal(size=(500, 2)) * np.where(y, 8, 1)[:, None]
+    model = make_pipeline(StandardScaler(), IsolationForest(n_estimators=20, random_state=0)).fit(X)
+    given, anomalous = getattr(model, method) if method else model, model.predict(X) == -1
+    expected = metrics.roc_auc_score(y, anomalous if method == "predict" else -model.score_samples(X))
+    assert cutline.check(X, label=y, model=given).metrics["roc_auc"].value == pytest.approx(expected)
+    assert Scorer("f1")(given, X, y) == pytest.approx(metrics.f1_score(y, anomalous))
+    assert expected > 0.9
+
+
+def test_a_booster_that_predicts_classes_is_judged_on_them(payments):
+    X = payments(600)[0][NUMBERS]
+    y = np.digitize(X["risk"] + X["noise"], [0, 1])
+    model = xgb.train({"objective": "multi:softmax", "num_class": 3, "max_depth": 2}, xgb.DMatrix(X, y), 3)
+    expected = metrics.f1_score(y, model.predict(xgb.DMatrix(X)), average="macro")
+    assert cutline.importance(model, X, y, repeats=1).baseline == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("rows", "weighted"), [(2000, False), (2000, True), (20_000, False), (20_000, True)])
+def test_mean_shap_values_are_within_three_percent(payments, rows, weighted):
+    (X, y), (new, actual) = payments(), payments(rows, seed=1)
+    X, new = (one[NUMBERS].assign(rare=one["noise"] > 2) for one in (X, new))
+    model = xgb.XGBClassifier(n_estimators=15, max_depth=3).fit(X, y | X["rare"])
+    weight = np.where(new["risk"] > 0, 1, 9) if weighted else None
+    values = model.get_booster().predict(xgb.DMatrix(new), pred_contribs=True)[:, :-1]
+    exact = np.average(np.abs(values), axis=0, weights=weight)
+    for seed in range(3):
+        features = cutline.importance(model, new, actual, weight=weight, repeats=1, seed=seed).features
+        assert [features[name].shap for name in new] == pytest.approx(exact, rel=0.03)
+
+
+def test_a_function_that_ranks_the_rows_sees_them_all(payments):
+    X, y = payments(3000)
+    ranked, alone = (
+        cutline.importance(model, X, y, metric="roc_auc").features
+        for model in (lambda rows: rows["risk"].rank(), lambda rows: rows["risk"])
+    )
+    assert ranked["risk"].value == pytest.approx(alone["risk"].value, abs=0.03)
+    assert ranked["noise"].value == 0
+    policy = {"stress": {"rules": [{"column": "risk", "shift": -1}]}}
+    with pytest.raises(cutline.InputError, match="differently among other rows"):
+        cutline.check(X, label=y, model=lambda rows: rows["risk"].rank(), policy=policy)

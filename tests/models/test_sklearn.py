@@ -2,16 +2,29 @@ import pickle
 
 import numpy as np
 import pytest
+from catboost import CatBoostClassifier
+from imblearn.ensemble import BalancedRandomForestClassifier
+from imblearn.over_sampling import SMOTE
+from imblearn.pipeline import make_pipeline
+from lightgbm import LGBMClassifier
 from sklearn import config_context, metrics
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, TimeSeriesSplit, cross_val_predict, cross_val_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    TimeSeriesSplit,
+    TunedThresholdClassifierCV,
+    cross_val_predict,
+    cross_val_score,
+)
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 from xgboost import XGBClassifier
 
 import cutline
-from cutline.sklearn import PolicyThresholdClassifier, Scorer
+from cutline.sklearn import CostClassifier, PolicyThresholdClassifier, Scorer
 
 COSTS = {"fp_cost": 5, "fn_cost": "amount"}
 
@@ -141,3 +154,50 @@ def test_no_entry_point_passes_over_a_section_that_check_refuses(rows, section, 
     }.items():
         with pytest.raises(cutline.InputError, match=rf"{name}` cannot judge .*\[{next(iter(section))}\]"):
             call()
+
+
+def cost(y, flagged):
+    return np.sum((y != flagged) * np.where(y, 20, 1))
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (Scorer("mcc"), "matthews_corrcoef"),
+        (Scorer("f1", positive=0), metrics.make_scorer(metrics.f1_score, pos_label=0)),
+        (Scorer("cost", fp_cost=1, fn_cost=20), metrics.make_scorer(cost, greater_is_better=False)),
+    ],
+)
+def test_scorers_tune_a_threshold_as_scikit_learns_do(rows, ours, theirs):
+    found, expected = (
+        TunedThresholdClassifierCV(LogisticRegression(), scoring=one, cv=2, thresholds=15).fit(*rows)
+        for one in (ours, theirs)
+    )
+    assert (found.best_threshold_, found.best_score_) == pytest.approx(
+        (expected.best_threshold_, expected.best_score_)
+    )
+
+
+@pytest.mark.parametrize("scorer", [Scorer("roc_auc"), Scorer("cost", **COSTS)])
+def test_tuning_refuses_a_scorer_that_needs_more_than_decisions(rows, scorer):
+    with pytest.raises(cutline.InputError, match="Use PolicyThresholdClassifier"):
+        TunedThresholdClassifierCV(LogisticRegression(), scoring=scorer).fit(*rows)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "words"),
+    [
+        (LGBMClassifier(unbalance=True), "unbalance would weigh"),
+        (LGBMClassifier(neg_subsample=0.1, subsample_freq=1), "neg_subsample would weigh"),
+        (CatBoostClassifier(auto_class_weights="Balanced"), "auto_class_weights would weigh"),
+        (GaussianNB(priors=np.array([0.5, 0.5])), "priors would weigh"),
+        (CalibratedClassifierCV(LinearSVC(class_weight="balanced")), "class_weight would weigh"),
+        (BalancedRandomForestClassifier(), "sampling_strategy would weigh"),
+        (make_pipeline(SMOTE(), LogisticRegression()), "SMOTE changes the balance"),
+        (KNeighborsClassifier(), "does not take sample_weight"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_costs_are_refused_on_top_of_any_other_balancing(rows, estimator, words):
+    with pytest.raises(cutline.InputError, match=words):
+        CostClassifier(estimator, fn_cost=20).fit(*rows)

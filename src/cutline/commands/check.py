@@ -9,7 +9,7 @@ from cutline.analysis.binary.examination import examine
 from cutline.analysis.binary.expected_loss import decide_by_rule
 from cutline.analysis.binary.result import CheckResult
 from cutline.analysis.gate import conclude
-from cutline.commands.checking.with_model import load_sources, with_importance
+from cutline.commands.checking.with_model import load_sources, own_threshold, with_importance
 from cutline.commands.checking.with_stress import with_stress
 from cutline.commands.command import command
 from cutline.commands.inputs.binary import checked_threshold, roles_of
@@ -47,13 +47,15 @@ def check(
     calibrated probability times its cost.
 
     A fitted `model` adds importance and the policy's stress rules, and scores the rows if `score` is
-    not given. `features` names its columns, where it does not know them. `stress` holds changed rows
-    that are already scored.
+    not given. One that has a threshold of its own is judged at it. `features` names its columns, where it
+    does not know them. `stress` holds changed rows that are already scored.
     """
     policy, fixed = binary_policy(options, "check"), checked_threshold(threshold, predicted)
     rates, ratios = _scenarios(what_if_rate, "rate", 1), _scenarios(what_if_cost_ratio, "cost_ratio", 1e9)
     roles = roles_of(options, policy, by, label=label, score=score, predicted=predicted)
     source, earlier, fitted = load_sources(data, validation, roles, options, model, features)
+    if fixed is None and score is None and rule != "expected-loss" and not options.get("optimize"):
+        fixed = own_threshold(model, fitted)
     ruling = decide_by_rule(
         rule or "score", source, policy, threshold=fixed, validation=earlier, scored=predicted is None
     )

@@ -10,7 +10,7 @@ from cutline.analysis.gate import conclude
 from cutline.analysis.importance.result import ImportanceResult
 from cutline.commands.command import command
 from cutline.commands.inputs.binary import roles_of
-from cutline.commands.inputs.model import Inputs, inputs_of, metric_for, score_rows, threshold_for
+from cutline.commands.inputs.model import Inputs, decision_of, inputs_of, metric_for, score_rows
 from cutline.commands.inputs.several import binary_policy
 from cutline.commands.options import PathLike, ReadingOptions, RoleOptions, listed, reading_of
 from cutline.commands.report import Report
@@ -68,10 +68,9 @@ def importance(
     else:
         scored, name = score_rows(inputs, X, roles, reading), name or "average_precision"
         inputs, measure = scored.inputs, metric_for(name, roles)
-        cut = threshold_for(
-            inputs.model, scored.cases.score, threshold, None if measure.needs == "scores" else name
-        )
-        task = binary_task(inputs.model, scored.cases, name, measure, cut, policy)
+        needing = None if measure.needs == "scores" else name
+        cut, flagged = decision_of(inputs.model, inputs.features, scored.cases.score, threshold, needing)
+        task = binary_task(inputs.model, scored.cases, name, measure, cut, policy, flagged)
     found, findings = measure_importance(inputs.model, inputs.features, task, plan)
     return Report(conclude(ImportanceResult(**vars(found), findings=findings, policy=policy)))
 

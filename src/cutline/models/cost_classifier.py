@@ -1,5 +1,6 @@
 """The cost objective through the scikit-learn interface."""
 
+from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -63,7 +64,7 @@ class CostClassifier(BinaryWrapper):
         objective = CostObjective(fp, fn, self.alpha, self.beta, self.positive_)
         estimator = clone(self.estimator)
         prefix, last = last_step(estimator)
-        refuse_reweighting(last.get_params())
+        _refuse_unsuited(estimator, last)
         extra: dict[str, Any] = {"sample_weight": objective.weights(y, X, sample_weight)}
         if eval_set:
             sets = [
@@ -75,7 +76,7 @@ class CostClassifier(BinaryWrapper):
         return self
 
     def predict(self, X: Any) -> Any:
-        places = self._fitted.predict(X)
+        places = np.ravel(self._fitted.predict(X))
         return self.classes_[places]
 
     @available_if(has("predict_proba"))  # type: ignore[untyped-decorator]
@@ -92,6 +93,19 @@ class CostClassifier(BinaryWrapper):
         return (np.ravel(y) == self.classes_[1]).astype(np.int64)
 
 
+def _refuse_unsuited(estimator: Any, last: Any) -> None:
+    """The costs must be all that tilts the classes, and must reach the model as weights."""
+    for part in estimator.get_params().values():
+        if hasattr(part, "fit_resample"):
+            raise InputError("model.error.resampled", name=type(part).__name__)
+    refuse_reweighting(last.get_params())
+    if not any(
+        one.name == "sample_weight" or one.kind is one.VAR_KEYWORD
+        for one in signature(last.fit).parameters.values()
+    ):
+        raise InputError("model.error.no_weights", name=type(last).__name__, what="sample_weight")
+
+
 def _transformed(estimator: Any, X: Any, y: Any, rows: Any) -> Any:
     """A pipeline hands `eval_set` to its last step as it is, so the earlier steps are applied here."""
     if not hasattr(estimator, "named_steps") or len(estimator) == 1:
@@ -105,4 +119,6 @@ def _evaluating(estimator: Any, sets: list[tuple[Any, Any]], weights: list[Any])
         rows, labels = zip(*sets, strict=True)
         return {"eval_X": rows, "eval_y": labels, "eval_sample_weight": weights}
     name = "eval_sample_weight" if "lightgbm" in library_of(estimator) else "sample_weight_eval_set"
+    if not has_fit_parameter(estimator, name):
+        raise InputError("model.error.no_weights", name=type(estimator).__name__, what=name)
     return {"eval_set": sets, name: weights}

@@ -10,7 +10,6 @@ import polars as pl
 from cutline.core.arrays import Ints
 from cutline.core.libraries import library_of
 from cutline.data.formats.frames import to_series
-from cutline.data.table import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,18 +28,6 @@ class Frame:
             return Frame(np.asarray(values), [str(place) for place in range(values.shape[1])])
         return None
 
-    @staticmethod
-    def read(table: Table) -> "Frame":
-        """Each column as numbers, times or text, whichever it holds."""
-
-        def typed(name: str) -> pl.Series:
-            kind, column = table.holds(name), table.column(name)
-            if kind == "text" or column.dtype != pl.String:
-                return column
-            return pl.Series(getattr(table, kind)(name), nan_to_null=True)
-
-        return Frame(pl.DataFrame({name: typed(name) for name in table.columns}), table.columns)
-
     def __len__(self) -> int:
         return int(self.values.shape[0]) if hasattr(self.values, "shape") else len(self.values)
 
@@ -54,7 +41,15 @@ class Frame:
 
     def is_category(self, place: int) -> bool:
         """pandas categories may be numbers, which are not to be reckoned with."""
-        return not (self.is_array or self.is_polars) and self.values.dtypes.iloc[place].name == "category"
+        if self.is_polars:
+            return self.values.dtypes[place] in (pl.Categorical, pl.Enum)
+        return not self.is_array and self.values.dtypes.iloc[place].name == "category"
+
+    def is_text(self, place: int) -> bool:
+        """As against numbers, times and categories."""
+        if self.is_polars:
+            return bool(self.values.dtypes[place] == pl.String)
+        return not (self.is_array or self.is_category(place)) and self.values.dtypes.iloc[place].kind in "OU"
 
     def select(self, places: Sequence[int]) -> "Frame":
         if list(places) == list(range(len(self.names))):

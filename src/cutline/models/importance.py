@@ -11,7 +11,7 @@ from cutline.analysis.importance.findings import importance_findings
 from cutline.analysis.importance.result import Feature, Importance
 from cutline.analysis.jackknife import Blocks, binary_values, class_values, jackknife
 from cutline.analysis.result import Finding
-from cutline.core.arrays import Floats, Ints
+from cutline.core.arrays import Bools, Floats, Ints
 from cutline.core.cases import Cases
 from cutline.core.curve import curve_of
 from cutline.core.errors import InputError
@@ -23,11 +23,10 @@ from cutline.models.columns import Columns
 from cutline.models.fitted import Model, place_in
 from cutline.models.frame import Frame
 from cutline.models.insides import Insides
-from cutline.models.shuffling import Stratum, draws_of, shuffled_outputs, strata_of
+from cutline.models.shuffling import Stratum, draws_of, scores_rows_alone, shuffled_outputs, strata_of
 
 FEWEST_ROWS = 8
-# TreeSHAP costs about as much as 500 predictions, so it looks at a fiftieth of the rows, within these.
-SHAP_ROWS = (40, 2000)
+SHAP_ROWS = 4000  # TreeSHAP costs about as much as 500 predictions, so more rows are sampled
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,7 @@ class Task:
     entity: Ints | None = None
     threshold: float | None = None
     missed: Ints | None = None  # `None` with several classes, which get no SHAP values
+    scores: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -55,30 +55,44 @@ class Plan:
     seed: int = 0
 
 
+@dataclass(frozen=True)
+class Contributions:
+    values: Floats  # SHAP values towards the positive class, by row and column
+    shares: Floats  # of the weight that each row stands for
+
+
 def binary_task(
-    model: Model, cases: Cases, name: str, metric: Metric, threshold: float | None, policy: Policy
+    model: Model,
+    cases: Cases,
+    name: str,
+    metric: Metric,
+    threshold: float | None,
+    policy: Policy,
+    flagged: Bools | None = None,
 ) -> Task:
-    """`cases` hold the model's own scores."""
+    """`cases` hold the model's own scores. Where its own `predict` decides, `flagged` holds what it said."""
     days, bare = Survey.of(cases).days, replace(cases, weight=None, entity=None, time=None, groups={})
+    by_decisions = flagged is not None and metric.needs != "scores"
 
-    def measure(rows: Ints, scores: Floats, blocks: Blocks) -> Floats:
-        return binary_values(metric, replace(bare[rows], score=scores), blocks, threshold, policy, days)
+    def measure(rows: Ints, outputs: Any, blocks: Blocks) -> Floats:
+        scores, cut = (outputs.astype(np.float64), 1.0) if by_decisions else (outputs, threshold)
+        return binary_values(metric, replace(bare[rows], score=scores), blocks, cut, policy, days)
 
-    missed = np.flatnonzero(cases.positive & ~cases.flagged(-math.inf if threshold is None else threshold))
-    strata, quality = strata_of(cases.positive, cases.score), curve_of(cases.positive, cases.score).roc_auc
-    sign = 1 if metric.higher_is_better else -1
+    if flagged is None:
+        flagged = cases.flagged(-math.inf if threshold is None else threshold)
     return Task(
         name,
-        model.scores,
-        cases.score,
+        model.decisions if by_decisions else model.scores,
+        flagged if by_decisions else cases.score,
         measure,
-        sign,
-        strata,
-        quality,
+        1 if metric.higher_is_better else -1,
+        strata_of(cases.positive, cases.score),
+        curve_of(cases.positive, cases.score).roc_auc,
         cases.weight,
         cases.entity,
         threshold,
-        missed,
+        np.flatnonzero(cases.positive & ~flagged),
+        cases.score,
     )
 
 
@@ -104,7 +118,10 @@ def measure_importance(
     columns, insides = Columns.of(frame), Insides.of(model.fitted, frame.names)
     drops = _drops(frame, task, columns, list(groups.values()), plan.repeats, rng)
     built_in = insides.built_in()
-    overall, missed = _contributions(model, insides, frame, task, rng)
+    overall, missed = (
+        _contributions(model, insides, frame, task, rows, rng)
+        for rows in (np.arange(len(frame)), task.missed)
+    )
 
     def feature(places: list[int], drop: Floats) -> Feature:
         found = jackknife(drop, plan.confidence)
@@ -113,8 +130,12 @@ def measure_importance(
             columns=[frame.names[place] for place in places],
             distinct=max(map(columns.distinct, places)),
             built_in=math.nan if built_in is None else float(built_in[places].sum()),
-            shap=math.nan if overall is None else float(np.abs(overall[:, places].sum(axis=1)).mean()),
-            shap_missed=math.nan if missed is None else float(missed[:, places].sum(axis=1).mean()),
+            shap=math.nan
+            if overall is None
+            else float(np.abs(overall.values[:, places].sum(axis=1)) @ overall.shares),
+            shap_missed=math.nan
+            if missed is None
+            else float(missed.values[:, places].sum(axis=1) @ missed.shares),
         )
 
     features = {
@@ -159,9 +180,15 @@ def _drops(
     rng: np.random.Generator,
 ) -> Floats:
     """By group: the mean loss over the repeats, on all rows and then without each block."""
-    draws = draws_of(task.strata, task.weight, task.entity, repeats, rng)
+    is_rowwise = scores_rows_alone(task.predict, frame, task.outputs)
+    strata = task.strata if is_rowwise else [Stratum(np.arange(len(frame)), len(frame))]
+    draws = draws_of(strata, task.weight, task.entity, repeats, rng)
     before = [task.measure(draw.rows, task.outputs[draw.rows], draw.blocks) for draw in draws]
-    shuffled = shuffled_outputs(task.predict, frame, task.outputs, columns.codes, groups, draws)
+    if is_rowwise:
+        shuffled = shuffled_outputs(task.predict, frame, task.outputs, columns.codes, groups, draws)
+    else:
+        tables = (frame.take(draw.rows, dict.fromkeys(one, draw.donors)) for one in groups for draw in draws)
+        shuffled = map(task.predict, tables)
     after = [
         task.measure(draw.rows, outputs, draw.blocks)
         for outputs, draw in zip(
@@ -173,17 +200,25 @@ def _drops(
 
 
 def _contributions(
-    model: Model, insides: Insides, frame: Frame, task: Task, rng: np.random.Generator
-) -> tuple[Floats | None, Floats | None]:
-    """SHAP values towards the positive class, for a sample of all rows and one of the missed positives."""
-    if task.missed is None:
-        return None, None
-    size = int(np.clip(len(frame) // 50, *SHAP_ROWS))
-    overall, missed = rng.permutation(len(frame))[:size], rng.permutation(task.missed)[: size // 2]
-    if task.weight is not None:
-        overall = rng.choice(len(frame), len(overall), p=task.weight / task.weight.sum())
-    values = insides.contributions(frame.take(np.concatenate((overall, missed))))
-    if values is None:
-        return None, None
-    values = values if model.positive else -values
-    return values[: len(overall)], values[len(overall) :] if len(missed) else None
+    model: Model, insides: Insides, frame: Frame, task: Task, rows: Ints | None, rng: np.random.Generator
+) -> Contributions | None:
+    if task.scores is None or rows is None or not len(rows) or not insides.has_contributions:
+        return None
+    weight = np.ones(len(rows)) if task.weight is None else task.weight[rows]
+    if len(rows) > SHAP_ROWS:
+        # A systematic sample along the scores. It is denser towards the highest and the lowest,
+        # because a rare feature's large values lie there.
+        order = np.argsort(task.scores[rows], kind="stable")
+        rows, weight = rows[order], weight[order] / weight.sum()
+        middle = np.cumsum(weight) - weight / 2
+        chance = weight / np.sqrt(middle * (1 - middle) + 1e-6)
+        ends = np.cumsum(chance) * (SHAP_ROWS / chance.sum())
+        drawn = np.searchsorted(ends, np.arange(SHAP_ROWS) + rng.random()).clip(max=len(rows) - 1)
+        drawn, times = np.unique(drawn, return_counts=True)
+        rows, weight = rows[drawn], times * weight[drawn] / chance[drawn]
+    values = insides.contributions(frame.take(rows))
+    return (
+        None
+        if values is None
+        else Contributions(values if model.positive else -values, weight / weight.sum())
+    )

@@ -1,18 +1,18 @@
 """What a model can say of itself: built-in importance, SHAP values, and how many rows it was fitted on."""
 
-import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from cutline.core.arrays import Floats
 from cutline.core.libraries import library_of
-from cutline.models.fitted import BOOSTING, best_trees, xgboost_matrix
+from cutline.models.boosters import BOOSTING, booster_of, is_booster, xgboost_learner, xgboost_matrix
 from cutline.models.frame import Frame
-from cutline.models.unwrapping import unwrapped
+from cutline.models.unwrapping import transformed, unwrapped
 
 
 @dataclass(frozen=True)
@@ -27,12 +27,14 @@ class Insides:
 
     def built_in(self) -> Floats | None:
         """Each column's share of the importance that the library reports by default."""
-        if hasattr(self.final, "feature_importances_"):
+        if self._library == "catboost":
+            values = self.final.get_feature_importance(type="PredictionValuesChange")
+        elif hasattr(self.final, "feature_importances_"):
             values = self.final.feature_importances_
         elif self._library == "lightgbm":
             values = self.final.feature_importance()
         elif self._library == "xgboost":
-            gains = self.final.get_score(importance_type="gain")
+            gains = self.final.get_score(importance_type="weight" if self._is_linear else "gain")
             names = self.final.feature_names or [f"f{place}" for place in range(self.final.num_features())]
             values = [gains.get(name, 0) for name in names]
         else:
@@ -40,22 +42,31 @@ class Insides:
         shares = self._by_column(np.abs(np.array([values], dtype=np.float64)))
         return None if shares is None or not shares.sum() > 0 else shares[0] / shares.sum()
 
+    @property
+    def has_contributions(self) -> bool:
+        return self._library is not None and self._sources is not None and not self._is_linear
+
     def contributions(self, frame: Frame) -> Floats | None:
         """SHAP values in log-odds of the second class, by row and column, from the library's own TreeSHAP."""
-        if self._library is None or self._sources is None:
-            return None
-        values = frame.values
-        for step in self.steps:
-            values = step.transform(values)
+        values = transformed(self.steps, frame.values)
         if self._library == "lightgbm":
             found = self.final.predict(values, pred_contrib=True)
+        elif self._library == "catboost":
+            found = self.final.get_feature_importance(self._pool(values), type="ShapValues")
         else:
+            # After early stopping, the wrapper predicts with its best trees, and a Booster with all.
+            trees = 0 if is_booster(self.final) else int(self._booster.attr("best_iteration") or -1) + 1
             matrix = xgboost_matrix(values, missing=getattr(self.final, "missing", np.nan))
-            found = self._booster.predict(
-                matrix, pred_contribs=True, iteration_range=best_trees(self._booster)
-            )
+            found = self._booster.predict(matrix, pred_contribs=True, iteration_range=(0, trees))
+        if isinstance(found, list):  # a sparse matrix for each class
+            return None
         found = found.toarray() if hasattr(found, "toarray") else found
-        return self._by_column(found[:, :-1])
+        width = len(self._sources or ()) + 1  # the last is the base value
+        if found[0].size not in (width, 2 * width):
+            return None
+        found = found.reshape(len(found), -1, width)
+        # A model with the objective of several classes has a margin for each of the two.
+        return self._by_column((found[:, 1] - found[:, 0] if found.shape[1] > 1 else found[:, 0])[:, :-1])
 
     def fitted_rows(self) -> int | None:
         """As far as the first tree or a scaler remembers."""
@@ -73,7 +84,7 @@ class Insides:
 
     def _rows_from_hessian(self) -> int | None:
         """The first root covers p(1 - p) for each row, p being the score that boosting starts from."""
-        learner = json.loads(self._booster.save_config())["learner"]
+        learner = xgboost_learner(self._booster)
         if (learner["objective"]["name"], learner["gradient_booster"]["name"]) != (
             "binary:logistic",
             "gbtree",
@@ -85,13 +96,23 @@ class Insides:
 
     @cached_property
     def _library(self) -> str | None:
-        return next(iter(library_of(self.final) & BOOSTING), None)
+        return next(iter(library_of(self.final) & {*BOOSTING, "catboost"}), None)
 
     @property
     def _booster(self) -> Any:
-        if hasattr(self.final, "get_booster"):
-            return self.final.get_booster()
-        return getattr(self.final, "booster_", self.final)
+        return booster_of(self.final)
+
+    @property
+    def _is_linear(self) -> bool:
+        """TreeSHAP is for trees with constant leaves."""
+        if self._library == "xgboost":
+            return bool(xgboost_learner(self._booster)["gradient_booster"]["name"] == "gblinear")
+        return self._library == "lightgbm" and "is_linear=1" in self._booster.model_to_string(1)
+
+    def _pool(self, values: Any) -> Any:
+        kinds = ("cat", "text", "embedding")
+        columns = {f"{kind}_features": getattr(self.final, f"get_{kind}_feature_indices")() for kind in kinds}
+        return import_module("catboost").Pool(values, **{name: one or None for name, one in columns.items()})
 
     @cached_property
     def _sources(self) -> list[int] | None:

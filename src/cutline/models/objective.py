@@ -24,7 +24,19 @@ from cutline.models.fitted import place_in
 from cutline.models.frame import Frame
 
 LOGISTIC = {"xgboost": "binary:logistic", "lightgbm": "binary"}
-NEUTRAL = {"scale_pos_weight": 1, "is_unbalance": False, "class_weight": None}
+# The parameters that weigh or sample the classes, under all their aliases, and the values that do neither.
+NEUTRAL = {
+    **dict.fromkeys(("class_weight", "class_weights", "auto_class_weights", "sampling_strategy")),
+    **dict.fromkeys(("priors", "class_prior")),
+    **dict.fromkeys(("is_unbalance", "unbalance", "unbalanced_sets"), False),
+    **dict.fromkeys(("scale_pos_weight", "fit_prior"), 1),
+    **{
+        f"{side}_{name}": 1
+        for side in ("pos", "neg")
+        for name in ("bagging_fraction", "sub_row", "subsample", "bagging")
+    },
+}
+OBJECTIVES = ("objective", "objective_type", "app", "application", "loss_function")
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,11 +150,13 @@ def _carries_costs(data: Any) -> bool:
 
 
 def refuse_reweighting(params: Mapping[str, Any]) -> None:
-    for name, neutral in NEUTRAL.items():
-        if params.get(name) not in (None, neutral):
-            raise InputError("model.error.reweighted", name=name)
-    if params.get("objective") not in (None, *LOGISTIC.values()):
-        raise InputError("model.error.other_objective", name=params["objective"])
+    """`params` may hold those of inner estimators, as `estimator__class_weight`."""
+    for path, value in params.items():
+        name = path.rpartition("__")[2]
+        if name in NEUTRAL and value is not None and (np.ndim(value) or value != NEUTRAL[name]):
+            raise InputError("model.error.reweighted", name=path)
+        if name in OBJECTIVES and value not in (None, *LOGISTIC.values(), "Logloss"):
+            raise InputError("model.error.other_objective", name=value)
 
 
 def _call(function: str, params: Mapping[str, Any], data: Any, args: Any, options: dict[str, Any]) -> Any:

@@ -11,6 +11,7 @@ from cutline.core.arrays import Bools, Floats, Ints
 from cutline.models.frame import Frame
 
 BATCH_CELLS = 2_000_000
+PROBE_ROWS = 200
 ENOUGH_POSITIVES = 2000  # beyond these, each repeat takes a fresh sample of the positives too
 # A sampled negative stands for at most a sixtieth of the positives. Coarser steps would flatter precision.
 FINENESS = 60
@@ -84,6 +85,12 @@ class _Job:
     columns: Sequence[int]
     draw: Draw
     changed: Ints  # the places in the draw whose donor has another value
+
+
+def scores_rows_alone(predict: Callable[[Frame], Any], frame: Frame, outputs: Any) -> bool:
+    """Whether a row's output is the same among other rows. It is not, where a function ranks them."""
+    rows = np.random.default_rng(0).permutation(len(frame))[: min(len(frame) // 2 + 1, PROBE_ROWS)]
+    return bool(np.allclose(predict(frame.take(rows)), outputs[rows], rtol=1e-4, atol=1e-6))
 
 
 def shuffled_outputs(

@@ -1,5 +1,6 @@
 """Our metrics as scikit-learn scorers."""
 
+import math
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
@@ -8,13 +9,20 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from cutline.analysis.binary.evidence import gather
 from cutline.commands.inputs.binary import roles_of
-from cutline.commands.inputs.model import metric_for, threshold_for
+from cutline.commands.inputs.model import decision_of, metric_for
 from cutline.commands.inputs.policy import policy_of
 from cutline.commands.inputs.several import binary_policy
+from cutline.core.errors import InputError
+from cutline.core.labels import same_label
+from cutline.core.policy import Policy
+from cutline.data.roles import Roles
 from cutline.models.fitted import Model
 from cutline.models.frame import Frame
+from cutline.models.unwrapping import layers
 from cutline.models.wrapper import refuse_cost_arrays
 from cutline.sklearn.rows import source_of
+
+WORST = -1e100  # finite, so that it can be averaged and interpolated
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,22 +50,56 @@ class Scorer:
         metric_for(self.metric, roles_of(vars(self), policy, label=None))
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-        policy, model = replace(policy_of(vars(self)), require_each={}), Model.of(estimator)
-        positive = getattr(estimator, "positive_", None) if self.positive is None else self.positive
-        roles = roles_of(vars(self) | {"positive": positive, "weight": sample_weight}, policy, label=y)
-        metric = metric_for(self.metric, roles)
+        model, frame = Model.of(estimator), Frame(X, [])
+        known = (getattr(layer, "positive_", None) for _, layer in layers(estimator))
+        positive = next((one for one in (self.positive, *known) if one is not None), None)
+        roles = self._roles(y, positive, sample_weight)
         # The labels tell which class to score, so they are read first.
         source = source_of(X, replace(roles, score=np.zeros(len(y))), one_class_ok=True)
         if source.origin.positive:
             model = model.towards(source.origin.positive)
-        scores = model.scores(Frame(X, []))
-        cut = (
-            threshold_for(model, scores, self.threshold, None if metric.needs == "scores" else self.metric)
-            or 0
-        )
-        evidence = gather(source_of(X, replace(roles, score=scores), one_class_ok=True), policy, [cut])
+        scores = model.scores(frame)
+        if metric_for(self.metric, roles).needs == "scores":
+            return self._value(X, replace(roles, score=scores), 0)
+        cut, flagged = decision_of(model, frame, scores, self.threshold, self.metric)
+        if flagged is not None:
+            scores, cut = flagged.astype(np.float64), 1
+        return self._value(X, replace(roles, score=scores), cut or 0)
+
+    def _roles(self, y: Any, positive: object, weight: Any) -> Roles:
+        return roles_of(vars(self) | {"positive": positive, "weight": weight}, self._policy, label=y)
+
+    def _value(self, X: Any, roles: Roles, cut: float) -> float:
+        metric = metric_for(self.metric, roles)
+        evidence = gather(source_of(X, roles, one_class_ok=True), self._policy, [cut])
         value = float(metric.value(evidence.at(evidence.index(cut))))
         return value if metric.higher_is_better else -value
+
+    @property
+    def _policy(self) -> Policy:
+        return replace(policy_of(vars(self)), require_each={})
+
+    # TunedThresholdClassifierCV takes a scorer apart into these three.
+    _sign = 1
+
+    @property
+    def _kwargs(self) -> dict[str, Any]:
+        roles = self._roles(None, self.positive, None)
+        needs, costs = metric_for(self.metric, roles).needs, (roles.fp_cost, roles.fn_cost)
+        if needs and (needs != "costs" or any(isinstance(cost, str) for cost in costs)):
+            raise InputError("model.error.tuning", metric=self.metric)
+        return {} if self.positive is None else {"pos_label": self.positive}
+
+    def _score_func(self, y: Any, predicted: Any, sample_weight: Any = None, **_: Any) -> float:
+        """An undefined value is the worst, since the tuner would take NaN for the best."""
+        roles = replace(self._roles(y, self.positive, sample_weight), time=None, tier=None)
+        if metric_for(self.metric, roles).needs is None:
+            roles = replace(roles, fp_cost=None, fn_cost=None)
+        positive = source_of(None, replace(roles, score=np.zeros(len(y)))).origin.positive
+        labels, codes = np.unique(predicted, return_inverse=True)
+        flagged = np.array([same_label(label, positive) for label in labels], np.float64)[codes]
+        value = self._value(None, replace(roles, score=flagged), 1)
+        return WORST if math.isnan(value) else value
 
     def _accept_sample_weight(self) -> bool:
         """Searches ask this before they pass their weights on."""

@@ -135,7 +135,7 @@ class PolicyThresholdClassifier(BinaryWrapper):
     def _score(self, fitted: Any, X: Any) -> Floats:
         has_probabilities = hasattr(fitted, "predict_proba")
         found = fitted.predict_proba(X) if has_probabilities else fitted.decision_function(X)
-        scores: Floats = found[:, self._place] if has_probabilities else found if self._place else -found
+        scores: Floats = found[:, self._place] if found.ndim == 2 else found if self._place else -found
         return scores
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from inspect import ismethod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -58,6 +59,16 @@ def load_sources(
     valid = source.valid
     own = scored.every_score if valid.kept is None else scored.every_score[valid.kept]
     return source, earlier, Fitted(scored, np.allclose(valid.cases.score, own, SAME_SCORE, SAME_SCORE))
+
+
+def own_threshold(model: Any, fitted: Fitted | None) -> float | None:
+    """The threshold that the model applies in production, if it was given one. A method has only scores."""
+    if fitted is None or ismethod(model) or not (inputs := fitted.scored.inputs).model.has_threshold:
+        return None
+    flagged = inputs.model.decisions(inputs.features)
+    if (threshold := inputs.model.own_threshold(fitted.scored.cases.score, flagged)) is None:
+        raise InputError("model.error.no_cut")
+    return threshold
 
 
 def with_importance(result: CheckResult, fitted: Fitted | None) -> CheckResult:

@@ -59,11 +59,14 @@ def with_stress(
 
 def _generated(rule: StressRule, ruling: Ruling, fitted: Fitted) -> Cases | None:
     """`None` where the model cannot score such rows."""
+    from cutline.models.shuffling import scores_rows_alone
     from cutline.models.stress import stressed
 
     if not fitted.is_own_score:
         raise InputError("model.error.other_scores")
     inputs, cases = fitted.scored.inputs, fitted.scored.cases
+    if not scores_rows_alone(inputs.model.scores, inputs.features, cases.score):
+        raise InputError("model.error.not_rowwise")
     rows = np.flatnonzero(cases.positive | hits_all_rows(rule))
     place = inputs.place_of(rule.column, "stress.error.no_column")
     table, cases = stressed(inputs.table.take(rows), place, rule), cases[rows]

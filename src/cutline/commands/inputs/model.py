@@ -1,6 +1,7 @@
 """From a fitted model and the user's data to scored, validated rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from cutline.analysis.binary.demands import KNOWN
 from cutline.analysis.requirements import named_metric
 from cutline.commands.inputs.binary import checked_threshold
 from cutline.commands.options import listed
-from cutline.core.arrays import Floats
+from cutline.core.arrays import Bools, Floats
 from cutline.core.cases import Cases
 from cutline.core.errors import InputError
 from cutline.core.libraries import library_of
@@ -19,6 +20,8 @@ from cutline.data.binary.load import load_in_memory
 from cutline.data.headers import matches
 from cutline.data.opening import is_name, open_table
 from cutline.data.roles import Data, Reading, Roles
+from cutline.models.categories import categories_of
+from cutline.models.column_types import categorised, readings, typed
 from cutline.models.fitted import Model, place_in
 from cutline.models.frame import Frame
 
@@ -49,10 +52,12 @@ class Inputs:
 
     def on(self, data: Data, reading: Reading) -> "Inputs":
         """The same model and columns, on other rows."""
-        table = _table_of(self.model, data, reading)
         names = [self.table.names[place] for place in self.places]
-        places = [place_in(table, name, "model.error.missing_feature") for name in names]
-        return Inputs(self.model, self.model.categorised(table, places), places)
+
+        def choose(table: Frame) -> list[int]:
+            return [place_in(table, name, "model.error.missing_feature") for name in names]
+
+        return _opened(self.model, data, reading, choose)
 
 
 @dataclass(frozen=True)
@@ -65,13 +70,16 @@ class Scored:
 def inputs_of(
     model: Model, data: Data, roles: Roles, reading: Reading, features: Sequence[str] | None = None
 ) -> Inputs:
-    table = _table_of(model, data, reading)
     # A function picks what it needs by name. An estimator without names needs exactly its own columns.
     apart = NEVER_FEATURES + (SELDOM_FEATURES if model.method else ())
     named = [str(column) for role in apart if is_name(column := getattr(roles, role))]
-    others = [found for name in named for found in matches(name, table.names)]
-    places = model.features(table, [str(name) for name in listed(features)], others)
-    return Inputs(model, model.categorised(table, places), places)
+    named += [reading.labels.id] if reading.labels and model.method else []
+
+    def choose(table: Frame) -> list[int]:
+        others = [found for name in named for found in matches(name, table.names)]
+        return model.features(table, [str(name) for name in listed(features)], others)
+
+    return _opened(model, data, reading, choose)
 
 
 def score_rows(
@@ -89,12 +97,20 @@ def score_rows(
     return Scored(kept, replace(valid.cases, score=scores[valid.kept]), scores)
 
 
-def threshold_for(model: Model, scores: Floats, given: Any, metric: str | None) -> float | None:
-    """The given threshold or the model's own. `metric` names a metric that cannot do without."""
-    threshold = model.own_threshold(scores) if given is None else checked_threshold(given)
-    if threshold is None and metric:
+def decision_of(
+    model: Model, frame: Frame, scores: Floats, given: Any, metric: str | None
+) -> tuple[float | None, Bools | None]:
+    """The given threshold, or else the model's own threshold and the rows that its `predict` flags.
+
+    `metric` names a metric that cannot do without a decision.
+    """
+    if given is not None:
+        return checked_threshold(given), None
+    flagged = model.decisions(frame)
+    threshold = model.own_threshold(scores, flagged)
+    if threshold is None and flagged is None and metric:
         raise InputError("model.error.no_threshold", metric=metric)
-    return threshold
+    return threshold, flagged
 
 
 def metric_for(name: str, roles: Roles) -> Metric:
@@ -106,8 +122,39 @@ def metric_for(name: str, roles: Roles) -> Metric:
     return metric
 
 
-def _table_of(model: Model, data: Data, reading: Reading) -> Frame:
+def _opened(model: Model, data: Data, reading: Reading, choose: Callable[[Frame], list[int]]) -> Inputs:
+    """`choose` finds the model's columns. What has to be read reaches an estimator as pandas."""
     if data is None or "scipy" in library_of(data) or getattr(data, "ndim", 2) != 2:
         raise InputError("model.error.no_table")
-    table = Frame.of(data)
-    return model.from_file(Frame.read(open_table(data, {}, reading))) if table is None else table
+    table = None
+    if (frame := Frame.of(data)) is None:
+        frame = typed(table := open_table(data, {}, reading))
+    places = choose(frame)
+    if model.method is None:
+        return Inputs(model, frame, places)
+    names = [frame.names[place] for place in places]
+    text = [frame.names[place] for place in places if frame.is_text(place) or frame.is_category(place)]
+    known = categories_of(model.fitted, names, text)
+    if table is None:
+        return Inputs(model, categorised(frame, known, is_read=False), places)
+    return _settled(
+        [
+            (Inputs(model, categorised(frame, known, is_read=True), places), as_text)
+            for frame, as_text in readings(table, names, known)
+        ]
+    )
+
+
+def _settled(candidates: list[tuple[Inputs, list[str]]]) -> Inputs:
+    """The one reading of the columns that the model can score, or any of several that it scores alike."""
+    scored: list[tuple[Inputs, set[str], Floats]] = []
+    for inputs, as_text in candidates if len(candidates) > 1 else ():
+        with suppress(InputError):
+            scored.append((inputs, set(as_text), inputs.model.outputs(inputs.features)))
+    if not scored:
+        return candidates[0][0]  # scoring it will say what is wrong
+    (inputs, as_text, outputs), *others = scored
+    for _, other_text, other in others:
+        if not np.allclose(outputs, other):
+            raise InputError("model.error.column_types", columns=sorted(as_text ^ other_text))
+    return inputs

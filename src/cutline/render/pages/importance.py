@@ -92,7 +92,8 @@ def _shap_section(found: Importance, say: Voice, brief: bool) -> list[Block]:
     notes = [say("importance.shap.how")]
     if found.missed:
         header.append(say("importance.shap.missed", count=found.missed))
-        notes.append(say("importance.shap.how_missed", threshold=found.threshold))
+        how = "how_unflagged" if found.threshold is None else "how_missed"
+        notes.append(say(f"importance.shap.{how}", threshold=found.threshold))
     rows: list[list[str | Cell]] = [
         [
             name,

@@ -1,0 +1,154 @@
+"""Gives a table's columns the types that a model was fitted on, which a file does not record."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.util import find_spec
+from itertools import product
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from cutline.core.errors import InputError
+from cutline.data.table import Table
+from cutline.models.categories import Categories
+from cutline.models.frame import Frame
+
+_SWITCHES = {"true": True, "false": False}
+
+
+def typed(table: Table) -> Frame:
+    """In Polars. Codes with leading zeros stay text."""
+    columns = {
+        name: _parsed(table, name) if _holds_values(table, name) else table.column(name)
+        for name in table.columns
+    }
+    return Frame(pl.DataFrame(columns), table.columns)
+
+
+def readings(
+    table: Table, features: Sequence[str], known: Mapping[str, Categories]
+) -> Iterator[tuple[Frame, list[str]]]:
+    """Each way in which the model may have been given the table, with the columns that it keeps as text.
+
+    Plain cells are typed as `pandas.read_csv` types them. Dates, and numbers such as `007` or `5%`, may
+    have been parsed or not.
+    """
+    columns, doubtful = typed(table).values.to_dict(), dict[bool, list[str]]()
+    for name in features:
+        cells, categories = table.column(name), known.get(name)
+        if cells.dtype == pl.Categorical:  # the order of its categories was lost in reading
+            columns[name] = cells.cast(pl.String)
+        elif categories and (fitting := _as_levels(table, name, categories)) is not None:
+            columns[name] = fitting
+        elif cells.dtype == pl.String:
+            columns[name] = parsed = _parsed(table, name)
+            if parsed.dtype != pl.String and not (table.separator and _is_plain(table, name, parsed)):
+                doubtful.setdefault(parsed.dtype.is_temporal(), []).append(name)
+    for choice in product(*[([], names) for names in doubtful.values()]):
+        as_text = [name for names in choice for name in names]
+        frame = Frame(pl.DataFrame(columns | {name: _text(table, name) for name in as_text}), table.columns)
+        yield (_in_pandas(frame, known) if find_spec("pandas") else frame), as_text
+
+
+def categorised(frame: Frame, known: Mapping[str, Categories], *, is_read: bool) -> Frame:
+    """Boosters take categories as that type only. `is_read` says that the user's own types are lost."""
+    if frame.is_array:
+        return frame
+    by_name = {}
+    for name, categories in known.items():
+        place = frame.names.index(name)
+        if categories.given_as == "codes" and (is_read or frame.is_text(place)):
+            raise InputError("model.error.category_codes", column=name)
+        if categories.given_as == "names" and (frame.is_polars or not frame.is_category(place)):
+            by_name[place] = categories.levels
+    if not by_name:
+        return frame
+    import pandas
+
+    values = (_in_pandas(frame, {}) if frame.is_polars else frame).values.copy(deep=False)
+    for place, levels in by_name.items():
+        cells, kind = values.iloc[:, place], pandas.Index(levels)
+        unseen = pandas.Index(cells[~cells.isin(kind)].dropna().unique().tolist())
+        unseen = (
+            unseen.astype(kind.dtype) if kind.dtype.kind in "iu" and unseen.dtype.kind in "if" else unseen
+        )
+        values.isetitem(
+            place, pandas.Categorical(cells.astype(object), kind.append(unseen) if len(unseen) else kind)
+        )
+    return Frame(values, frame.names)
+
+
+def _holds_values(table: Table, name: str) -> bool:
+    return table.column(name).dtype == pl.String and (table.holds(name) != "text" or _is_switch(table, name))
+
+
+def _parsed(table: Table, name: str) -> pl.Series:
+    text = table.column(name).scatter(np.flatnonzero(table.missing(name)), None)
+    if _is_switch(table, name):
+        return text.str.to_lowercase().replace_strict(_SWITCHES, default=None, return_dtype=pl.Boolean)
+    for kind in (pl.Int64, pl.Float64) if table.holds(name) == "text" else (pl.Int64,):
+        numbers = text.str.strip_chars().cast(kind, strict=False)
+        if numbers.null_count() == text.null_count():
+            return numbers if numbers.count() else numbers.cast(pl.Float64)
+    if (holds := table.holds(name)) == "text":
+        return _text(table, name)
+    return pl.Series(getattr(table, holds)(name), nan_to_null=True)
+
+
+def _is_switch(table: Table, name: str) -> bool:
+    words = table.column(name).filter(~table.missing(name)).unique()
+    return 0 < len(words) <= 6 and words.str.to_lowercase().is_in(list(_SWITCHES)).all()
+
+
+def _is_plain(table: Table, name: str, parsed: pl.Series) -> bool:
+    """Whether any program would read these cells so."""
+    if not parsed.dtype.is_numeric():
+        return parsed.dtype == pl.Boolean
+    text = table.column(name).str.strip_chars().filter(parsed.is_not_null())
+    return not (text.cast(pl.Float64, strict=False).has_nulls() or text.str.contains("^0[0-9]").any())
+
+
+def _text(table: Table, name: str, levels: Sequence[str] = ()) -> pl.Series:
+    """In delimited text `NA` is missing, unless the model knows it as a level."""
+    cells = table.column(name)
+    if not table.separator:
+        return cells
+    missing = table.missing(name) & ~cells.is_in(list(levels)).fill_null(False).to_numpy()
+    return cells.scatter(np.flatnonzero(missing), None)
+
+
+def _as_levels(table: Table, name: str, categories: Categories) -> pl.Series | None:
+    """The column in the type of the model's levels. `None` where they do not settle it."""
+    cells = table.column(name)
+    levels = [level for level in categories.levels if level is not None and level == level]
+    if levels and all(isinstance(level, str) for level in levels):
+        if cells.dtype.is_integer() or cells.dtype == pl.Boolean:
+            return cells.cast(pl.String).str.to_titlecase()
+        return _text(table, name, levels) if cells.dtype == pl.String else cells
+    if cells.dtype != pl.String:
+        return cells
+    parsed = _parsed(table, name)
+    if levels:
+        return parsed
+    # CatBoost's categories are whole numbers or text, and never missing.
+    return (
+        cells if categories.given_as == "values" and (parsed.has_nulls() or parsed.dtype.is_float()) else None
+    )
+
+
+def _in_pandas(frame: Frame, known: Mapping[str, Categories]) -> Frame:
+    """Missing text is NaN, as imputers expect, unless the model knows `None` as a level."""
+    import pandas
+
+    def converted(column: pl.Series) -> Any:
+        cells = column.to_pandas() if find_spec("pyarrow") else pandas.Series(column.to_numpy())
+        if not column.has_nulls() or column.dtype not in (pl.String, pl.Boolean):
+            return cells
+        has_none = any(level is None for level in known.get(column.name, Categories()).levels)
+        return (
+            cells.astype(object).where(cells.notna(), None)
+            if has_none
+            else cells.where(cells.notna(), np.nan)
+        )
+
+    return Frame(pandas.DataFrame({column.name: converted(column) for column in frame.values}), frame.names)
