@@ -248,3 +248,20 @@ def test_bad_requests(table, tmp_path, monkeypatch, options, words):
     with pytest.raises(cutline.InputError, match=words):
         cutline.review(table, **options)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("sample", "lang"), [(100, "en"), (250, "zh"), (1000, "en")])
+def test_weighted_rows_give_the_rate_of_the_rows_that_they_stand_for(table, tmp_path, sample, lang):
+    """Synthetic: low scores were sampled one in twenty, and half of the high-scoring labels are wrong."""
+    table = table.with_columns(w=pl.when(pl.col("p") < 0.5).then(20).otherwise(1))
+    table = table.with_columns(wrong=(pl.col("w") == 1) & (pl.col("id") % 2 == 0))
+    path = tmp_path / "sheet.csv"
+    cutline.review(table, **COLUMNS, weight="w", threshold=1.4, sample=sample, output=path, lang=lang)
+    fill(path, lambda row: OTHER[row[GIVEN]] if row[-1] == "true" else row[GIVEN])
+    report = cutline.review(filled=path)
+    for side, label in (("positive", "fraud"), ("negative", "ok")):
+        rows, rate = table.filter(y=label), report.label_errors[side].rate
+        truth = np.average(rows["wrong"], weights=rows["w"])
+        assert rate.low <= truth <= rate.high < rows["wrong"].mean()
+        assert report.label_errors[side].checked == min(sample, len(rows))
+    assert "stands for" in repr(report)

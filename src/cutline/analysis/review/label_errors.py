@@ -8,7 +8,7 @@ import numpy as np
 
 from cutline.analysis.result import Finding
 from cutline.analysis.review.result import LabelErrors, ReviewResult, SheetPart
-from cutline.core.arrays import Bools
+from cutline.core.arrays import Bools, Floats
 from cutline.core.errors import InputError
 from cutline.core.estimate import Estimate
 from cutline.core.policy import Policy
@@ -30,8 +30,11 @@ def label_errors(sheet: Filled, policy: Policy, blank: Blank | None = None) -> R
         sheet = replace(sheet, confirmed=sheet.confirmed | sheet.blank, blank=np.zeros_like(sheet.blank))
     checked = sheet.confirmed | sheet.corrected
     reached = _reached(sheet, random, blank)
+    weight = np.ones(len(random)) if sheet.weight is None else sheet.weight
     rates = {
-        side: _rate(rows & checked, rows & sheet.corrected, rows & reached & ~checked, policy)
+        side: _rate(
+            weight[rows & checked], weight[rows & sheet.corrected], weight[rows & reached & ~checked], policy
+        )
         for side, rows in classes.items()
     }
     parts: dict[str, SheetPart] = {
@@ -46,7 +49,13 @@ def label_errors(sheet: Filled, policy: Policy, blank: Blank | None = None) -> R
     if skipped := sum(found.skipped for found in rates.values()):
         findings.append(Finding("skipped_rows", "info", {"skipped": skipped}))
     return ReviewResult(
-        data=sheet.origin, rows=len(random), parts=parts, label_errors=rates, findings=findings, policy=policy
+        data=sheet.origin,
+        rows=len(random),
+        parts=parts,
+        label_errors=rates,
+        findings=findings,
+        policy=policy,
+        weighted=sheet.weight is not None,
     )
 
 
@@ -64,15 +73,20 @@ def _reached(sheet: Filled, random: Bools, blank: Blank | None) -> Bools:
     return reached
 
 
-def _rate(checked_rows: Bools, wrong_rows: Bools, skipped_rows: Bools, policy: Policy) -> LabelErrors:
-    """A skipped row may be a hard one, so it counts as right in the lower limit and as wrong in the upper."""
-    checked, wrong, skipped = (int(rows.sum()) for rows in (checked_rows, wrong_rows, skipped_rows))
-    if not checked:
-        return LabelErrors(0, 0, skipped, Estimate(math.nan, reason="nothing_checked"))
+def _rate(checked: Floats, wrong: Floats, skipped: Floats, policy: Policy) -> LabelErrors:
+    """From the weights of each kind of row, at Kish's effective sample size.
 
-    def limits(hits: int) -> tuple[float, float]:
-        totals = (Total.of_equal_terms(np.float64(n)) for n in (hits, checked + skipped - hits))
+    A skipped row may be a hard one, so it counts as right in the lower limit and as wrong in the upper.
+    """
+    if not len(checked):
+        return LabelErrors(0, 0, len(skipped), Estimate(math.nan, reason="nothing_checked"))
+    reached = np.concatenate((checked, skipped))
+    scale = reached.sum() / (reached @ reached)
+
+    def limits(hits: float) -> tuple[float, float]:
+        totals = (Total.of_equal_terms(np.float64(max(n, 0) * scale)) for n in (hits, reached.sum() - hits))
         return ShareSpread(*totals).limits(policy.alpha / 2)
 
-    rate = Estimate(wrong / checked, float(limits(wrong)[0]), float(limits(wrong + skipped)[1]))
-    return LabelErrors(checked, wrong, skipped, rate)
+    low, high = limits(wrong.sum())[0], limits(wrong.sum() + skipped.sum())[1]
+    rate = Estimate(float(wrong.sum() / checked.sum()), float(low), float(high))
+    return LabelErrors(len(checked), len(wrong), len(skipped), rate)

@@ -36,3 +36,4 @@ class ReviewResult(Result):
     threshold: float | None = None
     rule: Rule = "score"
     label_errors: dict[str, LabelErrors] = field(default_factory=dict)  # `positive` and `negative`
+    weighted: bool = False  # whether those rates are

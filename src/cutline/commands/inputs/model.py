@@ -153,8 +153,8 @@ def _settled(candidates: list[tuple[Inputs, list[str]]]) -> Inputs:
             scored.append((inputs, set(as_text), inputs.model.outputs(inputs.features)))
     if not scored:
         return candidates[0][0]  # scoring it will say what is wrong
-    (inputs, as_text, outputs), *others = scored
+    (first, first_text, outputs), *others = scored
     for _, other_text, other in others:
         if not np.allclose(outputs, other):
-            raise InputError("model.error.column_types", columns=sorted(as_text ^ other_text))
-    return inputs
+            raise InputError("model.error.column_types", columns=sorted(first_text ^ other_text))
+    return first

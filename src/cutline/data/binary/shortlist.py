@@ -19,6 +19,7 @@ class SourceRow:
     number: int
     positive: bool
     cells: dict[str, str]
+    weight: float | None = None
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,13 @@ class Shortlist:
         columns = [as_text(table.column(name)).fill_null("").to_list() for name in table.columns]
         files = [table.files.names[code] for code in table.files.codes] if table.files else [""] * len(order)
         labels = batch.cases.positive[places[order]].tolist()
+        weights = (
+            [None] * len(order) if batch.cases.weight is None else batch.cases.weight[places[order]].tolist()
+        )
         rows = [
-            SourceRow(file, number, positive, dict(zip(table.columns, cells, strict=True)))
-            for file, number, positive, *cells in zip(
-                files, table.row_numbers.tolist(), labels, *columns, strict=True
+            SourceRow(file, number, positive, dict(zip(table.columns, cells, strict=True)), weight)
+            for file, number, positive, weight, *cells in zip(
+                files, table.row_numbers.tolist(), labels, weights, *columns, strict=True
             )
         ]
         return cls(size, among, list(zip(keys[order].tolist(), rows, strict=True)))

@@ -13,7 +13,7 @@ from cutline.core.arrays import Bools, Floats
 from cutline.core.errors import InputError
 from cutline.core.labels import fold, same_label
 from cutline.data.binary.shortlist import SourceRow
-from cutline.data.headers import describe
+from cutline.data.headers import describe, matches
 from cutline.data.opening import open_table
 from cutline.data.roles import Data, Reading
 from cutline.data.source import Origin
@@ -35,6 +35,7 @@ _NEEDED = ("item", "why", "given", "corrected")
 class Entry:
     row: SourceRow
     parts: list[PartName]
+    weight: float | None = None  # what a row of a weighted random sample stands for
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,16 @@ class Filled:
     confirmed: Bools
     corrected: Bools
     blank: Bools  # what is none of these three was marked unsure
+    weight: Floats | None = None
 
 
 def write_sheet(path: str | os.PathLike[str], entries: Sequence[Entry], origin: Origin) -> None:
     say = Voice()
-    own = [say(f"review.column.{name}") for name in _OWN + ("file",) * bool(entries[0].row.file)]
-    reserved = {fold(Voice(code)(f"review.column.{name}")) for code in LANGUAGES for name in (*_OWN, "file")}
+    optional = {"file": entries[0].row.file, "weight": entries[0].weight}
+    own = [say(f"review.column.{name}") for name in (*_OWN, *filter(optional.get, optional))]
+    reserved = {
+        fold(Voice(code)(f"review.column.{name}")) for code in LANGUAGES for name in (*_OWN, *optional)
+    }
     first = origin.columns.get("score") or origin.columns.get("predicted")
     others = [name for name in entries[0].row.cells if name != origin.columns.get("label", "<label>")]
     others.sort(key=lambda name: name != first)
@@ -60,8 +65,10 @@ def write_sheet(path: str | os.PathLike[str], entries: Sequence[Entry], origin: 
     for item, entry in enumerate(entries, 1):
         row, why = entry.row, " + ".join(say(f"review.part.{part}") for part in entry.parts)
         label = origin.positive if row.positive else origin.negative
-        cells = [str(item), str(row.number), why, label, "", "", row.file]
-        rows.append(cells[: len(own)] + [row.cells.get(name, "") for name in others])
+        cells = [str(item), str(row.number), why, label, "", ""]
+        cells += [row.file] * bool(optional["file"])
+        cells += [f"{entry.weight:.6g}" if entry.weight else ""] * bool(optional["weight"])
+        rows.append(cells + [row.cells.get(name, "") for name in others])
     if Path(path).suffix.lower() == ".csv":
         write_table(path, to_csv(rows))
     else:
@@ -103,7 +110,17 @@ def read_filled(sheet: Data, reading: Reading) -> Filled:
     table.refuse(table.roles["corrected"], ~known, "review.error.answer", labels=names, unsure=UNSURE)
     agrees = np.array([same_label(*pair) for pair in zip(given, answer, strict=True)])
     origin = Origin(table.name, positive=names[0], negative=names[1], encoding=table.encoding)
-    return Filled(origin, items, parts, labelled & ~blank & agrees, labelled & ~blank & ~agrees, blank)
+    answered, weight = labelled & ~blank, _weights(table, parts["random_positive"] | parts["random_negative"])
+    return Filled(origin, items, parts, answered & agrees, answered & ~agrees, blank, weight)
+
+
+def _weights(table: Table, random: Bools) -> Floats | None:
+    for language in LANGUAGES:
+        for column in matches(Voice(language)("review.column.weight"), table.columns):
+            weight = table.numbers(column)
+            table.refuse(column, random & ~(np.isfinite(weight) & (weight > 0)), "review.error.weight")
+            return weight
+    return None
 
 
 def _open(sheet: Data, reading: Reading, names: Sequence[str]) -> Table:

@@ -68,7 +68,12 @@ def _filled(result: ReviewResult, say: Voice) -> list[Block]:
         Text(say("review.targeted"), quiet=True),
     ]
     return [
-        Banner("neutral", say("review.badge.filled"), headline, [say("review.from_sample")]),
+        Banner(
+            "neutral",
+            say("review.badge.filled"),
+            headline,
+            [say("review.from_sample"), *[say("review.weighted")] * result.weighted],
+        ),
         Table("label_errors", [*header, say("metric.interval", confidence=result.policy.confidence)], rates),
         Text(say("review.large_class"), quiet=True),
         *findings_section(result, say),
