@@ -1,8 +1,13 @@
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
 
 import cutline
+from benchmarks.simulation import leakage as simulation
 from cutline.analysis.explanation.leakage import find_leakage
 from cutline.data.opening import open_table
 from cutline.data.roles import Reading
@@ -70,3 +75,47 @@ def test_call_duration_is_noted_in_the_raw_bank_table(reference):
     (finding,) = find_leakage(columns, positive)
     assert (finding.severity, finding.evidence["columns"]) == ("info", ["duration"])
     assert finding.evidence["roc_auc"] == pytest.approx(roc_auc_score(positive, columns["duration"]))
+
+
+CHARGEBACK = np.where(LABEL, "2026-05-01", "")
+
+
+def test_a_column_that_the_scores_do_not_follow_does_not_block():
+    data = {"y": LABEL, "s": 1.2 * LABEL + NOISE, "chargeback_date": CHARGEBACK}
+    options = {"label": "y", "score": "s", "threshold": 0, "min_recall": 0.7}
+    report = cutline.check(data, **options)
+    (finding,) = (one for one in report.findings if one.code == "leakage")
+    assert (report.verdict, finding.severity, finding.case) == ("green", "warning", "unfollowed")
+    assert cutline.compare(data | {"old": NOISE}, **options | {"score": ["old", "s"]}).verdict == "green"
+
+
+def test_rows_on_which_the_column_and_the_label_disagree_decide():
+    filled = LABEL & (LUCK < 0.85)
+    column = np.where(filled, "2026-05-01", "")
+    for score, severity in ((5 * LABEL + NOISE, "warning"), (2 * filled + NOISE, "blocker")):
+        report = cutline.check({"y": LABEL, "s": score, "x": column}, label="y", score="s")
+        assert [one.severity for one in report.findings if one.code == "leakage"] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "severity"), [(["margin"], "info"), (["margin", "risk_score"], "blocker")]
+)
+def test_a_model_at_hand_shows_whether_it_uses_the_column(inputs, severity):
+    X = pd.DataFrame({"margin": 3.5 * LABEL + NOISE, "risk_score": LABEL * 1.0})
+    model = make_pipeline(make_column_transformer(("passthrough", inputs)), LogisticRegression()).fit(
+        X, LABEL
+    )
+    report = cutline.check(X.assign(y=LABEL), label="y", model=model)
+    found = {one.evidence["columns"][0]: one.severity for one in report.findings if one.code == "leakage"}
+    assert found["risk_score"] == severity
+
+
+def test_a_perfect_column_is_reported_under_any_name():
+    assert [one.severity for one in leaks(LABEL + LUCK / 2, "risk_score")] == ["warning"]
+
+
+def test_real_leaks_block_and_unused_columns_do_not():
+    for learner in simulation.LEARNERS:
+        assert simulation.blocked(4, learner, leaky=True, filled=0.9) == 1
+    assert simulation.blocked(10, "logistic regression", leaky=True) == 1
+    assert simulation.blocked(10, "logistic regression", leaky=False, separation=2.33) == 0

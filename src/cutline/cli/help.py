@@ -52,7 +52,17 @@ def _panel(option: str | None) -> str:
     panels = {
         "output": [*shared.OutputOptions.__annotations__, "json"],
         "policy": [*shared.PolicyOptions.__annotations__, *shared.ThresholdOptions.__annotations__],
-        "columns": [*shared.RoleOptions.__annotations__, "label", "score", "predicted", "by", "labels", "id"],
+        "columns": [
+            *shared.RoleOptions.__annotations__,
+            "label",
+            "score",
+            "predicted",
+            "by",
+            "labels",
+            "id",
+            "ignore",
+            "reveal",
+        ],
         "reading": shared.ReadingOptions.__annotations__,
     }
     return next((panel for panel, names in panels.items() if option in names), "own")

@@ -9,12 +9,12 @@ from cutline.analysis.binary.examination import examine
 from cutline.analysis.binary.expected_loss import decide_by_rule
 from cutline.analysis.binary.result import CheckResult
 from cutline.analysis.gate import conclude
-from cutline.commands.checking.with_model import load_sources, own_threshold, with_importance
+from cutline.commands.checking.with_model import inputs_used, load_sources, own_threshold, with_importance
 from cutline.commands.checking.with_stress import with_stress
 from cutline.commands.command import command
 from cutline.commands.inputs.binary import checked_threshold, roles_of
 from cutline.commands.inputs.several import binary_policy
-from cutline.commands.options import BinaryOptions, listed, reading_of
+from cutline.commands.options import DiagnosingOptions, listed, reading_of
 from cutline.commands.report import Report
 from cutline.core.errors import InputError
 from cutline.data.roles import Column, Data
@@ -37,7 +37,7 @@ def check(
     model: Any = None,
     features: Sequence[str] | None = None,
     stress: Data = None,
-    **options: Unpack[BinaryOptions],
+    **options: Unpack[DiagnosingOptions],
 ) -> Report[CheckResult]:
     """Is this binary model useful, where is its threshold, may it ship, and where does it err?
 
@@ -60,7 +60,9 @@ def check(
         rule or "score", source, policy, threshold=fixed, validation=earlier, scored=predicted is None
     )
     sizes = [str(size) for size in listed(top)] or ["1%"]
-    result = examine(ruling, top=sizes, by=roles.by, rates=rates, cost_ratios=ratios)
+    result = examine(
+        ruling, top=sizes, by=roles.by, rates=rates, cost_ratios=ratios, uses=inputs_used(fitted)
+    )
     result = replace(result, weights_are_counts=roles.weights_are_counts)
     result = with_stress(result, ruling, fitted, stress, roles, reading_of(options))
     result = with_importance(result, fitted)

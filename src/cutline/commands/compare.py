@@ -13,7 +13,7 @@ from cutline.commands.command import command
 from cutline.commands.inputs.binary import checked_threshold, named_by_role, roles_of
 from cutline.commands.inputs.policy import policy_of
 from cutline.commands.inputs.several import Margins, Scores, named_models, refuse_unused, with_margins
-from cutline.commands.options import BinaryOptions, reading_of
+from cutline.commands.options import DiagnosingOptions, reading_of
 from cutline.commands.report import Report
 from cutline.core.errors import InputError
 from cutline.data.binary.rivals import Rivals, load_rivals
@@ -34,7 +34,7 @@ def compare(
     threshold: Sequence[float] | float | None = None,
     validation: Data = None,
     by: Sequence[str] | str | None = None,
-    **options: Unpack[BinaryOptions],
+    **options: Unpack[DiagnosingOptions],
 ) -> Report[CompareResult]:
     """Is the challenger better than the incumbent?
 

@@ -1,6 +1,7 @@
 """`cutline monitor`."""
 
 import os
+from dataclasses import replace
 from datetime import date
 from typing import Any, Literal, Unpack
 
@@ -11,14 +12,15 @@ from cutline.analysis.monitoring.monitoring import watch_over
 from cutline.analysis.monitoring.result import MonitorResult
 from cutline.commands.command import command
 from cutline.commands.inputs.live import open_live
-from cutline.commands.options import PathLike, ReadingOptions, RoleOptions
+from cutline.commands.inputs.policy import with_side_columns
+from cutline.commands.options import PathLike, ReadingOptions, RoleOptions, SideColumnOptions
 from cutline.commands.report import Report, open_result
 from cutline.core.errors import InputError
 from cutline.data.live.periods import DAY
 from cutline.data.roles import Column, Data
 
 
-class MonitorOptions(ReadingOptions, RoleOptions, total=False):
+class MonitorOptions(ReadingOptions, RoleOptions, SideColumnOptions, total=False):
     fp_cost: Column
     fn_cost: Column
 
@@ -43,6 +45,7 @@ def monitor(
     or from the last row.
     """
     saved, known_until = _decision(report), _end_of(as_of)
+    saved = replace(saved, policy=with_side_columns(saved.policy, options))
     columns = {"label": label, "score": score, "predicted": predicted}
     opened = open_live(saved, data, every or "week", {**options, **columns})
     return Report(watch_over(saved, opened.live, known_until, opened.absent))

@@ -65,8 +65,25 @@ class RoleOptions(TypedDict, total=False):
     entity: Column
 
 
+class SideColumnOptions(TypedDict, total=False):
+    """For every command that searches the other columns."""
+
+    ignore: Sequence[str] | str | None
+    reveal: Sequence[str] | str | None
+
+
 class BinaryOptions(GateOptions, ThresholdOptions, RoleOptions, total=False):
     """For every command that picks a threshold."""
+
+
+class DiagnosingOptions(BinaryOptions, SideColumnOptions, total=False):
+    """For `check`, `compare` and `train`."""
+
+
+def patterns_of(options: Mapping[str, Any], *names: str) -> tuple[str, ...]:
+    """The columns or patterns that these options give, by default `ignore` and `reveal`."""
+    given = (options.get(name) for name in names or SideColumnOptions.__annotations__)
+    return tuple(str(one) for value in given if value is not None for one in np.ravel(listed(value)))
 
 
 def reading_of(options: Mapping[str, Any]) -> Reading:

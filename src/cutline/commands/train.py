@@ -10,7 +10,7 @@ from cutline.commands.command import command
 from cutline.commands.inputs.binary import roles_of
 from cutline.commands.inputs.policy import policy_of
 from cutline.commands.inputs.several import refuse_unused
-from cutline.commands.options import BinaryOptions, PathLike, listed, reading_of
+from cutline.commands.options import DiagnosingOptions, PathLike, listed, reading_of
 from cutline.commands.report import Report
 from cutline.commands.training.table import read_labelled
 from cutline.core.errors import InputError
@@ -22,7 +22,7 @@ from cutline.language.catalog import Voice
 from cutline.models.extra import require
 
 
-class TrainOptions(BinaryOptions, total=False):
+class TrainOptions(DiagnosingOptions, total=False):
     ordered: bool
     validation_from: Any
     test_from: Any

@@ -85,6 +85,8 @@ class Policy:
     optimize: str | None = None
     beta: float = 2.0
     silence: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()  # columns, or patterns, that are not searched, watched or profiled
+    reveal: tuple[str, ...] = ()  # and those whose values reports may name
     labels: Labels = Labels()
     require: dict[str, Lines] = field(default_factory=dict)
     require_each: dict[str, dict[str, Lines]] = field(default_factory=dict)  # by column

@@ -7,7 +7,7 @@ import numpy as np
 
 from cutline.core.arrays import Bools, Floats, Ints, Values, ratio
 from cutline.core.cases import Cases
-from cutline.core.side_columns import SideColumn
+from cutline.core.side_columns import FEWEST_ROWS, SideColumn, count_distinct
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,8 @@ class Sample:
     columns: dict[str, SideColumn]
     stands_for: Floats | None = None  # how many rows of the data each row represents, unless all are here
     roles: dict[str, str] = field(default_factory=dict)  # role: column
+    private: frozenset[str] = frozenset()  # columns whose values no report may name
+    counters: frozenset[str] = frozenset()  # columns that merely count time
 
     def __len__(self) -> int:
         return len(self.cases)
@@ -42,6 +44,13 @@ class Sample:
 
     def share(self, rows: Bools) -> float:
         return float(ratio(self.total(rows), len(self) if self.weight is None else self.weight.sum()))
+
+    def is_shared(self, rows: Bools) -> bool:
+        """Whether these are enough rows, or entities, for a value that they have to be no one's own."""
+        entity = self.cases.entity
+        return bool(
+            (np.count_nonzero(rows) if entity is None else count_distinct(entity[rows])) >= FEWEST_ROWS
+        )
 
     @cached_property
     def effective_rows(self) -> float:

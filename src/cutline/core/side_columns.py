@@ -8,7 +8,9 @@ import numpy as np
 from cutline.core.arrays import Bools, Floats, Ints
 from cutline.core.cases import Levels
 
-FEWEST_ROWS = 10  # a report names no value that fewer rows share
+FEWEST_ROWS = 10  # a report names no value that fewer rows, or entities, share
+MOST_NAMED = 20  # a column with more values is private, unless the user names it
+LONG_CODE = 100_000  # a whole number of six digits or more may be an account's
 
 
 @dataclass(frozen=True)

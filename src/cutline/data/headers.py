@@ -53,6 +53,17 @@ def fitting(pattern: str, header: Sequence[str]) -> list[str]:
     return exact or [column for column in header if fnmatchcase(fold(column), fold(pattern))]
 
 
+def selected(patterns: Iterable[str], header: Sequence[str]) -> set[str]:
+    """The columns that any of these names or patterns stands for."""
+    return {column for one in patterns for column in matches(one, header) or fitting(one, header)}
+
+
+def require_matches(patterns: Iterable[str], header: Sequence[str], source: str) -> None:
+    for pattern in patterns:
+        if not selected([pattern], header):
+            resolve(pattern, header, source)
+
+
 def resolve(name: str, header: Sequence[str], source: str) -> str:
     found = matches(name, header)
     if len(found) > 1:

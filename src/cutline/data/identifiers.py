@@ -80,6 +80,14 @@ def text_identifies(name: str, text: pl.Series) -> bool:
     return bool(distinct > len(present) / 2 or length > LONGEST_LEVEL or ID_NAME.search(name))
 
 
+def is_named_as_identifier(name: str) -> bool:
+    return bool(ID_NAME.search(name)) or _is_personal(name)
+
+
+def is_named_as_quantity(name: str) -> bool:
+    return bool(_MEASURE_NAME.search(words_of(name)))
+
+
 def _is_personal(name: str) -> bool:
     words = words_of(name)
     return bool(_PERSONAL_NAME.search(words)) and not _MEASURE_NAME.search(words)

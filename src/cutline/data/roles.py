@@ -40,6 +40,7 @@ class Roles:
     tier: Column = None
     by: tuple[str, ...] = ()
     by_values: Mapping[str, Column] = field(default_factory=dict)  # those of `by` that came as arrays
+    mentioned: tuple[str, ...] = ()  # other names and patterns, each of which must match a column
 
 
 @dataclass(frozen=True)

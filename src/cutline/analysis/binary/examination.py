@@ -10,6 +10,8 @@ from cutline.analysis.binary.what_if import what_if
 from cutline.analysis.calibration.measures import calibration_of
 from cutline.analysis.diagnosis.findings import diagnose
 from cutline.analysis.explanation.explaining import explain
+from cutline.analysis.explanation.leakage import Uses
+from cutline.data.privacy import ColumnRules
 
 
 def examine(
@@ -19,8 +21,13 @@ def examine(
     by: Sequence[str] = (),
     rates: Sequence[float] = (),
     cost_ratios: Sequence[float] = (),
+    private: Sequence[str] = (),
+    uses: Uses | None = None,
 ) -> CheckResult:
-    """The figures and findings of a decision. `conclude` then gives the verdict."""
+    """The figures and findings of a decision. `conclude` then gives the verdict.
+
+    `private` are columns that other rows have shown to be so, and `uses` tells the model's inputs.
+    """
     source, decision = ruling.source, ruling.decision
     result, unranked, scores = describe(source, decision, top, by), source, decision.evidence
     if isinstance(source, RankedByLoss):
@@ -29,7 +36,8 @@ def examine(
         result = replace(result, rule="expected-loss", alternatives=neighbours)
     calibration = calibration_of(unranked, scores) if scores.scored else None
     faults, remarks = diagnose(ruling, scores, calibration)
-    explanation, findings = explain(source, ruling.validation, decision)
+    rules = ColumnRules.of(scores.policy, by, private)
+    explanation, findings = explain(source, ruling.validation, decision, rules, uses)
     return replace(
         result,
         findings=[*faults, *findings, *remarks],

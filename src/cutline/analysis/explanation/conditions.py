@@ -20,7 +20,9 @@ HOURS = 6  # in a window, and one begins every three hours
 
 @dataclass(frozen=True)
 class Condition:
-    kind: Literal["value", "missing", "equals", "below", "from", "hours", "weekday", "weekend"]
+    """One of the kind `private` holds for one value of its column, which may not be named."""
+
+    kind: Literal["value", "private", "missing", "equals", "below", "from", "hours", "weekday", "weekend"]
     column: str
     value: str | int | float | None = None  # a level, a number, a first hour, or a day with Monday as 0
     until: int | None = None  # the hour at which a window ends

@@ -6,16 +6,26 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from cutline.analysis.explanation.profile import ColumnProfile, Distribution, Profile
+from cutline.analysis.explanation.profile import ColumnProfile, Distribution, Profile, buckets_of
 from cutline.core.arrays import Bools, Floats, Ints, ratio
 from cutline.core.cases import Levels
 from cutline.core.labels import fold
 from cutline.core.sample import Sample
-from cutline.core.side_columns import SideColumn, missing_in
+from cutline.core.side_columns import LONG_CODE, SideColumn, level_sizes, missing_in
 from cutline.core.two_samples import p_of_ks, p_share_changed, psi
 
 Kind: TypeAlias = Literal[
-    "alert_rate", "positive_rate", "score", "numbers", "tail", "levels", "unseen", "missing"
+    "alert_rate",
+    "positive_rate",
+    "score",
+    "numbers",
+    "tail",
+    "levels",
+    "private",
+    "rank",
+    "named_rank",
+    "unseen",
+    "missing",
 ]
 
 # A change must be this large as well as sure: in a large sample everything is sure.
@@ -24,6 +34,9 @@ SMALLEST_DISTANCE = {
     "numbers": 0.1,
     "tail": 0.1,
     "levels": 0.1,
+    "private": 0.1,
+    "rank": 0.1,
+    "named_rank": 0.1,
     "missing": 0.05,
     "unseen": 0.02,
 }
@@ -34,7 +47,11 @@ _PRIOR_ERRORS = 2  # pulls the error rate of a thin bin towards the overall one
 
 @dataclass(frozen=True)
 class Shift:
-    """`before` and `after` are medians for numbers, and otherwise shares."""
+    """`before` and `after` are medians for numbers, and otherwise shares.
+
+    A shift of the kind `private` is that of a level which may not be named. Where the profile holds no names,
+    levels are compared by their `rank` in frequency.
+    """
 
     kind: Kind
     column: str
@@ -47,6 +64,7 @@ class Shift:
     misses: float = math.nan  # the relative change in errors that this shift would cause alone
     false_alarms: float = math.nan
     drifted: bool = False
+    rank: int | None = None  # 1 for the commonest level
 
     @property
     def bearing(self) -> float:
@@ -99,12 +117,14 @@ class _Pair:
             shift = self.share("missing", name, known.missing, missing)
             moved = (shift.after - shift.before) * np.array([-1, 1])
             shifts.append(self._with_bearing(shift, missing_in(seen).astype(np.intp), moved))
-        if missing.all():
+        if missing.all() or name in self.sample.counters:
             return shifts
         if known.quantiles and isinstance(column, np.ndarray) and isinstance(seen, np.ndarray):
             shifts.append(self.numbers("numbers", name, known, column, seen))
         elif known.levels and isinstance(column, Levels) and isinstance(seen, Levels):
             shifts += self.levels(name, known, column, seen)
+        elif known.shares and isinstance(column, Levels):
+            shifts += self.ranks(name, known, column)
         elif known.quantiles and isinstance(column, Levels):  # words where there were numbers
             shifts.append(self.share("unseen", name, 0, _are_words(column)))
         return shifts
@@ -128,7 +148,8 @@ class _Pair:
         before, after = (np.diff(shares[deciles], prepend=0, append=1) for shares in (at_most, reached))
         p = p_of_ks(distance, *self._rows(known, column))
         medians = float(edges[tenths[4]]), float(now.quantiles(2)[0])
-        shift = Shift(kind, name, *medians, distance, p, psi(before, after))
+        shown = medians if kind == "score" else (_shortened(medians[0]), _shortened(medians[1]))
+        shift = Shift(kind, name, *shown, distance, p, psi(before, after))
         if kind == "numbers" and medians[0] == medians[1]:  # which would tell the reader nothing
             gap = int(np.abs(reached - at_most).argmax())
             shift = Shift(
@@ -139,7 +160,7 @@ class _Pair:
                 distance,
                 p,
                 shift.psi,
-                f"{edges[gap]:g}",
+                f"{_shortened(edges[gap]):g}",
             )
         if seen is None:
             return shift
@@ -156,10 +177,35 @@ class _Pair:
         most, bins = int(np.abs(after - before)[:-1].argmax()), _bins(seen, names)
         distance, least_p = float(np.abs(after - before).sum() / 2), min(float(tested.min()) * len(tested), 1)
         ends = float(before[most]), float(after[most])
-        shifts = [Shift("levels", name, *ends, distance, least_p, psi(before, after), names[most])]
+        shift = Shift("levels", name, *ends, distance, least_p, psi(before, after), names[most])
+        shifts = [replace(shift, kind="private", level=None) if name in self.sample.private else shift]
         if known.distinct == len(names) and after[-1]:
             shifts.append(Shift("unseen", name, 0.0, float(after[-1]), float(after[-1]), float(p[-1])))
         return [self._with_bearing(shift, bins, after - before) for shift in shifts]
+
+    def ranks(self, name: str, known: ColumnProfile, column: Levels) -> list[Shift]:
+        """Matching levels by rank moves no more rows than matching them by name would."""
+        sizes = level_sizes(column, self.sample.weight)
+        order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+        shares, before, rows = sizes[order] / sizes.sum(), np.array(known.shares), self._rows(known, column)
+        after = np.pad(shares, (0, len(before)))[: len(before)]
+        p = float(p_share_changed(before, rows[0], after, rows[1]).min()) * known.distinct
+        most = int(np.abs(after - before).argmax())
+        ends = float(before[most]), float(after[most])
+        before, after = (np.append(one, max(1 - one.sum(), 0)) for one in (before, after))
+        distance = float(np.abs(after - before).sum() / 2)
+        shifts = [Shift("rank", name, *ends, distance, min(p, 1), psi(before, after), rank=most + 1)]
+        if name not in self.sample.private and ends[1] and self.sample.is_shared(column.codes == order[most]):
+            shifts = [replace(shifts[0], kind="named_rank", level=column.names[order[most]])]
+        if known.buckets:
+            # A bucket with more levels than it had holds new ones. Taking its rarest gives a lower bound.
+            buckets = buckets_of((column.names[code] for code in order), len(known.buckets))
+            new = [order[buckets == bucket][count:] for bucket, count in enumerate(known.buckets)]
+            if (unseen := np.isin(column.codes, np.concatenate(new))).any():
+                share = self.sample.total(unseen) / float(sizes.sum())
+                p = float(p_share_changed(0.0, rows[0], share, rows[1]))
+                shifts.append(Shift("unseen", name, 0.0, share, share, p))
+        return shifts
 
     def _rows(self, known: ColumnProfile, column: SideColumn) -> tuple[float, float]:
         present = self.sample.share(~missing_in(column))
@@ -176,6 +222,11 @@ class _Pair:
         change = ratio(moved @ relative[:-1], errors.any(axis=0))
         misses, false_alarms = np.where(np.isfinite(change), np.maximum(change, -1), np.nan).tolist()
         return replace(shift, misses=misses, false_alarms=false_alarms)
+
+
+def _shortened(value: float) -> float:
+    """Three digits of a long number, which may be an account's."""
+    return float(f"{value:.3g}") if abs(value) >= LONG_CODE else float(value)
 
 
 def _bins(column: Levels, names: list[str]) -> Ints:

@@ -1,10 +1,11 @@
 """What the table's other columns, and the validation data, say about where and why the model errs."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 from cutline.analysis.binary.decision import Decision
 from cutline.analysis.explanation.drift import Shift, find_drift
-from cutline.analysis.explanation.leakage import find_leakage
+from cutline.analysis.explanation.leakage import Uses, find_leakage
 from cutline.analysis.explanation.overlap import (
     overlapping_times,
     refitted_scaling,
@@ -16,8 +17,10 @@ from cutline.analysis.explanation.segments import Segments, find_segments, segme
 from cutline.analysis.explanation.transfer import drift_findings, validation_gap
 from cutline.analysis.result import Finding
 from cutline.core.sample import Sample
-from cutline.data.binary.sampling import draw_sample
+from cutline.data.binary.sampling import draw_samples
+from cutline.data.privacy import ColumnRules
 from cutline.data.source import Source
+from cutline.data.time_counters import counts_on
 
 _AMOUNTS = ("fp_cost", "fn_cost", "tier")  # these may well be known only once the outcome is
 
@@ -32,15 +35,22 @@ class Explanation:
 
 
 def explain(
-    source: Source, validation: Source | None, decision: Decision
+    source: Source,
+    validation: Source | None,
+    decision: Decision,
+    rules: ColumnRules | None = None,
+    uses: Uses | None = None,
 ) -> tuple[Explanation, list[Finding]]:
-    alpha = decision.evidence.policy.alpha
-    sample = draw_sample(source, decision.threshold)
-    segments, shifts, earlier = find_segments(sample, alpha), [], None
+    """`rules` are the policy's unless given. `uses` tells the model's inputs, where the model is at hand."""
+    policy = decision.evidence.policy
+    sources = [source, validation] if validation and decision.validation else [source]
+    sample, *others = draw_samples(sources, decision.threshold, rules or ColumnRules.of(policy))
+    segments, shifts, earlier = find_segments(sample, policy.alpha), [], next(iter(others), None)
     findings = segment_findings(segments)
-    if validation and decision.validation:
-        earlier = draw_sample(validation, decision.threshold)
-        shifts = find_drift(profile_of(earlier, saved=False), sample, alpha, earlier=earlier)
+    if earlier and decision.validation:
+        counting = (name for name, one in sample.columns.items() if counts_on(earlier.columns.get(name), one))
+        sample = replace(sample, counters=sample.counters.union(counting))
+        shifts = find_drift(profile_of(earlier, saved=False), sample, policy.alpha, earlier=earlier)
         shared = shared_rows(earlier, sample)
         if not any(finding.case == "same" for finding in shared):
             shared += shared_entities(earlier, sample)
@@ -48,14 +58,25 @@ def explain(
         leads = [*refitted_scaling(earlier, sample), *drift_findings(shifts), *shared]
         gap = validation_gap(decision, leads)
         findings = [*gap, *leads, *findings] if gap else [*findings, *leads]
-    findings = [*_leakage(sample), *findings]
+    findings = [*_leakage(sample, uses), *findings, *unnamed_values(segments, shifts)]
     return Explanation(segments, shifts, profile_of(sample), _sampled(sample), _sampled(earlier)), findings
 
 
-def _leakage(sample: Sample) -> list[Finding]:
+def unnamed_values(segments: Segments, shifts: Iterable[Shift]) -> list[Finding]:
+    """Says how to see the private values that segments and drift speak of."""
+    columns = [one.column for found in segments.found for one in found.conditions if one.kind == "private"]
+    columns += [shift.column for shift in shifts if shift.drifted and shift.kind in ("private", "rank")]
+    if not columns:
+        return []
+    return [Finding("private_values", "info", {"columns": list(dict.fromkeys(columns)), "first": columns[0]})]
+
+
+def _leakage(sample: Sample, uses: Uses | None) -> list[Finding]:
     amounts = {sample.roles.get(role) for role in _AMOUNTS}
-    columns = {name: column for name, column in sample.columns.items() if name not in amounts}
-    return find_leakage(columns, sample.cases.positive, sample.weight, sample.cases.score)
+    columns = {
+        name: one for name, one in sample.columns.items() if name not in amounts or (uses and uses(name))
+    }
+    return find_leakage(columns, sample.cases.positive, sample.weight, sample.cases.score, uses)
 
 
 def _sampled(sample: Sample | None) -> int | None:

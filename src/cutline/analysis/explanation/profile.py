@@ -1,18 +1,23 @@
 """What a report remembers of its data: enough to test other rows for drift, and nothing of any one row."""
 
-from dataclasses import dataclass, field
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from decimal import ROUND_CEILING, Decimal
+from itertools import compress
 from typing import Literal
 
 import numpy as np
 
-from cutline.core.arrays import Floats, ratio, sort_with_order
+from cutline.core.arrays import Floats, Ints, ratio, sort_with_order
 from cutline.core.cases import Levels
+from cutline.core.labels import fold
 from cutline.core.sample import Sample
 from cutline.core.side_columns import (
     FEWEST_ROWS,
+    LONG_CODE,
+    MOST_NAMED,
     Opaque,
-    SideColumn,
     count_distinct,
     level_sizes,
     missing_in,
@@ -21,20 +26,34 @@ from cutline.core.sorted_scores import running_sum
 
 MOST_LEVELS = 100
 COMMON_SHARE = 0.05  # a value that so many rows have is no one row's, and is saved as it is
+VALUES_PER_BUCKET, MOST_BUCKETS = 5, 50
 _SAVED_STEPS, _FINE_STEPS = 100, 2_000
 
 
 @dataclass(frozen=True)
 class ColumnProfile:
-    """Shares other than `missing` are of the rows that have a value."""
+    """Shares other than `missing` are of the rows that have a value.
 
-    kind: Literal["numbers", "levels", "opaque"]
+    A private column has `shares` and `buckets` in place of `levels`. Any name at all falls into some bucket
+    beside several of the column's values, so they confirm no name on a list.
+    """
+
+    kind: Literal["numbers", "levels", "opaque", "time"]
     missing: float
     distinct: int
     quantiles: list[float] = field(default_factory=list)
     below: list[float] = field(default_factory=list)  # the share under each quantile
     at_most: list[float] = field(default_factory=list)  # and up to it, which differs by its ties
     levels: dict[str, float] = field(default_factory=dict)
+    shares: list[float] = field(default_factory=list)  # of the commonest values, the largest first
+    buckets: list[int] = field(default_factory=list)  # how many values each holds, unless some are rare
+
+    @property
+    def is_private(self) -> bool:
+        """Unless the user names it."""
+        return self.kind == "opaque" or (
+            self.kind == "levels" and (self.distinct > MOST_NAMED or not self.levels)
+        )
 
 
 @dataclass(frozen=True)
@@ -68,48 +87,82 @@ class Distribution:
 
 
 def profile_of(sample: Sample, *, saved: bool = True) -> Profile:
-    """A profile that is `saved` has rounded quantiles, about ten rows apart or more; any other is finer."""
+    """A profile that is `saved` has rounded quantiles and no private value. Any other is finer."""
     return Profile(
         effective_rows=sample.effective_rows,
         alert_rate=sample.share(sample.flagged),
         positive_rate=sample.share(sample.cases.positive),
-        score=_column(sample.cases.score, sample, saved),
-        columns={name: _column(column, sample, saved) for name, column in sample.columns.items()},
+        score=_numbers(sample.cases.score, sample, saved),
+        columns={name: _column(name, sample, saved) for name in sample.columns},
     )
 
 
-def _column(column: SideColumn, sample: Sample, saved: bool) -> ColumnProfile:
-    absent = missing_in(column)
-    missing = sample.share(absent)
-    if isinstance(column, Opaque):
-        return ColumnProfile("opaque", missing, count_distinct(column.ids[~absent]))
+def buckets_of(names: Iterable[str], count: int) -> Ints:
+    """Saved reports rest on this: the arithmetic must never change."""
+    digests = (hashlib.sha256(fold(name).encode(errors="replace")).digest() for name in names)
+    return np.array([int.from_bytes(digest[:4], "big") % count for digest in digests], np.intp)
+
+
+def _column(name: str, sample: Sample, saved: bool) -> ColumnProfile:
+    column = sample.columns[name]
+    if isinstance(column, Opaque) or name in sample.counters:
+        absent = missing_in(column)
+        values = (
+            column.ids
+            if isinstance(column, Opaque)
+            else column.codes
+            if isinstance(column, Levels)
+            else column
+        )
+        kind: Literal["time", "opaque"] = "time" if name in sample.counters else "opaque"
+        return ColumnProfile(kind, sample.share(absent), count_distinct(values[~absent]))
     if isinstance(column, Levels):
-        rows, sizes = level_sizes(column), level_sizes(column, sample.weight)
-        common = [
-            code for code in np.argsort(-sizes, kind="stable")[:MOST_LEVELS] if rows[code] >= FEWEST_ROWS
-        ]
-        levels = {column.names[code]: float(sizes[code] / sizes.sum()) for code in common}
-        return ColumnProfile("levels", missing, int(np.count_nonzero(rows)), levels=levels)
+        return _levels(column, sample, saved, name in sample.private)
+    return _numbers(column, sample, saved)
+
+
+def _levels(column: Levels, sample: Sample, saved: bool, is_private: bool) -> ColumnProfile:
+    rows, sizes = level_sizes(column), level_sizes(column, sample.weight)
+    common = [code for code in np.argsort(-sizes, kind="stable")[:MOST_LEVELS] if rows[code] >= FEWEST_ROWS]
+    shares = {code: float(sizes[code] / sizes.sum()) for code in common}
+    known = ColumnProfile("levels", sample.share(missing_in(column)), int(np.count_nonzero(rows)))
+    if is_private:
+        named = [] if saved else common  # the tests of drift use these names, and show none
+    else:
+        named = [code for code in common if sample.is_shared(column.codes == code)]
+    if named:
+        return replace(known, levels={column.names[code]: shares[code] for code in named})
+    buckets = []
+    if known.distinct and rows[rows > 0].min() >= FEWEST_ROWS:
+        count = min(max(known.distinct // VALUES_PER_BUCKET, 1), MOST_BUCKETS)
+        buckets = np.bincount(buckets_of(compress(column.names, rows), count), minlength=count).tolist()
+    return replace(known, shares=list(shares.values()), buckets=buckets)
+
+
+def _numbers(column: Floats, sample: Sample, saved: bool) -> ColumnProfile:
     spread = Distribution(column, sample.weight)
     values = spread.values
     steps = min(_SAVED_STEPS, len(values) // FEWEST_ROWS) if saved else _FINE_STEPS * bool(len(values))
     edges = np.unique(spread.quantiles(steps))
-    quantiles = _rounded(edges, spread, steps) if saved else edges.tolist()
+    quantiles = edges.tolist()
+    if saved:
+        tied = spread.share(edges, "right") - spread.share(edges, "left") >= COMMON_SHARE
+        common = [edge for edge in edges[tied] if abs(edge) < LONG_CODE and sample.is_shared(column == edge)]
+        quantiles = _rounded(edges, steps, common)
     edges = np.array(quantiles, values.dtype)
     below, at_most = (spread.share(edges, side).round(6).tolist() for side in ("left", "right"))
     distinct = int(np.count_nonzero(values[1:] != values[:-1])) + bool(len(values))
-    return ColumnProfile("numbers", missing, distinct, quantiles, below, at_most)
+    return ColumnProfile("numbers", sample.share(np.isnan(column)), distinct, quantiles, below, at_most)
 
 
-def _rounded(edges: Floats, spread: Distribution, steps: int) -> list[float]:
+def _rounded(edges: Floats, steps: int, common: list[float]) -> list[float]:
     """Each edge rounded up, by no more than about a hundredth of the rows, so that it is no row's value."""
     gaps = np.diff(edges.astype(np.float64), prepend=-np.inf, append=np.inf)
     room = np.minimum(gaps[:-1], gaps[1:]) if len(edges) > 1 else np.abs(edges)
-    shares = spread.share(edges, "right") - spread.share(edges, "left")
     rounded = set()
-    for edge, gap, share in zip(edges, room * (steps / _SAVED_STEPS), shares, strict=True):
+    for edge, gap in zip(edges, room * (steps / _SAVED_STEPS), strict=True):
         number = Decimal(str(edge))
-        if 0 < gap < np.inf and (share < COMMON_SHARE or share * len(spread.values) < FEWEST_ROWS):
+        if 0 < gap < np.inf and edge not in common:
             number = number.quantize(Decimal(1).scaleb(Decimal(str(gap)).adjusted()), ROUND_CEILING)
         rounded.add(float(number) + 0.0)
     return sorted(rounded)

@@ -119,7 +119,11 @@ def measure_segment(rows: Rows, error: Error, known: list[Condition], found: Con
     if sample.cases.weight is None:  # estimates from a sample are shown as whole cases
         figures = {name: round(count) for name, count in figures.items()}
     figures |= {"money": money, "money_share": share}
-    return Segment(error, conditions, **figures, log_p=found.log_p, follows_score=found.secondary)
+    told = [
+        Condition("private", one.column) if one.kind == "value" and one.column in sample.private else one
+        for one in conditions
+    ]
+    return Segment(error, told, **figures, log_p=found.log_p, follows_score=found.secondary)
 
 
 def segment_findings(segments: Segments) -> list[Finding]:

@@ -7,6 +7,7 @@ from typing import get_args
 import numpy as np
 
 from cutline.analysis.binary.result import CheckResult
+from cutline.analysis.explanation.explaining import unnamed_values
 from cutline.analysis.explanation.segments import Segments, segment_findings
 from cutline.analysis.monitoring.figures import periods_of
 from cutline.analysis.monitoring.ledger import Ledger, keep_ledger, present
@@ -15,7 +16,7 @@ from cutline.analysis.monitoring.notes import notes_on
 from cutline.analysis.monitoring.result import MonitorResult, Period, Reference, Retuning, Standing
 from cutline.analysis.monitoring.retuning import restore_alert_rate, retune
 from cutline.analysis.monitoring.sequential import SCHEDULES, YELLOW_SHARE
-from cutline.analysis.monitoring.shifts import OUTPUT, drift_of, warnings_of
+from cutline.analysis.monitoring.shifts import OUTPUT, drift_of, warnings_of, watched_columns
 from cutline.analysis.monitoring.watch import LABEL_FREE, is_settled, standings_of
 from cutline.analysis.result import Finding, Severity, Verdict
 from cutline.data.live.rows import Live
@@ -37,7 +38,7 @@ def watch_over(
     joined = live.head.joined
     standings, periods = standings_of(saved, ledger, schedule), periods_of(saved, ledger)
 
-    sample = sample_periods(live, list(ledger.accounts), list(profile.columns) if profile else [])
+    sample = sample_periods(live, list(ledger.accounts), *watched_columns(saved))
     recent = [one.start for one in periods if one.mature][-schedule.recent :]
     witness = sample.of(recent) if recent else None
     alpha = YELLOW_SHARE * policy.alpha / schedule.looks / 2  # half for drift, half for the estimates
@@ -74,6 +75,7 @@ def watch_over(
         result = replace(result, retuning=_retuning(result, saved, live, ledger, sample))
     lacking = list(dict.fromkeys([*absent, *sample.lacking]))
     findings = [*latest, *segment_findings(segments), *notes_on(result, lacking)]
+    findings += unnamed_values(segments, [shift for one in periods for shift in one.drift])
     heard = (one for one in findings if one.code not in policy.silence)
     return replace(result, findings=sorted(heard, key=lambda one: get_args(Severity).index(one.severity)))
 

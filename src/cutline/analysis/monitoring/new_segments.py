@@ -9,10 +9,13 @@ import numpy as np
 from cutline.analysis.binary.result import CheckResult
 from cutline.analysis.explanation.conditions import Condition, Rows
 from cutline.analysis.explanation.segments import Segment, Segments, find_segments
+from cutline.core.arrays import Bools
 from cutline.core.cases import Levels
 from cutline.core.labels import fold
 from cutline.core.sample import Sample
 from cutline.core.two_samples import p_share_fell
+
+GROWN_P = 0.001  # under this, a value has too many errors to be the one that the saved report found
 
 
 def new_segments(saved: CheckResult, sample: Sample, alpha: float) -> Segments:
@@ -21,12 +24,36 @@ def new_segments(saved: CheckResult, sample: Sample, alpha: float) -> Segments:
     for segment in saved.explanation.segments.found:
         conditions = [_as_spelled(condition, sample) for condition in segment.conditions]
         if all(_applies(condition, sample) for condition in conditions):
-            inside = reduce(np.logical_and, map(rows.meeting, conditions))
-            known |= inside & (sample.cases.positive == (segment.error == "miss"))
+            named = (rows.meeting(one) for one in conditions if one.kind != "private")
+            inside = reduce(np.logical_and, named, sample.cases.positive == (segment.error == "miss"))
+            known |= _likeliest(segment, sample, inside & ~known)
     if known.all():
         return Segments()
     search = find_segments(sample[~known], alpha)
     return replace(search, found=[one for one in search.found if _is_new(one, saved, search.tried)])
+
+
+def _likeliest(segment: Segment, sample: Sample, inside: Bools) -> Bools:
+    """The rows that a segment's unnamed values likely stand for: the weakest that are no worse than it."""
+    columns = [sample.columns[one.column] for one in segment.conditions if one.kind == "private"]
+    if not columns:
+        return inside
+    keys = np.zeros(len(sample), np.int64)
+    for column in columns:
+        assert isinstance(column, Levels)
+        keys, inside = keys * len(column.names) + column.codes, inside & (column.codes >= 0)
+    if not inside.any():
+        return inside
+    weight = np.ones(len(sample)) if sample.weight is None else sample.weight
+    wrong = weight * (sample.flagged != sample.cases.positive)
+    values, places = np.unique(keys[inside], return_inverse=True)
+    errors, cases = (np.bincount(places, one[inside]) for one in (wrong, weight))
+    then, own = segment.cases + segment.rest_cases, sample.cases.positive == (segment.error == "miss")
+    now = sample.total(own)
+    p_grew = p_share_fell(errors / now, min(now, float(own.sum())), segment.errors / then, then)
+    excess = np.where(p_grew > GROWN_P, errors - cases * segment.rest_errors / segment.rest_cases, -np.inf)
+    likeliest: Bools = inside & (keys == values[excess.argmax()]) & (excess.max() > 0)
+    return likeliest
 
 
 def _as_spelled(condition: Condition, sample: Sample) -> Condition:
@@ -40,8 +67,8 @@ def _as_spelled(condition: Condition, sample: Sample) -> Condition:
 
 def _applies(condition: Condition, sample: Sample) -> bool:
     column = sample.columns.get(condition.column)
-    if condition.kind == "value":
-        return isinstance(column, Levels) and condition.value in column.names
+    if condition.kind in ("value", "private"):
+        return isinstance(column, Levels) and condition.value in (None, *column.names)
     if condition.kind in ("equals", "below", "from"):
         return isinstance(column, np.ndarray)
     return condition.kind != "missing" or column is not None

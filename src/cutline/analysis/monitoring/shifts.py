@@ -14,9 +14,21 @@ from cutline.analysis.monitoring.watch import is_settled
 from cutline.analysis.result import Finding
 from cutline.core.sample import Sample
 from cutline.core.two_samples import p_share_changed
+from cutline.data.headers import selected
+from cutline.data.privacy import ColumnRules
 from cutline.data.roles import COSTS
 
 OUTPUT = ("alert_rate", "score")
+
+
+def watched_columns(saved: CheckResult) -> tuple[list[str], ColumnRules]:
+    """The saved report's columns. What was private there stays so, however few values the live rows have."""
+    known = saved.explanation.profile.columns if saved.explanation.profile else {}
+    ignored = selected(saved.policy.ignore, list(known))
+    private = (name for name, column in known.items() if column.is_private)
+    return [name for name in known if name not in ignored], ColumnRules.of(
+        saved.policy, saved.groups, private
+    )
 
 
 def drift_of(

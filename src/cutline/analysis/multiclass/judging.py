@@ -18,8 +18,9 @@ from cutline.analysis.result import Finding, Judgement
 from cutline.core.errors import InputError
 from cutline.core.metrics import METRICS, find_metric
 from cutline.core.policy import Classes, Lines, Policy
-from cutline.data.binary.sampling import draw_sample
+from cutline.data.binary.sampling import draw_samples
 from cutline.data.multiclass.source import ClassSource
+from cutline.data.privacy import ColumnRules
 
 FAILING_F1 = 0.5
 HIDDEN_GAP = 0.25  # between micro F1 and a class's own
@@ -121,7 +122,7 @@ def _with_threshold(
         for one in decision.judgements
         if one.implied_by != "chance" or one.status != "met"
     ]
-    samples = [draw_sample(one, decision.threshold) for one in (earlier, binary)] if earlier else []
+    samples = draw_samples([earlier, binary], decision.threshold, ColumnRules.of(policy)) if earlier else []
     return replace(
         result,
         findings=[*result.findings, *(shared_rows(*samples) if samples else ())],

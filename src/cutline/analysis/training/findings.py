@@ -26,14 +26,11 @@ MOST_NAMED = 12
 
 
 def leaks(columns: Mapping[str, SideColumn], labels: Levels, weight: Floats) -> list[Finding]:
-    """A feature's name excuses nothing, so it is hidden."""
-    names, hidden = list(columns), {str(place): column for place, column in enumerate(columns.values())}
     worst: dict[str, Finding] = {}
-    for finding in sorted(_leaks_by_class(hidden, labels, weight), key=gravest_first):
-        name = names[int(finding.evidence["columns"][0])]
+    for finding in sorted(_leaks_by_class(columns, labels, weight), key=gravest_first):
         if finding.severity == "info" and finding.evidence["roc_auc"] >= SUSPECT_AUC:
             finding = replace(finding, severity="warning")
-        worst.setdefault(name, replace(finding, evidence=finding.evidence | {"columns": [name]}))
+        worst.setdefault(finding.evidence["columns"][0], finding)
     return list(worst.values())[:MOST_FINDINGS]
 
 

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cutline.analysis.binary.result import CheckResult
+from cutline.analysis.explanation.leakage import Uses
 from cutline.commands.inputs.binary import load_validation, named_by_role
 from cutline.commands.options import reading_of
 from cutline.core.errors import InputError
 from cutline.core.metrics import METRICS
 from cutline.data.binary.load import load, load_in_memory
+from cutline.data.headers import matches
 from cutline.data.roles import Data, Roles
 from cutline.data.source import Source
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from cutline.commands.inputs.model import Scored
 
 SAME_SCORE = 1e-3  # allows for scores that were rounded when they were saved
+SHUFFLED_ROWS = 500  # of each class
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,28 @@ def own_threshold(model: Any, fitted: Fitted | None) -> float | None:
     if (threshold := inputs.model.own_threshold(fitted.scored.cases.score, flagged)) is None:
         raise InputError("model.error.no_cut")
     return threshold
+
+
+def inputs_used(fitted: Fitted | None) -> Uses | None:
+    """Tells whether shuffling a column moves any score, where the scores are those of a model at hand."""
+    if fitted is None or not fitted.is_own_score:
+        return None
+    inputs = fitted.scored.inputs
+    rng = np.random.default_rng(0)
+    sides = (np.flatnonzero(side) for side in (fitted.scored.cases.positive, ~fitted.scored.cases.positive))
+    rows = np.concatenate([rng.permutation(side)[:SHUFFLED_ROWS] for side in sides])
+    donors = rng.permutation(rows)
+
+    def uses(column: str) -> bool:
+        names = inputs.table.names
+        places = [place for name in matches(column, names) if (place := names.index(name)) in inputs.places]
+        if not places:
+            return False
+        tables = (inputs.table.take(rows), inputs.table.take(rows, {places[0]: donors}))
+        before, after = (replace(inputs, table=table).scores() for table in tables)
+        return not np.allclose(before, after, 1e-6, 0)
+
+    return uses
 
 
 def with_importance(result: CheckResult, fitted: Fitted | None) -> CheckResult:

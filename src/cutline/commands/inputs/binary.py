@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cutline.commands.options import RoleOptions, groups_of, reading_of
+from cutline.commands.options import RoleOptions, groups_of, patterns_of, reading_of
 from cutline.core.errors import InputError
 from cutline.core.policy import Policy
 from cutline.data.binary.load import load
@@ -28,6 +28,7 @@ def roles_of(options: Mapping[str, Any], policy: Policy, by: Any = None, **colum
         tier=policy.tiers.column if policy.tiers else None,
         by=tuple(dict.fromkeys([*groups, *policy.require_each])),
         by_values=group_values,
+        mentioned=patterns_of(options),
     )
 
 
@@ -43,14 +44,15 @@ def load_validation(validation: Data, roles: Roles, options: Mapping[str, Any]) 
 
 def named_by_role(roles: Roles) -> Roles:
     """For a second table: where a role came as an array, its column is named like the role."""
-    values = {item.name: getattr(roles, item.name) for item in fields(roles) if item.name[:2] != "by"}
+    lists = ("by", "by_values", "mentioned")
+    values = {item.name: getattr(roles, item.name) for item in fields(roles) if item.name not in lists}
     arrays: dict[str, Any] = {
         role: role
         for role, value in values.items()
         if hasattr(value, "__len__") and not isinstance(value, str)
     }
     by = tuple(name for name in roles.by if name not in roles.by_values)
-    return replace(roles, **arrays, by=by, by_values={})
+    return replace(roles, **arrays, by=by, by_values={}, mentioned=())
 
 
 def checked_threshold(threshold: Any, predicted: Column = None) -> float | None:

@@ -7,11 +7,12 @@ from functools import partial
 from typing import Any
 
 from cutline.analysis.binary.result import CheckResult
-from cutline.commands.options import reading_of
+from cutline.commands.options import patterns_of, reading_of
 from cutline.core.arrays import Floats
 from cutline.core.cases import Cases
 from cutline.core.errors import InputError
 from cutline.core.labels import Classes, fold, same_label
+from cutline.data.headers import require_matches
 from cutline.data.live.periods import Every
 from cutline.data.live.rows import Live, LiveRules
 from cutline.data.roles import COSTS, Data, Roles
@@ -35,12 +36,16 @@ def open_live(saved: CheckResult, data: Data, every: Every, given: Mapping[str, 
         required.setdefault("label", usual["label"])
     optional = {role: name for role, name in usual.items() if role not in required}
     try:
-        tables = open_tables(data, required, reading, optional_roles=optional)
+        tables = open_tables(
+            data, required, reading, optional_roles=optional, all_columns=bool(patterns_of(given))
+        )
     except InputError as error:
         is_unscored = error.key == "data.column.unknown" and error.values["name"] == usual.get("score")
         if is_unscored and saved.command == "train":
             raise InputError("monitor.error.unscored", **error.values) from None
         raise
+    profiled = saved.explanation.profile.columns if saved.explanation.profile else {}
+    require_matches(patterns_of(given), [*dict.fromkeys([*tables.head.columns, *profiled])], tables.head.name)
     columns = tables.head.roles
     lacking = {role: name for role, name in optional.items() if role not in columns}
     for name in lacking.values():

@@ -9,7 +9,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from cutline.commands.options import by_name, listed
+from cutline.commands.options import by_name, listed, patterns_of
 from cutline.core.decimals import parse_number
 from cutline.core.errors import InputError, did_you_mean
 from cutline.core.labels import fold
@@ -54,7 +54,16 @@ def policy_of(options: Mapping[str, Any]) -> Policy:
         raise InputError("policy.empty", source=source)
     policy.validate(source)
     _check_silenced(policy, source)
-    return policy
+    return with_side_columns(policy, options)
+
+
+def with_side_columns(policy: Policy, options: Mapping[str, Any]) -> Policy:
+    """The options `ignore` and `reveal` add to the policy's own."""
+    ignore, reveal = (
+        tuple(dict.fromkeys((*getattr(policy, name), *patterns_of(options, name))))
+        for name in ("ignore", "reveal")
+    )
+    return replace(policy, ignore=ignore, reveal=reveal)
 
 
 def partial_policy(table: Mapping[str, Any], source: str) -> Policy:

@@ -1,6 +1,6 @@
 """From the labelled table to the chosen model. No test row has a say in it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -22,6 +22,7 @@ from cutline.core.policy import Policy
 from cutline.core.side_columns import SideColumn
 from cutline.data.binary.load import load
 from cutline.data.features import Feature, encode, learn_features, with_parsed_numbers
+from cutline.data.headers import selected
 from cutline.data.roles import Reading
 from cutline.models.objective import CostObjective
 from cutline.models.training.balancing import Balancing
@@ -51,7 +52,7 @@ def fit_model(given: Labelled, policy: Policy, options: Mapping[str, Any]) -> Tr
     metric, policy = _choosing_metric(given, policy)
     part = split_rows(given.labels, plan)
     split, training = describe_split(given.labels, part, plan), np.flatnonzero(part == TRAIN)
-    features, left_out = _features(given, training, options)
+    features, left_out = _features(given, training, options, policy.ignore)
     numbers = [feature.column for feature in features if feature.kind == "number"]
     given = replace(given, table=replace(given.table, frame=with_parsed_numbers(given.table, numbers)))
     columns = [feature.read(given.table) for feature in features]
@@ -104,13 +105,15 @@ def _choosing_metric(given: Labelled, policy: Policy) -> tuple[str, Policy]:
 
 
 def _features(
-    given: Labelled, training: Ints, options: Mapping[str, Any]
+    given: Labelled, training: Ints, options: Mapping[str, Any], ignored: Sequence[str]
 ) -> tuple[list[Feature], dict[str, str]]:
     table = given.table
     dropped, kept = (
         [table.resolve(str(name)) for name in listed(options.get(key))] for key in ("drop", "keep")
     )
     left_out = {name: role for role, name in table.roles.items() if role in NO_FEATURES}
+    # A column that is not searched for leakage must not become a feature.
+    dropped += sorted(selected(ignored, table.columns) - {*left_out, given.roles.label})
     left_out |= dict.fromkeys(dropped, "dropped")
     apart = {*left_out, *table.unnamed, given.roles.label}
     features, unusable = learn_features(table[training], [n for n in table.columns if n not in apart], kept)

@@ -22,6 +22,7 @@ from cutline.core.class_cases import class_key
 from cutline.core.labels import fold
 from cutline.data.binary.load import load
 from cutline.data.multiclass.source import load_classes
+from cutline.data.privacy import holds_private_values
 from cutline.data.roles import Reading
 from cutline.data.source import Origin
 from cutline.models.fitted import Model
@@ -73,7 +74,10 @@ def _two_classes(
     source, _, fitted = load_sources(frames["test"], None, roles, {}, AsPipeline(trained.predictor), None)
     rule, rule_costs = choose_rule(earlier, policy, trained.rules)
     ruling = ruling_of(rule, source, earlier, policy)
-    result = replace(examine(ruling, top=top, by=roles.by), weights_are_counts=roles.weights_are_counts)
+    # The test part may have too few of a column's values to show that it is private.
+    private = [name for name, column in trained.columns.items() if holds_private_values(name, column)]
+    result = examine(ruling, top=top, by=roles.by, private=private, uses=training.features.__contains__)
+    result = replace(result, weights_are_counts=roles.weights_are_counts)
     result = with_importance(with_stress(result, ruling, fitted, None, roles, Reading()), fitted)
 
     first, last = _findings(trained, result.importance)

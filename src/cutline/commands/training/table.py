@@ -13,6 +13,7 @@ from cutline.core.errors import InputError
 from cutline.data.binary.validation import validate
 from cutline.data.features import with_parsed_numbers
 from cutline.data.gaps import complete_rows
+from cutline.data.headers import require_matches
 from cutline.data.large.sizes import STREAM_ABOVE, are_large
 from cutline.data.opening import open_table
 from cutline.data.roles import Data, Reading, Roles, group_roles, numeric_costs
@@ -45,7 +46,8 @@ def read_labelled(data: Data, roles: Roles, reading: Reading) -> Labelled:
     costs = numeric_costs(roles)
     wanted = {role: getattr(roles, role) for role in ROLES if role not in costs}
     table = open_table(data, wanted | group_roles(roles.by, roles.by_values), reading)
-    roles = replace(roles, by=tuple(map(table.group_column, roles.by)), by_values={})
+    require_matches(roles.mentioned, table.columns, table.name)
+    roles = replace(roles, by=tuple(map(table.group_column, roles.by)), by_values={}, mentioned=())
     if len(table) * len(table.columns) > STREAM_ABOVE:
         raise InputError("train.error.too_large", most=STREAM_ABOVE)
     if "label" not in table.roles:

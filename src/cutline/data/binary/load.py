@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from cutline.core.errors import InputError
 from cutline.data.binary.sources import COLUMN_ROLES, InBatches, InMemory, Rules
+from cutline.data.headers import require_matches
 from cutline.data.roles import Column, Data, Reading, Roles, group_roles, numeric_costs
 from cutline.data.source import Source
 from cutline.data.tables import OneTable, Tables, open_in_memory, open_tables
@@ -55,4 +56,5 @@ def _scored_columns(roles: Roles) -> tuple[dict[str, Column], dict[str, str]]:
 
 
 def _rules(tables: Tables, roles: Roles, one_class_ok: bool) -> Rules:
+    require_matches(roles.mentioned, tables.head.columns, tables.head.name)
     return Rules(tables.head.roles, roles, fixed_costs(roles, tables.head.roles), one_class_ok)

@@ -12,6 +12,7 @@ from cutline.data.binary.load import columns_wanted, fixed_costs, source_over
 from cutline.data.binary.sources import Rules
 from cutline.data.binary.validation import Validated
 from cutline.data.gaps import read_numbers
+from cutline.data.headers import require_matches
 from cutline.data.roles import Column, Data, Reading, Roles
 from cutline.data.source import Batch, Origin, Source, Summary
 from cutline.data.table import Table
@@ -89,7 +90,8 @@ class _RivalRules(Rules):
 def load_rivals(data: Data, roles: Roles, scores: Mapping[str, Column], reading: Reading) -> Rivals:
     wanted, optional = columns_wanted(roles)
     wanted |= {f"score {model}": column for model, column in scores.items()}
-    tables = open_tables(data, wanted, reading, optional_roles=optional)
+    tables = open_tables(data, wanted, reading, optional_roles=optional, all_columns=bool(roles.mentioned))
+    require_matches(roles.mentioned, tables.head.columns, tables.head.name)
     found = tables.head.roles
     columns = {model: found[f"score {model}"] for model in scores}
     # Roles come back with names before arrays, and the incumbent must stay first.

@@ -5,6 +5,7 @@ number hashes under `limit / size`. That bar only falls as batches are added, so
 however the rows were split.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 
@@ -14,9 +15,12 @@ import polars as pl
 from cutline.core.arrays import Bools, Ints
 from cutline.core.cases import Cases
 from cutline.core.sample import Sample
+from cutline.data.headers import selected
+from cutline.data.privacy import ColumnRules, apply_privacy
 from cutline.data.side_columns import side_columns
 from cutline.data.source import Batch, Source
 from cutline.data.table import Table
+from cutline.data.time_counters import time_counters
 
 ROWS_PER_CELL = 100_000
 _NOT_SEARCHED = ("label", "score", "predicted", "weight", "time", "entity", "id")
@@ -25,7 +29,23 @@ _BLOCK = 1 << 16  # small enough for every step to run in the cache
 
 
 def draw_sample(source: Source, threshold: float, rows_per_cell: int = ROWS_PER_CELL) -> Sample:
-    return source.fold(partial(Draw.of, threshold=threshold, limit=rows_per_cell), all_columns=True).parsed()
+    return draw_samples([source], threshold, ColumnRules(), rows_per_cell)[0]
+
+
+def draw_samples(
+    sources: Sequence[Source], threshold: float, rules: ColumnRules, rows_per_cell: int = ROWS_PER_CELL
+) -> list[Sample]:
+    """A sample of each source. A column that is private in one is so in all."""
+    draw = partial(Draw.of, threshold=threshold, limit=rows_per_cell)
+    draws = [source.fold(draw, all_columns=True) for source in sources]
+    samples = [one.parsed(rules) for one in draws]
+    private = rules.private.union(*(sample.private for sample in samples))
+    return [
+        sample
+        if private & sample.columns.keys() <= sample.private
+        else one.parsed(replace(rules, private=private))
+        for one, sample in zip(draws, samples, strict=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -86,14 +106,16 @@ class Draw:
         table = replace(self.table, frame=self.table.frame[rows], rows=numbers)
         return replace(self, cases=self.cases[rows], table=table, cell=self.cell[rows])
 
-    def parsed(self) -> Sample:
+    def parsed(self, rules: ColumnRules) -> Sample:
         rows = self.table.rows
         in_order = isinstance(rows, int) or (rows[1:] >= rows[:-1]).all()
         draw = self if in_order else self.taken(np.argsort(rows, kind="stable"))
         table, stands_for = draw.table, None
         if len(table) < draw.sizes.sum():
             stands_for = (draw.sizes / np.maximum(np.bincount(draw.cell, minlength=4), 1))[draw.cell]
-        taken = {table.roles.get(role) for role in _NOT_SEARCHED}
+        taken = {table.roles.get(role) for role in _NOT_SEARCHED} | selected(rules.ignored, table.columns)
         columns = side_columns(table, (name for name in table.columns if name not in taken))
+        counters = time_counters(columns, draw.cases.time)
+        columns, private = apply_privacy(table, columns, rules)
         flagged: Bools = (draw.cell & 1).astype(np.bool_)
-        return Sample(draw.cases, flagged, columns, stands_for, table.roles)
+        return Sample(draw.cases, flagged, columns, stands_for, table.roles, private, counters)

@@ -14,6 +14,7 @@ from cutline.data.binary.sampling import ROWS_PER_CELL, Draw
 from cutline.data.headers import matches
 from cutline.data.live.periods import rows_by_period
 from cutline.data.live.rows import Live, LiveBatch
+from cutline.data.privacy import ColumnRules
 from cutline.data.source import Batch, Origin, Summary
 from cutline.data.table import Table
 
@@ -32,7 +33,9 @@ class PeriodSample:
         return self.sample[parts[0] if len(parts) == 1 else np.r_[tuple(parts)]]
 
 
-def sample_periods(live: Live, starts: Sequence[str], columns: Sequence[str]) -> PeriodSample:
+def sample_periods(
+    live: Live, starts: Sequence[str], columns: Sequence[str], rules: ColumnRules
+) -> PeriodSample:
     """A bounded, weighted sample of each period, with those of `columns` that the data has."""
     numbers = {start: number for number, start in enumerate(starts)}
     limit = min(max(ROWS_IN_ALL // len(starts), FEWEST_ROWS), ROWS_PER_CELL)
@@ -52,9 +55,14 @@ def sample_periods(live: Live, starts: Sequence[str], columns: Sequence[str]) ->
         return Draw(replace(rows.cases, groups={}), kept, cell, sizes.ravel(), limit).thinned()
 
     drawn = live.fold(draw, all_columns=bool(columns))
-    sample = replace(drawn, sizes=drawn.sizes[: max(int(drawn.cell.max()) + 1, 4)]).parsed()
-    found = {name: matches(name, list(sample.columns)) for name in columns}
-    sample = replace(sample, columns={name: sample.columns[one[0]] for name, one in found.items() if one})
+    sample = replace(drawn, sizes=drawn.sizes[: max(int(drawn.cell.max()) + 1, 4)]).parsed(rules)
+    found = {name: own[0] for name in columns if (own := matches(name, list(sample.columns)))}
+    sample = replace(
+        sample,
+        columns={name: sample.columns[own] for name, own in found.items()},
+        private=frozenset(name for name, own in found.items() if own in sample.private),
+        counters=frozenset(name for name, own in found.items() if own in sample.counters),
+    )
     assert sample.cases.time is not None
     lacking = [name for name in columns if not matches(name, [*drawn.table.columns])]
     return PeriodSample(sample, rows_by_period(sample.cases.time, live.rules.every), lacking)

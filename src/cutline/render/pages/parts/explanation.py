@@ -77,7 +77,7 @@ def _drift_row(shift: Shift, say: Voice) -> list[str | Cell]:
     spelling = "number" if shift.kind in ("score", "numbers") else "percent"
     effects = (shift.misses, shift.false_alarms)
     return [
-        say(f"explain.drift.what.{shift.kind}", column=shift.column, level=shift.level),
+        say(f"explain.drift.what.{shift.kind}", column=shift.column, level=shift.level, rank=shift.rank),
         cell(shift.before, spelling, say),
         cell(shift.after, spelling, say),
         *(_BLANK if math.isnan(size) else Cell(f"{size:.3f}", size) for size in (shift.distance, shift.psi)),

@@ -126,6 +126,8 @@ def sign_off_section(result: Result, say: Voice) -> list[Block]:
         "costs": comma.join(policy.cost.signed_off_by),
         "approval": result.approved_by,
         "silenced": comma.join(policy.silence),
+        "ignored": comma.join(policy.ignore),
+        "revealed": comma.join(policy.reveal),
     }
     items = [(say(f"gate.sign_off.{name}"), text) for name, text in facts.items() if text]
     return [Section(say("gate.sign_off.title"), [Facts(items)])] if items else []
