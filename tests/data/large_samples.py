@@ -1,6 +1,8 @@
 """Synthetic rows, and a comparison of reports, for the tests of streamed files and of Spark."""
 
 import gzip
+import io
+import zipfile
 from contextlib import contextmanager
 
 import numpy as np
@@ -89,6 +91,21 @@ def streaming(cells=12_000, block=9000):
         patch.setattr(sizes, "BATCH_CELLS", cells)
         patch.setattr(sizes, "BLOCK_BYTES", block)
         yield
+
+
+def zipped(members):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def lay_out(folder, files):
+    """Writes text or bytes under each relative path."""
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
 
 
 def write(frame, folder, kind="csv", **options):

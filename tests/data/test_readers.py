@@ -1,6 +1,8 @@
+import bz2
 import csv
 import gzip
 import io
+import lzma
 import sys
 from datetime import datetime
 
@@ -15,6 +17,7 @@ from cutline.data.formats.delimited import read_delimited
 from cutline.data.headers import Request
 from cutline.data.opening import open_table
 from cutline.data.roles import Reading
+from tests.data.large_samples import zipped
 
 CLEAN = "id,y,p\n010,1,0.9\n10,0,0.25\n"
 CHINESE = "地区,y,p,备注\n华北地区,1,0.9,客户投诉交易未经授权\n华南地区,0,0.25,正常交易没有问题\n"
@@ -59,6 +62,17 @@ SAME_ROWS = {
     "utf-16 unmarked": (CLEAN.encode("utf-16-le"), [2, 3]),
     "gbk": (CHINESE.encode("gbk"), [2, 3]),
     "gzip": (gzip.compress(CLEAN.encode()), [2, 3]),
+    "bzip2": (bz2.compress(CLEAN.encode()), [2, 3]),
+    "xz": (lzma.compress(CLEAN.encode()), [2, 3]),
+    "zip": (zipped({"a/scores.csv": CLEAN, "__MACOSX/a/._scores.csv": "x"}), [2, 3]),
+    "spaces": (CLEAN.replace(",", " "), [2, 3]),
+    "spaces with empty cells": (" y z p\n0 1  0.9\n1 0 a 0.25\n", [2, 3]),
+    "aligned": ("  id   y     p \n 010   1\t0.9\n  10   0  0.25 \n", [2, 3]),
+    "write.table": ('"y" "g" "p"\n"1" 1 "a \\"b\\" c" 0.9\n"2" 0 NA 0.25\n', [2, 3]),
+    "write.table with tabs": ("y\tp\nA1\t1\t0.9\nB2\t0\t0.25\n", [2, 3]),
+    "write.table with commas": ('"y","p"\n"7",1,0.9\n"9",0,0.25\n', [2, 3]),
+    "spark's quotes": ('id,y,p\n"5\\"",1,0.9\n"a\\",\\"b",0,0.25\n', [2, 3]),
+    "closing backslash": ('id,y,p\n"C:\\",1,0.9\n"D:\\",0,0.25\n', [2, 3]),
     "titles": ('"Scores;\nMarch"\nlabel,y\n\n' + CLEAN, [5, 6]),
     "blank rows": ("id, Y ,P\n\n010,1,0.9\n,,\n  \n10,0,0.25\n\n\n", [3, 6]),
     "spare separators": ("id,y,p\n010,1,0.9,\n10,0,0.25,\n", [2, 3]),
@@ -92,9 +106,13 @@ def test_files_give_the_clean_result(read, name):
 BROKEN = {
     "empty": ("", "no rows"),
     "header only": ("y,p\n", "no rows"),
-    "no header": ("1,0.9\n0,0.2\n", 'no column "y"'),
+    "no header": ("1,0.9\n0,0.2\n", "--no-header"),
     "doubled": ("y,p,p\n1,0.9,0.1\n", '2 columns named "p"'),
     "long row": ("y,p\n1,0.9\n0,0,25\n", "row 3 has 3 cells"),
+    "decimal commas": ("id,y,p\n1,1,0,9\n2,0,0,25\n", "row 2 has 4 cells"),
+    "times among spaces": ("id y p t\n1 1 0.9 2026-03-01 10:00\n2 0 0.2 2026-03-01 11:00\n", "row 2 has 5"),
+    "zip of two": (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "2 data files"),
+    "cut xz": (lzma.compress(CLEAN.encode())[:-9], "incomplete xz"),
     "shifted row": ("id,y,p\na,1,\nb,c,0,\n", "row 3 has 4 cells"),
     "cut row": ("y,p,z\n1,0.9,a\n0,0.2", "row 3 has 2 cells"),
     "cut quote": ('y,p,z\n1,0.9,"a\n0,0.2,b\n', "row 2 has a quotation mark"),
@@ -135,6 +153,41 @@ def test_cells_agree_with_the_csv_module(rows, all_columns):
     assert frame["l"].to_list() == [row[-1] for row in rows]
 
 
+@given(st.lists(st.text('a,"\\ ', max_size=5), max_size=4))
+def test_cells_quoted_as_spark_does(cells):
+    cells = [f"<{cell}>" for cell in ['say "hi"', *cells]]
+    escaped = (cell.replace("\\", "\\\\").replace('"', '\\"') for cell in cells)
+    text = "g,y\n" + "".join(f'"{cell}",1\n' for cell in escaped)
+    assert read_delimited(text.encode(), "", Request(("g", "y"))).frame["g"].to_list() == cells
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1,0\n0,0\n0,1\n",
+        "1;0;0,5\n0;0;0,25\n0;1;0,1\n",
+        "1 0\n0 0\n0 1\n",
+        "1\x010\n0\x010\n0\x011\n",
+        workbook(a=[[1, 0], [0, 0], [0, 1]]),
+    ],
+    ids=range(5),
+)
+def test_files_without_a_header(read, content):
+    for wanted in (("0", "1"), ("1", "2"), ("y", "p")):
+        with pytest.raises(InputError, match="--no-header"):
+            read(content, wanted)
+    table = read(content, ("1", "2"), no_header=True)
+    assert (table.numbers("1").tolist(), table.numbers("2").tolist()) == ([1, 0, 0], [0, 0, 1])
+    assert table.row_numbers.tolist() == [1, 2, 3]
+
+
+def test_numbers_as_names(read):
+    assert read(",0,1\n0,1,0.9\n1,0,0.25\n", ("0", "1")).numbers("1").tolist() == [0.9, 0.25]
+    assert read("2025,2026\n1,0\n0,1\n", ("2025", "2026")).numbers("2026").tolist() == [0, 1]
+    with pytest.raises(InputError, match='no column "0"'):
+        read("y,p\n1,0\n0,1\n", ("0", "1"))
+
+
 def test_other_columns_settle_the_decimal_mark(read):
     assert read("y;p\n0,5;1.234\n").numbers("p") == [1234]
     assert read('y,p\n0.5,"1,234"\n').numbers("p") == [1234]
@@ -150,6 +203,62 @@ def test_encoding_is_reported_and_can_be_named(read):
     for encoding in ("utf-8", "klingon"):
         with pytest.raises(InputError, match="--encoding"):
             read(CHINESE.encode("gbk"), encoding=encoding)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1251", ["Казань", "Москва"]),
+        ("cp1250", ["Gdańsk", "Łódź"]),
+        ("big5", ["網路交易", "臺北市"]),
+        ("cp932", ["オンライン", "東京都"]),
+    ],
+)
+def test_other_encodings_are_named_and_not_garbled(read, encoding, words):
+    content = ("y,p\n" + "".join(f"{word},1\n" for word in words)).encode(encoding)
+    with pytest.raises(InputError, match=f"--encoding {encoding}"):
+        read(content)
+    assert read(content, encoding=encoding).column("y").to_list() == words
+
+
+def test_excel_errors_are_missing(read):
+    errors = ["#NAME?", "#SPILL!", "#CALC!", "#DIV/0!"]
+    book = openpyxl.load_workbook(io.BytesIO(workbook(a=[["y", "p"], *([1, 0.5] for _ in range(5))])))
+    for row, error in enumerate(errors, 2):
+        book["a"].cell(row, 2, error).data_type = "e"
+    assert read(saved(book.save)).column("p").to_list() == [None] * 4 + [0.5]
+
+
+def test_merged_cells_read_as_shown(read):
+    rows = [["Scores"], ["g", "y", "model"], [None, None, "p"], ["a", 1, 0.9], [None, 0, 0.2], ["b", 0, 0.1]]
+    book = openpyxl.load_workbook(io.BytesIO(workbook(a=[*rows, [], ["c", 1, 0.8]])))
+    for area in ("A1:C1", "A2:A3", "B2:B3", "A4:A5", "A6:A7", "B6:B7", "C6:C7"):
+        book["a"].merge_cells(area)
+    for wanted in (("y", "p"), ("y",)):
+        table = read(saved(book.save), wanted)
+        assert table.frame.rows() == [("a", 1, 0.9), ("a", 0, 0.2), ("b", 0, 0.1), ("c", 1, 0.8)]
+
+
+def test_merged_cells_of_an_open_document(read):
+    def cell(text, more=""):
+        return (
+            f'<table:table-cell office:value-type="string" {more}><text:p>{text}</text:p></table:table-cell>'
+        )
+
+    rows = [cell("y") + cell("p"), cell(1) + cell(0.5, 'table:number-rows-spanned="2"')]
+    rows += [cell(0) + "<table:covered-table-cell/>"]
+    spaces = " ".join(
+        f'xmlns:{one}="urn:oasis:names:tc:opendocument:xmlns:{one}:1.0"'
+        for one in ("office", "table", "text")
+    )
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    members = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest/>",
+        "content.xml": f'<office:document-content {spaces}><table:table table:name="a">{body}</table:table>'
+        "</office:document-content>",
+    }
+    assert read(zipped(members)).numbers("p").tolist() == [0.5, 0.5]
 
 
 def test_sheets(read):
@@ -186,7 +295,7 @@ def test_partitioned_folder(tmp_path):
     table = open_table(tmp_path, ["p", "month"], Reading(), all_columns=False)
     assert table.numbers("month").tolist() == [1, 1, 2, 2]
     FRAME.write_csv(tmp_path / "copy.csv")
-    with pytest.raises(InputError, match="several kinds"):
+    with pytest.raises(InputError, match=r"copy.csv and .*part.parquet"):
         open_table(tmp_path, ["p"], Reading())
     (tmp_path / "_delta_log").mkdir()
     with pytest.raises(InputError, match="old versions"):

@@ -6,16 +6,20 @@ import sys
 
 import polars as pl
 import pytest
+from pyspark.ml.functions import array_to_vector
 
 import cutline
 from cutline.data import tables
+from cutline.data.formats.listing import data_files
 from cutline.data.roles import Reading
 from cutline.data.spark import partitions
+from cutline.data.spark.hadoop import Hadoop
 from tests.data.large_samples import (
     EVERYTHING,
     ROLES,
     assert_same,
     error_of,
+    lay_out,
     several_classes,
     synthetic,
     with_cells,
@@ -102,6 +106,65 @@ def test_paths_and_tables(spark, rows, tmp_path):
     (tmp_path / "delta" / "_delta_log" / "0.json").write_text("{}")
     rows.write_parquet(tmp_path / "delta" / "old.parquet")
     assert "delta" in error_of(tmp_path / "delta", **ROLES, spark=MASTER)
+
+
+def cells_of(path, column, **reading):
+    found = tables.open_tables(path, {"x": column}, Reading(spark=MASTER, **reading))
+    return sorted(found.fold(lambda table: table.column(column).to_list()))
+
+
+@pytest.mark.usefixtures("spark")
+def test_folders_are_read_whole(tmp_path):
+    files = {
+        "out/a.csv": "g,y\na,1\n",
+        "out/m/n/000000_0": "g,y\nb,1\n",
+        "out/_temporary/c.csv": "g,y\nc,1\n",
+    }
+    lay_out(tmp_path, files | {"hive/m=01/000000_0": "a\x011\n", "hive/m=02/000000_0": "b\x010\n"})
+    assert cells_of(tmp_path / "out", "g") == ["a", "b"]
+    assert cells_of(tmp_path / "hive/m={01,02}/*", "m", no_header=True) == ["01", "02"]
+    lay_out(tmp_path, {"out/d.csv.zip": "PK", "hive/_delta_log/0.json": "{}"})
+    assert "d.csv.zip" in error_of(tmp_path / "out", **ROLES, spark=MASTER)
+    assert "old versions" in error_of(tmp_path / "hive/*/*", **ROLES, spark=MASTER)
+
+
+def test_hadoop_lists_what_the_disk_does(spark, tmp_path):
+    lay_out(
+        tmp_path, {"m=1/a b.csv": "y", "m=1/empty.csv": "", "m=2/_late.csv": "y", "_temporary/a.csv": "y"}
+    )
+    make_path = spark._jvm.org.apache.hadoop.fs.Path
+    hadoop = Hadoop(make_path("/").getFileSystem(spark._jsc.hadoopConfiguration()), make_path)
+    assert data_files(tmp_path / "**/*.csv", hadoop) == [tmp_path / "m=1/a b.csv", tmp_path / "m=2/_late.csv"]
+
+
+@pytest.mark.usefixtures("spark")
+@pytest.mark.parametrize(
+    ("encoding", "written", "cells"),
+    [("gbk", "华北,1\n华南,0\n", ["华北", "华南"]), ("cp1252", '"K\\"öln\\", €",1\n', ['K"öln", €'])],
+)
+def test_encodings_and_quotes(tmp_path, encoding, written, cells):
+    lay_out(tmp_path, {"a.csv": ("g,y\n" + "x,1\n" * 300 + written).encode(encoding)})
+    assert cells_of(tmp_path / "a.csv", "g") == sorted(cells + ["x"] * 300)
+
+
+def test_a_zone_a_vector_odd_columns_and_labels_apart(spark):
+    rows = synthetic().with_row_index("key").cast({"key": pl.Int64})
+    frame = spread(spark, rows.drop("y"), 1000).selectExpr(
+        "key",
+        "array(1 - p, p) as p",
+        "cast(t as timestamp) as t",
+        "make_ym_interval(1, 2) as a",
+        "parse_json('1') as b",
+    )
+    frame = frame.withColumn("p", array_to_vector("p"))
+    options = {**ROLES, "time": "t", "threshold": 0.3}
+    expected, zone = cutline.check(rows, **options), spark.conf.get("spark.sql.session.timeZone")
+    spark.conf.set("spark.sql.session.timeZone", "GMT+8")
+    try:
+        report = cutline.check(frame, **options, labels=rows, id="key")
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", zone)
+    assert (report.counts, report.data.fingerprint) == (expected.counts, expected.data.fingerprint)
 
 
 @pytest.mark.usefixtures("java")

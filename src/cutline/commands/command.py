@@ -12,7 +12,7 @@ from cutline.commands.options import checked_language, listed
 from cutline.commands.report import Report, check_destination, check_report_name
 from cutline.core.errors import InputError, did_you_mean
 from cutline.core.progress import tracker
-from cutline.data.formats.paths import list_files
+from cutline.data.formats.listing import list_files, local_path
 from cutline.data.writing.run_files import RUN_FILES
 from cutline.language.catalog import speaking
 from cutline.render.progress import progress_bar
@@ -91,7 +91,7 @@ def _files(argument: Any, may_be_run: bool) -> list[Path]:
     """What a path, a glob or a folder stands for."""
     if not isinstance(argument, str | os.PathLike):
         return []
-    path = Path(argument).expanduser()
+    path = local_path(argument)
     found = [path]
     if may_be_run:
         found += [path / name for name in RUN_FILES]

@@ -18,6 +18,7 @@ class Request:
     names: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()  # names, or patterns such as `p_*`
     all_columns: bool = True
+    no_header: bool = False
 
     def found_in(self, cells: Iterable[object]) -> int:
         """How many of the needed names are among these cells."""

@@ -61,7 +61,7 @@ def open_table(
     titles = {
         role: name for role, array in arrays.items() if isinstance(name := getattr(array, "name", 0), str)
     }
-    request = Request(tuple(names.values()), (*optional, *titles.values()), all_columns)
+    request = Request(tuple(names.values()), (*optional, *titles.values()), all_columns, reading.no_header)
     if data is None:
         if names:
             role, name = next(iter(names.items()))

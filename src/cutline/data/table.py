@@ -24,6 +24,7 @@ from cutline.data.cells.categories import (
 )
 from cutline.data.cells.numbers import Mark
 from cutline.data.cells.whole import HEAD_ROWS, Whole
+from cutline.data.formats.column_types import second_elements
 from cutline.data.refusal import BadRows, RowError
 from cutline.data.roles import Reading
 from cutline.data.source import Joined
@@ -109,6 +110,10 @@ class Table:
     def numbers(self, name: str) -> Floats:
         """Float32 stays float32, and all else becomes float64. Missing is NaN."""
         column = self.column(name)
+        if column.dtype.is_nested():
+            if (second := second_elements(column)) is None:
+                raise InputError("data.column.nested", place=self.place(name))
+            column = second
         if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
             return numbers.as_floats(column).to_numpy()
         text = as_text(column)

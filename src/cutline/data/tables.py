@@ -80,7 +80,9 @@ def open_tables(
 
     def read(wanted: Mapping[str, Column], reading: Reading) -> Batches:
         names = {role: str(column) for role, column in wanted.items() if column is not None}
-        request = Request(tuple(names.values()), (*optional, *optional_roles.values()))
+        request = Request(
+            tuple(names.values()), (*optional, *optional_roles.values()), no_header=reading.no_header
+        )
         if on_spark:
             return open_spark(data, request, {**names, **optional_roles}, reading)
         return open_stream(os.fspath(data), request, {**names, **optional_roles}, reading)

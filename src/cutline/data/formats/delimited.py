@@ -2,15 +2,15 @@
 
 import csv
 import io
-from dataclasses import replace
-from itertools import count, islice
+from itertools import count
 
 import numpy as np
 import polars as pl
 
 from cutline.core.arrays import Bools, Ints
 from cutline.core.errors import InputError
-from cutline.data.formats.layout import Layout, sniff
+from cutline.data.formats.layout import Layout, sniff, split_cells
+from cutline.data.formats.quoting import stray_quotes, with_doubled_quotes
 from cutline.data.formats.rows import blank_rows, data_rows
 from cutline.data.headers import Request, unique_names
 from cutline.data.table import Table
@@ -20,33 +20,25 @@ _FEW_SPARED = 8  # skipping fewer columns than this saves less than the check of
 
 def read_delimited(content: bytes, source: str, request: Request) -> Table:
     """A table from UTF-8 text."""
-    return data_rows(*read_rows(content, sniff(content, request, source), source, request))
+    layout = sniff(content, request, source)
+    return data_rows(*read_rows(layout.from_header(content), layout, source, request))
 
 
 def read_rows(content: bytes, layout: Layout, source: str, request: Request) -> tuple[Table, Bools]:
-    """Every row below the header, and which of them are blank."""
+    """Every row of text that begins with its header, and which of them are blank."""
+    content = with_doubled_quotes(content, layout.separator)
     names = unique_names(layout.header, request, source)
     chosen = {names[0], *request.pick(names, source)}  # a row of totals says so in its first column
     if len(names) - len(chosen) < _FEW_SPARED or layout.separator == ";":  # others may show the decimal mark
         chosen = set(names)
-    read = None if stray_quotes(content, layout) else _read_regular(content, layout, names, chosen)
+    read = None if stray_quotes(content, layout.separator) else _read_regular(content, layout, names, chosen)
     if read is None:
-        rewritten = _rewrite(content, layout, source)
-        read = _read_regular(rewritten, replace(layout, lines_above=0), names, set(names))
+        read = _read_regular(_rewrite(content, layout, source), layout, names, set(names))
     if read is None:
         raise InputError("data.file.not_table", source=source)
     frame, blank = read
     whole = frame.width == len(names)
     return Table(frame, source, rows=layout.first_row, separator=layout.separator, complete=whole), blank
-
-
-def stray_quotes(content: bytes, layout: Layout) -> bool:
-    """Whether a quote opens inside a cell, as in `5" disk`. Polars may join the rows between two such."""
-    if b'"' not in content:
-        return False
-    text = np.frombuffer(content, np.uint8)
-    opening = np.flatnonzero(text == ord('"'))[::2]
-    return bool(text[opening[opening > 0] - 1].tobytes().translate(None, f'{layout.separator}"\n'.encode()))
 
 
 def _read_regular(
@@ -58,7 +50,6 @@ def _read_regular(
         frame = pl.read_csv(
             content,
             separator=layout.separator,
-            skip_lines=layout.lines_above,
             new_columns=names,
             columns=None if whole else [place for place, name in enumerate(names) if name in chosen],
             infer_schema=False,
@@ -82,7 +73,7 @@ def _row_lengths(content: bytes, layout: Layout) -> Ints:
     """The number of cells in each row from the header on."""
     others = bytes(set(range(256)) - set(f'{layout.separator}"\n'.encode()))
     skeleton = content.translate(None, others) + (b"" if content.endswith(b"\n") else b"\n")
-    marks = np.frombuffer(skeleton.split(b"\n", layout.lines_above)[-1], np.uint8)
+    marks = np.frombuffer(skeleton, np.uint8)
     if b'"' in skeleton:
         quotes = marks == ord('"')
         marks = marks[~(np.logical_xor.accumulate(quotes) | quotes)]
@@ -90,9 +81,8 @@ def _row_lengths(content: bytes, layout: Layout) -> Ints:
 
 
 def _rewrite(content: bytes, layout: Layout, source: str) -> bytes:
-    """Mends stray quotes and spare separators, which Polars refuses, or names the row past mending."""
-    lines = map(bytes.decode, islice(io.BytesIO(content), layout.lines_above, None))
-    reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True, strict=True)
+    """Mends what Polars refuses (stray quotes, padding, spare separators), or names the row past mending."""
+    reader = split_cells(io.BytesIO(content), layout.separator, layout.aligned, strict=True)
     mended = io.StringIO()
     writer = csv.writer(mended, delimiter=layout.separator)
     width = len(layout.header)

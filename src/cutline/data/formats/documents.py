@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from cutline.core.errors import InputError
+from cutline.data.formats.listing import local_path
 from cutline.data.formats.text import to_utf8
 
 LARGEST_MB = 100
@@ -11,7 +12,7 @@ LARGEST_MB = 100
 
 def read_text(path: str | os.PathLike[str]) -> str:
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with local_path(path).open("rb") as file:
             content = file.read(LARGEST_MB * 2**20 + 1)
     except OSError as error:
         raise InputError("command.unreadable", path=path, reason=error.strerror) from None

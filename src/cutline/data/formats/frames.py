@@ -10,6 +10,7 @@ import polars as pl
 from cutline.core.errors import InputError
 from cutline.core.labels import two_values
 from cutline.core.libraries import library_of
+from cutline.data.formats.column_types import admit_rare_types, from_arrow, ordinary
 from cutline.data.headers import Request, describe, unique_names
 from cutline.data.roles import Column, Data
 from cutline.data.table import Table
@@ -58,7 +59,10 @@ def _columns(data: Data) -> tuple[list[Any], list[Column]]:
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
         frame = data.collect() if isinstance(data, pl.LazyFrame) else data
         return frame.columns, frame.get_columns()
-    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+    if "pyarrow" in library_of(data) and hasattr(data, "column_names"):
+        return data.column_names, data.columns
+    if hasattr(data, "__arrow_c_stream__") and (hasattr(data, "schema") or hasattr(data, "columns")):
+        admit_rare_types()
         return _columns(pl.DataFrame(data))
     raise InputError("data.memory.unknown", kind=type(data).__name__)
 
@@ -76,11 +80,11 @@ def _field_names(row: Any) -> Iterable[Any]:
 def to_series(name: str, values: Column) -> pl.Series:
     """One column, sharing the caller's memory where its type allows."""
     if isinstance(values, pl.Series):
-        return values.alias(name)
+        return ordinary(values).alias(name)
     if _is_pandas(values) and values.ndim == 1:
         return _from_pandas(name, values)
     if type(values).__module__.startswith("pyarrow") and not hasattr(values, "schema"):
-        return pl.Series(name, values)
+        return from_arrow(name, values)
     if isinstance(values, np.ma.MaskedArray):
         return to_series(name, values.data).scatter(np.flatnonzero(np.ma.getmaskarray(values)), None)
     if hasattr(values, "__array__"):
@@ -124,7 +128,7 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
     if getattr(column.dtype, "tz", None):
         return _from_numpy(name, column.to_numpy("datetime64[us]"))
     if hasattr(array, "__arrow_array__") and getattr(column.dtype, "storage", "") == "pyarrow":
-        return pl.Series(name, array.__arrow_array__())
+        return from_arrow(name, array.__arrow_array__())
     if column.dtype.name == "category":
         codes = pl.Series(array.codes)
         return _from_pandas(name, array.categories).gather(codes.set(codes < 0, None))

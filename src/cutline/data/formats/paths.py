@@ -1,6 +1,5 @@
 """A path, a glob or a partitioned folder, as one table."""
 
-import glob
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -11,32 +10,18 @@ import numpy as np
 import polars as pl
 
 from cutline.core.cases import Levels
-from cutline.core.errors import InputError, did_you_mean
+from cutline.core.errors import InputError
+from cutline.data.formats.listing import list_files, local_path
 from cutline.data.formats.recognition import read_file, read_stdin
 from cutline.data.headers import Request, matches
 from cutline.data.roles import Reading
 from cutline.data.table import Table
 
-_SUFFIXES = {
-    ".csv",
-    ".tsv",
-    ".parquet",
-    ".pq",
-    ".jsonl",
-    ".ndjson",
-    ".xlsx",
-    ".xlsm",
-    ".xlsb",
-    ".xls",
-    ".ods",
-}
-_NOT_DATA = (".", "_", "~$")  # hidden files, Spark's markers and Excel's locks
-
 
 def read_paths(given: str, request: Request, reading: Reading) -> Table:
     if given == "-":
         return read_stdin(request, reading)
-    path = Path(given).expanduser()
+    path = local_path(given)
     if is_one_file(given):
         return read_file(path, path.name, request, reading)
     parts = []
@@ -47,52 +32,15 @@ def read_paths(given: str, request: Request, reading: Reading) -> Table:
 
 
 def is_one_file(given: str) -> bool:
-    path = Path(given).expanduser()
+    path = local_path(given)
     return os.path.lexists(path) and not path.is_dir()
 
 
 def name_files(given: str) -> dict[Path, str]:
     """Each file, with the name that messages give it."""
-    files = [Path(given).expanduser()] if is_one_file(given) else list_files(given)
+    files = [local_path(given)] if is_one_file(given) else list_files(given)
     root = os.path.commonpath([file.parent for file in files])
     return {file: os.path.relpath(file, root) for file in files}
-
-
-def list_files(given: str) -> list[Path]:
-    """The data files in a folder or matched by a glob, in order, without the empty ones."""
-    path = Path(given).expanduser()
-    if given and os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
-        files = _files_under(path)
-    elif glob.escape(given) != given:
-        found = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
-        found = [match for match in found if not match.name.startswith(_NOT_DATA) or path.name[0] == "_"]
-        files = [file for match in found for file in (_files_under(match) if match.is_dir() else [match])]
-    else:
-        hint = did_you_mean(path.name, (near.name for near in path.parent.glob("*")))
-        raise InputError("data.file.not_found", source=given, hint=hint)
-    files = sorted({file for file in files if file.is_file() and file.stat().st_size})
-    if not files:
-        raise InputError("data.file.no_files", source=given)
-    return files
-
-
-def _files_under(folder: Path) -> list[Path]:
-    if (
-        (folder / "_delta_log").exists()
-        or (folder / ".hoodie").exists()
-        or any(folder.glob("metadata/*.avro"))
-    ):
-        raise InputError("data.file.versioned", source=folder)
-    kinds = {
-        file: Path(file.name.lower().removesuffix(".gz")).suffix
-        for file in folder.rglob("*")
-        if not any(part.startswith(_NOT_DATA) and "=" not in part for part in file.relative_to(folder).parts)
-    }
-    files = [file for file, kind in kinds.items() if kind in _SUFFIXES and file.is_file()]
-    suffixes = sorted({kinds[file] for file in files})
-    if len(suffixes) > 1:  # likely the same rows twice
-        raise InputError("data.file.mixed", source=folder, kinds=suffixes, example=folder / f"*{suffixes[0]}")
-    return files
 
 
 def partition_of(file: Path, columns: Sequence[str] = ()) -> dict[str, str | None]:

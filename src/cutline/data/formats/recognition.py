@@ -1,21 +1,19 @@
 """One file, read by what it holds and not by what it is called."""
 
-import gzip
 import io
 import re
 import sys
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-import polars as pl
-
 from cutline.core.errors import InputError
+from cutline.data.formats.compression import ZIP, compression_of, decompressed
 from cutline.data.formats.delimited import read_delimited
 from cutline.data.formats.json_lines import read_json_lines
+from cutline.data.formats.parquet import read_parquet
 from cutline.data.formats.text import plain_line_ends, to_utf8
 from cutline.data.headers import Request
 from cutline.data.roles import Reading
@@ -23,8 +21,7 @@ from cutline.data.table import Table
 from cutline.language.catalog import Voice
 
 PARQUET = b"PAR1"
-GZIP = b"\x1f\x8b"
-WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
 JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
 
 # The limits on what cannot be streamed.
@@ -39,38 +36,29 @@ def read_stdin(request: Request, reading: Reading) -> Table:
 
 
 def read_file(path: Path, source: str, request: Request, reading: Reading) -> Table:
-    with reading_file(path, source), path.open("rb") as file:
+    with reading_file(path), path.open("rb") as file:
         start = file.peek(64)
         if not path.is_file():  # a pipe, which can be read only once
             return _read_bytes(_read_whole(file, source), source, replace(request, all_columns=True), reading)
         if start.startswith(PARQUET):
-            return _read_parquet(path, source, request)
-        _check_size(
-            path.stat().st_size, MOST_WORKBOOK_BYTES if start.startswith(WORKBOOKS) else MOST_BYTES, source
-        )
+            return read_parquet(path, source, request)
+        is_workbook = start.startswith(WORKBOOKS) and not compression_of(file)
+        _check_size(path.stat().st_size, MOST_WORKBOOK_BYTES if is_workbook else MOST_BYTES, source)
         content = path.read_bytes()
     return _read_bytes(content, source, request, reading)
 
 
 @contextmanager
-def reading_file(path: Path | str, source: str) -> Iterator[None]:
+def reading_file(path: Path) -> Iterator[None]:
+    if path.name.startswith("~$"):
+        raise InputError("data.file.lock", source=path.name, name=path.name[2:])
     try:
         yield
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError("data.file.damaged", source=source, format="gzip") from None
     except OSError as error:
         raise InputError("data.file.unreadable", source=path, reason=error.strerror) from None
 
 
-@contextmanager
-def reading_parquet(file: Path | bytes, source: str) -> Iterator[pl.LazyFrame]:
-    try:
-        yield pl.scan_parquet(file, glob=False, hive_partitioning=False)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        raise InputError("data.file.damaged", source=source, format="Parquet") from None
-
-
-def _read_whole(file: IO[bytes] | gzip.GzipFile, source: str) -> bytes:
+def _read_whole(file: IO[bytes], source: str) -> bytes:
     content = io.BytesIO()
     while block := file.read(1 << 20):
         content.write(block)
@@ -84,11 +72,10 @@ def _check_size(size: int, most: int, source: str) -> None:
 
 
 def _read_bytes(content: bytes, source: str, request: Request, reading: Reading) -> Table:
-    if content.startswith(GZIP):
-        with reading_file(source, source), gzip.open(io.BytesIO(content)) as file:
-            content = _read_whole(file, source)
+    with decompressed(packed := io.BytesIO(content), source) as file:
+        content = content if file is packed else _read_whole(file, source)
     if content.startswith(PARQUET):
-        return _read_parquet(content, source, request)
+        return read_parquet(content, source, request)
     if content.startswith(WORKBOOKS):
         from cutline.data.formats.excel import read_workbook
 
@@ -96,10 +83,3 @@ def _read_bytes(content: bytes, source: str, request: Request, reading: Reading)
     content, encoding = to_utf8(content, reading.encoding, source)
     read = read_json_lines if JSON.match(content) else read_delimited
     return replace(read(plain_line_ends(content), source, request), encoding=encoding)
-
-
-def _read_parquet(file: Path | bytes, source: str, request: Request) -> Table:
-    with reading_parquet(file, source) as scan:
-        header = scan.collect_schema().names()
-        chosen = request.pick(header, source)
-        return Table(scan.select(pl.selectors.by_name(chosen)).collect(), source, complete=chosen == header)

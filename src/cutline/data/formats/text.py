@@ -1,13 +1,20 @@
 """From a file's bytes to UTF-8 text with plain line ends."""
 
 import codecs
+import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import IO
 
 from cutline.core.errors import InputError
 
+START_BYTES = 1 << 20  # enough to show the encoding and the layout
+
 _HEAD_BYTES = 1 << 16
-_ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "cp1252")
+_TRUSTED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "cp1252")
+# chardet often takes Western text for one of these, so its word is not enough to read a file by them.
+_OTHERS = ("big5", "cp932", "cp949", "cp874", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256")
 
 
 def to_utf8(content: bytes, encoding: str | None, source: str) -> tuple[bytes, str | None]:
@@ -25,10 +32,76 @@ def detect_encoding(content: bytes, source: str) -> str | None:
         return None
     import chardet
 
-    encoding = chardet.detect(content, include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
+    sample = _telling_bytes(content)
+    guess = chardet.detect(sample, include_encodings=_TRUSTED + _OTHERS)["encoding"]
+    if guess is None:
         raise InputError("data.file.not_table", source=source)
-    return encoding
+    if (encoding := codecs.lookup(guess).name) in _TRUSTED:
+        return encoding
+    if sample.decode(encoding, "replace") == sample.decode("cp1252", "replace"):
+        return "cp1252"
+    raise InputError("data.file.which_encoding", source=source, encoding=encoding)
+
+
+def _telling_bytes(content: bytes) -> bytes:
+    """The distinct cells that are not ASCII, since chardet looks at little more than a file's start."""
+    if _has_wide_characters(content):
+        return content[:_HEAD_BYTES]
+    cells: dict[bytes, None] = {}
+    start = portions = 0
+    while start < len(content) and portions < 4 and len(cells) < 2000:
+        end = content.find(b"\n", start + START_BYTES) + 1 or len(content)
+        if not (portion := content[start:end]).isascii():
+            cells |= dict.fromkeys(
+                cell for cell in re.split(rb'[\x01\t\n\r",;]', portion) if not cell.isascii()
+            )
+            portions += 1
+        start = end
+    return b"\n".join(cells)
+
+
+def _has_wide_characters(content: bytes) -> bool:
+    return b"\0" in content[:1000]
+
+
+class Utf8Reader:
+    """As `to_utf8`, a portion at a time. The encoding is told where the text first leaves ASCII."""
+
+    def __init__(self, file: IO[bytes], encoding: str | None, source: str) -> None:
+        """`file` must be at its start and able to return there."""
+        start = file.read(START_BYTES)
+        file.seek(0)
+        self._file, self._source, self._ready = file, source, bytearray()
+        self._name = encoding or (detect_encoding(start, source) if _has_wide_characters(start) else None)
+        self._decoder: codecs.IncrementalDecoder | None = None
+        self._line_ends = io.IncrementalNewlineDecoder(None, translate=ends_lines_with_returns(start))
+
+    @property
+    def encoding(self) -> str | None:
+        """Where the text so far was not UTF-8."""
+        return unless_utf8(self._name)
+
+    def read(self, size: int) -> bytes:
+        """Fewer bytes only at the end."""
+        while len(self._ready) < size:
+            raw = self._file.read(START_BYTES)
+            if self._name is None and not raw.isascii():
+                raw += self._file.read(START_BYTES) + self._file.readline(START_BYTES)
+                whole_lines = raw.rpartition(b"\r")[0] if ends_lines_with_returns(raw) else raw
+                self._name = detect_encoding(whole_lines, self._source) or "utf-8"
+            self._ready += self._line_ends.decode(self._decoded(raw), final=not raw).encode()
+            if not raw:
+                break
+        portion = bytes(self._ready[:size])
+        del self._ready[:size]
+        return portion
+
+    def _decoded(self, raw: bytes) -> str:
+        if self._name is None:
+            return raw.decode()
+        with decoding(self._name, self._source):
+            self._decoder = self._decoder or codecs.getincrementaldecoder(self._name)()
+            return self._decoder.decode(raw, final=not raw)
 
 
 @contextmanager
@@ -48,7 +121,7 @@ def unless_utf8(encoding: str | None) -> str | None:
 
 def _is_utf8(content: bytes) -> bool:
     try:
-        return b"\0" not in content[:1000] and (content.isascii() or bool(content.decode()))
+        return not _has_wide_characters(content) and (content.isascii() or bool(content.decode()))
     except UnicodeDecodeError:
         return False
 

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
+from cutline.data.formats.compression import compression_of
+from cutline.data.formats.parquet import Parquet
 from cutline.data.formats.paths import name_files
-from cutline.data.formats.recognition import GZIP, PARQUET, reading_file, reading_parquet
+from cutline.data.formats.recognition import PARQUET, reading_file
 
 STREAM_ABOVE = 32_000_000  # cells
 BATCH_CELLS = 18_000_000
@@ -14,7 +16,7 @@ BLOCK_BYTES = 8_000_000  # of text, parsed at a time
 
 _BYTES_A_CELL = 8
 _WORKING_CELLS = 4  # what counting adds to each row
-_GZIP_RATIO = 5
+_COMPRESSION_RATIO = 5
 
 
 def are_large(given: str) -> bool:
@@ -30,14 +32,14 @@ def batch_rows(schema: pl.Schema) -> int:
     return math.ceil(BATCH_CELLS / (width + _WORKING_CELLS))
 
 
-def signature(file: Path) -> bytes:
-    with reading_file(file, file.name), file.open("rb") as opened:
-        return opened.read(len(PARQUET))
+def is_parquet(file: Path) -> bool:
+    with reading_file(file), file.open("rb") as opened:
+        return opened.read(len(PARQUET)) == PARQUET
 
 
 def _cells(file: Path, source: str) -> float:
-    start = signature(file)
-    if start != PARQUET:
-        return file.stat().st_size * (_GZIP_RATIO if start.startswith(GZIP) else 1) / _BYTES_A_CELL
-    with reading_parquet(file, source) as scan:
-        return float(scan.select(pl.len()).collect().item() * len(scan.collect_schema()))
+    if is_parquet(file):
+        parquet = Parquet(file, source)
+        return parquet.rows * len(parquet.schema)
+    with reading_file(file), file.open("rb") as opened:
+        return file.stat().st_size * (_COMPRESSION_RATIO if compression_of(opened) else 1) / _BYTES_A_CELL

@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import chain
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -16,6 +15,7 @@ from cutline.core.cases import Levels
 from cutline.core.progress import track
 from cutline.data.cells.whole import HEAD_ROWS
 from cutline.data.formats import paths
+from cutline.data.formats.listing import local_path
 from cutline.data.headers import Request
 from cutline.data.large.batches import Batches, Outcome, Task, entity_keys
 from cutline.data.large.pieces import ROW, Piece, pieces_of
@@ -51,7 +51,7 @@ Run: TypeAlias = tuple[Placed, int, int]  # start and length
 
 
 def open_stream(given: str, request: Request, roles: Mapping[str, str], reading: Reading) -> "Stream":
-    path, is_one = Path(given).expanduser(), paths.is_one_file(given)
+    path, is_one = local_path(given), paths.is_one_file(given)
     files = paths.name_files(given)
     spill = cache(Spill)
     work = (

@@ -11,7 +11,7 @@ from cutline.core.errors import InputError
 
 _NO_MODULE = re.compile(r"No module named '(cutline|polars|numpy|scipy|pyarrow|pandas)\b")
 _BAD_DATA = re.compile(
-    r"\[(?:FAILED_READ_FILE|MALFORMED_|CANNOT_(?:READ|MERGE)|DATA_SOURCE_NOT|CAST_INVALID).*"
+    r"\[(?:FAILED_READ_FILE|MALFORMED_|CANNOT_(?:READ|MERGE)|DATA_SOURCE_NOT|CAST_INVALID|CONFLICTING_|INVALID_PARAMETER_VALUE).*"
 )
 
 

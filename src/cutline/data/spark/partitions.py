@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 from pyspark import TaskContext, cloudpickle
-from pyspark.sql import DataFrame, functions, types
+from pyspark.sql import Column, DataFrame, functions, types
 
 from cutline.core.arrays import Ints
 from cutline.core.progress import track
@@ -25,6 +25,10 @@ FAN_IN = 8  # the most summaries that a task merges, or that reach the driver
 
 _PLACE_BITS = 33  # Spark's row identifiers hold the partition above these bits, and the row's place in them
 _OUTCOMES = "place long, outcome binary"
+_PLAIN_TYPES = (
+    *(types.NumericType, types.BooleanType, types.StringType, types.BinaryType),
+    *(types.DateType, types.TimestampNTZType, types.ArrayType, types.StructType),
+)
 
 
 class Partitions(Batches):
@@ -34,14 +38,14 @@ class Partitions(Batches):
         asked = replace(request, all_columns=False).pick(names, like.name)
         # Spark would take a dot in a name for a path. Vectors and other nested side columns are left out.
         aliases = [f"c{place}" for place in range(len(names))]
-        self._aliases = {
-            name: alias
-            for name, alias, column in zip(names, aliases, frame.schema.fields, strict=True)
-            if name in asked or isinstance(column.dataType, types.AtomicType)
-        }
-        self._frame = frame.toDF(*aliases)
+        self._aliases, columns = {}, []
+        for name, alias, column in zip(names, aliases, frame.schema.fields, strict=True):
+            if name in asked or isinstance(column.dataType, types.AtomicType):
+                self._aliases[name] = alias
+                columns.append(_for_arrow(functions.col(alias), column.dataType).alias(alias))
+        self._frame = frame.toDF(*aliases).select(*columns)
         with explained():
-            head = self._frame.select(*self._aliases.values()).limit(HEAD_ROWS).toArrow()
+            head = self._frame.limit(HEAD_ROWS).toArrow()
             counted = self._frame.groupBy(functions.spark_partition_id()).count().collect()
         self._starts = np.zeros(max((part for part, _ in counted), default=0) + 2, np.int64)
         for part, size in counted:
@@ -74,6 +78,17 @@ class Partitions(Batches):
         with explained():
             (found,) = [job.toArrow() for job in track([outcomes], "data.large.counting", 1)]
         return _total(found)
+
+
+def _for_arrow(column: Column, kind: types.DataType) -> Column:
+    """In a type that Arrow and Polars both know. Times are on the clock of the session's zone."""
+    if isinstance(kind, types.TimestampType):
+        return column.cast("timestamp_ntz")
+    if kind.simpleString() == "vector":
+        from pyspark.ml.functions import vector_to_array
+
+        return functions.when(column.isNotNull(), vector_to_array(column))
+    return column if isinstance(kind, _PLAIN_TYPES) else column.cast("string")
 
 
 @dataclass(frozen=True)

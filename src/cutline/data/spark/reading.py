@@ -1,64 +1,131 @@
 """A path or a table's name as a Spark DataFrame."""
 
+import glob
 import os
 import re
 from dataclasses import replace
-from pathlib import PurePosixPath
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
 
 import polars as pl
-from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, DataFrameReader, SparkSession, functions
 
 from cutline.core.errors import InputError
-from cutline.data.formats.layout import HEAD_ROWS, sniff
+from cutline.data.formats.header_row import HEAD_ROWS
+from cutline.data.formats.layout import sniff
+from cutline.data.formats.listing import data_files, format_of, table_format
+from cutline.data.formats.quoting import escapes_quotes
+from cutline.data.formats.recognition import JSON, PARQUET, WORKBOOKS
+from cutline.data.formats.text import to_utf8
 from cutline.data.headers import Request
 from cutline.data.roles import Reading
 from cutline.data.spark.errors import explained
+from cutline.data.spark.hadoop import locate
 from cutline.data.table import Table
 
-_FORMATS = {
-    **dict.fromkeys((".parquet", ".pq", ""), "parquet"),
-    **dict.fromkeys((".csv", ".tsv", ".txt"), "csv"),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
-    ".orc": "orc",
-    ".avro": "avro",
+_STARTS = {"parquet": (PARQUET,), "avro": (b"Obj\x01",), "orc": (b"ORC",), "workbook": WORKBOOKS}
+_JAVA_NAMES = {
+    "cp932": "ms932",
+    "cp949": "ms949",
+    "cp950": "ms950",
+    "cp874": "ms874",
+    "mac-roman": "MacRoman",
 }
-# Read as plain files, these tables would show old versions of their rows too.
-_VERSIONED = {"_delta_log/*": "delta", ".hoodie/*": "hudi", "metadata/*.avro": "iceberg"}
-_COMPRESSED = re.compile(r"\.(gz|bz2|zst|lz4|snappy|deflate)$")
 _TABLE_NAME = re.compile(r"\w+(\.\w+){0,2}")
+_SAMPLE_LINES = 2000
 
 
 def read_with_spark(
     session: SparkSession, given: str, request: Request, reading: Reading
 ) -> tuple[DataFrame, Table]:
     """The rows, and an empty table that says how they were read."""
-    path = os.path.expanduser(given).rstrip("/")  # noqa: PTH111 (Path would break the // of an address)
-    like = Table(pl.DataFrame(), PurePosixPath(path).name, reading)
+    whole = os.path.expanduser(given).rstrip("/")  # noqa: PTH111 (Path would break the // of an address)
+    like = Table(pl.DataFrame(), PurePosixPath(whole).name, reading)
     with explained():
-        if not (files := _files(session, path)):
+        disk, system, path = locate(session, whole or "/")
+
+        def address(path: Path) -> str:
+            return system + re.sub(r"[][*?{}\\]", r"\\\g<0>", path.as_posix())
+
+        if versioned := table_format(path, disk):
+            return session.read.format(versioned).load(whole), like
+        files = sorted({file for one in _alternatives(str(path)) for file in data_files(Path(one), disk)})
+        if not files:
             if _TABLE_NAME.fullmatch(given) and session.catalog.tableExists(given):
                 return session.table(given), like
             raise InputError("data.spark.not_found", source=given)
-        for marker, kind in _VERSIONED.items():
-            if _files(session, f"{path}/{marker}"):
-                return session.read.format(kind).load(path), like
-        suffixes = sorted({PurePosixPath(_COMPRESSED.sub("", file.lower())).suffix for file in files})
-        kind, *others = {_FORMATS.get(suffix, "") for suffix in suffixes}
-        if others or not kind:
-            raise InputError("data.spark.format", source=given, kinds=suffixes)
+        for file in files:
+            if file.name.startswith(("_", ".")) or file.suffix.lower() in (".zip", ".xz"):
+                raise InputError("data.spark.format", source=file.as_posix())
+        addresses = list(map(address, files))
+        kind = _format(session, dict(zip(files, addresses, strict=True)))
         reader = session.read.format(kind).options(mode="FAILFAST", mergeSchema=True)
-        if kind != "csv":
-            return reader.load(path), like
-        reader = reader.options(encoding=reading.encoding or "UTF-8", escape='"')
-        lines = session.read.text(files[0]).limit(HEAD_ROWS).collect()
-        separator = sniff("\n".join(line[0] for line in lines).encode(), request, like.name).separator
-        frame = reader.options(header=True, enforceSchema=False, sep=separator).load(path)
-        return frame, replace(like, rows=2, separator=separator, encoding=reading.encoding)
+        if files != [path]:
+            reader = reader.options(basePath=system + _above_partitions(path).as_posix())
+        if kind == "csv":
+            return _read_text(session, reader, addresses, request, like)
+        return reader.load(addresses), like
 
 
-def _files(session: SparkSession, pattern: str) -> list[str]:
-    try:
-        return sorted(session.read.format("binaryFile").load(pattern).inputFiles())
-    except AnalysisException:
-        return []
+def _alternatives(pattern: str) -> list[str]:
+    """Hadoop's patterns may hold `{a,b}`."""
+    found = re.search(r"\{([^{}]*,[^{}]*)\}", pattern)
+    if not found:
+        return [pattern]
+    before, after = pattern[: found.start()], pattern[found.end() :]
+    return [one for choice in found[1].split(",") for one in _alternatives(before + choice + after)]
+
+
+def _above_partitions(path: Path) -> Path:
+    """The folder below which names such as `month=3` are columns."""
+    return Path(*takewhile(lambda part: glob.escape(part) == part and not {"=", "{"} & set(part), path.parts))
+
+
+def _format(session: SparkSession, addresses: dict[Path, str]) -> str:
+    """By suffix or, for one file of each suffix that says nothing, by its start."""
+    examples = {format_of(file) or file.suffix: file for file in reversed(addresses)}
+    kinds = {}
+    for file in examples.values():
+        start = b"" if format_of(file) else _lines(session, addresses[file], HEAD_ROWS)
+        marked = (kind for kind, marks in _STARTS.items() if start.startswith(marks))
+        kinds[format_of(file) or next(marked, "json" if JSON.match(start) else "csv")] = file
+    kind, *others = kinds
+    if others or kind == "workbook":
+        raise InputError("data.spark.format", source=kinds.get("workbook", kinds[kind]).as_posix())
+    return kind
+
+
+def _read_text(
+    session: SparkSession, reader: DataFrameReader, addresses: list[str], request: Request, like: Table
+) -> tuple[DataFrame, Table]:
+    """Spark garbles what is not in the encoding or the quoting that it is told, so both are looked for."""
+    line = functions.col("value")
+    start = _lines(session, addresses[0], HEAD_ROWS)
+    foreign = _lines(session, addresses, _SAMPLE_LINES, ~functions.is_valid_utf8(line))
+    if b"\0" in start:
+        raise InputError("data.spark.layout", source=like.name)
+    encoding = to_utf8(foreign, like.reading.encoding, like.name)[1]
+    layout = sniff(to_utf8(start, encoding or "utf-8", like.name)[0], request, like.name)
+    if layout.lines_above or (layout.lacking and not request.no_header):
+        raise InputError("data.spark.layout", source=like.name)
+    if encoding:
+        session.conf.set("spark.sql.legacy.javaCharsets", True)
+        reader = reader.options(encoding=_JAVA_NAMES.get(encoding, encoding.replace("_", "-")))
+    quoted = _lines(session, addresses, _SAMPLE_LINES, line.contains('\\"'))
+    escape = "\\" if escapes_quotes(quoted, layout.separator) else '"'
+    reader = reader.options(
+        header=not request.no_header, enforceSchema=False, sep=layout.separator, escape=escape
+    )
+    frame = reader.load(addresses)
+    if request.no_header:
+        frame = frame.toDF(*layout.header, *frame.columns[len(layout.header) :])
+    return frame, replace(like, rows=layout.first_row, separator=layout.separator, encoding=encoding)
+
+
+def _lines(
+    session: SparkSession, addresses: str | list[str], most: int, where: Column | None = None
+) -> bytes:
+    """Some lines, byte for byte."""
+    lines = session.read.text(addresses, recursiveFileLookup=True)
+    chosen = (lines if where is None else lines.where(where)).select(lines["value"].cast("binary"))
+    return b"".join(bytes(line[0]) + b"\n" for line in chosen.limit(most).collect())

@@ -27,7 +27,9 @@ _SETTINGS = {
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.execution.arrow.maxRecordsPerBatch": "100000",
     "spark.sql.csv.parser.columnPruning.enabled": "false",  # or a row of the wrong length goes unnoticed
+    "spark.sql.sources.partitionColumnTypeInference.enabled": "false",  # `shop=007` is not 7
 }
+_ZONE = "spark.sql.session.timeZone"
 _LOCAL_SETTINGS = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
@@ -79,6 +81,8 @@ def session_on(master: str) -> "SparkSession":
             lines = [*log.read().decode(errors="replace").splitlines(), *str(error).splitlines()]
             reason = next((line for line in lines if "Exception" in line or "JAVA" in line), lines[-1])
             raise InputError("data.spark.no_start", master=master, reason=reason.strip(": .")) from None
+    if not session.sparkContext.getConf().contains(_ZONE):
+        session.conf.set(_ZONE, "UTC")  # or the days would depend on the machine
     atexit.register(session.stop)
     return session
 
