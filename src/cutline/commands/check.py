@@ -8,6 +8,7 @@ from typing import Any, Literal, Unpack
 from cutline.analysis.binary.examination import examine
 from cutline.analysis.binary.expected_loss import decide_by_rule
 from cutline.analysis.binary.result import CheckResult
+from cutline.analysis.diagnosis.repeats import with_repeats_told
 from cutline.analysis.gate import conclude
 from cutline.commands.checking.with_model import inputs_used, load_sources, own_threshold, with_importance
 from cutline.commands.checking.with_stress import with_stress
@@ -66,7 +67,7 @@ def check(
     result = replace(result, weights_are_counts=roles.weights_are_counts)
     result = with_stress(result, ruling, fitted, stress, roles, reading_of(options))
     result = with_importance(result, fitted)
-    return Report(conclude(result, options.get("approved_by")))
+    return Report(conclude(with_repeats_told(result), options.get("approved_by")))
 
 
 def _scenarios(given: Any, option: str, limit: float) -> list[float]:

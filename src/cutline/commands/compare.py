@@ -8,6 +8,7 @@ import numpy as np
 
 from cutline.analysis.compare.judging import contrast
 from cutline.analysis.compare.result import CompareResult
+from cutline.analysis.diagnosis.repeats import with_repeats_told
 from cutline.analysis.gate import conclude
 from cutline.commands.command import command
 from cutline.commands.inputs.binary import checked_threshold, named_by_role, roles_of
@@ -53,7 +54,7 @@ def compare(
     picking = replace(roles, by=tuple(policy.require_each))
     earlier = None if validation is None else _load_validation(validation, picking, models, options)
     result = contrast(rivals, policy, given * (len(models) // len(given)), earlier, metric, roles.by)
-    return Report(conclude(result, options.get("approved_by")))
+    return Report(conclude(with_repeats_told(result), options.get("approved_by")))
 
 
 def _load_validation(

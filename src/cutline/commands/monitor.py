@@ -8,6 +8,7 @@ from typing import Any, Literal, Unpack
 import numpy as np
 
 from cutline.analysis.binary.result import CheckResult
+from cutline.analysis.diagnosis.repeats import with_repeats_told
 from cutline.analysis.monitoring.monitoring import watch_over
 from cutline.analysis.monitoring.result import MonitorResult
 from cutline.commands.command import command
@@ -48,7 +49,7 @@ def monitor(
     saved = replace(saved, policy=with_side_columns(saved.policy, options))
     columns = {"label": label, "score": score, "predicted": predicted}
     opened = open_live(saved, data, every or "week", {**options, **columns})
-    return Report(watch_over(saved, opened.live, known_until, opened.absent))
+    return Report(with_repeats_told(watch_over(saved, opened.live, known_until, opened.absent)))
 
 
 def _decision(report: Any) -> CheckResult:

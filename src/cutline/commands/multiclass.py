@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from cutline.analysis.diagnosis.repeats import with_repeats_told
 from cutline.analysis.gate import conclude
 from cutline.analysis.multiclass.judging import assess
 from cutline.analysis.multiclass.result import MulticlassResult
@@ -79,7 +80,7 @@ def multiclass(
             validation, replace(named_by_role(roles), by=()), named, declared, reading.for_other_rows()
         )
     result = assess(source, policy, positive, checked_threshold(threshold), earlier)
-    return Report(conclude(result, options.get("approved_by")))
+    return Report(conclude(with_repeats_told(result), options.get("approved_by")))
 
 
 def _by_class(score: Scores, declared: list[str]) -> dict[str, Column]:

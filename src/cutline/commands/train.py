@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any, Literal, Unpack
 
+from cutline.analysis.diagnosis.repeats import with_repeats_told
 from cutline.analysis.gate import conclude
 from cutline.analysis.training.result import TrainClassesResult, TrainResult
 from cutline.commands.command import command
@@ -71,7 +72,7 @@ def train(
         from cutline.commands.training.judging import judge_model
 
         judged = judge_model(fit_model(given, policy, options), sizes or ["1%"])
-        report = Report(conclude(judged.result, options.get("approved_by")))
+        report = Report(conclude(with_repeats_told(judged.result), options.get("approved_by")))
         if folder:
             judged.run.save(folder)
             for name, rows in judged.scored.items():

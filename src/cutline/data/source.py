@@ -28,6 +28,15 @@ class Joined:
 
 
 @dataclass(frozen=True)
+class Repeats:
+    """Rows that repeat with their identifier, which then counts as the entity."""
+
+    column: str
+    rows: int  # in all
+    distinct: int
+
+
+@dataclass(frozen=True)
 class Origin:
     """Where rows came from and how they were read."""
 
@@ -39,6 +48,7 @@ class Origin:
     dropped: int = 0  # rows left out for a missing value
     fingerprint: str = ""  # of labels and scores, whatever the format, row order or batches
     labels: Joined | None = None  # where they came from a second table
+    repeats: Repeats | None = None
     merged_case: tuple[str, ...] = ()  # the columns that write a class or group in several letter cases
 
 

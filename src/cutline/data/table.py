@@ -27,7 +27,7 @@ from cutline.data.cells.whole import HEAD_ROWS, Whole
 from cutline.data.formats.column_types import second_elements
 from cutline.data.refusal import BadRows, RowError
 from cutline.data.roles import Reading
-from cutline.data.source import Joined
+from cutline.data.source import Joined, Repeats
 from cutline.language.catalog import Voice
 
 if TYPE_CHECKING:
@@ -54,6 +54,7 @@ class Table:
     unnamed: dict[str, str] = field(default_factory=dict)  # column: role, for bare arrays
     whole: Whole = field(default_factory=Whole)  # where this is one batch of many
     labels: "LabelIndex | None" = None  # where they were joined from a second table
+    repeats: Repeats | None = None
 
     def __len__(self) -> int:
         return self.frame.height
@@ -175,6 +176,11 @@ class Table:
             self.refuse(name, column.str.contains(r"^[0-9][.,][0-9]+E\+[0-9]{2}$"), "data.cell.rounded_id")
         salt = f"{self.name} {self[:5].places} {self.frame.head(5).rows()}"
         return separate_missing(parse_ids(column), salt).to_numpy()
+
+    def entities(self) -> Ints | None:
+        """The `ids` of the entity column or, failing one, of the identifier with which rows repeat."""
+        name = self.roles.get("entity", self.repeats.column if self.repeats else None)
+        return None if name is None else self.ids(name)
 
     def holds(self, name: str) -> Literal["numbers", "times", "text"]:
         """The accessor that suits a column and will not raise: `numbers`, `times`, or `levels` for text."""

@@ -30,6 +30,9 @@ class Tables(Protocol):
         `summarise` may run in several threads or on other machines, and twice on the same rows.
         """
 
+    def grouped_by(self, column: str) -> "Tables":
+        """The same rows with this column, and no value of it split between tables."""
+
 
 @dataclass(frozen=True)
 class OneTable:
@@ -40,6 +43,9 @@ class OneTable:
 
     def fold(self, summarise: Callable[[Table], Summary], *, all_columns: bool = False) -> Summary:
         return summarise(self.wide if all_columns else self.head)
+
+    def grouped_by(self, column: str) -> "OneTable":
+        return replace(self, head=self.wide)
 
     @cached_property
     def wide(self) -> Table:

@@ -79,7 +79,7 @@ def _tallies(old: Ints, new: Ints) -> tuple[Ints, Ints]:
 
 
 def shared_entities(earlier: Sample, sample: Sample) -> list[Finding]:
-    if earlier.cases.entity is None or sample.cases.entity is None:
+    if "entity" not in sample.roles or earlier.cases.entity is None or sample.cases.entity is None:
         return []
     old, new = _tallies(earlier.cases.entity, sample.cases.entity)
     shared = int(np.count_nonzero(old * new))

@@ -140,7 +140,15 @@ def _origin(live: Live, ledger: Ledger) -> Origin:
     head, classes = live.head, live.rules.classes
     columns = {role: name for role, name in live.rules.columns.items() if not role.startswith("by ")}
     named = {role: name for role, name in columns.items() if name not in head.unnamed}
-    return Origin(head.name, named, classes.positive, classes.negative, head.encoding, ledger.dropped)
+    return Origin(
+        head.name,
+        named,
+        classes.positive,
+        classes.negative,
+        head.encoding,
+        ledger.dropped,
+        repeats=head.repeats,
+    )
 
 
 def _reference(saved: CheckResult, period: Period) -> Reference:

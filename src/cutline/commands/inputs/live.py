@@ -15,6 +15,7 @@ from cutline.core.labels import Classes, fold, same_label
 from cutline.data.headers import require_matches
 from cutline.data.live.periods import Every
 from cutline.data.live.rows import Live, LiveRules
+from cutline.data.repeats import with_repeats_found
 from cutline.data.roles import COSTS, Data, Roles
 from cutline.data.table import Table
 from cutline.data.tables import open_tables
@@ -62,6 +63,7 @@ def open_live(saved: CheckResult, data: Data, every: Every, given: Mapping[str, 
     )
     threshold = 1.0 if saved.threshold is None else saved.threshold
     rules = LiveRules(columns, roles, costs, classes, partial(_rank_values, saved), threshold, every)
+    tables = with_repeats_found(tables, columns, roles.weights_are_counts)
     return Opened(Live(tables, rules), sorted(set(absent)))
 
 

@@ -145,6 +145,7 @@ def _findings(trained: Trained, importance: Importance | None) -> tuple[list[Fin
 
 def _origin(trained: Trained, origin: Origin) -> Origin:
     table = trained.given.table
+    origin = replace(origin, repeats=table.repeats or origin.repeats)
     return replace(
         origin, name=table.name, encoding=table.encoding, dropped=trained.given.dropped, labels=table.joined
     )

@@ -16,6 +16,7 @@ from cutline.data.gaps import complete_rows
 from cutline.data.headers import require_matches
 from cutline.data.large.sizes import STREAM_ABOVE, are_large
 from cutline.data.opening import open_table
+from cutline.data.repeats import repeats_among_features
 from cutline.data.roles import Data, Reading, Roles, group_roles, numeric_costs
 from cutline.data.table import Table
 
@@ -52,6 +53,8 @@ def read_labelled(data: Data, roles: Roles, reading: Reading) -> Labelled:
         raise InputError("train.error.too_large", most=STREAM_ABOVE)
     if "label" not in table.roles:
         raise InputError("data.column.no_label")
+    if not roles.weights_are_counts and (repeats := repeats_among_features(table)):
+        table = replace(table, roles=table.roles | {"entity": repeats.column}, repeats=repeats)
     named: dict[str, Any] = {role: table.roles.get(role, costs.get(role)) for role in ROLES}
     label, order = named["label"], _order(table, named["time"])
     if order is not None and order.dtype.kind != "M":

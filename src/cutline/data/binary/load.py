@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from cutline.core.errors import InputError
 from cutline.data.binary.sources import COLUMN_ROLES, InBatches, InMemory, Rules
 from cutline.data.headers import require_matches
+from cutline.data.repeats import with_repeats_found
 from cutline.data.roles import Column, Data, Reading, Roles, group_roles, numeric_costs
 from cutline.data.source import Source
 from cutline.data.tables import OneTable, Tables, open_in_memory, open_tables
@@ -22,10 +23,12 @@ def load_in_memory(data: Data, roles: Roles, reading: Reading, *, one_class_ok: 
     """For callers that need all the cases at once."""
     wanted, optional = _scored_columns(roles)
     tables = open_in_memory(data, wanted, reading, optional_roles=optional, all_columns=True)
+    tables = with_repeats_found(tables, tables.head.roles, roles.weights_are_counts)
     return InMemory(tables, _rules(tables, roles, one_class_ok))
 
 
 def source_over(tables: Tables, rules: Rules) -> Source:
+    tables = with_repeats_found(tables, rules.columns, rules.roles.weights_are_counts)
     return InMemory(tables, rules) if isinstance(tables, OneTable) else InBatches(tables, rules)
 
 

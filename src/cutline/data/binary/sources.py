@@ -71,6 +71,7 @@ class _Census(Summed):
             dropped=self.dropped,
             fingerprint=str(self.fingerprint),
             labels=table.joined,
+            repeats=table.repeats,
             merged_case=self.merged_case,
         )
 

@@ -65,7 +65,7 @@ def validate(
         score,
         weight=numbers.get("weight"),
         weights_are_counts=roles.weights_are_counts,
-        entity=table.ids(column["entity"]) if "entity" in column else None,
+        entity=table.entities(),
         time=time,
         fp_cost=numbers.get("fp_cost", costs.get("fp_cost")),
         fn_cost=numbers.get("fn_cost", costs.get("fn_cost")),

@@ -1,5 +1,6 @@
 """Folding over many tables so that they read, and are refused, as one would be."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -79,6 +80,12 @@ class Batches(ABC):
         columns = self.head.columns if all_columns else self._narrow
         summary: Summary = self._fold(summarise, columns, self.head.roles.get("entity"))
         return summary
+
+    def grouped_by(self, column: str) -> "Batches":
+        grouped = copy.copy(self)
+        grouped.head = replace(self.head, roles=self.head.roles | {"entity": column})
+        grouped._narrow = list(dict.fromkeys([*self._narrow, column]))
+        return grouped
 
     def join(self, labels: Table, role: str) -> "Batches":
         """From here on, each batch gets its labels as it passes."""

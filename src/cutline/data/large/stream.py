@@ -102,9 +102,9 @@ class Stream(Batches):
         size = batch_rows(self._empty(columns).schema)
         loads: list[Load] = [partial(self._read, runs, columns) for runs in self._runs(size)]
         if entity and len(loads) > 1:
-            if tuple(columns) not in self._groups:
-                self._groups[tuple(columns)] = self._grouped(loads, entity, math.ceil(self.rows / size))
-            loads = self._groups[tuple(columns)]
+            if (entity, *columns) not in self._groups:
+                self._groups[entity, *columns] = self._grouped(loads, entity, math.ceil(self.rows / size))
+            loads = self._groups[entity, *columns]
         total = Outcome()
         with closing(in_threads(lambda load: task(load()), loads)) as outcomes:
             for outcome in track(outcomes, "data.large.counting", len(loads)):

@@ -86,7 +86,11 @@ class Live:
     """Folds like a `Source`. Data in memory is validated and split once."""
 
     def __init__(self, tables: Tables, rules: LiveRules) -> None:
-        self._tables, self.rules, self.head = tables, rules, tables.head
+        self._tables, self.rules = tables, rules
+
+    @property
+    def head(self) -> Table:
+        return self._tables.head
 
     def fold(self, summarise: Callable[[LiveBatch, Table], Summary], *, all_columns: bool = False) -> Summary:
         """Each batch comes with the table that it was read from, dropped rows included."""

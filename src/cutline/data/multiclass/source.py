@@ -12,6 +12,7 @@ from cutline.core.class_cases import ClassCases, class_key
 from cutline.core.errors import InputError
 from cutline.data.headers import describe, fitting
 from cutline.data.multiclass.validation import ClassBatch, ClassRules, some
+from cutline.data.repeats import with_repeats_found
 from cutline.data.roles import Column, Data, Reading, Roles, group_roles
 from cutline.data.source import Batch, Origin, Source, Summary
 from cutline.data.table import Table
@@ -39,6 +40,7 @@ class ClassSource:
             encoding=head.encoding,
             dropped=self._dropped,
             labels=head.joined,
+            repeats=head.repeats,
             merged_case=self._merged_case,
         )
 
@@ -127,6 +129,7 @@ def load_classes(
     else:
         tables = open_tables(data, wanted | {f"score {name}": one for name, one in scores.items()}, reading)
         columns = tables.head.roles
+    tables = with_repeats_found(tables, columns, roles.weights_are_counts)
     return ClassSource(tables, ClassRules(columns, declared, roles.weights_are_counts, roles.by))
 
 

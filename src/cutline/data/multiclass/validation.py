@@ -60,11 +60,11 @@ class ClassRules:
             weight = weight.astype(np.float64, copy=False)
             table.refuse(table.roles["weight"], weight < 0, "data.cell.negative", role="weight")
         kept, dropped = complete_rows(table, gaps, weight)
-        rows = slice(None) if kept is None else kept
+        rows, entity = slice(None) if kept is None else kept, table.entities()
         cases = ClassCases(
             *(tuple(names.values()), actual[rows], predicted[rows], tuple(one[rows] for one in columns)),
             weight=None if weight is None else weight[rows],
-            entity=table.ids(table.roles["entity"])[rows] if "entity" in table.roles else None,
+            entity=None if entity is None else entity[rows],
             weights_are_counts=self.weights_are_counts,
             groups={name: table.levels(table.group_column(name))[rows] for name in self.by},
         )
