@@ -160,3 +160,32 @@ def test_the_threshold_flags_the_same_rows_in_numpy(tmp_path, kind, suffix):
     report = check(rows, optimize="f1")
     flags = p >= report.threshold
     assert (flags.sum(), (flags & y).sum()) == (report.counts.flagged, report.counts.tp)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"), [("$5", "¥5"), ("5 EUR", "£5"), ("US$5", "HK$5"), ("5元", "5 JPY")]
+)
+def test_two_currencies_are_not_added_up(one, other):
+    with pytest.raises(InputError, match=r"row 40.*another currency"):
+        check(ROWS | {"cost": [one] * 39 + [other]}, fp_cost=1, fn_cost="cost")
+    report = check(
+        ROWS | {"cost": [one] * 40, "ts": ["2026-03-01"] * 40}, fp_cost=1, fn_cost="cost", time="ts"
+    )
+    with pytest.raises(InputError, match="another currency"):
+        cutline.monitor(report, ROWS | {"cost": [other] * 40, "ts": ["2026-04-01"] * 40})
+
+
+def test_one_currency_may_be_spelled_in_several_ways():
+    costs = ["¥5", "5元", "CNY 5", "5", "￥5"] * 8
+    assert check(ROWS | {"cost": costs}, fp_cost=1, fn_cost="cost", threshold=0.5).metrics["cost"].value == 60
+
+
+def test_validation_and_live_data_take_the_main_datas_decimal_mark_and_missing_values():
+    main = ROWS | {"cost": ["1.234,50"] * 40, "ts": ["2026-03-01"] * 40}
+    other = ROWS | {"cost": ["2.000"] * 40, "ts": ["2026-04-01"] * 40}
+    options = {"fp_cost": 100, "fn_cost": "cost", "time": "ts"}
+    assert check(main, validation=other, **options).threshold <= 0.4  # a miss costs 2,000, not 2
+    report = check(main, threshold=0.5, missing="-1", **options)
+    assert cutline.monitor(report, other).periods[0].metrics["cost"].value == 10 * 2000 + 10 * 100
+    with pytest.raises(InputError, match="score is missing"):
+        cutline.monitor(report, other | {"p": [-1.0] * 40})

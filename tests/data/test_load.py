@@ -78,7 +78,7 @@ cases = load(frame, Roles("y", "p", time="t", by=("g",)), Reading(drop_missing=T
 print(cases.positive, cases.score, cases.groups["g"].codes, cases.time[0])
 """
     done = subprocess.run([sys.executable, "-c", script, tmp_path / "a.xlsx"], capture_output=True, text=True)
-    assert done.stdout == "[ True False] [1. 2.] [ 0 -1] 2026-03-01T00:00:00.000000\n", done.stderr
+    assert done.stdout == "[ True False] [1. 2.] [ 0 -1] 2026-03-01T08:00:00.000000\n", done.stderr
 
 
 def test_every_role():

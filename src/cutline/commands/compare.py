@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from cutline.commands.report import Report
 from cutline.core.errors import InputError
 from cutline.data.binary.rivals import Rivals, load_rivals
 from cutline.data.opening import is_name
-from cutline.data.roles import Column, Data, Roles
+from cutline.data.roles import Column, Data, Reading, Roles
 
 MOST_MODELS = 20
 
@@ -52,20 +52,22 @@ def compare(
     roles = roles_of(options, policy, by, label=label)
     rivals = load_rivals(data, roles, models, reading_of(options))
     picking = replace(roles, by=tuple(policy.require_each))
-    earlier = None if validation is None else _load_validation(validation, picking, models, options)
+    earlier = None
+    if validation is not None:
+        reading = reading_of(options).for_other_rows(rivals.source.origin.formats)
+        earlier = _load_validation(validation, picking, models, reading)
     result = contrast(rivals, policy, given * (len(models) // len(given)), earlier, metric, roles.by)
     return Report(conclude(with_repeats_told(result), options.get("approved_by")))
 
 
 def _load_validation(
-    validation: Data, roles: Roles, models: Mapping[str, Column], options: Mapping[str, Any]
+    validation: Data, roles: Roles, models: Mapping[str, Column], reading: Reading
 ) -> Rivals:
     """It has a column named like each model, or is a pair of labels and scores like the main ones."""
     roles, scores = (
         named_by_role(roles),
         {name: one if is_name(one) else name for name, one in models.items()},
     )
-    reading = reading_of(options).for_other_rows()
     if isinstance(validation, tuple) and len(validation) == 2:
         roles, scores, validation = replace(roles, label=validation[0]), named_models(validation[1]), None
         if scores.keys() != models.keys():

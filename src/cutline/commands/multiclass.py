@@ -77,7 +77,11 @@ def multiclass(
     if validation is not None:
         named = {name: column if is_name(column) else name for name, column in scores.items()}
         earlier = load_classes(
-            validation, replace(named_by_role(roles), by=()), named, declared, reading.for_other_rows()
+            validation,
+            replace(named_by_role(roles), by=()),
+            named,
+            declared,
+            reading.for_other_rows(source.origin.formats),
         )
     result = assess(source, policy, positive, checked_threshold(threshold), earlier)
     return Report(conclude(with_repeats_told(result), options.get("approved_by")))

@@ -9,6 +9,8 @@ import numpy as np
 
 from cutline.core.errors import InputError
 from cutline.core.labels import fold
+from cutline.data.cells.formats import TimeUnit
+from cutline.data.cells.zones import checked_zone
 from cutline.data.roles import Column, Data, LabelSource, Reading
 from cutline.language.catalog import LANGUAGES
 
@@ -26,6 +28,8 @@ class ReadingOptions(OutputOptions, total=False):
     sheet: str | None
     decimal: Literal["point", "comma"] | None
     date_order: Literal["dmy", "mdy"] | None
+    time_zone: str | None
+    time_unit: TimeUnit | None
     missing: Sequence[str] | str | None
     drop_missing: bool
     no_header: bool
@@ -93,6 +97,7 @@ def reading_of(options: Mapping[str, Any]) -> Reading:
         raise InputError("data.join.labels_and_id")
     given["labels"] = None if key is None else LabelSource(labels, str(key))
     given["missing"] = tuple(map(str, listed(options.get("missing"))))
+    given["time_zone"] = None if given.get("time_zone") is None else checked_zone(given["time_zone"])
     return Reading(**given)
 
 

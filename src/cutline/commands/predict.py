@@ -9,9 +9,9 @@ from typing import Literal
 import polars as pl
 
 from cutline.commands.command import command
-from cutline.commands.options import PathLike, listed
+from cutline.commands.options import PathLike, listed, reading_of
 from cutline.core.formula_guard import disarmed
-from cutline.data.features import Feature, unfamiliar, with_parsed_numbers
+from cutline.data.features import Feature, jumps, with_parsed_numbers
 from cutline.data.headers import shorten
 from cutline.data.opening import open_table
 from cutline.data.roles import Data, Reading
@@ -31,19 +31,21 @@ def predict(
     encoding: str | None = None,
     sheet: str | None = None,
     decimal: Literal["point", "comma"] | None = None,
+    missing: Sequence[str] | str | None = None,
     output: Sequence[PathLike] | PathLike | None = None,
     lang: str | None = None,
 ) -> pl.DataFrame:
     """The rows of `data` with their scores and flags, exactly as the `run` of `train` decides.
 
     `output` writes them as .csv, .parquet or .xlsx. It warns of a run whose verdict was red, and of
-    a feature that is mostly missing or unseen, unlike in training.
+    a feature that is missing or unseen clearly more often than in training.
     """
     saved = open_run(run)
     writers = {path: writer_for(path) for path in listed(output)}
     features = saved.predictor.formula.features
     costs = [cost for cost in saved.flagging.costs if isinstance(cost, str)]
-    table = _open(data, [*(one.column for one in features), *costs], Reading(encoding, sheet, decimal))
+    reading = reading_of({"encoding": encoding, "sheet": sheet, "decimal": decimal, "missing": missing})
+    table = _open(data, [*(one.column for one in features), *costs], reading.like(saved.formats))
     added = saved.columns(table)
     for caution in _cautions(run, features, table):
         warnings.warn(caution, stacklevel=3)
@@ -63,8 +65,11 @@ def _cautions(run: PathLike, features: Sequence[Feature], table: Table) -> list[
     say = Voice()
     red = [say("predict.warning.red", run=run, page=Path(run, PAGE))] * (verdict_of(run) == "red")
     return red + [
-        say(f"predict.warning.{one.kind}", column=shorten(one.column), share=share, before=one.unknown)
-        for one, share in unfamiliar(features, table)
+        say(
+            f"predict.warning.{one.kind}",
+            **one._replace(column=shorten(one.column), example=shorten(one.example))._asdict(),
+        )
+        for one in jumps(features, table)
     ]
 
 

@@ -95,7 +95,8 @@ def _decided_here(
 ) -> tuple[Source, CheckResult]:
     policy, fixed = binary_policy(options, "review"), checked_threshold(threshold, columns["predicted"])
     roles = roles_of(options, policy, **columns)
-    source, earlier = load(data, roles, reading_of(options)), load_validation(validation, roles, options)
+    source = load(data, roles, reading_of(options))
+    earlier = load_validation(validation, source, roles, options)
     scored = columns["predicted"] is None
     ruling = decide_by_rule(rule, source, policy, threshold=fixed, validation=earlier, scored=scored)
     return source, replace(describe(ruling.source, ruling.decision), rule=rule, calibrator=ruling.calibrator)
@@ -117,7 +118,7 @@ def _as_saved(data: Data, saved: Result, given: Mapping[str, Any]) -> tuple[Sour
     if saved.rule != "score":
         roles |= {"fp_cost": costs.false_positive, "fn_cost": costs.false_negative}
     roles |= {role: given[role] for role in roles if given.get(role) is not None}
-    return load(data, Roles(**roles), reading_of(given)), saved
+    return load(data, Roles(**roles), reading_of(given).like(saved.data.formats)), saved
 
 
 def _write(

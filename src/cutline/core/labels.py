@@ -25,8 +25,8 @@ _CELL_ERRORS = (
     *("#nv", "#wert!", "#zahl!", "#bezug!", "#valeur!", "#nombre!", "#n/d", "#¡div/0!", "#¡valor!"),
 )
 # What programs write for a missing value, in a column of any kind.
-NULLS = frozenset({"", "n/a", "<na>", "nan", "nat", "null", "(null)", "[null]", "\\n", *_CELL_ERRORS})
-MISSING = NULLS | {"na"}  # except in categories, where it may be North America
+NULLS = frozenset({"", "<na>", "nan", "nat", "null", "(null)", "[null]", "\\n", *_CELL_ERRORS})
+MISSING = NULLS | {"na", "n/a"}  # except in categories: North America, or not applicable
 PLACEHOLDERS = frozenset({".", "?", "._", *(f".{letter}" for letter in ascii_lowercase)})  # SAS, Stata, Weka
 NO_VALUE = MISSING | PLACEHOLDERS | {"none", "-", "--", "–", "—"}  # missing among numbers and times
 INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"

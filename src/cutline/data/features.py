@@ -1,30 +1,26 @@
 """From a table's columns to the numbers that a trained model takes, by rules that are plain data."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from cutline.core.arrays import Floats, Ints
 from cutline.core.cases import Levels
-from cutline.core.class_cases import class_key
-from cutline.core.side_columns import Opaque, SideColumn, level_sizes, missing_in
-from cutline.data.cells.times import EXCEL_DAYS
-from cutline.data.identifiers import DIGIT_DATES, ID_NAME, words_of
-from cutline.data.side_columns import LARGEST, side_columns
-from cutline.data.table import Table, refuses
+from cutline.core.side_columns import level_sizes, missing_in
+from cutline.data.cells.categories import UNSEEN, match_levels
+from cutline.data.cells.formats import ColumnFormat, Formats
+from cutline.data.feature_kinds import MOST_WORDS, kind_of, kind_of_numbers, words_among
+from cutline.data.side_columns import LARGEST
+from cutline.data.table import Table
 
 MOST_LEVELS = 100  # of one column; the rarer ones count as unseen
 FEWEST_ROWS = 5  # of a level
-MOSTLY = 0.9
-SIZEABLE = 30  # rows; fewer may all be strange by chance
-NOTABLY_MORE = 0.3  # of the rows
-_DATE_NAME = re.compile(r"(?:date|\bday|time|stamp|\b(?:dt|ts|at|on|month|week)|日期?|时间)$|^date\b")
+# A jump in missing or unseen values is one of at least this share of the rows, rows and standard errors.
+JUMP_SHARE, JUMP_ROWS, JUMP_ERRORS = {"missing": 0.1, "unseen": 0.02}, 10, 4
 
 
 @dataclass(frozen=True)
@@ -38,6 +34,7 @@ class Feature:
     levels: list[str] = field(default_factory=list)
     marks_missing: bool = False  # whether a further 0 or 1 says so
     unknown: float = 0  # the share of the training rows that were missing, or of no level
+    unseen: float | None = None  # the share that were of no level
 
     @property
     def width(self) -> int:
@@ -51,30 +48,45 @@ class Feature:
 
     def fill(self, lines: Floats, values: Floats | Levels) -> None:
         """`lines` are this feature's `width` rows of zeros."""
+        places = self.places(values)
         if isinstance(values, Levels):
-            lines[: len(self.levels)] = self._places(values) == np.arange(len(self.levels))[:, None]
+            lines[: len(self.levels)] = places == np.arange(len(self.levels))[:, None]
         else:
             lines[0] = np.nan_to_num(np.arcsinh((values.astype(np.float64) - self.centre) / self.scale))
         if self.marks_missing:
-            lines[-1] = missing_in(values)
+            lines[-1] = places == -1
 
-    def share_unknown(self, values: Floats | Levels) -> float:
-        return float(np.mean(self._places(values) < 0 if isinstance(values, Levels) else np.isnan(values)))
-
-    def _places(self, values: Levels) -> Ints:
-        """-1 for no level. Spreadsheets save 001 as 1, which is that level unless it could be another."""
-        known = {level: place for place, level in enumerate(self.levels)}
-        bare = Counter(map(_without_zeros, known))
-        known |= {short: at for level, at in known.items() if bare[short := _without_zeros(level)] == 1}
-        return np.array([*(known.get(_key(name), -1) for name in values.names), -1])[values.codes]
+    def places(self, values: Floats | Levels) -> Ints:
+        """Each row's level, or 0 for a number; -1 where it is missing, and `UNSEEN` for another value."""
+        if not isinstance(values, Levels):
+            return -np.isnan(values).view(np.int8)
+        places: Ints = match_levels(values.names, self.levels, self.marks_missing)[values.codes]
+        return places
 
 
-def unfamiliar(features: Sequence[Feature], table: Table) -> list[tuple[Feature, float]]:
-    """The features that are mostly missing or unseen here, unlike in training, each with that share."""
-    if len(table) < SIZEABLE:
-        return []
-    shares = ((feature, feature.share_unknown(feature.read(table))) for feature in features)
-    return [(one, share) for one, share in shares if share > max(0.5, one.unknown + NOTABLY_MORE)]
+class Jump(NamedTuple):
+    column: str
+    kind: str  # missing or unseen
+    share: float
+    before: float
+    example: str  # the commonest unseen value
+
+
+def jumps(features: Sequence[Feature], table: Table) -> list[Jump]:
+    """The features that are missing or unseen in clearly more of these rows than of the training rows."""
+    found = []
+    for feature in features if len(table) >= JUMP_ROWS else ():
+        places = feature.places(values := feature.read(table))
+        unseen = feature.unknown if feature.unseen is None else feature.unseen
+        kinds = {"unseen": (UNSEEN, unseen), "missing": (-1, feature.unknown - (feature.unseen or 0))}
+        for kind, (place, before) in kinds.items():
+            rows = places == place
+            share, error = float(rows.mean()), np.sqrt(max(before * (1 - before), 0) / len(rows))
+            if share - before >= max(JUMP_SHARE[kind], JUMP_ROWS / len(rows), JUMP_ERRORS * error):
+                names = values[rows] if isinstance(values, Levels) and kind == "unseen" else None
+                example = names.names[level_sizes(names).argmax()] if names else ""
+                found.append(Jump(feature.column, kind, share, before, example))
+    return found
 
 
 def encode(features: Sequence[Feature], columns: Sequence[Floats | Levels]) -> Floats:
@@ -87,22 +99,27 @@ def encode(features: Sequence[Feature], columns: Sequence[Floats | Levels]) -> F
 
 
 def learn_features(
-    table: Table, names: Sequence[str], kept: Sequence[str]
-) -> tuple[list[Feature], dict[str, str]]:
-    """The usable columns of the training rows, and why each other is not. `kept` are no identifiers."""
-    features, left_out = [], {}
-    for name, column in side_columns(table, names).items():
-        if isinstance(column, Opaque) and name in kept:
-            column = table.numbers(name) if _share_of_numbers(table, name) > MOSTLY else table.levels(name)
-        if isinstance(column, Opaque):
-            left_out[name] = _why_opaque(table, name)
-        elif name not in kept and _spells_dates(table, name, column):
-            left_out[name] = "date"
-        elif feature := _learn(name, column):
-            features.append(replace(feature, unknown=round(feature.share_unknown(column), 4)))
+    table: Table, training: Ints, names: Sequence[str], kept: Sequence[str]
+) -> tuple[list[Feature], dict[str, str], Table]:
+    """The usable columns of the `training` rows, and why each other is not. `kept` are no identifiers.
+
+    The table that comes with them reads the few words of a column of numbers as missing.
+    """
+    seen = table[training]
+    kinds = {name: kind_of(seen, name) for name in names}
+    table = _ignoring_words(table, [name for name in names if kinds[name] == "number"])
+    features, left_out = [], dict[str, str]()
+    for name, kind in kinds.items():
+        blank = Feature(name, "number" if kind in ("number", "stray_text") else "category")
+        if name not in kept and kind == "number":
+            kind = kind_of_numbers(seen, name, table.numbers(name)[training])
+        if kind not in ("number", "category") and name not in kept:
+            left_out[name] = kind
+        elif feature := _learn(name, blank.read(table)[training]):
+            features.append(feature)
         else:
             left_out[name] = "constant"
-    return features, left_out
+    return features, left_out, table
 
 
 def with_parsed_numbers(table: Table, names: Sequence[str]) -> pl.DataFrame:
@@ -117,59 +134,31 @@ def with_parsed_numbers(table: Table, names: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _learn(name: str, column: SideColumn) -> Feature | None:
+def _ignoring_words(table: Table, names: Sequence[str]) -> Table:
+    texts = {name: column for name in names if (column := table.column(name)).dtype == pl.String}
+    words = {name: words_among(column) for name, column in texts.items()}
+    formats = {
+        name: ColumnFormat(missing=tuple(own)) for name, own in words.items() if len(own) <= MOST_WORDS
+    }
+    return replace(table, reading=table.reading.like(Formats.of(formats, ())))
+
+
+def _learn(name: str, column: Floats | Levels) -> Feature | None:
     missing = missing_in(column)
-    marks = bool(missing.any() and not missing.all())
+    marks, share = bool(missing.any() and not missing.all()), float(missing.mean())
     if isinstance(column, Levels):
-        sizes: Counter[str] = Counter()
-        for level, size in zip(column.names, level_sizes(column), strict=True):
-            sizes[_key(level)] += int(size)
-        levels = [
-            level for level, size in sizes.most_common(MOST_LEVELS) if FEWEST_ROWS <= size < len(missing)
-        ]
-        return Feature(name, "category", levels=levels, marks_missing=marks) if levels else None
-    assert isinstance(column, np.ndarray)
-    values = column[~missing].astype(np.float32).astype(np.float64)
+        sizes = level_sizes(column)
+        common = np.argsort(-sizes, kind="stable")[:MOST_LEVELS]
+        codes = [code for code in common if FEWEST_ROWS <= sizes[code] < len(missing)]
+        unseen = float(sizes.sum() - sizes[codes].sum()) / len(missing)
+        feature = Feature(
+            name, "category", levels=[column.names[code] for code in codes], marks_missing=marks
+        )
+        return replace(feature, unknown=round(share + unseen, 4), unseen=round(unseen, 4)) if codes else None
+    values = column[~missing].astype(np.float64)
     if not len(values) or not (marks or np.ptp(values)):
         return None
     centre = float(np.median(values))
     away = np.abs(values - centre)
     scale = 1.5 * float(np.median(away[away > 0])) if away.any() else 1.0
-    return Feature(name, "number", centre, scale, marks_missing=marks)
-
-
-def _key(level: str) -> str:
-    """Apostrophes are ignored, since writing a CSV puts one before text that looks like a formula."""
-    return class_key(level.replace("'", ""))
-
-
-def _without_zeros(level: str) -> str:
-    return (level.lstrip("0") or "0") if level.isdecimal() else level
-
-
-def _share_of_numbers(table: Table, name: str) -> float:
-    column = table.column(name).drop_nulls()
-    if column.dtype != pl.String:
-        return float(column.dtype.is_numeric())
-    return column.str.strip_chars().cast(pl.Float64, strict=False).count() / max(len(column), 1)
-
-
-def _spells_dates(table: Table, name: str, column: SideColumn) -> bool:
-    """Numbers such as 20260301, or Excel's count of days under a name that speaks of a date."""
-    if not isinstance(column, np.ndarray) or np.isnan(column).all():
-        return False
-    spans = [DIGIT_DATES, EXCEL_DAYS] if _DATE_NAME.search(words_of(name)) else [DIGIT_DATES]
-    in_range = any(low <= np.nanmin(column) <= np.nanmax(column) <= high for low, high in spans)
-    return in_range and not refuses(table.times, name)
-
-
-def _why_opaque(table: Table, name: str) -> str:
-    holds = table.holds(name)
-    if holds == "times":
-        return "date"
-    if holds == "numbers" and not ID_NAME.search(name):
-        numbers = table.numbers(name)
-        is_epoch = 1.0e9 <= np.nanmedian(numbers) < 2.2e9 and "time" in name.lower()
-        return "date" if is_epoch or _spells_dates(table, name, numbers) else "identifier"
-    is_stray = MOSTLY < _share_of_numbers(table, name) < 1 and not ID_NAME.search(name)
-    return "stray_text" if is_stray else "identifier"
+    return Feature(name, "number", centre, scale, marks_missing=marks, unknown=round(share, 4), unseen=0.0)

@@ -1,5 +1,6 @@
 """Finding columns by name."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -87,6 +88,11 @@ def unique_names(header: Sequence[object], request: Request, source: str) -> lis
             name = f"{name}_{place}"
         names[name] = None
     return list(names)
+
+
+def words_of(name: str) -> str:
+    """`cardType` and `CARD_TYPE` as `card type`."""
+    return " ".join(re.sub(r"[\W_]|(?<=[a-z])(?=[A-Z])", " ", name).lower().split())
 
 
 def describe(source: str) -> str:

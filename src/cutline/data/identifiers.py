@@ -7,6 +7,7 @@ import polars as pl
 
 from cutline.core.arrays import Floats
 from cutline.core.side_columns import count_distinct
+from cutline.data.headers import words_of
 
 MOST_LEVELS = 10_000
 MANY_CODES = 100  # fewer, such as store_12, are categories
@@ -35,11 +36,6 @@ _MEASURE_NAME = re.compile(
 _ADDRESS = r"[^\s@]@[^\s@]+\.\w|^\d{1,3}(?:\.\d{1,3}){3}$|^\+\d(?:[ ()-]*\d){7,}$"  # email, IP or phone
 _DIGITS = r"^[+(]?\d(?:[ ()*-]*\d){6,}[Xx]?$"
 _CODE = r"^[A-Za-z0-9_:-]{5,}$"
-
-
-def words_of(name: str) -> str:
-    """`cardType` and `CARD_TYPE` as `card type`."""
-    return " ".join(re.sub(r"[\W_]|(?<=[a-z])(?=[A-Z])", " ", name).lower().split())
 
 
 def numbers_identify(name: str, values: Floats) -> bool:

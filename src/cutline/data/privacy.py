@@ -17,8 +17,8 @@ from cutline.core.labels import NO, YES, fold
 from cutline.core.policy import Policy
 from cutline.core.side_columns import LONG_CODE, MOST_NAMED, Opaque, SideColumn, count_distinct, missing_in
 from cutline.data.cells.categories import parse_ids
-from cutline.data.headers import selected
-from cutline.data.identifiers import MOST_LEVELS, is_named_as_identifier, is_named_as_quantity, words_of
+from cutline.data.headers import selected, words_of
+from cutline.data.identifiers import MOST_LEVELS, is_named_as_identifier, is_named_as_quantity
 from cutline.data.table import Table
 from cutline.data.time_counters import spell_periods
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from numbers import Number
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 from cutline.core.decimals import parse_number
 from cutline.core.errors import InputError
+from cutline.data.cells.formats import Formats, Mark, Order, TimeUnit
 
 # A path, a glob, "-" for standard input, a data frame, a dict of columns, or None with arrays for roles.
 Data: TypeAlias = Any
@@ -58,17 +59,24 @@ class Reading:
 
     encoding: str | None = None
     sheet: str | None = None
-    decimal: Literal["point", "comma"] | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
+    decimal: Mark | None = None
+    date_order: Order | None = None
+    time_zone: str | None = None
+    time_unit: TimeUnit | None = None
     missing: tuple[str, ...] = ()  # more spellings of a missing value
     drop_missing: bool = False
     spark: str | None = None
     no_header: bool = False
     labels: LabelSource | None = None
+    formats: Formats = field(default_factory=Formats)  # of the earlier data, for what this leaves ambiguous
 
-    def for_other_rows(self) -> "Reading":
-        """Validation and stress rows may bring labels of their own."""
-        return replace(self, labels=self.labels and replace(self.labels, only_if_absent=True))
+    def like(self, formats: Formats) -> "Reading":
+        """For data that is to be read as some earlier data was."""
+        return replace(self, formats=formats, missing=tuple(dict.fromkeys((*formats.missing, *self.missing))))
+
+    def for_other_rows(self, formats: Formats) -> "Reading":
+        """Validation and stress rows are read like the main ones, and may bring labels of their own."""
+        return replace(self.like(formats), labels=self.labels and replace(self.labels, only_if_absent=True))
 
 
 def group_roles(by: Iterable[str], values: Mapping[str, Column]) -> dict[str, Column]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, Self, TypeVar
 
 from cutline.core.cases import Cases
+from cutline.data.cells.formats import Formats
 
 if TYPE_CHECKING:
     from cutline.data.table import Table
@@ -49,6 +50,7 @@ class Origin:
     fingerprint: str = ""  # of labels and scores, whatever the format, row order or batches
     labels: Joined | None = None  # where they came from a second table
     repeats: Repeats | None = None
+    formats: Formats = field(default_factory=Formats)
     merged_case: tuple[str, ...] = ()  # the columns that write a class or group in several letter cases
 
 

@@ -15,19 +15,20 @@ from cutline.core.labels import case_variants, fold
 from cutline.data import headers
 from cutline.data.cells import clues, numbers, times
 from cutline.data.cells.categories import (
-    as_text,
     blanked,
     count_values,
     parse_ids,
     parse_levels,
     separate_missing,
 )
-from cutline.data.cells.numbers import Mark
+from cutline.data.cells.formats import ColumnFormat, Mark
 from cutline.data.cells.whole import HEAD_ROWS, Whole
 from cutline.data.formats.column_types import second_elements
+from cutline.data.number_columns import read_text_numbers
 from cutline.data.refusal import BadRows, RowError
 from cutline.data.roles import Reading
 from cutline.data.source import Joined, Repeats
+from cutline.data.time_columns import read_times
 from cutline.language.catalog import Voice
 
 if TYPE_CHECKING:
@@ -117,36 +118,11 @@ class Table:
             column = second
         if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
             return numbers.as_floats(column).to_numpy()
-        text = as_text(column)
-        mark = self.reading.decimal or self._decimal_mark(name, text)
-        parsed, unread = numbers.parse_numbers(text, mark)
-        if unread.any():
-            other = any(numbers.votes(numbers.bare(text.filter(unread).head(1))).values())
-            self.refuse(name, unread, "data.cell.other_mark" if other else "data.cell.not_number", mark=mark)
-        return parsed.to_numpy()
+        return read_text_numbers(self, name).to_numpy()
 
     def times(self, name: str) -> Times:
-        """In microseconds; in UTC where the data names a zone. Missing is NaT."""
-        column = self.column(name)
-        if column.dtype.is_numeric() or column.dtype in (pl.Date, pl.Datetime):
-            sample = self._leading(name) if self.whole and column.dtype.is_numeric() else None
-            parsed, present = times.typed_times(column, sample), pl.Series(~self.missing(name))
-        elif times.split_times(sample := self._leading(name))["first"].is_null().all():
-            text = numbers.tidy(as_text(column))
-            parsed = times.typed_times(times.as_numbers(text), times.as_numbers(sample))
-            present = text.is_not_null()
-        elif (plain := times.plain_times(text := as_text(column))) is not None:
-            return plain.to_numpy()
-        else:
-            text = numbers.tidy(text)
-            parts = times.split_times(text)
-            dates = self._clue(clues.Dates.of, name).parts if self.whole else times.unordered_dates(parts)
-            order = self.reading.date_order or times.date_order(dates)
-            if order is None:
-                self.refuse(name, times.order_matters(parts), "data.cell.date_order")
-            parsed, present = times.parse_times(parts, order or "dmy"), text.is_not_null()
-        self.refuse(name, parsed.is_null() & present, "data.cell.not_time")
-        return parsed.to_numpy()
+        """In microseconds, as the clocks of the data's own zone show them. Missing is NaT."""
+        return read_times(self, name)[0].to_numpy()
 
     def levels(self, name: str) -> Levels:
         """Blanks and words such as `NULL` are missing. `NA` is not, since it may be North America."""
@@ -167,7 +143,7 @@ class Table:
 
     def value_counts(self, name: str) -> pl.DataFrame:
         """Each `value` and its `count` in the whole data. Batches list few more than `MOST_VALUES`."""
-        return self._clue(clues.Values.of, name).counts if self.whole else count_values(self.column(name))
+        return self.clue(clues.Values.of, name).counts if self.whole else count_values(self.column(name))
 
     def ids(self, name: str) -> Ints:
         """Equal for equal values, also between tables. Each missing value differs from all others."""
@@ -191,13 +167,13 @@ class Table:
             return "times"
         if column.dtype != pl.String:
             return "text"
-        sample = self._leading(name)
+        sample = self.leading(name)
         if sample.is_empty() or sample.str.contains("^0[0-9]+$").any():  # codes, such as postcodes
             return "text"
         bare = numbers.bare(sample)
         if (numbers.fits(bare, "point") | numbers.fits(bare, "comma")).all():
-            return "text" if self._clue(_not_numbers, name) else "numbers"
-        return "times" if times.look_like_times(sample) and not self._clue(_not_times, name) else "text"
+            return "text" if self.clue(_not_numbers, name) else "numbers"
+        return "times" if times.look_like_times(sample) and not self.clue(_not_times, name) else "text"
 
     def place(self, name: str, source: str | None = None) -> str:
         """Words for where a column is, to begin an error with."""
@@ -219,7 +195,7 @@ class Table:
         first = int(found[0])
         raise RowError(BadRows(self[first : first + 1], len(found), self.resolve(name), key, values))
 
-    def _clue(self, clue: Callable[["Table", str], Found], name: str) -> Found:
+    def clue(self, clue: Callable[["Table", str], Found], name: str) -> Found:
         """What the whole column shows."""
         return self.whole.answer(clue, self.resolve(name)) if self.whole else clue(self, name)
 
@@ -227,14 +203,24 @@ class Table:
     def _head(self) -> pl.DataFrame:
         return self.whole.head if self.whole else self.frame.head(HEAD_ROWS)
 
+    def head(self, name: str) -> pl.Series:
+        """The first cells of the whole data."""
+        return self._cells(self._head, name)
+
+    def format_of(self, name: str) -> ColumnFormat:
+        """How the earlier data wrote this column."""
+        return self.reading.formats[self.resolve(name)]
+
     def _cells(self, frame: pl.DataFrame, name: str) -> pl.Series:
         """Without the name: Polars takes one such as `*` for a pattern."""
         column = frame[self.resolve(name)].alias("")
-        return blanked(column, self.reading.missing) if self.reading.missing else column
+        missing = (*self.reading.missing, *self.format_of(name).missing)
+        return blanked(column, missing) if missing else column
 
-    def _leading(self, name: str) -> pl.Series:
-        first = clues.present(self._cells(self._head, name))
-        return first if len(first) else self._clue(clues.Leading.of, name).cells
+    def leading(self, name: str) -> pl.Series:
+        """The first cells that hold a value, tidied."""
+        first = clues.present(self.head(name))
+        return first if len(first) else self.clue(clues.Leading.of, name).cells
 
     def _levels(self, name: str, *, labels: bool) -> Levels:
         counts = self.value_counts(name)
@@ -243,30 +229,9 @@ class Table:
         own = parse_levels(self.column(name), labels=labels)
         return Levels(own.codes, tuple(map(fold, own.names)))  # names on which all batches agree
 
-    def _decimal_mark(self, name: str, text: pl.Series) -> Mark:
-        """What the column's own values show or, where all are like 1.234, what the other columns show."""
-        head = as_text(self._cells(self._head, name))
-        if numbers.plainly_points(head):
-            return "point"
-        own = clues.Marks(numbers.votes(numbers.bare(head)), 0)
-        if not any(own.votes.values()):
-            if not text.str.contains("[.,．，]").any():
-                return "point"
-            own = self._clue(clues.Marks.of, name)
-        if any(own.votes.values()):
-            return max(own.votes, key=own.votes.__getitem__)
-        text = numbers.bare(text)
-        unclear = text.str.contains("[.,]") & numbers.fits(text, "point")
-        if not unclear.any() or self._marks == {"point"}:
-            return "point"
-        if self._marks == {"comma"} and self.separator != ",":
-            return "comma"
-        if self._marks or self.separator == ";" or own.commas:
-            self.refuse(name, unclear, "data.cell.decimal")
-        return "point"
-
     @cached_property
-    def _marks(self) -> set[Mark]:
+    def marks(self) -> set[Mark]:
+        """The decimal marks that the first rows of all columns show."""
         cells = numbers.bare(pl.concat([pl.Series(dtype=pl.String), *self._head.select(pl.col(pl.String))]))
         return {mark for mark, count in numbers.votes(cells).items() if count}
 

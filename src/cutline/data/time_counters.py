@@ -9,7 +9,8 @@ import polars as pl
 from cutline.core.arrays import Floats, Times, Values
 from cutline.core.cases import Levels
 from cutline.core.side_columns import Opaque, SideColumn, count_distinct, missing_in
-from cutline.data.identifiers import is_named_as_quantity, words_of
+from cutline.data.headers import words_of
+from cutline.data.identifiers import is_named_as_quantity
 
 FEWEST_STEPS = 4  # a column that moves fewer times may be a version or a switch
 CONCORDANCE = 0.98  # Goodman and Kruskal's gamma between a counter and the time

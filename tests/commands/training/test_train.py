@@ -113,8 +113,9 @@ def test_underfitting_is_told():
     assert finding(train(payments().select("noise", "y")), "underfitting").case == "no_signal"
 
 
-def test_numbers_with_a_stray_word_are_not_taken_for_identifiers():
-    table = payments().with_columns(payments()["risk"].cast(pl.String).scatter(700, "oops"))
+def test_numbers_among_many_words_are_not_taken_for_identifiers():
+    words = [f"oops {number}" for number in range(30)]
+    table = payments().with_columns(payments()["risk"].cast(pl.String).scatter(range(700, 730), words))
     assert finding(train(table, ordered=True), "stray_text").evidence["columns"] == ["risk"]
     with pytest.raises(InputError, match="oops"):
         train(table, ordered=True, keep="risk")

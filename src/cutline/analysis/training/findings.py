@@ -101,6 +101,8 @@ def training_findings(training: Training) -> list[Finding]:
         findings.append(Finding("random_split", "warning", {"columns": dates, "first": dates[0]}))
     if stray := left_out("stray_text"):
         findings.append(Finding("stray_text", "warning", {"columns": stray}))
+    if training.with_words:
+        findings.append(Finding("stray_text", "warning", {"columns": training.with_words}, "as_missing"))
     return findings
 
 

@@ -57,6 +57,7 @@ class Training:
     loss_curves: dict[str, LossCurve]
     features: dict[str, str]  # column: number or category
     left_out: dict[str, str]  # column: why
+    with_words: list[str] = field(default_factory=list)  # numbers among which words were read as missing
     params: dict[str, float]
     balancing: list[str] = field(default_factory=list)  # the options, as they were given
     rule_costs: dict[str, float] = field(default_factory=dict)  # on validation, where both were tried

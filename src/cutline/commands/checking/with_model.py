@@ -44,7 +44,8 @@ def load_sources(
     if model is None:
         if features is not None:
             raise InputError("model.error.features_alone")
-        return load(data, roles, reading), load_validation(validation, roles, options), None
+        main = load(data, roles, reading)
+        return main, load_validation(validation, main, roles, options), None
     if roles.predicted is not None:
         raise InputError("model.error.with_predicted")
     from cutline.commands.inputs.model import inputs_of, score_rows
@@ -55,10 +56,13 @@ def load_sources(
         data, replace(roles, score=scored.every_score) if roles.score is None else roles, reading
     )
     if roles.score is not None or validation is None or isinstance(validation, tuple):
-        earlier = load_validation(validation, roles, options)
+        earlier = load_validation(validation, source, roles, options)
     else:
+        reading = reading.like(source.origin.formats)
         scores = scored.inputs.on(validation, reading).scores()
-        earlier = load(validation, replace(named_by_role(roles), score=scores), reading.for_other_rows())
+        earlier = load(
+            validation, replace(named_by_role(roles), score=scores), reading.for_other_rows(reading.formats)
+        )
     valid = source.valid
     own = scored.every_score if valid.kept is None else scored.every_score[valid.kept]
     return source, earlier, Fitted(scored, np.allclose(valid.cases.score, own, SAME_SCORE, SAME_SCORE))

@@ -90,7 +90,7 @@ def _given(
     roles = replace(named_by_role(roles), positive=origin.positive, time=None, entity=None, by=grouped)
     if fitted and roles.score is None:
         roles = replace(roles, score=fitted.scored.inputs.on(data, reading).scores())
-    source = load(data, roles, reading.for_other_rows(), one_class_ok=True)
+    source = load(data, roles, reading.for_other_rows(ruling.source.origin.formats), one_class_ok=True)
     if source.origin.negative and not same_label(source.origin.negative, origin.negative):
         known = [origin.positive, origin.negative]
         raise InputError("stress.error.other_label", label=source.origin.negative, known=known)

@@ -32,11 +32,13 @@ def roles_of(options: Mapping[str, Any], policy: Policy, by: Any = None, **colum
     )
 
 
-def load_validation(validation: Data, roles: Roles, options: Mapping[str, Any]) -> Source | None:
+def load_validation(
+    validation: Data, main: Source, roles: Roles, options: Mapping[str, Any]
+) -> Source | None:
     """Where roles came as arrays, validation data names them by role, or is a pair of labels and scores."""
     if validation is None:
         return None
-    reading = reading_of(options).for_other_rows()
+    reading = reading_of(options).for_other_rows(main.origin.formats)
     if isinstance(validation, tuple) and len(validation) == 2:
         return load(None, replace(named_by_role(roles), label=validation[0], score=validation[1]), reading)
     return load(validation, named_by_role(roles), reading)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,9 +12,12 @@ from cutline.core.arrays import Floats
 from cutline.core.cases import Cases
 from cutline.core.errors import InputError
 from cutline.core.labels import Classes, fold, same_label
+from cutline.data.cells.formats import Formats
+from cutline.data.cells.zones import UTC
 from cutline.data.headers import require_matches
 from cutline.data.live.periods import Every
 from cutline.data.live.rows import Live, LiveRules
+from cutline.data.opening import is_name
 from cutline.data.repeats import with_repeats_found
 from cutline.data.roles import COSTS, Data, Roles
 from cutline.data.table import Table
@@ -33,6 +36,7 @@ def open_live(saved: CheckResult, data: Data, every: Every, given: Mapping[str, 
     classes, reading, policy = _classes(saved, given.get("positive")), reading_of(given), saved.policy
     usual, costs = _usual_columns(saved)
     required = _required_columns(saved, usual, given)
+    reading = reading.like(_formats(saved, required))
     if reading.labels:
         required.setdefault("label", usual["label"])
     optional = {role: name for role, name in usual.items() if role not in required}
@@ -65,6 +69,21 @@ def open_live(saved: CheckResult, data: Data, every: Every, given: Mapping[str, 
     rules = LiveRules(columns, roles, costs, classes, partial(_rank_values, saved), threshold, every)
     tables = with_repeats_found(tables, columns, roles.weights_are_counts)
     return Opened(Live(tables, rules), sorted(set(absent)))
+
+
+def _formats(saved: CheckResult, columns: Mapping[str, Any]) -> Formats:
+    """The checked data's formats, also for a role whose column now has another name."""
+    known = saved.data.formats
+    formats = known.columns | {
+        str(name): known[saved.data.columns[role]]
+        for role, name in columns.items()
+        if is_name(name) and role in saved.data.columns
+    }
+    # Times in UTC do not say where the business is, so live times that do keep their own zone.
+    formats = {
+        name: replace(one, time_zone=None) if one.time_zone == UTC else one for name, one in formats.items()
+    }
+    return Formats.of(formats, known.missing)
 
 
 def _refuse_lookalike(name: str, table: Table) -> None:

@@ -21,9 +21,12 @@ from cutline.core.metrics import find_metric
 from cutline.core.policy import Policy
 from cutline.core.side_columns import SideColumn
 from cutline.data.binary.load import load
+from cutline.data.cells.formats import Formats
 from cutline.data.features import Feature, encode, learn_features, with_parsed_numbers
 from cutline.data.headers import selected
+from cutline.data.number_columns import number_format
 from cutline.data.roles import Reading
+from cutline.data.table import Table
 from cutline.models.objective import CostObjective
 from cutline.models.training.balancing import Balancing
 from cutline.models.training.contest import fit_entries
@@ -52,9 +55,14 @@ def fit_model(given: Labelled, policy: Policy, options: Mapping[str, Any]) -> Tr
     metric, policy = _choosing_metric(given, policy)
     part = split_rows(given.labels, plan)
     split, training = describe_split(given.labels, part, plan), np.flatnonzero(part == TRAIN)
-    features, left_out = _features(given, training, options, policy.ignore)
+    features, left_out, table = _features(given, training, options, policy.ignore)
     numbers = [feature.column for feature in features if feature.kind == "number"]
-    given = replace(given, table=replace(given.table, frame=with_parsed_numbers(given.table, numbers)))
+    written = {name: number_format(table, name) for name in numbers} | given.formats.columns
+    given = replace(
+        given,
+        table=replace(given.table, frame=with_parsed_numbers(table, numbers)),
+        formats=Formats.of(written, given.formats.missing),
+    )
     columns = [feature.read(given.table) for feature in features]
     rows = Rows(np.ascontiguousarray(encode(features, columns)), given.labels.codes, given.weight)
     rules = _rules(given, options.get("rule"))
@@ -85,6 +93,7 @@ def fit_model(given: Labelled, policy: Policy, options: Mapping[str, Any]) -> Tr
         loss_curves=curves,
         features={feature.column: feature.kind for feature in features},
         left_out=left_out,
+        with_words=[name for name in numbers if table.format_of(name).missing],
         params=params,
         balancing=_as_given(options),
         seed=plan.seed,
@@ -106,7 +115,7 @@ def _choosing_metric(given: Labelled, policy: Policy) -> tuple[str, Policy]:
 
 def _features(
     given: Labelled, training: Ints, options: Mapping[str, Any], ignored: Sequence[str]
-) -> tuple[list[Feature], dict[str, str]]:
+) -> tuple[list[Feature], dict[str, str], Table]:
     table = given.table
     dropped, kept = (
         [table.resolve(str(name)) for name in listed(options.get(key))] for key in ("drop", "keep")
@@ -116,14 +125,17 @@ def _features(
     dropped += sorted(selected(ignored, table.columns) - {*left_out, given.roles.label})
     left_out |= dict.fromkeys(dropped, "dropped")
     apart = {*left_out, *table.unnamed, given.roles.label}
-    features, unusable = learn_features(table[training], [n for n in table.columns if n not in apart], kept)
+    features, unusable, table = learn_features(
+        table, training, [n for n in table.columns if n not in apart], kept
+    )
     if not features:
         raise InputError("train.error.no_features")
     width = sum(feature.width for feature in features)
     if width * len(table) > MOST_ENCODED_CELLS:
         widest = max(features, key=lambda feature: feature.width).column
         raise InputError("train.error.too_wide", width=width, most=MOST_ENCODED_CELLS, column=widest)
-    return features, {name: why for name, why in (left_out | unusable).items() if name not in table.unnamed}
+    left_out = {name: why for name, why in (left_out | unusable).items() if name not in table.unnamed}
+    return features, left_out, table
 
 
 def _rules(given: Labelled, asked: Rule | None) -> list[Rule]:

@@ -21,6 +21,7 @@ from cutline.commands.training.fitting import Trained
 from cutline.core.class_cases import class_key
 from cutline.core.labels import fold
 from cutline.data.binary.load import load
+from cutline.data.cells.formats import Formats
 from cutline.data.multiclass.source import load_classes
 from cutline.data.privacy import holds_private_values
 from cutline.data.roles import Reading
@@ -61,7 +62,7 @@ def judge_model(trained: Trained, top: Sequence[str]) -> Judged:
     used = list(dict.fromkeys([*trained.training.features, *table.roles.values(), *stressed]))
     judge = partial(_two_classes, top=top) if len(classes) == 2 else _several_classes
     result, flagging = judge(trained, scored(Run(trained.predictor, flagging), used), flagging)
-    run = Run(trained.predictor, flagging)
+    run = Run(trained.predictor, flagging, trained.given.formats)
     return Judged(result, run, scored(run, table.columns))
 
 
@@ -144,8 +145,17 @@ def _findings(trained: Trained, importance: Importance | None) -> tuple[list[Fin
 
 
 def _origin(trained: Trained, origin: Origin) -> Origin:
-    table = trained.given.table
-    origin = replace(origin, repeats=table.repeats or origin.repeats)
+    table, written = trained.given.table, trained.given.formats
+    # The words that were found among numbers are cells of single rows, and stay out of the report.
+    formats = Formats.of(
+        {name: replace(one, missing=()) for name, one in written.columns.items()}, written.missing
+    )
     return replace(
-        origin, name=table.name, encoding=table.encoding, dropped=trained.given.dropped, labels=table.joined
+        origin,
+        name=table.name,
+        encoding=table.encoding,
+        dropped=trained.given.dropped,
+        labels=table.joined,
+        repeats=table.repeats or origin.repeats,
+        formats=formats,
     )

@@ -15,6 +15,7 @@ from cutline.core.arrays import Floats, Ints, Values
 from cutline.core.cases import Levels
 from cutline.core.class_cases import class_key
 from cutline.core.errors import InputError, did_you_mean
+from cutline.data.cells.formats import Formats
 from cutline.data.table import Table
 from cutline.language.catalog import Voice
 from cutline.models.training.params import number_within
@@ -48,7 +49,8 @@ def split_plan(given: Labelled, options: Mapping[str, Any]) -> SplitPlan:
 
 
 def _moment(date: Any, given: Labelled) -> Values:
-    table = Table(pl.DataFrame({"date": [str(date)]}), reading=given.table.reading)
+    reading = given.table.reading.like(Formats({"date": given.formats[str(given.roles.time)]}))
+    table = Table(pl.DataFrame({"date": [str(date)]}), reading=reading)
     try:
         moment = (table.times if given.roles.time else table.numbers)("date")[0]
     except InputError:

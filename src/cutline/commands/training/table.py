@@ -11,6 +11,7 @@ from cutline.core.arrays import Floats, Values
 from cutline.core.cases import Cases, Levels
 from cutline.core.errors import InputError
 from cutline.data.binary.validation import validate
+from cutline.data.cells.formats import Formats
 from cutline.data.features import with_parsed_numbers
 from cutline.data.gaps import complete_rows
 from cutline.data.headers import require_matches
@@ -34,6 +35,7 @@ class Labelled:
     cases: Cases
     order: Values  # the times, or the numbers of a time column that holds no dates
     dropped: int
+    formats: Formats  # how the parsed columns were written
 
     @property
     def weight(self) -> Floats:
@@ -51,6 +53,8 @@ def read_labelled(data: Data, roles: Roles, reading: Reading) -> Labelled:
     roles = replace(roles, by=tuple(map(table.group_column, roles.by)), by_values={}, mentioned=())
     if len(table) * len(table.columns) > STREAM_ABOVE:
         raise InputError("train.error.too_large", most=STREAM_ABOVE)
+    if reading.missing:  # the parts are read again as bare frames
+        table = replace(table, frame=pl.DataFrame({name: table.column(name) for name in table.columns}))
     if "label" not in table.roles:
         raise InputError("data.column.no_label")
     if not roles.weights_are_counts and (repeats := repeats_among_features(table)):
@@ -91,6 +95,7 @@ def read_labelled(data: Data, roles: Roles, reading: Reading) -> Labelled:
         cases,
         None if order is None else order[rows],
         valid.dropped + int(np.count_nonzero(~keep)),
+        valid.formats,
     )
 
 

@@ -11,6 +11,7 @@ from cutline.core.additive import MergedBy, Several, Summed, same
 from cutline.core.labels import Classes
 from cutline.data.binary.fingerprint import Fingerprint
 from cutline.data.binary.validation import Validated, check_left, validate
+from cutline.data.cells.formats import Formats
 from cutline.data.roles import Roles
 from cutline.data.source import Batch, Origin, Summary
 from cutline.data.table import Table
@@ -45,6 +46,7 @@ class _Census(Summed):
     positives: int
     dropped: int
     fingerprint: Fingerprint
+    formats: Annotated[Formats, MergedBy(same)]
     merged_case: Annotated[tuple[str, ...], MergedBy(same)]
 
     @staticmethod
@@ -56,6 +58,7 @@ class _Census(Summed):
             positives,
             valid.dropped,
             Fingerprint.of(valid.cases),
+            valid.formats,
             valid.merged_case,
         )
 
@@ -72,6 +75,7 @@ class _Census(Summed):
             fingerprint=str(self.fingerprint),
             labels=table.joined,
             repeats=table.repeats,
+            formats=self.formats,
             merged_case=self.merged_case,
         )
 

@@ -1,7 +1,7 @@
 """From a table to the validated cases of a binary problem."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,10 +10,13 @@ from cutline.core.cases import Cases, merging_case
 from cutline.core.errors import InputError
 from cutline.core.labels import Classes
 from cutline.data.binary.labels import Labels, read_predictions, read_two_classes
+from cutline.data.cells.formats import Formats
 from cutline.data.gaps import gaps_in, kept_rows
 from cutline.data.headers import describe
+from cutline.data.number_columns import number_format
 from cutline.data.roles import Roles
 from cutline.data.table import Table
+from cutline.data.time_columns import read_times
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Validated:
     kept: Bools | None  # which of the table's rows became cases, unless all did
     dropped: int  # for a missing value
     merged_case: tuple[str, ...] = ()  # the columns that write a class or group in several letter cases
+    formats: Formats = field(default_factory=Formats)
 
 
 def validate(
@@ -46,7 +50,15 @@ def validate(
         for role in ("weight", "fp_cost", "fn_cost", "tier")
         if role in column
     }
-    time = table.times(column["time"]) if "time" in column else None
+    formats = {
+        name: number_format(table, name)
+        for role, name in column.items()
+        if role in numbers or role.startswith("score")
+    }
+    time = None
+    if "time" in column:
+        times, formats[column["time"]] = read_times(table, column["time"])
+        time = times.to_numpy()
 
     gaps = {"label": unlabelled, scored: gaps_in(table, scored, score)}
     for role, values in numbers.items():
@@ -76,7 +88,14 @@ def validate(
         },
     )
     merged = (*([column["label"]] if merges else []), *merging_case(cases.groups))
-    valid = Validated(cases if kept is None else cases[kept], classes, kept, dropped, merged)
+    valid = Validated(
+        cases if kept is None else cases[kept],
+        classes,
+        kept,
+        dropped,
+        merged,
+        Formats.of(formats, table.reading.missing),
+    )
     if kept is not None and not table.whole:
         check_left(
             table, classes, len(valid.cases), int(np.count_nonzero(valid.cases.positive)), one_class_ok

@@ -1,16 +1,22 @@
 """Columns of categories and of identifiers. Each function takes a column, whole or a batch of it."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
 
-from cutline.core.arrays import Bools
+from cutline.core.arrays import Bools, Ints
 from cutline.core.cases import Levels
+from cutline.core.class_cases import class_key
 from cutline.core.labels import (
     INVISIBLE,
     MISSING,
+    NO,
+    NO_VALUE,
     NULLS,
+    YES,
     are_codes,
     case_variants,
     fold,
@@ -19,6 +25,7 @@ from cutline.core.labels import (
     spelling,
 )
 
+UNSEEN = -2
 _ARRAY_TYPES = (pl.Boolean, pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.Float32, pl.Float64)
 
 
@@ -97,6 +104,47 @@ def parse_levels(column: pl.Series, counts: pl.DataFrame | None = None, *, label
     return Levels(
         coded.to_numpy(), tuple(level_name(names[key]) for key in order), len(apart) < len(variants)
     )
+
+
+def match_levels(names: Sequence[str], known: Sequence[str], has_missing: bool) -> Ints:
+    """The place among `known` of each name, and last of a blank: -1 for missing, and `UNSEEN` for none.
+
+    Another spelling of a level is that level, unless it could be two. All words for no value are one, so
+    they go to the known data's own: a blank if it `has_missing` values, or else a level such as `NA`.
+    """
+    lookups: list[tuple[Callable[[str], str | None], dict[str | None, int]]] = []
+    is_binary = all(_truth_of(level) or fold(level) in NO_VALUE for level in known)
+    for key in (_plain, _class_of, _number_of, *[_truth_of] * is_binary):
+        keys = [key(level) for level in known]
+        counts = Counter(keys)
+        lookups.append((key, {one: at for at, one in enumerate(keys) if one and counts[one] == 1}))
+    nulls = [place for place, level in enumerate(known) if fold(level) in NO_VALUE]
+    blank = nulls[0] if nulls and not has_missing else -1
+
+    def place_of(name: str) -> int:
+        found = (places[key(name)] for key, places in lookups if key(name) in places)
+        return next(found, blank if fold(name) in NO_VALUE else UNSEEN)
+
+    return np.array([*map(place_of, names), blank])
+
+
+def _plain(level: str) -> str:
+    """Apostrophes are ignored, since writing a CSV puts one before text that looks like a formula."""
+    return spelling(level.replace("'", ""))
+
+
+def _class_of(level: str) -> str:
+    return class_key(_plain(level))
+
+
+def _number_of(level: str) -> str | None:
+    """Spreadsheets save 001 as 1, and 1.50 as 1.5 or 1,5."""
+    found = re.fullmatch(r"(-?)0*([0-9]+)(?:[.,]([0-9]*?)0*)?", _plain(level))
+    return found and f"{found[1]}{found[2]}.{found[3] or ''}"
+
+
+def _truth_of(level: str) -> str | None:
+    return "1" if fold(level) in YES else "0" if fold(level) in NO - {"-1"} else None
 
 
 def level_name(value: object) -> str:

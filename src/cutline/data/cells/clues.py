@@ -1,5 +1,6 @@
 """The summaries of a column from which its spelling is decided. Those of separate batches add up."""
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ import polars as pl
 from cutline.core.additive import MergedBy, Summed
 from cutline.data.cells import numbers, times
 from cutline.data.cells.categories import as_text, count_values
+from cutline.data.cells.formats import Mark
 from cutline.data.cells.whole import HEAD_ROWS
 
 if TYPE_CHECKING:
@@ -52,7 +54,7 @@ def present(column: pl.Series) -> pl.Series:
 
 @dataclass(frozen=True)
 class Marks(Summed):
-    votes: dict[numbers.Mark, int]
+    votes: dict[Mark, int]
     commas: int  # cells such as 1,234
 
     @staticmethod
@@ -63,11 +65,49 @@ class Marks(Summed):
 
 
 @dataclass(frozen=True)
+class Currencies(Summed):
+    """In the order in which they first appear."""
+
+    signs: Annotated[
+        pl.Series, MergedBy(lambda first, second: pl.concat([first, second]).unique(maintain_order=True))
+    ]
+
+    @staticmethod
+    def of(table: "Table", name: str) -> "Currencies":
+        return Currencies(
+            numbers.currencies(as_text(table.column(name))).drop_nulls().unique(maintain_order=True)
+        )
+
+
+@dataclass(frozen=True)
+class Span(Summed):
+    low: Annotated[float, MergedBy(min)]
+    high: Annotated[float, MergedBy(max)]
+    count: int
+    fractions: int
+
+    @staticmethod
+    def of(table: "Table", name: str) -> "Span":
+        cells = present(table.column(name))
+        values = (
+            (cells.cast(pl.Float64) if cells.dtype.is_numeric() else times.as_numbers(cells))
+            .drop_nulls()
+            .to_numpy()
+        )
+        return Span(
+            values.min(initial=math.inf),
+            values.max(initial=-math.inf),
+            len(values),
+            int((values % 1 != 0).sum()),
+        )
+
+
+@dataclass(frozen=True)
 class Dates(Summed):
-    """The distinct dates that do not begin with their year."""
+    """The distinct dates that are written in digits."""
 
     parts: Annotated[pl.DataFrame, MergedBy(lambda first, second: pl.concat([first, second]).unique())]
 
     @staticmethod
     def of(table: "Table", name: str) -> "Dates":
-        return Dates(times.unordered_dates(times.split_times(numbers.tidy(as_text(table.column(name))))))
+        return Dates(times.distinct_dates(times.split_times(numbers.tidy(as_text(table.column(name))))))

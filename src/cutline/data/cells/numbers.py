@@ -1,17 +1,22 @@
 """Numbers as people write them. Each function takes a column of text, whole or a batch of it."""
 
 import re
-from typing import Literal, TypeAlias
+from collections.abc import Sequence
 
 import polars as pl
 
 from cutline.core.decimals import POWERS
 from cutline.core.labels import AS_DIGIT, INVISIBLE, NO_VALUE
-
-Mark: TypeAlias = Literal["point", "comma"]
+from cutline.data.cells.formats import Mark
 
 _NO_VALUE = sorted(NO_VALUE)
 _CURRENCY = r"(?:US|HK|NT|[ACRS])?\p{Sc}|USD|EUR|GBP|CNY|RMB|JPY|CHF|CAD|AUD|HKD|INR|元"
+# The currencies that a sign may stand for.
+_CODES = {
+    "$": "USD CAD AUD HKD TWD SGD BRL", "¥": "CNY JPY", "元": "CNY TWD HKD", "RMB": "CNY",
+    "US$": "USD", "C$": "CAD", "A$": "AUD", "HK$": "HKD", "NT$": "TWD", "S$": "SGD", "R$": "BRL",
+    "€": "EUR", "£": "GBP", "₹": "INR",
+}  # fmt: skip
 _UNIT = f"[{''.join(POWERS)}]$"
 _SURE_POINT = re.compile(r"-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))")
 _SIGNS: dict[Mark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
@@ -62,19 +67,37 @@ def plainly_points(text: pl.Series) -> bool:
     return is_plain and any(map(_SURE_POINT.fullmatch, text.drop_nulls()))
 
 
-def parse_numbers(text: pl.Series, mark: Mark) -> tuple[pl.Series, pl.Series]:
-    """Text as floats, null where it is missing or no number; and where it is no number."""
+def parse_numbers(text: pl.Series, mark: Mark) -> tuple[pl.Series, pl.Series, bool]:
+    """Text as floats, null where it is missing or no number; where it is no number; and if any is money."""
     cell = pl.col("text")
     if mark == "comma":
         cell = pl.when(~cell.str.contains(".", literal=True)).then(cell.str.replace(",", ".", literal=True))
     parsed = text.to_frame("text").lazy().select(cell.cast(pl.Float64, strict=False)).collect().to_series()
     unread = parsed.is_null() & text.is_not_null()
     if not unread.any():
-        return parsed, unread
+        return parsed, unread, False
     rows = unread.arg_true()  # only these need the slow way
     rest = bare(text.gather(rows)).str.to_lowercase().replace(AS_DIGIT)
     decimal, group = _SIGNS[mark]
     # Units become exponents: 12.3% must be the float 0.123, which 12.3 / 100 is not.
     swaps = {decimal: ".", **dict.fromkeys(f"{group} '’", ""), **{u: f"e{n}" for u, n in POWERS.items()}}
     values = rest.set(~fits(rest, mark), None).str.replace_many(swaps).cast(pl.Float64, strict=False)
-    return parsed.scatter(rows, values), unread.scatter(rows, values.is_null() & rest.is_not_null())
+    is_money = bool(text.gather(rows).str.contains(_CURRENCY).any())
+    return parsed.scatter(rows, values), unread.scatter(rows, values.is_null() & rest.is_not_null()), is_money
+
+
+def currencies(text: pl.Series) -> pl.Series:
+    """Each cell's currency sign or code, if it has one."""
+    return text.str.extract(f"({_CURRENCY})").str.normalize("NFKC")
+
+
+def one_currency(signs: Sequence[str]) -> tuple[str, list[str]]:
+    """The sign that says most of the first currency, and those that cannot stand for it."""
+    kept, possible, others = signs[0], set(_CODES.get(signs[0], signs[0]).split()), []
+    for sign in signs:
+        shared = possible.intersection(_CODES.get(sign, sign).split())
+        if not shared:
+            others.append(sign)
+        elif shared < possible:
+            kept, possible = sign, shared
+    return kept, others

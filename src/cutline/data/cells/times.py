@@ -1,91 +1,73 @@
 """Dates and times as people write them. Each function takes a column, whole or a batch of it."""
 
-from typing import Literal, TypeAlias
+import re
 
 import polars as pl
 
-Order: TypeAlias = Literal["dmy", "mdy"]
+from cutline.data.cells import zones
+from cutline.data.cells.formats import Order
 
-_TIME = pl.Datetime("us")
-_ISO = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M")
-_ISO_FRACTIONS = ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f%#z")
-_DIGITS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
-_EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103; smaller numbers are more likely counters than dates
-EXCEL_DAYS, _EXCEL_1970 = (29_221, 73_051), 25_569  # 1980 to 2100
+TIME = pl.Datetime("us")
+_ISO = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M")
+_ISO_FRACTIONS = ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f")
+_ISO_OFFSET = re.compile(r":[0-9.]+(Z|[-+][0-9]{2}(?::?[0-9]{2})?)$")
+_REGION = r"([A-Z][A-Za-z]+/[A-Z][A-Za-z0-9_/+-]+)\]?$"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = f"(?:{'|'.join(_MONTHS)})[a-z]*"
-_COMPACT = "^([0-9]{4})([0-9]{2})([0-9]{2})[t ]([0-9]{2}):?([0-9]{2})"
+_RESPELLED = {
+    "^([0-9]{4})([0-9]{2})([0-9]{2})[t ]([0-9]{2}):?([0-9]{2})": "$1-$2-$3 $4:$5",
+    f"^([0-9]{{1,2}})({_MONTH})([0-9]{{2}})": "$1-$2-$3",  # 01MAR2026, as SAS and Stata write it
+    f"^({_MONTH}|[0-9]{{1,2}})[-/., ]*\\b([0-9]{{4}})$": "$2-$1",  # a month
+}
 _SPELLING = rf"""(?x)^
     (?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[,.\ ]+)?
     (?<first>[0-9]{{1,4}}|{_MONTH}) (?:st|nd|rd|th)? [-/.,年\ ]+
     (?<second>[0-9]{{1,2}}|{_MONTH}) (?:st|nd|rd|th)? (?:[-/.,月\ ]+ (?<third>[0-9]{{1,4}}))? \ ?[月日号.]?
     (?:\ ?(?:星期|周).)?
     (?:
-        (?:[t,\ _]+|\ at\ )? (?<daypart>上午|下午)? \ ?
+        (?:[t,:\ _]+|\ at\ )? (?<daypart>上午|下午)? \ ?
         (?<hour>[0-9]{{1,2}}) [:时点] (?<minute>[0-9]{{1,2}}) 分?
         (?::? (?<seconds>[0-9]{{1,2}}) (?:[.,](?<fraction>[0-9]+))? 秒?)?
         \ ? (?:(?<half>[ap])\.?m\.?)?
-        \ ? (?:z|utc|gmt)? (?:(?<sign>[-+]) (?<zone_hours>[0-9]{{1,2}}) :? (?<zone_minutes>[0-9]{{2}})?)?
+        \ ? (?<utc>z|utc|gmt)? (?:(?<sign>[-+]) (?<zone_hours>[0-9]{{1,2}}) :? (?<zone_minutes>[0-9]{{2}})?)?
+        (?:[\ \[][a-z]+/[a-z0-9_/+-]+\]?)?
     )?$"""
-
-
-def typed_times(column: pl.Series, sample: pl.Series | None = None) -> pl.Series:
-    """Dates, or numbers: digits such as 20260301, epoch times or Excel's days. Null where they are none.
-
-    `sample` shows which, where the column is a batch.
-    """
-    if not column.dtype.is_numeric():
-        return column.cast(_TIME)
-    values = column.cast(pl.Float64).fill_nan(None)
-    sample = values if sample is None else sample.cast(pl.Float64)
-    middle = sample.quantile(0.5, "lower")
-    if not isinstance(middle, float):
-        return values.cast(_TIME)
-    spelling = _DIGITS.get(len(f"{middle:.0f}"), "")
-    if spelling and f"{middle:.0f}"[:2] in ("19", "20"):
-        padding = "0101000000"[len(f"{middle:.0f}") - 4 :]
-        if "H" not in spelling or _from_digits(sample, padding).null_count() == sample.null_count():
-            return _from_digits(values, padding)
-    if EXCEL_DAYS[0] <= middle < EXCEL_DAYS[1]:
-        milliseconds = ((_within(values, *EXCEL_DAYS) - _EXCEL_1970) * 86_400_000).round()
-        return (milliseconds * 1000).cast(pl.Int64).cast(_TIME)
-    low, high = _EPOCH_SECONDS
-    unit = next((unit for unit in (1e3, 1e6, 1e9) if low * unit <= middle < high * unit), 1.0)
-    return (_within(values, low * unit, high * unit) * (1e6 / unit)).round().cast(pl.Int64).cast(_TIME)
-
-
-def _from_digits(values: pl.Series, padding: str) -> pl.Series:
-    digits = values.cast(pl.Int64, strict=False).cast(pl.String) + padding
-    return digits.str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False)
 
 
 def as_numbers(text: pl.Series) -> pl.Series:
     return text.str.replace(",", ".").cast(pl.Float64, strict=False)
 
 
-def _within(values: pl.Series, low: float, high: float) -> pl.Series:
-    return values.set(~values.is_between(low, high), None)
-
-
-def plain_times(text: pl.Series) -> pl.Series | None:
-    """The short way for a column in one ISO 8601 spelling."""
-    head = text.drop_nulls().head(20)
+def plain_times(text: pl.Series) -> tuple[pl.Series, pl.Series | None] | None:
+    """The short way for a column in one ISO 8601 spelling: the times as written, and any offsets."""
+    head, offsets = text.drop_nulls().head(20), None
     if not head.str.contains("^[0-9]{4}-").all():
         return None
+    if len(head) and (found := _ISO_OFFSET.search(head[0])):
+        endings, text, head = (
+            text.str.tail(len(found[1])),
+            *(one.str.head(-len(found[1])) for one in (text, head)),
+        )
+        minutes = {ending: zones.offset_of(ending) for ending in endings.drop_nulls().unique()}
+        if None in minutes.values():
+            return None
+        offsets = endings.replace_strict(minutes, default=None, return_dtype=pl.Int64)
     for spelling in (*_ISO, *_ISO_FRACTIONS):
         if not head.str.to_datetime(spelling, strict=False).has_nulls():
             parsed = text.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
             if parsed.null_count() == text.null_count():
-                return parsed.cast(_TIME)
+                return parsed.cast(TIME), offsets
     return None
 
 
 def split_times(text: pl.Series) -> pl.DataFrame:
     """The parts of each date and time, one column a part; null where the text is none."""
     spellings = text.unique().to_frame("text")
-    spelled_out = pl.col("text").str.to_lowercase().str.replace(_COMPACT, "$1-$2-$3 $4:$5")
-    parts = spelled_out.str.extract_groups(_SPELLING).struct.unnest()
-    found = spellings.with_columns(parts)
+    spelled_out = pl.col("text").str.to_lowercase()
+    for pattern, plain in _RESPELLED.items():
+        spelled_out = spelled_out.str.replace(pattern, plain)
+    parts = pl.col("parts").struct.unnest()
+    found = spellings.with_columns(parts=spelled_out.str.extract_groups(_SPELLING)).select("text", parts)
     return text.to_frame("text").join(found, on="text", how="left", maintain_order="left")
 
 
@@ -107,12 +89,35 @@ def order_matters(parts: pl.DataFrame) -> pl.Series:
     return parts.select(_UNORDERED & (_part("first") != _part("second"))).to_series()
 
 
-def unordered_dates(parts: pl.DataFrame) -> pl.DataFrame:
-    return parts.filter(_UNORDERED).select("first", "second", "third").unique()
+def may_be_swapped(parts: pl.DataFrame) -> pl.Series:
+    """Where a date begins with its year, and its day could be another month."""
+    return parts.select(
+        _YEAR_FIRST & (_part("third") <= 12) & (_part("third") != _part("second"))
+    ).to_series()
+
+
+def distinct_dates(parts: pl.DataFrame) -> pl.DataFrame:
+    in_digits = _UNORDERED | (_YEAR_FIRST & (_part("second") + _part("third")).is_not_null())
+    return parts.filter(in_digits).select("first", "second", "third", year_first=_YEAR_FIRST).unique()
+
+
+def half_converted(dates: pl.DataFrame) -> bool:
+    """Whether a spreadsheet that expects the other order has read the dates that it could, and left the rest.
+
+    Those that it read then have no day above 12, and those that it left have no other.
+    """
+    numbers = dates.select("year_first", *map(_part, ("first", "second", "third")))
+    read, left = numbers.filter("year_first"), numbers.filter(~pl.col("year_first"))
+    if read.is_empty() or left.is_empty() or (read["third"] > 12).any():
+        return False
+    # Two sources may meet by chance on the 13th. Their dates then lie closer as they are than swapped.
+    lie_closer = read["second"].n_unique() < read["third"].n_unique()
+    return not lie_closer and bool(((left["first"] > 12) | (left["second"] > 12)).all())
 
 
 def date_order(dates: pl.DataFrame) -> Order | None:
-    """The order that the unordered dates themselves prove, as 25/03/2026 does."""
+    """The order that the dates themselves prove, as 25/03/2026 does."""
+    dates = dates.filter(~pl.col("year_first"))
     day_first, month_first = dates.select((_part(name) > 12).sum() for name in ("first", "second")).row(0)
     short_years = dates["third"].str.len_chars().lt(3).all()
     if short_years and not month_first and dates["first"].n_unique() <= dates["third"].n_unique():
@@ -120,8 +125,8 @@ def date_order(dates: pl.DataFrame) -> Order | None:
     return None if not day_first + month_first else "dmy" if day_first >= month_first else "mdy"
 
 
-def parse_times(parts: pl.DataFrame, order: Order) -> pl.Series:
-    """The parts of text as times; null where it is none."""
+def parse_times(parts: pl.DataFrame, order: Order) -> tuple[pl.Series, pl.Series]:
+    """The times as written, null where the text is none; and the offsets that they name, in minutes."""
     first, second, third = (_number_or_month(name) for name in ("first", "second", "third"))
     month_first = ~_YEAR_FIRST & (_part("first").is_null() | (_UNORDERED & (order == "mdy")))
     year = pl.when(_YEAR_FIRST).then(first).otherwise(third)
@@ -132,13 +137,23 @@ def parse_times(parts: pl.DataFrame, order: Order) -> pl.Series:
     hour = pl.when(half == "p").then(_part("hour") % 12 + 12).when(half == "a").then(_part("hour") % 12)
     clock = (pl.coalesce(hour, _part("hour"), 0), _part("minute").fill_null(0), _part("seconds").fill_null(0))
     local = pl.format("{}-{}-{} {}:{}:{}", year, month, day, *clock)
-    zone = _part("zone_hours").fill_null(0) * 60 + _part("zone_minutes").fill_null(0)
     fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
-    shift = pl.duration(
-        minutes=pl.when(pl.col("sign") == "-").then(zone).otherwise(-zone), microseconds=fraction
+    moment = local.str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False)
+    minutes = _part("zone_hours") * 60 + _part("zone_minutes").fill_null(0)
+    offset = pl.when(pl.col("sign") == "-").then(-minutes).when(pl.col("sign") == "+").then(minutes)
+    offset = offset.when(pl.col("utc").is_not_null()).then(0)
+    region = pl.when(offset.is_null() & pl.col("hour").is_not_null()).then(
+        pl.col("text").str.extract(_REGION)
     )
-    moment = local.str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False) + shift
-    return parts.lazy().select(moment).collect().to_series()
+    read = parts.lazy().select(time=moment + pl.duration(microseconds=fraction), offset=offset, region=region)
+    written, offsets, regions = read.collect().get_columns()
+    for name in regions.drop_nulls().unique():
+        rows = regions.eq_missing(name)
+        if zones.is_zone(name):
+            offsets = zones.offsets_in(written, name).zip_with(rows, offsets)
+        else:
+            written = written.scatter(rows.arg_true(), None)
+    return written, offsets
 
 
 def _number_or_month(name: str) -> pl.Expr:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import polars as pl
 from cutline.core.errors import InputError
 from cutline.core.labels import two_values
 from cutline.core.libraries import library_of
+from cutline.data.cells.zones import is_zone
 from cutline.data.formats.column_types import admit_rare_types, from_arrow, ordinary
 from cutline.data.headers import Request, describe, unique_names
 from cutline.data.roles import Column, Data
@@ -126,7 +128,9 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
     """A Series, an Index, or the array behind one."""
     array = getattr(column, "array", column)
     if getattr(column.dtype, "tz", None):
-        return _from_numpy(name, column.to_numpy("datetime64[us]"))
+        if is_zone(zone := str(column.dtype.tz)):
+            return _from_numpy(name, column.to_numpy("datetime64[us]")).dt.convert_time_zone(zone)
+        return _from_numpy(name, column.astype(str).to_numpy(object, na_value=None))  # text keeps any offset
     if hasattr(array, "__arrow_array__") and getattr(column.dtype, "storage", "") == "pyarrow":
         return from_arrow(name, array.__arrow_array__())
     if column.dtype.name == "category":
@@ -143,6 +147,14 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
 def _from_objects(name: str, cells: list[Any]) -> pl.Series:
     """Values of one type keep it, and mixed types become text, so that none is lost or rounded."""
     kinds = set(map(type, cells)) - {type(None)}
+    if (
+        kinds
+        and all(issubclass(kind, datetime) for kind in kinds)
+        and any(cell and cell.tzinfo for cell in cells)
+    ):
+        return pl.Series(
+            name, [cell and cell.isoformat() for cell in cells], pl.String
+        )  # Polars keeps only UTC
     if kinds and kinds <= {int, float} and float in kinds:
         return pl.Series(name, cells, pl.Float64, strict=False)
     if len(kinds) == 1 and issubclass(next(iter(kinds)), np.generic) and None not in cells:

@@ -10,8 +10,10 @@ import numpy as np
 from cutline.core.additive import Several
 from cutline.core.class_cases import ClassCases, class_key
 from cutline.core.errors import InputError
+from cutline.data.cells.formats import Formats
 from cutline.data.headers import describe, fitting
 from cutline.data.multiclass.validation import ClassBatch, ClassRules, some
+from cutline.data.number_columns import number_format
 from cutline.data.repeats import with_repeats_found
 from cutline.data.roles import Column, Data, Reading, Roles, group_roles
 from cutline.data.source import Batch, Origin, Source, Summary
@@ -34,6 +36,8 @@ class ClassSource:
         """Complete once the rows have been folded."""
         head, columns = self._tables.head, self._rules.columns
         named = {role: name for role, name in columns.items() if role in _ROLES and name not in head.unnamed}
+        numeric = (name for role, name in columns.items() if role.partition(" ")[0] in ("score", "weight"))
+        formats = {name: number_format(head, name) for name in numeric}
         return Origin(
             head.name,
             named,
@@ -42,6 +46,7 @@ class ClassSource:
             labels=head.joined,
             repeats=head.repeats,
             merged_case=self._merged_case,
+            formats=Formats.of(formats, head.reading.missing),
         )
 
     @property

@@ -15,6 +15,7 @@ from cutline.core.arrays import Floats
 from cutline.core.calibrator import Calibrator
 from cutline.core.errors import InputError
 from cutline.core.records import from_plain, to_plain
+from cutline.data.cells.formats import Formats
 from cutline.data.table import Table
 from cutline.data.writing.files import write_atomically
 from cutline.data.writing.run_files import MODEL, REPORT, TREES
@@ -39,6 +40,7 @@ class Flagging:
 class Run:
     predictor: Predictor
     flagging: Flagging
+    formats: Formats = field(default_factory=Formats)  # how the training table was written
 
     def columns(self, table: Table, scores: Floats | None = None) -> dict[str, pl.Series]:
         """The scores and decisions for the table's rows."""
@@ -60,7 +62,9 @@ class Run:
 
     def save(self, folder: Path) -> None:
         trees = self.predictor.trees
-        record = {"formula": to_plain(self.predictor.formula), "flagging": to_plain(self.flagging)}
+        record = to_plain(
+            {"formula": self.predictor.formula, "flagging": self.flagging, "formats": self.formats}
+        )
         record = {"format": FORMAT, "checksum": _checksum(record, trees.saved if trees else b""), **record}
         write_atomically(folder / MODEL, json.dumps(record, ensure_ascii=False, indent=1).encode())
         if trees:
@@ -79,7 +83,8 @@ def open_run(path: str | os.PathLike[str]) -> Run:
             saved = (folder / TREES).read_bytes() if formula.tree_weight else b""
             if checksum == _checksum(record, saved):
                 predictor = Predictor(formula, Trees(saved) if saved else None)
-                return Run(predictor, from_plain(Flagging, record["flagging"], MODEL))
+                formats = from_plain(Formats, record.get("formats", {}), MODEL)
+                return Run(predictor, from_plain(Flagging, record["flagging"], MODEL), formats)
     except (OSError, ValueError, TypeError, KeyError, RecursionError):
         version = FORMAT
     if version > FORMAT:

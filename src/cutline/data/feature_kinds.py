@@ -1,0 +1,110 @@
+"""What a column is to a model: numbers, categories, or something that it must not learn from."""
+
+import re
+from typing import Literal, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from cutline.core.arrays import Floats
+from cutline.core.side_columns import count_distinct
+from cutline.data.cells import epochs, numbers
+from cutline.data.cells.categories import as_text
+from cutline.data.cells.times import look_like_times
+from cutline.data.headers import words_of
+from cutline.data.table import Table
+from cutline.data.time_columns import TIME_NAME
+
+Kind: TypeAlias = Literal["number", "category", "date", "identifier", "stray_text"]
+
+MOST_WORDS = 20  # different ones among numbers, which are then read as missing
+FEW_VALUES = 50  # no more than these tell no rows apart
+LONGEST_LEVEL = 60  # characters, on average; longer is free text
+_SAMPLE = 1000
+# A name counts only where it says that the values are keys: `risk_index` and `card_age` do not.
+_KEY_NAME = re.compile(
+    r"\b(?:id|uuid|guid|key|no)$|^id\b|号$|^(?:index|level 0|index level \d+)$"
+    r"|^(?:account|card|client|customer|member|patient|phone|user)(?: ?(?:id|name|num|number))?$"
+)
+_CONTACT = r"\S@\S+\.\w|^\d{1,3}(?:\.\d{1,3}){3}$|^[+(]?(?:\d[ ()*-]*){8,}[Xx]?$"  # email, IP, phone or card
+_CODE = r"^[\w:-]*(?:[A-Za-z][_:-]?\d|\d[A-Za-z])[\w:-]*$"
+
+
+def kind_of(table: Table, name: str) -> Kind:
+    column = table.column(name)
+    if column.dtype.is_temporal():
+        return "date" if column.dtype in (pl.Date, pl.Datetime) else "identifier"
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+        return "identifier"
+    if column.dtype.is_numeric():
+        return "number"
+    values = as_text(column).drop_nulls().unique(maintain_order=True)
+    sample = numbers.tidy(values.head(_SAMPLE)).drop_nulls()
+    if column.dtype == pl.String and len(sample) and not sample.str.contains("^0[0-9]+$").any():
+        share = 1 - len(words_among(sample)) / len(sample)
+        words = len(words_among(values)) if share > 2 / 3 else None
+        if words == 0 or (words and words <= MOST_WORDS < len(values) - words):
+            return "number"
+        if share > 0.9 and len(values) > FEW_VALUES and not _KEY_NAME.search(words_of(name)):
+            return "stray_text"
+    if len(sample) and look_like_times(sample):
+        return "date"
+    return "identifier" if _text_identifies(name, values, column.count()) else "category"
+
+
+def words_among(text: pl.Series) -> list[str]:
+    """The different cells that are neither a number nor missing."""
+    rest = text.filter(text.cast(pl.Float64, strict=False).is_null()).drop_nulls().unique(maintain_order=True)
+    bare = numbers.bare(rest)
+    return rest.filter(~(numbers.fits(bare, "point") | numbers.fits(bare, "comma"))).to_list()
+
+
+def kind_of_numbers(table: Table, name: str, values: Floats) -> Kind:
+    """`values` are the column's, in the order of the rows."""
+    present, words = values[np.isfinite(values)].astype(np.float64), words_of(name)
+    if not len(present):
+        return "number"
+    if _are_dates(present, named=bool(TIME_NAME.search(words))):
+        return "date"
+    if (present != np.rint(present)).any():
+        return "number"
+    is_first, distinct = name == table.columns[0], count_distinct(present)
+    if re.fullmatch(r"unnamed \d+(?: \d+)?", words) or (is_first and name == "column_1"):
+        return "identifier"  # a saved index has no name
+    if distinct <= FEW_VALUES:
+        return "number"
+    steps = np.diff(present)
+    is_index = is_first and np.mean(steps > 0) > 0.9 and np.median(steps) <= 3  # also one that starts again
+    chance_repeats = len(present) ** 2 / (2 * float(np.ptp(present)) + 1)
+    is_key = distinct == len(present) and (chance_repeats > 10 or (steps > 0).all())
+    identifies = is_index or is_key or _are_serial_numbers(present) or _KEY_NAME.search(words)
+    return "identifier" if identifies else "number"
+
+
+def _are_dates(values: Floats, *, named: bool) -> bool:
+    """Digits such as 20260301 or, under a name that speaks of time, Excel's days and Unix times."""
+    low, high = float(values.min()), float(values.max())
+    if 19_000_101 <= low <= high <= 20_991_231:
+        return not epochs.from_digits(pl.Series(values), "000000").has_nulls()
+    is_unix = epochs.unix_unit(low) is not None and epochs.unix_unit(low) == epochs.unix_unit(high)
+    return named and (is_unix or epochs.EXCEL_DAYS[0] <= low <= high <= epochs.EXCEL_DAYS[1])
+
+
+def _are_serial_numbers(values: Floats) -> bool:
+    """Long, of one width and not round, as account numbers are and amounts are not."""
+    low, high = int(values.min()), int(values.max())
+    is_alike = low >= 10**7 and (len(str(low)) == len(str(high)) or low >= 10**13)
+    return is_alike and bool(np.mean(values % 100 == 0) < 0.5)
+
+
+def _text_identifies(name: str, values: pl.Series, rows: int) -> bool:
+    sample = values.head(_SAMPLE).str.strip_chars()
+    if 2 * sample.str.contains(_CONTACT).sum() > len(sample):
+        return True
+    if len(values) <= FEW_VALUES:
+        return len(values) == rows > 1
+    are_codes = len(values) > 2 * FEW_VALUES and 2 * (
+        sample.str.contains(_CODE) & (sample.str.len_chars() > 4)
+    ).sum() > len(sample)
+    is_free_text = sample.str.len_chars().sum() > LONGEST_LEVEL * len(sample)
+    return 2 * len(values) > rows or are_codes or is_free_text or bool(_KEY_NAME.search(words_of(name)))
