@@ -35,9 +35,11 @@ def checked_zone(zone: object) -> str:
 
 
 def is_zone(name: str) -> bool:
+    from zoneinfo import ZoneInfo
+
     try:
-        return bool(name) and pl.Series(dtype=pl.Datetime("us", UTC)).dt.convert_time_zone(name) is not None
-    except pl.exceptions.PolarsError:
+        return bool(ZoneInfo(name))
+    except (KeyError, ValueError, OSError):
         return False
 
 

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from cutline.data.cells.zones import UTC, is_zone
+
 _MOST_DIGITS = 38  # of a decimal in Polars
 _INTERVAL_PARTS = ["months", "days", "nanoseconds"]
 _OFFSET = re.compile(r"(?:GMT|UTC?)?([+-])(\d\d?):?(\d\d)?")
@@ -72,14 +74,8 @@ def _leaves(dtype: Any) -> Iterator[pl.DataType]:
 
 
 def _has_unknown_zone(dtype: pl.DataType) -> bool:
-    if not isinstance(dtype, pl.Datetime) or dtype.time_zone in (None, "UTC"):
-        return False
-    from zoneinfo import ZoneInfo
-
-    try:
-        return not ZoneInfo(str(dtype.time_zone))
-    except (KeyError, ValueError, OSError):
-        return True
+    zone = dtype.time_zone if isinstance(dtype, pl.Datetime) else None
+    return zone not in (None, UTC) and not is_zone(str(zone))
 
 
 def _periods(numbers: pl.Series, frequency: str) -> pl.Series:
