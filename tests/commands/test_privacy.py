@@ -239,3 +239,20 @@ def test_names_in_an_older_report_stay_there():
     report = cutline.monitor(saved, payments(1, busy=4, week=2, people=12))
     assert ("v17", "private") in drifted(report)
     assert not shown(outputs(report))
+
+
+def test_a_named_group_spans_ten_entities_in_every_command():
+    rows = payments(columns=[]).with_columns(card=pl.int_range(ROWS) % 200, guess=pl.col("p") > 0.5)
+    rows = rows.with_columns(channel=pl.when(pl.col("card") < 9).then(pl.lit("embassy")).otherwise("channel"))
+    policy = {"require_each": {"channel": {"recall": 0.5}}}
+    for entity in ("card", None):
+        saved = cutline.check(rows, **DECISION, policy=policy, entity=entity)
+        shared = {"label": "y", "by": "channel", "entity": entity}
+        reports = (
+            saved,
+            cutline.monitor(saved, rows, every="day"),
+            cutline.compare(rows, score=["x", "p"], **shared),
+            cutline.multiclass(rows, predicted="guess", **shared),
+        )
+        assert ["embassy" in outputs(one) for one in reports] == [entity is None] * 4
+        assert all("shop" in one.to_json() for one in reports)

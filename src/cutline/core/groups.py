@@ -1,17 +1,42 @@
 """The rules of `--by`, which every command shares."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any, TypeVar
+
+import numpy as np
 
 from cutline.core.arrays import Ints
 from cutline.core.cases import Levels
 from cutline.core.errors import InputError
 
 MOST_GROUPS = 300
-SMALLEST_GROUP = 10  # smaller groups are pooled, so that a report names no individual
+SMALLEST_GROUP = 10  # rows and entities; smaller groups are pooled, so that a report names no individual
 
 Part = TypeVar("Part")
+
+
+@dataclass(frozen=True)
+class SomeEntities:
+    """As many of a group's entities as show that it is large enough, also when summed over periods."""
+
+    ids: frozenset[int]
+
+    @staticmethod
+    def of(entity: Ints | None, rows: Ints) -> "SomeEntities | None":
+        if entity is None:
+            return None
+        ids = np.unique(entity[rows[:1000]])
+        ids = ids if len(ids) >= SMALLEST_GROUP else np.unique(entity[rows])
+        return SomeEntities(frozenset(ids[:SMALLEST_GROUP].tolist()))
+
+    def __add__(self, other: "SomeEntities") -> "SomeEntities":
+        return SomeEntities(frozenset(sorted(self.ids | other.ids)[:SMALLEST_GROUP]))
+
+
+def may_be_named(rows: int, entities: SomeEntities | None) -> bool:
+    return rows >= SMALLEST_GROUP and (entities is None or len(entities.ids) >= SMALLEST_GROUP)
 
 
 def members(column: str, levels: Levels) -> list[tuple[str | None, Ints]]:
@@ -25,14 +50,15 @@ def scoped(
     parts: Iterable[tuple[str | None, Part]],
     size: Callable[[Part], int],
     pool: Callable[[Part, Part], Part],
+    entities: Callable[[Part], SomeEntities | None] = lambda part: None,
 ) -> list[tuple[dict[str, Any], Part]]:
     """Each value's part with its scope: the largest first, and last the small ones together."""
     parts = sorted(parts, key=lambda item: (-size(item[1]), item[0] or ""))
     groups = [
         ({"kind": "missing" if value is None else "value", "column": column, "value": value}, part)
         for value, part in parts
-        if size(part) >= SMALLEST_GROUP
+        if may_be_named(size(part), entities(part))
     ]
-    if small := [part for _, part in parts if size(part) < SMALLEST_GROUP]:
+    if small := [part for _, part in parts if not may_be_named(size(part), entities(part))]:
         groups.append(({"kind": "rare", "column": column, "value": None}, reduce(pool, small)))
     return groups

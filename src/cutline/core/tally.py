@@ -10,7 +10,7 @@ import numpy as np
 from cutline.core.additive import MergedBy, Summed, same
 from cutline.core.arrays import Floats, Ints, Values, order_by_key, pick
 from cutline.core.cases import Cases
-from cutline.core.groups import members
+from cutline.core.groups import SomeEntities, members
 from cutline.core.labels import fold
 from cutline.core.sorted_scores import SortedScores, running_sum
 from cutline.core.total import Total
@@ -62,6 +62,7 @@ class Tally(Summed):
     negative: Side
     tiers: dict[int, "Tally"] = field(default_factory=dict)
     groups: dict[tuple[str, str | None], "Tally"] = field(default_factory=dict)  # by column and value
+    entities: SomeEntities | None = None  # of a group
 
     def at_cuts(self, index: Ints) -> "Tally":
         """With only some of its cuts, and without groups."""
@@ -90,7 +91,7 @@ class Counting:
     def __call__(self, cases: Cases) -> Tally:
         whole = replace(self, groups=())
         groups = {
-            (column, name): whole(cases[rows])
+            (column, name): replace(whole(cases[rows]), entities=SomeEntities.of(cases.entity, rows))
             for column in self.groups
             for name, rows in _members(column, cases)
         }

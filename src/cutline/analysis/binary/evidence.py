@@ -109,7 +109,7 @@ class Evidence:
     def groups(self, column: str) -> list[tuple[dict[str, Any], "Evidence"]]:
         """Each value of `column`, described as a scope, with its own evidence. The largest comes first."""
         parts = [(value, part) for (name, value), part in self.tally.groups.items() if name == column]
-        groups = scoped(column, parts, lambda part: part.rows, add)
+        groups = scoped(column, parts, lambda part: part.rows, add, lambda part: part.entities)
         return [(scope, replace(self, tally=part)) for scope, part in groups]
 
     def _one_witness_per_entity(self, cells: Counts) -> Counts:

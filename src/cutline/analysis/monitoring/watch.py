@@ -18,7 +18,7 @@ from cutline.analysis.monitoring.result import Lapse, Maturity, Standing, State
 from cutline.analysis.monitoring.sequential import RED_SHARE, Pool, Schedule, alarms, lapses
 from cutline.analysis.requirements import Requirement, named_metric, parse_requirements
 from cutline.core.estimate import Estimate
-from cutline.core.groups import SMALLEST_GROUP
+from cutline.core.groups import SomeEntities, scoped
 from cutline.core.metrics import METRICS, Metric, find_metric
 from cutline.core.policy import Lines
 from cutline.core.tally import Tally
@@ -87,20 +87,17 @@ def _watches(saved: CheckResult, ledger: Ledger) -> Iterator[_Watch]:
 
 def _groups(ledger: Ledger, column: str) -> dict[Group, dict[str, Any]]:
     """Each value of a column with its scope. Rare values are pooled, so that a report names no individual."""
-    rows: Counter[tuple[str, str | None]] = Counter()
+    rows: Counter[str | None] = Counter()
+    entities: dict[str | None, SomeEntities] = {}
     for account in ledger.accounts.values():
-        rows.update(
-            {key: part.rows for key, part in account.best_case.tally.groups.items() if key[0] == column}
-        )
-    keys = sorted(rows, key=lambda key: (-rows[key], key[1] or ""))
-    groups: dict[Group, dict[str, Any]] = {
-        (key,): {"kind": "missing" if key[1] is None else "value", "column": column, "value": key[1]}
-        for key in keys
-        if rows[key] >= SMALLEST_GROUP
-    }
-    if rare := tuple(key for key in keys if rows[key] < SMALLEST_GROUP):
-        groups[rare] = {"kind": "rare", "column": column, "value": None}
-    return groups
+        for (name, value), part in account.best_case.tally.groups.items():
+            if name == column:
+                rows[value] += part.rows
+                if part.entities:
+                    entities[value] = entities.get(value, part.entities) + part.entities
+    parts: list[tuple[str | None, Group]] = [(value, ((column, value),)) for value in rows]
+    groups = scoped(column, parts, lambda keys: rows[keys[0][1]], add, lambda keys: entities.get(keys[0][1]))
+    return {keys: scope for scope, keys in groups}
 
 
 def _standing(

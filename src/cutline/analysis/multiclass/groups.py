@@ -1,17 +1,18 @@
 """Accuracy and macro F1 for each value of the `by` columns."""
 
 import math
+from dataclasses import dataclass
 from operator import add
 from typing import Any
 
 from cutline.analysis.multiclass import averages
 from cutline.analysis.multiclass.result import ClassGroup
 from cutline.analysis.multiclass.terms import OVERALL
-from cutline.core.additive import Several
+from cutline.core.additive import Several, Summed
 from cutline.core.class_cases import ClassCases, ClassMatrix
 from cutline.core.errors import InputError
 from cutline.core.estimate import Estimate, estimate
-from cutline.core.groups import members, scoped
+from cutline.core.groups import SomeEntities, members, scoped
 from cutline.core.metrics import METRICS
 from cutline.core.points import Points
 from cutline.core.policy import Policy
@@ -21,12 +22,23 @@ from cutline.data.multiclass.validation import MOST_CLASSES
 MOST_CELLS = MOST_CLASSES**2  # of all the matrices of a column's groups
 
 
+@dataclass(frozen=True)
+class _Part(Summed):
+    matrix: ClassMatrix
+    entities: SomeEntities | None
+
+
 def class_groups(source: ClassSource, policy: Policy) -> dict[str, list[ClassGroup]]:
     if not source.by:
         return {}
     return {
-        column: [_group(*one, policy) for one in scoped(column, matrices.items(), _rows, add)]
-        for column, matrices in source.fold(_matrices).parts.items()
+        column: [
+            _group(scope, part.matrix, policy)
+            for scope, part in scoped(
+                column, parts.items(), lambda part: _rows(part.matrix), add, lambda part: part.entities
+            )
+        ]
+        for column, parts in source.fold(_matrices).parts.items()
     }
 
 
@@ -36,7 +48,10 @@ def _matrices(cases: ClassCases) -> Several:
         groups, most = members(column, levels), MOST_CELLS // classes**2
         if len(levels.names) > most:
             raise InputError("multiclass.error.too_many_groups", column=column, classes=classes, most=most)
-        parts[column] = {value: ClassMatrix.of(cases.predictions_of(rows)) for value, rows in groups}
+        parts[column] = {
+            value: _Part(ClassMatrix.of(cases.predictions_of(rows)), SomeEntities.of(cases.entity, rows))
+            for value, rows in groups
+        }
     return Several(parts)
 
 
