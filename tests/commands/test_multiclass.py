@@ -187,7 +187,8 @@ def test_repeats_add_evidence_only_as_counts():
 
     repeated = pl.concat([data] * 5)
     assert width(data, weight="w") == pytest.approx(width(data)) == width(repeated, entity="id")
-    assert width(data, weight="w", weights_are_counts=True) == pytest.approx(width(repeated))
+    assert width(data, weight="w", weights_are_counts=True) == pytest.approx(width(repeated.drop("id")))
+    assert width(repeated) == width(repeated, entity="id")
 
 
 def test_matrices_add_up_by_name():
