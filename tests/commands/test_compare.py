@@ -141,7 +141,7 @@ def test_repeats_add_evidence_only_as_counts():
     repeated = pl.concat([data] * 4)
     assert limits(data, weight="w") == pytest.approx(limits(data), rel=1e-4)
     assert limits(data, weight="w", weights_are_counts=True) == pytest.approx(
-        limits(repeated.drop("id")), rel=1e-4
+        limits(repeated.drop("entity")), rel=1e-4
     )
     assert limits(repeated, entity="entity")[0] == pytest.approx(limits(data)[0])
 
