@@ -189,3 +189,34 @@ def test_validation_and_live_data_take_the_main_datas_decimal_mark_and_missing_v
     assert cutline.monitor(report, other).periods[0].metrics["cost"].value == 10 * 2000 + 10 * 100
     with pytest.raises(InputError, match="score is missing"):
         cutline.monitor(report, other | {"p": [-1.0] * 40})
+
+
+def with_side_columns(seed, **spellings):
+    rng = np.random.default_rng(seed)
+    y = rng.random(3000) < 0.1
+    rows = {"y": y, "p": rng.normal(2 * y), "ts": [f"2026-0{seed}-01"] * 3000}
+    return rows | {name: rng.choice(values, 3000).tolist() for name, values in spellings.items()}
+
+
+@pytest.mark.parametrize(
+    ("checked", "later"),
+    [
+        (["web", "app", ""], ["WEB", "app ", "NA"]),
+        (["web", "app", ""], ["web", "app", "\\N"]),
+        (["web", "app", "None"], ["web", "app", ""]),
+        (["001", "002", "010"], [1, 2, 10]),
+        ([1, 2, 10], ["001", "002", "010"]),
+        ([True, False], ["t", "f"]),
+        ([1, 0], ["True", "False"]),
+        (["a", "A", "A"], ["a", "A", "A"]),
+    ],
+)
+def test_another_spelling_of_a_column_is_no_drift_but_a_change_in_it_is(checked, later):
+    main, options = with_side_columns(1, x=checked), {"time": "ts", "threshold": 1}
+    report = check(main, **options)
+    for values, drifts in ((later, False), ([*later, *later[:1] * 3], True)):
+        other = with_side_columns(2, x=values)
+        shifts = cutline.monitor(report, other).periods[0].drift
+        assert any(one.drifted and one.column == "x" for one in shifts) == drifts
+        shifts = check(main, validation=other, time="ts").explanation.drift
+        assert any(one.drifted and one.column == "x" for one in shifts) == drifts

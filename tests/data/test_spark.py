@@ -167,6 +167,15 @@ def test_a_zone_a_vector_odd_columns_and_labels_apart(spark):
     assert (report.counts, report.data.fingerprint) == (expected.counts, expected.data.fingerprint)
 
 
+@pytest.mark.usefixtures("spark")
+@pytest.mark.parametrize("zone", [None, "+05:30"])
+def test_a_parquet_files_own_zone_or_the_named_one_gives_the_days(tmp_path, zone):
+    rows = synthetic().with_columns(pl.col("t").cast(pl.Datetime("us")).dt.replace_time_zone("Asia/Shanghai"))
+    rows.write_parquet(path := tmp_path / "rows.parquet")
+    options = {**ROLES, "time": "t", "threshold": 0.3, "time_zone": zone}
+    assert_same(cutline.check(path, **options, spark=MASTER), cutline.check(path, **options))
+
+
 @pytest.mark.usefixtures("java")
 def test_the_command_line_prints_nothing_but_the_report(tmp_path):
     synthetic().write_parquet(tmp_path / "rows.parquet")

@@ -12,6 +12,7 @@ import cutline
 from cutline import InputError
 from cutline.commands.options import reading_of
 from cutline.data.opening import open_table
+from tests.data.large_samples import assert_same, error_of, streaming
 
 MONDAY = datetime(2026, 3, 2)
 WEEK = [MONDAY + timedelta(hours=hour) for hour in range(168)]
@@ -161,3 +162,39 @@ def test_the_checked_date_order_holds_for_a_short_file():
     report = check([f"03/{day}/2026" for day in range(1, 29)])
     assert days(report, ["04/01/2026"] * 8) == [("2026-04-01", 8)]
     assert days(report, ["13/04/2026"] * 8) == [("2026-04-13", 8)]
+
+
+MANY = [MONDAY + timedelta(minutes=37 * step) for step in range(3000)]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [
+            f"{one}{'+01:00' if step < 1500 else '+02:00' if step % 2 else '-05:00'}"
+            for step, one in enumerate(MANY)
+        ],
+        [f"{one}{'' if step < 1500 else '+08:00' if step % 3 else 'Z'}" for step, one in enumerate(MANY)],
+        [46_083 + step // 400 for step in range(3000)],
+    ],
+)
+def test_batches_read_times_as_the_whole_file_does(tmp_path, times):
+    pl.DataFrame(rows(times)).write_csv(path := tmp_path / "rows.csv")
+    expected = cutline.check(path, label="y", score="p", time="ts")
+    with streaming():
+        assert_same(cutline.check(path, label="y", score="p", time="ts"), expected)
+
+
+@pytest.mark.parametrize(
+    ("role", "cells"),
+    [
+        ("time", [45_000 + step // 400 for step in range(3000)]),
+        ("time", ["2026-01-03"] * 1500 + ["2026-02-03"] * 1400 + ["25/03/2026"] * 100),
+        ("weight", ["5"] * 1000 + ["$5"] * 1000 + ["¥5"] * 1000),
+    ],
+)
+def test_batches_refuse_what_the_whole_file_does(tmp_path, role, cells):
+    pl.DataFrame(rows(cells)).rename({"ts": "x"}).write_csv(path := tmp_path / "rows.csv")
+    expected = error_of(path, label="y", score="p", **{role: "x"})
+    with streaming():
+        assert error_of(path, label="y", score="p", **{role: "x"}) == expected

@@ -27,6 +27,20 @@ class Opaque:
 SideColumn: TypeAlias = Floats | Levels | Opaque  # a missing number is NaN
 
 
+@dataclass(frozen=True)
+class KnownColumn:
+    """What a column held in other rows, so that these are read the same way."""
+
+    is_number: bool
+    levels: tuple[str, ...] = ()  # those whose names are known
+    has_missing: bool = False
+
+    @staticmethod
+    def of(column: Floats | Levels) -> "KnownColumn":
+        names = column.names if isinstance(column, Levels) else ()
+        return KnownColumn(not isinstance(column, Levels), names, bool(missing_in(column).any()))
+
+
 def missing_in(column: SideColumn) -> Bools:
     if isinstance(column, Opaque):
         return column.missing

@@ -18,7 +18,9 @@ LONG_NUMBER = 10_000_000  # eight digits
 DIGIT_DATES = (19_000_101, 20_991_231)
 _HEAD = 200
 
-ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid|key|no|index)$|^id[\W_]|^unnamed)|[a-z]I[dD]$|号$|ID$")
+ID_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|uuid|guid|key|no)$|^(?:row.?)?index$|^id[\W_]|^unnamed)|[a-z]I[dD]$|号$|ID$"
+)
 # These two are matched against `words_of` a name. Its last word says what it is: `card_type` is no card.
 _PERSONAL_NAME = re.compile(
     r"""(?x)

@@ -6,8 +6,8 @@ only add to that rule: no column with many values is shown because of its name.
 
 import glob
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,7 +15,15 @@ from cutline.core.arrays import Floats
 from cutline.core.cases import Levels
 from cutline.core.labels import NO, YES, fold
 from cutline.core.policy import Policy
-from cutline.core.side_columns import LONG_CODE, MOST_NAMED, Opaque, SideColumn, count_distinct, missing_in
+from cutline.core.side_columns import (
+    LONG_CODE,
+    MOST_NAMED,
+    KnownColumn,
+    Opaque,
+    SideColumn,
+    count_distinct,
+    missing_in,
+)
 from cutline.data.cells.categories import parse_ids
 from cutline.data.headers import selected, words_of
 from cutline.data.identifiers import MOST_LEVELS, is_named_as_identifier, is_named_as_quantity
@@ -67,6 +75,7 @@ class ColumnRules:
     ignored: tuple[str, ...] = ()
     revealed: tuple[str, ...] = ()
     private: frozenset[str] = frozenset()  # columns that other rows have shown to be private
+    known: Mapping[str, KnownColumn] = field(default_factory=dict)  # from other rows, by folded name
 
     @staticmethod
     def of(policy: Policy, by: Iterable[str] = (), private: Iterable[str] = ()) -> "ColumnRules":

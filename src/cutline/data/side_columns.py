@@ -1,16 +1,18 @@
 """Reads any column as numbers, categories or opaque values. No content is an error here."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 import numpy as np
 import polars as pl
 
+from cutline.core.cases import Levels
 from cutline.core.errors import InputError
-from cutline.core.side_columns import Opaque, SideColumn
-from cutline.data.cells.categories import as_text, parse_ids
-from cutline.data.identifiers import numbers_identify, text_identifies
+from cutline.core.labels import fold
+from cutline.core.side_columns import KnownColumn, Opaque, SideColumn
+from cutline.data.cells.categories import UNSEEN, as_text, match_levels, parse_ids
+from cutline.data.identifiers import MOST_LEVELS, numbers_identify, text_identifies
 from cutline.data.table import Table
 
 _HEAD = 200
@@ -18,8 +20,40 @@ LARGEST = 1e30  # infinities keep their place in the order, and no sum overflows
 _BEGINS_AS_NUMBER = re.compile(r"\W*(?:[A-Za-z]{2,9}\W+|[A-Z]{3})?\d")  # or as a date, or money
 
 
-def side_columns(table: Table, names: Iterable[str]) -> dict[str, SideColumn]:
-    return {name: _read(table, name) for name in names}
+def side_columns(
+    table: Table, names: Iterable[str], known: Mapping[str, KnownColumn] = {}
+) -> dict[str, SideColumn]:
+    """`known` is by folded name."""
+    return {name: _read_as(table, name, known.get(fold(name))) for name in names}
+
+
+def _read_as(table: Table, name: str, known: KnownColumn | None) -> SideColumn:
+    column = table.column(name)
+    if known is None or column.dtype.is_nested():
+        return _read(table, name)
+    if known.is_number:
+        with suppress(InputError):  # drift reports words where there were numbers
+            return np.clip(table.numbers(name), -LARGEST, LARGEST)
+    elif column.n_unique() <= MOST_LEVELS:
+        return _respelled(table.levels(name), known)
+    return _read(table, name)
+
+
+def _respelled(levels: Levels, known: KnownColumn) -> Levels:
+    """Each level under its known name, and missing values as the other rows wrote them."""
+    if not known.levels and (not known.has_missing or (levels.codes < 0).any()):
+        return levels  # `NA` may have been a level of its own
+    places = match_levels(levels.names, known.levels, known.has_missing)
+    names = [
+        own if place == UNSEEN else None if place < 0 else known.levels[place]
+        for own, place in zip((*levels.names, None), places, strict=True)
+    ]
+    if not (levels.codes < 0).any():
+        names[-1] = None
+    codes = {name: code for code, name in enumerate(dict.fromkeys(filter(None, names)))}
+    return Levels(
+        np.array([codes.get(name or "", -1) for name in names], np.int32)[levels.codes], tuple(codes)
+    )
 
 
 def _read(table: Table, name: str) -> SideColumn:

@@ -40,7 +40,7 @@ def _from_typed(table: "Table", name: str, column: pl.Series) -> tuple[pl.Series
     )  # in UTC, if it has a zone
     zone = table.reading.time_zone or table.format_of(name).time_zone or own
     if own is None or zone is None:
-        return stamps, _format(table)
+        return stamps, _format(table, zone=zone)
     if own == zone or zones.offset_of(own) == 0:
         return zones.on_clock(stamps, zone), _format(table, zone=zone)
     clock = zones.on_clock(stamps, own)
@@ -80,7 +80,7 @@ def _first_offsets(table: "Table", name: str) -> clues.Leading:
 def _date_order(table: "Table", name: str, parts: pl.DataFrame) -> Order | None:
     dates = table.clue(clues.Dates.of, name).parts if table.whole else times.distinct_dates(parts)
     if times.half_converted(dates):
-        table.refuse(name, times.may_be_swapped(parts), "data.cell.swapped_date")
+        table.refuse(name, times.unordered(parts), "data.cell.swapped_date")
     order = table.reading.date_order or times.date_order(dates) or table.format_of(name).date_order
     if order is None:
         table.refuse(name, times.order_matters(parts), "data.cell.date_order")

@@ -9,7 +9,6 @@ import numpy as np
 from cutline.analysis.explanation.profile import ColumnProfile, Distribution, Profile, buckets_of
 from cutline.core.arrays import Bools, Floats, Ints, ratio
 from cutline.core.cases import Levels
-from cutline.core.labels import fold
 from cutline.core.sample import Sample
 from cutline.core.side_columns import LONG_CODE, SideColumn, level_sizes, missing_in
 from cutline.core.two_samples import p_of_ks, p_share_changed, psi
@@ -231,10 +230,8 @@ def _shortened(value: float) -> float:
 
 def _bins(column: Levels, names: list[str]) -> Ints:
     """Each row's place among `names`; one past them for another level, and two past for none."""
-    places = {fold(name): place for place, name in enumerate(names)}
-    return np.array([*(places.get(fold(name), len(names)) for name in column.names), len(names) + 1])[
-        column.codes
-    ]
+    places = {name: place for place, name in enumerate(names)}
+    return np.array([*(places.get(name, len(names)) for name in column.names), len(names) + 1])[column.codes]
 
 
 def _are_words(column: Levels) -> Bools:

@@ -59,7 +59,7 @@ def _likeliest(segment: Segment, sample: Sample, inside: Bools) -> Bools:
 def _as_spelled(condition: Condition, sample: Sample) -> Condition:
     """`Phone` in the live data is the report's `phone`, as it is for drift."""
     column = sample.columns.get(condition.column)
-    if condition.kind != "value" or not isinstance(column, Levels):
+    if condition.kind != "value" or not isinstance(column, Levels) or condition.value in column.names:
         return condition
     names = {fold(name): name for name in column.names}
     return replace(condition, value=names.get(fold(condition.value), condition.value))

@@ -12,7 +12,9 @@ from cutline.analysis.monitoring.ledger import Account
 from cutline.analysis.monitoring.result import Period, Standing
 from cutline.analysis.monitoring.watch import is_settled
 from cutline.analysis.result import Finding
+from cutline.core.labels import fold
 from cutline.core.sample import Sample
+from cutline.core.side_columns import KnownColumn
 from cutline.core.two_samples import p_share_changed
 from cutline.data.headers import selected
 from cutline.data.privacy import ColumnRules
@@ -26,9 +28,13 @@ def watched_columns(saved: CheckResult) -> tuple[list[str], ColumnRules]:
     known = saved.explanation.profile.columns if saved.explanation.profile else {}
     ignored = selected(saved.policy.ignore, list(known))
     private = (name for name, column in known.items() if column.is_private)
-    return [name for name in known if name not in ignored], ColumnRules.of(
-        saved.policy, saved.groups, private
-    )
+    read_as = {
+        fold(name): KnownColumn(column.kind == "numbers", tuple(column.levels), column.missing > 0)
+        for name, column in known.items()
+        if column.kind in ("numbers", "levels")
+    }
+    rules = replace(ColumnRules.of(saved.policy, saved.groups, private), known=read_as)
+    return [name for name in known if name not in ignored], rules
 
 
 def drift_of(

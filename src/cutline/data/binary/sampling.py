@@ -14,7 +14,9 @@ import polars as pl
 
 from cutline.core.arrays import Bools, Ints
 from cutline.core.cases import Cases
+from cutline.core.labels import fold
 from cutline.core.sample import Sample
+from cutline.core.side_columns import KnownColumn, Opaque
 from cutline.data.headers import selected
 from cutline.data.privacy import ColumnRules, apply_privacy
 from cutline.data.side_columns import side_columns
@@ -35,10 +37,14 @@ def draw_sample(source: Source, threshold: float, rows_per_cell: int = ROWS_PER_
 def draw_samples(
     sources: Sequence[Source], threshold: float, rules: ColumnRules, rows_per_cell: int = ROWS_PER_CELL
 ) -> list[Sample]:
-    """A sample of each source. A column that is private in one is so in all."""
+    """A sample of each source, read as the first is. A column that is private in one is so in all."""
     draw = partial(Draw.of, threshold=threshold, limit=rows_per_cell)
     draws = [source.fold(draw, all_columns=True) for source in sources]
-    samples = [one.parsed(rules) for one in draws]
+    samples = [draws[0].parsed(rules)]
+    if draws[1:]:
+        read = {name: one for name, one in samples[0].columns.items() if not isinstance(one, Opaque)}
+        rules = replace(rules, known={fold(name): KnownColumn.of(one) for name, one in read.items()})
+        samples += [one.parsed(rules) for one in draws[1:]]
     private = rules.private.union(*(sample.private for sample in samples))
     return [
         sample
@@ -114,7 +120,7 @@ class Draw:
         if len(table) < draw.sizes.sum():
             stands_for = (draw.sizes / np.maximum(np.bincount(draw.cell, minlength=4), 1))[draw.cell]
         taken = {table.roles.get(role) for role in _NOT_SEARCHED} | selected(rules.ignored, table.columns)
-        columns = side_columns(table, (name for name in table.columns if name not in taken))
+        columns = side_columns(table, (name for name in table.columns if name not in taken), rules.known)
         counters = time_counters(columns, draw.cases.time)
         columns, private = apply_privacy(table, columns, rules)
         flagged: Bools = (draw.cell & 1).astype(np.bool_)

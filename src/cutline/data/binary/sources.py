@@ -46,7 +46,7 @@ class _Census(Summed):
     positives: int
     dropped: int
     fingerprint: Fingerprint
-    formats: Annotated[Formats, MergedBy(same)]
+    formats: Formats
     merged_case: Annotated[tuple[str, ...], MergedBy(same)]
 
     @staticmethod

@@ -1,6 +1,7 @@
 """How columns were written in the data that a decision was made on. Later data is read the same way."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from cutline.core.labels import fold
@@ -43,9 +44,20 @@ class Formats:
     def of(columns: dict[str, ColumnFormat], missing: tuple[str, ...]) -> "Formats":
         return Formats({name: one for name, one in columns.items() if one != ColumnFormat()}, missing)
 
+    def __add__(self, other: "Formats") -> "Formats":
+        """Batches agree on what they show, but some show nothing."""
+        return replace(self, columns=other.columns | self.columns)
+
     def __getitem__(self, name: str) -> ColumnFormat:
         found = (one for column, one in self.columns.items() if fold(column) == fold(name))
         return self.columns.get(name) or next(found, ColumnFormat())
+
+    def with_zones(self, zones: Mapping[str, str]) -> "Formats":
+        """With these time zones for the columns that have none yet."""
+        added = {
+            name: replace(self[name], time_zone=self[name].time_zone or zone) for name, zone in zones.items()
+        }
+        return replace(self, columns=self.columns | added)
 
     @property
     def marks(self) -> set[Mark]:

@@ -89,11 +89,9 @@ def order_matters(parts: pl.DataFrame) -> pl.Series:
     return parts.select(_UNORDERED & (_part("first") != _part("second"))).to_series()
 
 
-def may_be_swapped(parts: pl.DataFrame) -> pl.Series:
-    """Where a date begins with its year, and its day could be another month."""
-    return parts.select(
-        _YEAR_FIRST & (_part("third") <= 12) & (_part("third") != _part("second"))
-    ).to_series()
+def unordered(parts: pl.DataFrame) -> pl.Series:
+    """Where a date is in digits and does not begin with its year."""
+    return parts.select(_UNORDERED).to_series()
 
 
 def distinct_dates(parts: pl.DataFrame) -> pl.DataFrame:
@@ -108,7 +106,12 @@ def half_converted(dates: pl.DataFrame) -> bool:
     """
     numbers = dates.select("year_first", *map(_part, ("first", "second", "third")))
     read, left = numbers.filter("year_first"), numbers.filter(~pl.col("year_first"))
-    if read.is_empty() or left.is_empty() or (read["third"] > 12).any():
+    if (
+        read.is_empty()
+        or left.is_empty()
+        or (read["third"] > 12).any()
+        or (read["third"] == read["second"]).all()
+    ):
         return False
     # Two sources may meet by chance on the 13th. Their dates then lie closer as they are than swapped.
     lie_closer = read["second"].n_unique() < read["third"].n_unique()

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -10,11 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cutline.data.cells.zones import UTC, is_zone
+from cutline.data.cells.zones import UTC, is_zone, offset_of, shifted, zone_of
 
 _MOST_DIGITS = 38  # of a decimal in Polars
 _INTERVAL_PARTS = ["months", "days", "nanoseconds"]
-_OFFSET = re.compile(r"(?:GMT|UTC?)?([+-])(\d\d?):?(\d\d)?")
 _PERIOD_UNITS = {"D": "D", "h": "h", "min": "m", "s": "s", "ms": "ms", "us": "us", "ns": "ns"}
 
 
@@ -51,7 +49,7 @@ def from_arrow(name: str, values: Any) -> pl.Series:
 
 
 def ordinary(column: pl.Series) -> pl.Series:
-    """Extension types as what they store, periods as pandas shows them, and times on their own clock."""
+    """Extension types as what they store, periods as pandas shows them, and times with an offset as text."""
     dtype = column.dtype
     if isinstance(dtype, pl.BaseExtension):
         stored = ordinary(column.ext.storage())
@@ -61,9 +59,9 @@ def ordinary(column: pl.Series) -> pl.Series:
         return column
     if not isinstance(dtype, pl.Datetime):
         return column.to_physical()
-    sign, hours, minutes = found.groups("0") if (found := _OFFSET.fullmatch(dtype.time_zone or "")) else "+00"
-    shift = pl.duration(minutes=int(f"{sign}1") * (60 * int(hours) + int(minutes)), time_unit=dtype.time_unit)
-    return pl.select(pl.lit(column.to_physical().cast(pl.Datetime(dtype.time_unit))) + shift).to_series()
+    offset = offset_of(dtype.time_zone or UTC) or 0
+    clock = shifted(column.to_physical().cast(pl.Datetime(dtype.time_unit)).cast(pl.Datetime("us")), offset)
+    return clock.dt.to_string("%Y-%m-%dT%H:%M:%S%.f" + zone_of(offset))
 
 
 def _leaves(dtype: Any) -> Iterator[pl.DataType]:

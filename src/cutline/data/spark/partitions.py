@@ -15,6 +15,7 @@ from pyspark.sql import Column, DataFrame, functions, types
 from cutline.core.arrays import Ints
 from cutline.core.progress import track
 from cutline.data.cells.whole import HEAD_ROWS
+from cutline.data.cells.zones import UTC, is_zone, offset_of
 from cutline.data.headers import Request, unique_names
 from cutline.data.large.batches import Batches, Outcome, Task, entity_keys
 from cutline.data.large.sizes import batch_rows
@@ -38,11 +39,16 @@ class Partitions(Batches):
         asked = replace(request, all_columns=False).pick(names, like.name)
         # Spark would take a dot in a name for a path. Vectors and other nested side columns are left out.
         aliases = [f"c{place}" for place in range(len(names))]
+        if (own := frame.sparkSession.conf.get("spark.sql.session.timeZone") or UTC) not in (UTC, "Etc/UTC"):
+            zoned = (name for name, one in zip(names, frame.dtypes, strict=True) if one[1] == "timestamp")
+            zones = dict.fromkeys(zoned, own) if is_zone(own) or offset_of(own) else {}
+            like = replace(like, reading=like.reading.like(like.reading.formats.with_zones(zones)))
         self._aliases, columns = {}, []
         for name, alias, column in zip(names, aliases, frame.schema.fields, strict=True):
             if name in asked or isinstance(column.dataType, types.AtomicType):
                 self._aliases[name] = alias
-                columns.append(_for_arrow(functions.col(alias), column.dataType).alias(alias))
+                zone = like.reading.time_zone or like.reading.formats[name].time_zone
+                columns.append(_for_arrow(functions.col(alias), column.dataType, zone).alias(alias))
         self._frame = frame.toDF(*aliases).select(*columns)
         with explained():
             head = self._frame.limit(HEAD_ROWS).toArrow()
@@ -80,10 +86,11 @@ class Partitions(Batches):
         return _total(found)
 
 
-def _for_arrow(column: Column, kind: types.DataType) -> Column:
-    """In a type that Arrow and Polars both know. Times are on the clock of the session's zone."""
+def _for_arrow(column: Column, kind: types.DataType, zone: str | None) -> Column:
+    """In a type that Arrow and Polars both know. Times are on the clock of `zone`, or of the session's."""
     if isinstance(kind, types.TimestampType):
-        return column.cast("timestamp_ntz")
+        clock = column.cast("timestamp_ntz")
+        return functions.convert_timezone(None, functions.lit(zone), clock) if zone else clock
     if kind.simpleString() == "vector":
         from pyspark.ml.functions import vector_to_array
 

@@ -3,11 +3,13 @@
 import glob
 import os
 import re
+from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 import polars as pl
+from pyarrow import parquet
 from pyspark.sql import Column, DataFrame, DataFrameReader, SparkSession, functions
 
 from cutline.core.errors import InputError
@@ -64,7 +66,17 @@ def read_with_spark(
             reader = reader.options(basePath=system + _above_partitions(path).as_posix())
         if kind == "csv":
             return _read_text(session, reader, addresses, request, like)
+        if kind == "parquet" and system.startswith("file:"):
+            like = replace(like, reading=reading.like(reading.formats.with_zones(_zones(files[0]))))
         return reader.load(addresses), like
+
+
+def _zones(file: Path) -> dict[str, str]:
+    """The time zones that Arrow has noted in a Parquet file, which Spark overlooks."""
+    with suppress(OSError, ValueError):  # Spark will say what is wrong with the file
+        schema = parquet.read_schema(file)
+        return {one.name: zone for one in schema if (zone := getattr(one.type, "tz", None))}
+    return {}
 
 
 def _alternatives(pattern: str) -> list[str]:
