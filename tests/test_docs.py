@@ -45,6 +45,12 @@ def files(tmp_path_factory):
     }
     for name, table in tables.items():
         pl.DataFrame(table).write_csv(folder / f"{name}.csv")
+    trec = {
+        "run": tables["run"].select("query", pl.lit("Q0"), "doc", rank=1, value="score", tag=pl.lit("a")),
+        "qrels": lists.select("query", pl.lit(0), "doc", "relevance"),
+    }
+    for name, table in trec.items():
+        table.write_csv(folder / f"{name}.txt", separator=" ", include_header=False)
     return folder
 
 

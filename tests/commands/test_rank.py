@@ -25,6 +25,17 @@ def rank(data, score="new", **options):
     return cutline.rank(data, query="query", relevance="grade", score=score, **options)
 
 
+@pytest.mark.parametrize("gap", [" ", "\t", " \t "])
+def test_trec_files_as_published(reference, tmp_path, gap):
+    for name, form in (("run", "{0} Q0 {1} {2} {3} STANDARD"), ("qrels", "{0} 0 {1} {2}")):
+        rows = pl.read_csv(reference / f"trec_{name}.csv").rows()
+        (tmp_path / name).write_text("".join(form.format(*row).replace(" ", gap) + "\n" for row in rows))
+    by_place = {"no_header": True, "query": 1, "item": 3, "score": 5, "relevance": 4}
+    for columns in ({}, TREC, by_place):
+        report = cutline.rank(tmp_path / "run", truth=tmp_path / "qrels", **columns)
+        assert report.metrics["ndcg@10"].value == pytest.approx(0.3016, abs=5e-5)
+
+
 def test_trec_eval_answers(reference):
     report = cutline.rank(reference / "trec_run.csv", **TREC, truth=reference / "trec_qrels.csv", k=10)
     published = {"ndcg@10": 0.3016, "recall@10": 0.0317, "precision@10": 0.3, "map": 0.1785, "mrr": 0.4064}

@@ -83,3 +83,10 @@ def test_labels_named_like_the_scores():
     scores, labels = {"1": ["a", "b", "c"], "2": [0.9, 0.2, 0.1]}, {"1": ["c", "b", "a"], "2": [0, 0, 1]}
     report = cutline.check(scores, label="2", score="2", labels=labels, id="1", threshold=0.5)
     assert (report.counts.tp, report.counts.tn) == (1, 2)
+
+
+def test_the_encoding_of_a_second_file_is_stated(apart):
+    given = apart(synthetic().with_columns(pl.col("y").replace_strict({1: "欺诈交易", 0: "正常交易"})))
+    given["labels"].write_bytes(given["labels"].read_text("utf-8").encode("gbk"))
+    with pytest.warns(UserWarning, match="labels.csv is not UTF-8, and was read as gb18030"):
+        assert cutline.check(**given, **ROLES, positive="欺诈交易").data.negative == "正常交易"

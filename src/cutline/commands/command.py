@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
@@ -13,8 +14,9 @@ from cutline.commands.report import Report, check_destination, check_report_name
 from cutline.core.errors import InputError, did_you_mean
 from cutline.core.progress import tracker
 from cutline.data.formats.listing import list_files, local_path
+from cutline.data.formats.text import detected
 from cutline.data.writing.run_files import RUN_FILES
-from cutline.language.catalog import speaking
+from cutline.language.catalog import Voice, speaking
 from cutline.render.progress import progress_bar
 
 Options = ParamSpec("Options")
@@ -41,11 +43,14 @@ def command(function: Callable[Options, Answer]) -> Callable[Options, Answer]:
                 check_destination(path, inputs, given.get("out"))
                 if not writes_itself:
                     check_report_name(path)
-            token = tracker.set(progress_bar)
+            encodings: dict[str, str] = {}
+            token, watching = tracker.set(progress_bar), detected.set(encodings)
             try:
                 answer = function(*args, **options)
             finally:
                 tracker.reset(token)
+                detected.reset(watching)
+            _state_encodings(encodings, answer)
             if isinstance(answer, Report):
                 answer.inputs += inputs
                 for path in () if writes_itself else outputs:
@@ -54,6 +59,14 @@ def command(function: Callable[Options, Answer]) -> Callable[Options, Answer]:
 
     run.__signature__ = signature  # type: ignore[attr-defined]
     return run
+
+
+def _state_encodings(encodings: dict[str, str], answer: object) -> None:
+    """A report states the encoding of its main data. Any other that was detected gets a warning."""
+    stated = getattr(getattr(answer, "data", None), "encoding", None)
+    for encoding in sorted(set(encodings.values()) - {stated}):
+        sources = [source for source, found in encodings.items() if found == encoding]
+        warnings.warn(Voice()("command.encoding", sources=sources[:3], encoding=encoding), stacklevel=3)
 
 
 def _spelled_out(function: Callable[..., Any]) -> inspect.Signature:

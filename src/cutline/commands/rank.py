@@ -24,8 +24,8 @@ LARGEST_K = 999_999_999
 def rank(
     data: Data = None,
     *,
-    query: Column,
-    score: Scores,
+    query: Column = None,
+    score: Scores = None,
     item: Column = None,
     relevance: Column = None,
     label: Column = None,
@@ -40,7 +40,12 @@ def rank(
 
     `data` has a row for each query and item. Relevance is a column of it, or of `truth`, which also knows
     the relevant items that were never retrieved. Two scores are an incumbent and its challenger.
+    With `truth` and no column named, the two are a TREC run and its qrels.
     """
+    if truth is not None and all(column is None for column in (query, score, item, relevance, label)):
+        query, score, item, relevance = "query", "score", "doc", "relevance"
+    if query is None:
+        raise InputError("rank.error.no_query")
     policy, models = with_margins(policy_of(options), margin), named_models(score)
     if not 1 <= len(models) <= 2:
         raise InputError("rank.error.models", count=len(models))

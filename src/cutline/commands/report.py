@@ -14,6 +14,7 @@ from cutline.commands.options import PathLike, checked_language
 from cutline.core.errors import InputError
 from cutline.core.records import from_plain, to_plain
 from cutline.data.formats.documents import read_text
+from cutline.data.formats.listing import local_path
 from cutline.data.writing.files import write_atomically
 from cutline.data.writing.replacing import has_checksum, refuse_to_replace, with_checksum
 from cutline.data.writing.run_files import REPORT, is_run_file
@@ -109,8 +110,8 @@ class Report(Generic[AnyResult]):
 
 def check_destination(path: PathLike, inputs: Sequence[Path], new_run: PathLike | None = None) -> None:
     """Refuses a bad output before the work, not after it. `new_run` is the folder that `train` will fill."""
-    target = Path(path).expanduser().resolve()
-    run = None if new_run is None else Path(new_run).expanduser().resolve()
+    target = local_path(path).resolve()
+    run = None if new_run is None else local_path(new_run).resolve()
     if os.path.exists(target) and any(one.exists() and target.samefile(one) for one in inputs):  # noqa: PTH110
         raise InputError("command.over_input", path=path)
     if is_run_file(target, run):
@@ -143,7 +144,7 @@ def open_result(saved: "PathLike | Report[Result] | dict[str, Any]") -> Result:
     """The result in a report, in its dict, in its saved JSON or in a run folder."""
     if isinstance(saved, Report):
         return saved.result
-    if not isinstance(saved, dict) and Path(saved).expanduser().is_dir():
+    if not isinstance(saved, dict) and local_path(saved).is_dir():
         saved = Path(saved, REPORT)
     source = "report" if isinstance(saved, dict) else Path(saved).name
     try:

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import IO
 
 from cutline.core.errors import InputError
@@ -15,6 +16,9 @@ _HEAD_BYTES = 1 << 16
 _TRUSTED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "cp1252")
 # chardet often takes Western text for one of these, so its word is not enough to read a file by them.
 _OTHERS = ("big5", "cp932", "cp949", "cp874", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256")
+
+# Where set, it gathers the sources that were found not to be UTF-8, each with its encoding.
+detected: ContextVar[dict[str, str] | None] = ContextVar("detected", default=None)
 
 
 def to_utf8(content: bytes, encoding: str | None, source: str) -> tuple[bytes, str | None]:
@@ -36,11 +40,14 @@ def detect_encoding(content: bytes, source: str) -> str | None:
     guess = chardet.detect(sample, include_encodings=_TRUSTED + _OTHERS)["encoding"]
     if guess is None:
         raise InputError("data.file.not_table", source=source)
-    if (encoding := codecs.lookup(guess).name) in _TRUSTED:
-        return encoding
-    if sample.decode(encoding, "replace") == sample.decode("cp1252", "replace"):
-        return "cp1252"
-    raise InputError("data.file.which_encoding", source=source, encoding=encoding)
+    encoding = codecs.lookup(guess).name
+    if encoding not in _TRUSTED:
+        if sample.decode(encoding, "replace") != sample.decode("cp1252", "replace"):
+            raise InputError("data.file.which_encoding", source=source, encoding=encoding)
+        encoding = "cp1252"
+    if unless_utf8(encoding) and (found := detected.get()) is not None:
+        found[source] = encoding
+    return encoding
 
 
 def _telling_bytes(content: bytes) -> bytes:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cutline.core.errors import InputError
+from cutline.data.formats.listing import local_path
 
 _DRAFT = ".cutline-{}.tmp"
 
@@ -15,7 +16,7 @@ _DRAFT = ".cutline-{}.tmp"
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
     """Writes a new file, or replaces one and keeps its permissions."""
     with _explained(path):
-        target = Path(path).expanduser()
+        target = local_path(path)
         if target.exists() and not target.is_file():  # a device or pipe, which must not be replaced
             target.write_bytes(content)
             return
@@ -38,7 +39,7 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
 @contextmanager
 def new_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Gives a folder to fill, which becomes `path` when the block ends without an error."""
-    target = Path(path).expanduser().resolve()
+    target = local_path(path).resolve()
     draft = _draft_in(next(folder for folder in (target, *target.parents) if os.path.lexists(folder)))
     try:
         with _explained(path):

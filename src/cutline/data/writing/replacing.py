@@ -16,6 +16,7 @@ from pathlib import Path
 import polars as pl
 
 from cutline.core.errors import InputError
+from cutline.data.formats.listing import local_path
 from cutline.data.writing.files import write_atomically
 from cutline.data.writing.spreadsheet import SAVED_AT
 
@@ -35,7 +36,7 @@ def has_checksum(path: Path) -> bool:
 
 def refuse_to_replace(path: str | os.PathLike[str], is_unchanged: Callable[[Path], bool]) -> None:
     """An empty file, a device or a pipe holds nothing to lose."""
-    target = Path(path).expanduser()
+    target = local_path(path)
     with suppress(OSError):  # what cannot be read is not known to be unchanged
         if not (os.path.isfile(target) and target.stat().st_size) or is_unchanged(target):  # noqa: PTH113
             return
@@ -46,7 +47,7 @@ def write_table(path: str | os.PathLike[str], content: bytes) -> None:
     """Writes a CSV, Parquet or Excel file, unless that would replace someone's work."""
     refuse_to_replace(path, lambda target: _is_unchanged_table(target, content))
     write_atomically(path, content)
-    target = Path(path).expanduser()
+    target = local_path(path)
     with suppress(OSError):  # not every file system lets times be set
         if target.is_file():
             times = target.stat()

@@ -13,6 +13,7 @@ from cutline.core.arrays import Bools, Floats
 from cutline.core.errors import InputError
 from cutline.core.labels import fold, same_label
 from cutline.data.binary.shortlist import SourceRow
+from cutline.data.formats.listing import local_path
 from cutline.data.headers import describe, matches
 from cutline.data.opening import open_table
 from cutline.data.roles import Data, Reading
@@ -78,7 +79,7 @@ def write_sheet(path: str | os.PathLike[str], entries: Sequence[Entry], origin: 
 
 def refuse_to_overwrite(path: str | os.PathLike[str]) -> None:
     """Refuses a filled sheet or another table before the work. Writing finds any other change."""
-    target = Path(path).expanduser()
+    target = local_path(path)
     if not (target.is_file() and target.stat().st_size):
         return
     try:

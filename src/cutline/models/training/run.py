@@ -16,6 +16,7 @@ from cutline.core.calibrator import Calibrator
 from cutline.core.errors import InputError
 from cutline.core.records import from_plain, to_plain
 from cutline.data.cells.formats import Formats
+from cutline.data.formats.listing import local_path
 from cutline.data.table import Table
 from cutline.data.writing.files import write_atomically
 from cutline.data.writing.run_files import MODEL, REPORT, TREES
@@ -72,7 +73,7 @@ class Run:
 
 
 def open_run(path: str | os.PathLike[str]) -> Run:
-    folder, name = Path(path).expanduser(), os.fspath(path)
+    folder, name = local_path(path), os.fspath(path)
     if not (folder / MODEL).is_file():
         raise InputError("predict.error.not_a_run", run=name, file=MODEL)
     try:
@@ -95,7 +96,7 @@ def open_run(path: str | os.PathLike[str]) -> Run:
 def verdict_of(path: str | os.PathLike[str]) -> str | None:
     """That of the run's report. The model can be applied without one."""
     with suppress(OSError, ValueError, TypeError, KeyError, RecursionError):
-        verdict: str | None = json.loads(Path(path, REPORT).expanduser().read_bytes())["verdict"]
+        verdict: str | None = json.loads((local_path(path) / REPORT).read_bytes())["verdict"]
         return verdict
     return None
 
