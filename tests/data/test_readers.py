@@ -122,6 +122,7 @@ BROKEN = {
     "cut parquet": (saved(FRAME.write_parquet)[:-20], "incomplete Parquet"),
     "cut workbook": (saved(FRAME.write_excel)[:-200], "not a workbook"),
     "cut json": (FRAME.write_ndjson()[:-4], "line 2"),
+    "json after a comment": ("# scores\n" + FRAME.write_ndjson(), "line 1"),
     "binary": (bytes(range(256)) * 4, "not a table"),
 }
 

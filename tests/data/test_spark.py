@@ -140,7 +140,10 @@ def test_hadoop_lists_what_the_disk_does(spark, tmp_path):
 @pytest.mark.usefixtures("spark")
 @pytest.mark.parametrize(
     ("encoding", "written", "cells"),
-    [("gbk", "华北,1\n华南,0\n", ["华北", "华南"]), ("cp1252", '"K\\"öln\\", €",1\n', ['K"öln", €'])],
+    [
+        ("gbk", '"华北\n地区",1\n华南,0\n', ["华北\n地区", "华南"]),
+        ("cp1252", '"K\\"öln\\", €",1\n', ['K"öln", €']),
+    ],
 )
 def test_encodings_and_quotes(tmp_path, encoding, written, cells):
     lay_out(tmp_path, {"a.csv": ("g,y\n" + "x,1\n" * 300 + written).encode(encoding)})

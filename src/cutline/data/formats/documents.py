@@ -18,4 +18,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
         raise InputError("command.unreadable", path=path, reason=error.strerror) from None
     if len(content) > LARGEST_MB * 2**20:
         raise InputError("command.too_large", path=path, most=LARGEST_MB)
-    return to_utf8(content, None, Path(path).name)[0].decode()
+    try:
+        return to_utf8(content, None, Path(path).name)[0].decode()
+    except InputError:  # --encoding, which those errors suggest, is for tables
+        raise InputError("command.not_utf8", path=path) from None

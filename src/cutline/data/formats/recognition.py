@@ -22,7 +22,7 @@ from cutline.language.catalog import Voice
 
 PARQUET = b"PAR1"
 WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
-JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
+JSON = re.compile(rb'((```|#|//).*\n)*\s*(\[\s*)?\{\s*"')  # the JSON reader names a comment's line
 
 # The limits on what cannot be streamed.
 MOST_BYTES = 2_000_000_000

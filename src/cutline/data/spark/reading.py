@@ -5,7 +5,9 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 from itertools import takewhile
+from operator import or_
 from pathlib import Path, PurePosixPath
 
 import polars as pl
@@ -111,27 +113,38 @@ def _read_text(
     session: SparkSession, reader: DataFrameReader, addresses: list[str], request: Request, like: Table
 ) -> tuple[DataFrame, Table]:
     """Spark garbles what is not in the encoding or the quoting that it is told, so both are looked for."""
-    line = functions.col("value")
     start = _lines(session, addresses[0], HEAD_ROWS)
-    foreign = _lines(session, addresses, _SAMPLE_LINES, ~functions.is_valid_utf8(line))
     if b"\0" in start:
         raise InputError("data.spark.layout", source=like.name)
+    foreign, escaped, unclosed = _odd_lines(session, addresses)
     encoding = to_utf8(foreign, like.reading.encoding, like.name)[1]
     layout = sniff(to_utf8(start, encoding or "utf-8", like.name)[0], request, like.name)
-    if layout.lines_above or (layout.lacking and not request.no_header):
+    is_padded = layout.aligned and re.search(rb"(?m)^ |  |\t| $", start)
+    if layout.lines_above or is_padded or (layout.lacking and not request.no_header):
         raise InputError("data.spark.layout", source=like.name)
     if encoding:
         session.conf.set("spark.sql.legacy.javaCharsets", True)
         reader = reader.options(encoding=_JAVA_NAMES.get(encoding, encoding.replace("_", "-")))
-    quoted = _lines(session, addresses, _SAMPLE_LINES, line.contains('\\"'))
-    escape = "\\" if escapes_quotes(quoted, layout.separator) else '"'
-    reader = reader.options(
-        header=not request.no_header, enforceSchema=False, sep=layout.separator, escape=escape
-    )
-    frame = reader.load(addresses)
+    frame = reader.options(
+        header=not request.no_header,
+        enforceSchema=False,
+        sep=layout.separator,
+        escape="\\" if escapes_quotes(escaped, layout.separator) else '"',
+        multiLine=bool(unclosed),  # only where needed, since a file is then read by one task
+    ).load(addresses)
     if request.no_header:
         frame = frame.toDF(*layout.header, *frame.columns[len(layout.header) :])
     return frame, replace(like, rows=layout.first_row, separator=layout.separator, encoding=encoding)
+
+
+def _odd_lines(session: SparkSession, addresses: list[str]) -> list[bytes]:
+    """Some lines that are not UTF-8, some with `\\"`, and some that may end inside a quoted cell."""
+    line = functions.col("value")
+    quotes = functions.length(line) - functions.length(functions.translate(line, '"', ""))
+    tests = [~functions.is_valid_utf8(line), line.contains('\\"'), quotes % 2 == 1]
+    if not _lines(session, addresses, 1, reduce(or_, tests)):  # one pass does for plain text
+        return [b""] * len(tests)
+    return [_lines(session, addresses, _SAMPLE_LINES, test) for test in tests]
 
 
 def _lines(
