@@ -32,6 +32,7 @@ def predict(
     sheet: str | None = None,
     decimal: Literal["point", "comma"] | None = None,
     missing: Sequence[str] | str | None = None,
+    no_header: bool = False,
     output: Sequence[PathLike] | PathLike | None = None,
     lang: str | None = None,
 ) -> pl.DataFrame:
@@ -44,7 +45,9 @@ def predict(
     writers = {path: writer_for(path) for path in listed(output)}
     features = saved.predictor.formula.features
     costs = [cost for cost in saved.flagging.costs if isinstance(cost, str)]
-    reading = reading_of({"encoding": encoding, "sheet": sheet, "decimal": decimal, "missing": missing})
+    reading = reading_of(
+        {"encoding": encoding, "sheet": sheet, "decimal": decimal, "missing": missing, "no_header": no_header}
+    )
     table = _open(data, [*(one.column for one in features), *costs], reading.like(saved.formats))
     added = saved.columns(table)
     for caution in _cautions(run, features, table):

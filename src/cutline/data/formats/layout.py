@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
+from statistics import median_high
 from typing import TYPE_CHECKING
 
 from cutline.core.errors import InputError
@@ -99,7 +100,7 @@ def _candidate(
         return None
     header, lacking, row_number = rows[place], "", place + 1 - declared  # a spreadsheet hides the `sep=` line
     if names or request.no_header:
-        header = names or numbered(len(header))
+        header = names or numbered(median_high(len(row) for row in rows if row))
         layout = Layout(separator, aligned, header, starts[place], row_number, separator.join(header) + "\n")
         return _Candidate(layout, [header, *rows[place:]], has_header=False)
     if _has_row_names(rows[place:], separator, lines[starts[place + 1] :]):
