@@ -181,3 +181,12 @@ def test_a_cell_too_long_for_excel_is_said(run, tmp_path, text, kept):
 def test_columns_that_excel_cannot_hold_are_refused():
     with pytest.raises(cutline.InputError, match="16,384 columns"):
         plain_workbook((str(place), []) for place in range(16_385))
+
+
+def test_a_name_that_starts_with_a_tilde_is_no_home_folder(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cutline.init("~$policy.toml")
+    cutline.review(ROWS, **COLUMNS, output=["~$book.xlsx", "~$report.json"])
+    cutline.show("~$report.json")
+    cutline.predict(shutil.copytree(run, "~$run"), ROWS, output="~$rows.csv")
+    assert len(list(tmp_path.glob("~$*"))) == 5

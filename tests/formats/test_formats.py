@@ -51,3 +51,36 @@ def test_a_run_predicts_what_it_did():
     now = cutline.predict(FOLDER / "run", then.drop("score", "flagged", "expected_loss", strict=False))
     assert now["score"].to_list() == pytest.approx(then["score"].to_list(), abs=1e-9)
     assert now["flagged"].to_list() == then["flagged"].to_list()
+
+
+def arrays_in(value):
+    """Each list of numbers in a report, and of a list of records the first one's."""
+    if isinstance(value, dict):
+        for item in value.values():
+            yield from arrays_in(item)
+    elif isinstance(value, list) and value:
+        yield from [value] if isinstance(value[0], int | float) else arrays_in(value[0])
+
+
+@pytest.mark.parametrize("name", ["check", "compare"])
+def test_a_shortened_array_is_damage(name):
+    saved = json.loads((FOLDER / f"{name}.json").read_text("utf-8"))
+    arrays = list(arrays_in({key: part for key, part in saved.items() if key not in ("findings", "policy")}))
+    assert arrays
+    for array in arrays:
+        last = array.pop()
+        with pytest.raises(cutline.InputError, match="damaged"):
+            cutline.show(saved)
+        if name == "check" and not any(array is drawn for drawn in saved["histogram"].values()):
+            with pytest.raises(cutline.InputError, match="damaged"):
+                cutline.monitor(saved, ROWS)
+        array.append(last)
+
+
+@pytest.mark.parametrize(
+    "change", [{"confidence": -1}, {"tiers": {"column": "amount", "edges": [1], "weights": [1]}}]
+)
+def test_a_saved_policy_that_cannot_hold_is_damage(change):
+    saved = json.loads((FOLDER / "check.json").read_text("utf-8"))
+    with pytest.raises(cutline.InputError, match="damaged"):
+        cutline.monitor(saved | {"policy": saved["policy"] | change}, ROWS)

@@ -140,8 +140,11 @@ def _is_report(path: Path) -> bool:
     return True
 
 
-def open_result(saved: "PathLike | Report[Result] | dict[str, Any]") -> Result:
-    """The result in a report, in its dict, in its saved JSON or in a run folder."""
+def open_result(saved: "PathLike | Report[Result] | dict[str, Any]", *, to_draw: bool = False) -> Result:
+    """The result in a report, in its dict, in its saved JSON or in a run folder.
+
+    Its page is built at once, with the charts if it is `to_draw`, so that damage shows here and not later.
+    """
     if isinstance(saved, Report):
         return saved.result
     if not isinstance(saved, dict) and local_path(saved).is_dir():
@@ -160,11 +163,13 @@ def open_result(saved: "PathLike | Report[Result] | dict[str, Any]") -> Result:
         raise InputError("command.newer_report", source=source, schema=schema, known=SCHEMA)
     try:
         result = from_plain(kind, plain, source)
-        Report(result).page()
+        result.policy.validate(source)
+        report = Report(result)
+        (report.to_html if to_draw else report.page)()
     except InputError as error:
         raise InputError("command.damaged_report", reason=str(error)) from None
-    except (ArithmeticError, LookupError, TypeError, ValueError):
-        raise InputError("command.inconsistent_report", source=source) from None
+    except Exception as error:  # a page takes its result to be whole, so damage can raise anything
+        raise InputError("command.inconsistent_report", source=source) from error
     return result
 
 

@@ -13,4 +13,4 @@ def show(
     report: PathLike | Report[Result] | dict[str, Any], **options: Unpack[OutputOptions]
 ) -> Report[Result]:
     """Opens a saved report, to render it in any format or language. It judges nothing, so it exits with 0."""
-    return Report(open_result(report), exit_code=0)
+    return Report(open_result(report, to_draw=True), exit_code=0)

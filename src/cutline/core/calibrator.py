@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from cutline.core import special
 from cutline.core.arrays import Floats
+from cutline.core.records import are_parallel
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,11 @@ class Calibrator:
     scale: Literal["linear", "log", "logit"]  # on which scores meet the knots
     knots: list[float]
     log_odds: list[float]
+
+    @property
+    def is_consistent(self) -> bool:
+        is_defined = bool(self.knots) and not np.isnan([*self.knots, *self.log_odds]).any()
+        return is_defined and are_parallel(self.knots, self.log_odds)
 
     def __call__(self, score: ArrayLike) -> Floats:
         """

@@ -25,7 +25,7 @@ class Points:
     @staticmethod
     def of(counts: Counts, weight: float = 1.0) -> "Points":
         """From independent rows that all have the same `weight`."""
-        return Points(counts.map(lambda cell: Total.of_equal_terms(np.float64(cell), weight)))
+        return Points(counts.map(lambda cell: Total.of_equal_terms(np.asarray(cell, np.float64)[()], weight)))
 
     @property
     def counts(self) -> Counts:

@@ -1,7 +1,7 @@
 """Between typed records and the plain values of JSON and TOML, where undefined is `null`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from types import NoneType, UnionType
@@ -30,10 +30,15 @@ def to_plain(value: Any) -> Any:
     return value
 
 
+def are_parallel(*arrays: Sequence[float]) -> bool:
+    return len(set(map(len, arrays))) == 1
+
+
 def from_plain(kind: type[Record], value: Any, source: str) -> Record:
     """Builds `kind` from plain values, or names the key of `source` that does not fit.
 
-    A record with a `shorthand` field name may be given as that field's value alone.
+    A record with a `shorthand` field name may be given as that field's value alone. One with an
+    `is_consistent` property is refused where that is false.
     """
     record: Record = _build(kind, value, source, ())
     return record
@@ -90,7 +95,10 @@ def _build_record(kind: Any, value: Any, source: str, path: tuple[str, ...]) -> 
     for name, item in known.items():
         if name not in given and item.default is MISSING and item.default_factory is MISSING:
             raise InputError("record.missing_key", source=source, key=".".join((*path, name)))
-    return kind(**{name: _build(_hints(kind)[name], given[name], source, (*path, name)) for name in given})
+    record = kind(**{name: _build(_hints(kind)[name], given[name], source, (*path, name)) for name in given})
+    if not getattr(record, "is_consistent", True):
+        raise InputError("record.inconsistent", source=source, key=".".join(path))
+    return record
 
 
 def _mismatch(kind: Any, value: Any, source: str, path: tuple[str, ...]) -> InputError:

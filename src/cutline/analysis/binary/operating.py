@@ -12,6 +12,7 @@ from cutline.core.arrays import Values, ratio
 from cutline.core.counts import Counts
 from cutline.core.metrics import METRICS
 from cutline.core.points import Points
+from cutline.core.records import are_parallel
 
 STEP = 0.05  # of the positives
 MOST_STOPS = 200
@@ -44,6 +45,11 @@ class Sweep:
     fp: list[float]
     cost: list[float]
     money_missed: list[float]
+
+    @property
+    def is_consistent(self) -> bool:
+        money = (self.cost, self.money_missed) if self.cost or self.money_missed else ()
+        return are_parallel(self.thresholds, self.tp, self.fp, *money)
 
 
 @dataclass(frozen=True)

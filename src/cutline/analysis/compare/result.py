@@ -9,6 +9,7 @@ from cutline.analysis.differences import Difference, Outcome
 from cutline.analysis.result import Result
 from cutline.core.counts import Counts
 from cutline.core.estimate import Estimate
+from cutline.core.records import are_parallel
 from cutline.data.source import Origin
 
 
@@ -18,6 +19,10 @@ class Tightened:
 
     steps: list[float]
     recall: list[float]
+
+    @property
+    def is_consistent(self) -> bool:
+        return are_parallel(self.steps, self.recall)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import numpy as np
 from cutline.core.arrays import Floats, Ints, ratio, sort_with_order
 from cutline.core.cases import Levels
 from cutline.core.labels import fold
+from cutline.core.records import are_parallel
 from cutline.core.sample import Sample
 from cutline.core.side_columns import (
     FEWEST_ROWS,
@@ -49,6 +50,10 @@ class ColumnProfile:
     buckets: list[int] = field(default_factory=list)  # how many values each holds, unless some are rare
 
     @property
+    def is_consistent(self) -> bool:
+        return are_parallel(self.quantiles, self.below, self.at_most)
+
+    @property
     def is_private(self) -> bool:
         """Unless the user names it."""
         return self.kind == "opaque" or (
@@ -63,6 +68,10 @@ class Profile:
     positive_rate: float
     score: ColumnProfile
     columns: dict[str, ColumnProfile] = field(default_factory=dict)
+
+    @property
+    def is_consistent(self) -> bool:
+        return self.effective_rows > 0
 
 
 class Distribution:
