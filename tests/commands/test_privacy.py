@@ -14,9 +14,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import cutline
+from cutline.analysis.explanation.drift import find_drift
+from cutline.analysis.explanation.profile import profile_of
 from cutline.data.privacy import holds_private_values
 from cutline.data.side_columns import side_columns
 from cutline.data.table import Table
+from tests.analysis.test_drift import with_column
 from tests.data.large_samples import assert_same, streaming, write
 
 PEOPLE, ROWS = 80, 8000
@@ -256,3 +259,29 @@ def test_a_named_group_spans_ten_entities_in_every_command():
         )
         assert ["embassy" in outputs(one) for one in reports] == [entity is None] * 4
         assert all("shop" in one.to_json() for one in reports)
+
+
+def test_people_who_come_one_after_another_stay_private():
+    rows = payments(columns=[]).with_columns(v17=np.array(SECRETS["v17"])[np.arange(ROWS) // 100])
+    later = payments(1, columns=["v17"], people=12, week=2)
+    report = cutline.monitor(
+        cutline.check(rows.filter(pl.col("p") > 0.5, y=True).vstack(rows.filter(y=False)), **DECISION), later
+    )
+    assert blind_spots(report)
+    assert not shown(outputs(report))
+
+
+@pytest.mark.parametrize(
+    ("values", "skew", "rows"), [(30, 0, 100), (80, 1, 3000), (1500, 0, 300), (1500, 1.2, 300)]
+)
+def test_shares_by_rank_raise_no_false_alarm(values, skew, rows):
+    rng, odds = np.random.default_rng(0), np.arange(1, values + 1.0) ** -skew
+
+    def sample(size):
+        drawn = rng.choice(values, size, p=odds / odds.sum())
+        return with_column(np.array([f"shop {number}" for number in range(values)])[drawn])
+
+    profile = profile_of(sample(20_000))
+    assert profile.columns["x"].shares
+    alarms = [any(one.drifted for one in find_drift(profile, sample(rows), 0.05)) for _ in range(40)]
+    assert np.mean(alarms) <= 0.05

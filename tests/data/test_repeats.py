@@ -61,6 +61,11 @@ def test_the_verdict_is_that_of_the_distinct_rows(name, ids):
     assert "100" in repeated.to_markdown("zh")
 
 
+def test_coarse_scores_need_no_telling_name():
+    rows = joined(cases().with_columns(pl.col("p").round(1)).rename({"id": "transaction"}))
+    assert told(cutline.check(rows, **DECISION)) == [("transaction", 2000, 100)]
+
+
 def test_a_join_may_repeat_only_some_rows():
     rows = cases(300, 60)
     repeated = joined(rows, np.where(rows["id"].is_in([0, 1, 200]), 100, 1))

@@ -14,6 +14,7 @@ import polars as pl
 
 from cutline.core.additive import Several, Summed
 from cutline.data.cells.categories import as_text, parse_ids
+from cutline.data.cells.whole import HEAD_ROWS
 from cutline.data.identifiers import FEW_KINDS, FEW_VALUES, is_named_as_identifier, is_named_as_quantity
 from cutline.data.source import Repeats, Summary
 from cutline.data.table import Table
@@ -24,6 +25,7 @@ EXCEPTIONS = 0.1  # the share of pairs of rows that may break the pattern
 MOST_KEYS = 20_000
 MOST_TRIED = 3  # columns
 _TRIED_ROWS = 10_000
+_NO_ID = r"^[-+]?\d*[.,]\d*[1-9]|\dE\+\d\d$"  # a fraction, or rounded by a spreadsheet
 
 
 @dataclass(frozen=True)
@@ -86,10 +88,14 @@ class _Sketch:
         return self.pairs("key", "outcome") > NOTABLE * float(self.counts["rows"].sum())
 
     @property
+    def chance(self) -> float:
+        """That two rows have one outcome."""
+        return self.pairs("outcome") / self.pairs()
+
+    @property
     def sets_outcome(self) -> bool:
         """Whether rows with one key have one outcome, far beyond chance."""
-        chance = self.pairs("outcome") / self.pairs()
-        return 1 - self.pairs("key", "outcome") / self.pairs("key") <= EXCEPTIONS * (1 - chance)
+        return 1 - self.pairs("key", "outcome") / self.pairs("key") <= EXCEPTIONS * (1 - self.chance)
 
     @property
     def explains_ties(self) -> bool:
@@ -152,39 +158,35 @@ def with_repeats_found(tables: Tables, roles: Mapping[str, str], weights_are_cou
     if "entity" in roles or weights_are_counts or any(one.is_nested() or one == pl.Object for one in kinds):
         return tables
     if not isinstance(tables, OneTable):
-        return _Watched(tables, outcomes, taken) if _candidates(head, taken) else tables
-    if (head.complete and not _candidates(head, taken)) or all(
-        _is_constant(head.column(one)) for one in scores
-    ):
+        candidates = _candidates(head, outcomes, taken)
+        return _Watched(tables, outcomes, candidates) if candidates else tables
+    is_unscored = all(_is_constant(head.column(name)) for name in scores)
+    if is_unscored or (head.complete and taken >= set(head.columns)) or not _ties(outcomes, head).has_repeats:
         return tables
-    if _ties(outcomes, head).has_repeats and (
-        found := _search(tables, outcomes, _candidates(tables.wide, taken))
-    ):
-        return OneTable(replace(tables.wide, repeats=found[1]), tables.reopen)
-    return tables
+    found = _search(tables, outcomes, _candidates(tables.wide, outcomes, taken))
+    return OneTable(replace(tables.wide, repeats=found[1]), tables.reopen) if found else tables
 
 
 def repeats_among_features(table: Table) -> Repeats | None:
     """For rows without scores, in place of which the most varied columns are tried."""
-    names = [
-        name
-        for name in table.columns
-        if name not in table.roles.values() and not is_named_as_identifier(name)
-    ]
-    head = table[:_TRIED_ROWS]
-    varied = {name: head.column(name).n_unique() for name in names if _is_plain(head.column(name))}
+    head, taken = table[:_TRIED_ROWS], set(table.roles.values())
+    features = (name for name in table.columns if name not in taken and not is_named_as_identifier(name))
+    varied = {name: head.column(name).n_unique() for name in features if _is_plain(head.column(name))}
     for name in sorted(varied, key=lambda name: -varied[name])[:MOST_TRIED]:
         tables = with_repeats_found(OneTable(table, lambda: table), table.roles | {"score": name}, False)
-        if tables.head.repeats and varied[name] > FEW_KINDS:
-            return tables.head.repeats
+        if (found := tables.head.repeats) and varied[name] > FEW_KINDS:
+            ids = table.column(found.column)
+            # A customer may well pay one amount twice, so the column must identify the rows themselves.
+            if ids.n_unique() + ids.null_count() >= (1 - EXCEPTIONS) * found.distinct:
+                return found
     return None
 
 
 class _Watched:
     """Batches whose first pass also looks for equal scores. It is made again if rows turn out to repeat."""
 
-    def __init__(self, tables: Tables, outcomes: _Outcomes, taken: set[str]) -> None:
-        self._tables, self._outcomes, self._taken = tables, outcomes, taken
+    def __init__(self, tables: Tables, outcomes: _Outcomes, candidates: Mapping[str, bool]) -> None:
+        self._tables, self._outcomes, self._candidates = tables, outcomes, candidates
         self._repeats: Repeats | None = None
         self._is_first = True
 
@@ -199,8 +201,8 @@ class _Watched:
         if self._is_first:
             work = partial(_with_ties, summarise, self._outcomes)
             parts, self._is_first = self._tables.fold(work, all_columns=all_columns).parts, False
-            names = _candidates(self._tables.head, self._taken)
-            if not (parts["ties"].has_repeats and (found := _search(self._tables, self._outcomes, names))):
+            found = parts["ties"].has_repeats and _search(self._tables, self._outcomes, self._candidates)
+            if not found:
                 summary: Summary = parts["summary"]
                 return summary
             self._tables, self._repeats = found
@@ -229,21 +231,28 @@ def _ties(outcomes: _Outcomes, table: Table) -> _Sketch:
     return _Sketch.of(keys, keys)
 
 
-def _candidates(table: Table, taken: set[str]) -> dict[str, bool]:
+def _candidates(table: Table, outcomes: _Outcomes, taken: set[str]) -> dict[str, bool]:
     """The columns that may identify rows, each with whether its name or its letters say so."""
-    found = {}
-    for name in table.columns:
-        column = table.column(name).head(200).drop_nulls()
-        if name in taken or not _is_plain(column):
+    head, found = table[:HEAD_ROWS], {}
+    keys = outcomes.keys(head)
+    for name in head.columns:
+        if name in taken or not _is_plain(head.column(name)):
             continue
-        text = as_text(column)
-        if text.str.contains(
-            r"^[-+]?\d*[.,]\d*[1-9]|\dE\+\d\d$"
-        ).any():  # fractions, or rounded by a spreadsheet
+        text = as_text(head.column(name))
+        if text.str.contains(_NO_ID).any():
             continue
-        if is_named_as_identifier(name) or not is_named_as_quantity(name):
-            found[name] = is_named_as_identifier(name) or bool(text.str.contains(r"\p{L}").any())
+        if is_named_as_identifier(name):
+            found[name] = True
+        elif not (is_named_as_quantity(name) or _is_category(text, keys)):
+            found[name] = bool(text.str.contains(r"\p{L}").any())
     return found
+
+
+def _is_category(column: pl.Series, keys: pl.Series) -> bool:
+    """Whether most rows that share a value differ in their outcome."""
+    rows = pl.DataFrame({"id": parse_ids(column), "outcome": keys}).drop_nulls()
+    values = rows["id"].n_unique()
+    return 2 * (rows.n_unique() - values) > max(len(rows) - values, FEW_KINDS)
 
 
 def _sketches(outcomes: _Outcomes, names: Sequence[str], table: Table) -> Several:
@@ -284,4 +293,5 @@ def _is_likely(name: str, sketch: _Sketch, looks_like_id: bool) -> bool:
         return False
     if is_named_as_identifier(name):
         return sketch.sets_outcome or sketch.explains_ties
-    return sketch.sets_outcome and (looks_like_id or sketch.explains_ties)
+    # Where nearly all outcomes are alike, a number may set them by being a perfect feature.
+    return sketch.sets_outcome and (looks_like_id or sketch.explains_ties or sketch.chance < 0.5)

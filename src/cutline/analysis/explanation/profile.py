@@ -56,8 +56,10 @@ class ColumnProfile:
     @property
     def is_private(self) -> bool:
         """Unless the user names it."""
-        return self.kind == "opaque" or (
-            self.kind == "levels" and (self.distinct > MOST_NAMED or not self.levels)
+        if self.kind == "numbers":
+            return False
+        return (
+            self.kind == "opaque" or self.distinct > MOST_NAMED or (self.kind == "levels" and not self.levels)
         )
 
 
