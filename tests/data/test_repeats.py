@@ -120,6 +120,20 @@ def test_train_keeps_copies_in_one_part(tmp_path):
     assert (told(report), validation & test) == ([("id", 3000, 600)], set())
 
 
+def test_importance_is_no_surer_for_copies():
+    rows = joined(cases(300, 60), 5)
+
+    def model(frame):
+        return frame["p"].to_numpy()
+
+    found, told_of, unaware = (
+        cutline.importance(model, data, "y", features=["p"], **options).features["p"].low
+        for data, options in ((rows, {}), (rows, {"entity": "id"}), (rows.drop("id"), {}))
+    )
+    assert found == told_of < unaware
+    assert cutline.check(rows, label="y", model=model, features=["p"]).importance.features["p"].low == found
+
+
 def honest():
     rng, size = np.random.default_rng(0), 6000
     merchant = rng.integers(300, size=size)

@@ -15,6 +15,7 @@ from cutline.commands.inputs.several import binary_policy
 from cutline.commands.options import PathLike, ReadingOptions, RoleOptions, listed, reading_of
 from cutline.commands.report import Report
 from cutline.core.errors import InputError
+from cutline.data.binary.load import load_in_memory
 from cutline.data.formats.frames import check_lengths
 from cutline.data.opening import open_table
 from cutline.data.roles import Column, Data, Reading, Roles
@@ -70,7 +71,11 @@ def importance(
         inputs, measure = scored.inputs, metric_for(name, roles)
         needing = None if measure.needs == "scores" else name
         cut, flagged = decision_of(inputs.model, inputs.features, scored.cases.score, threshold, needing)
-        task = binary_task(inputs.model, scored.cases, name, measure, cut, policy, flagged)
+        # Only the scores show which rows repeat.
+        cases = load_in_memory(X, replace(roles, score=scored.every_score), reading).valid.cases
+        task = binary_task(
+            inputs.model, replace(scored.cases, entity=cases.entity), name, measure, cut, policy, flagged
+        )
     found, findings = measure_importance(inputs.model, inputs.features, task, plan)
     return Report(conclude(ImportanceResult(**vars(found), findings=findings, policy=policy)))
 

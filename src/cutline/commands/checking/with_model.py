@@ -64,6 +64,8 @@ def load_sources(
             validation, replace(named_by_role(roles), score=scores), reading.for_other_rows(reading.formats)
         )
     valid = source.valid
+    if len(valid.cases) == len(scored.cases):  # only the scores show which rows repeat
+        scored = replace(scored, cases=replace(scored.cases, entity=valid.cases.entity))
     own = scored.every_score if valid.kept is None else scored.every_score[valid.kept]
     return source, earlier, Fitted(scored, np.allclose(valid.cases.score, own, SAME_SCORE, SAME_SCORE))
 
