@@ -209,7 +209,8 @@ BOOSTERS = {
 def test_boosters_give_shap_values_and_know_their_training_rows(payments, name):
     (X, y), (new, actual) = payments(), payments(2000, seed=1)
     X, new = (one.rename(columns={"risk": "risk score"}) for one in (X, new))
-    model = BOOSTERS[name](X.astype({"channel": "category"}), y)
+    X, new = (one.astype({"channel": "category"}) for one in (X, new))
+    model = BOOSTERS[name](X, y)
     found = cutline.importance(model, new, actual, repeats=2)
     assert max(found.features, key=lambda name: found.features[name].shap) == "risk score"
     assert found.missed > 0

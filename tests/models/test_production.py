@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import sklearn
 import xgboost as xgb
 from imblearn.over_sampling import RandomOverSampler
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
@@ -28,6 +29,7 @@ from cutline.data.roles import Reading, Roles
 from cutline.models.fitted import Model
 from cutline.sklearn import CostClassifier, PolicyThresholdClassifier, Scorer
 
+TAKES_POLARS = not sklearn.__version__.startswith("1.7.")  # which takes Polars 2 for an array
 CATEGORIES = ["branch", "region", "postcode"]
 
 
@@ -206,7 +208,9 @@ def sources(X, folder):
     table.to_csv(folder / "rows.csv", index=False)
     table.to_parquet(folder / "rows.parquet")
     forms = {"pandas": table, "csv": folder / "rows.csv", "parquet": folder / "rows.parquet"}
-    return forms | ({} if table.isna().any(axis=None) else {"polars": pl.from_pandas(table)})
+    return forms | (
+        {} if table.isna().any(axis=None) or not TAKES_POLARS else {"polars": pl.from_pandas(table)}
+    )
 
 
 def knows_only_codes(model):

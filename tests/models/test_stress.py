@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from lightgbm import LGBMClassifier
 from scipy import special
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-from xgboost import XGBClassifier
 
 import cutline
 from cutline.cli.app import main
@@ -168,7 +168,7 @@ def test_the_expected_loss_rule_sees_the_split_amount(table, payments):
 @pytest.mark.parametrize("lang", ["en", "zh"])
 def test_check_scores_files_itself_and_its_report_reopens(payments, tmp_path, lang):
     X, y = payments()
-    fitted = XGBClassifier(n_estimators=20, enable_categorical=True).fit(X.astype({"channel": "category"}), y)
+    fitted = LGBMClassifier(n_estimators=20, n_jobs=1, verbose=-1).fit(X.astype({"channel": "category"}), y)
     parts = {}
     for seed, name in enumerate(("test", "validation"), 1):
         X, y = payments(seed=seed)

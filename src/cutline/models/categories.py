@@ -76,10 +76,14 @@ def _of_booster(fitted: Any, names: list[str], text: set[str]) -> list[tuple[str
 def _of_lightgbm(booster: Any, names: list[str], text: set[str]) -> list[tuple[str, Categories]]:
     """It lists the levels of the pandas categories in order, but not which columns they were."""
     levels = booster.pandas_categorical or []
+    # A model that was loaded from text may have no parameters, and a constant column has no values.
     places = booster.params.get("categorical_column") or booster.params.get("categorical_feature")
-    declared = (
-        {names[place] for place in places if isinstance(place, int)} if isinstance(places, list) else set()
-    )
+    infos = booster.dump_model(num_iteration=1)["feature_infos"] if levels else {}
+    declared = {
+        name
+        for place, (name, stored) in enumerate(zip(names, booster.feature_name(), strict=False))
+        if infos.get(stored, {}).get("values") or (isinstance(places, list) and place in places)
+    }
     # An ordered category is not declared categorical, and plain integers can be.
     for chosen in (declared | text, declared, text):
         if len(columns := [name for name in names if name in chosen]) == len(levels):

@@ -109,3 +109,5 @@ class Scorer:
         request = MetadataRequest(owner=type(self).__name__)
         request.score.add_request(param="sample_weight", alias=True)
         return request
+
+    _get_metadata_request = get_metadata_routing  # as scikit-learn 1.7 asks for it

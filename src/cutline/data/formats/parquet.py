@@ -59,7 +59,9 @@ class Parquet:
             sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
             edges = np.cumsum([0, *sizes])
             groups = np.flatnonzero((edges[1:] > start) & (edges[:-1] < start + length)).tolist()
-            values = file.read_row_groups(groups, [name])[name]
+            values = (file.read_row_groups(groups, [name]) if groups else file.schema_arrow.empty_table())[
+                name
+            ]
         return from_arrow(name, values.slice(start - int(edges[groups[0]]) if groups else 0, length))
 
     @contextmanager
