@@ -103,13 +103,14 @@ def _frame(rows: list[list[Any]], names: list[str]) -> pl.DataFrame:
 
 def _column(cells: Sequence[Any]) -> pl.Series:
     """Empty cells and errors such as #DIV/0! arrive as empty text."""
-    if "" in cells:
+    kinds = set(map(type, cells))
+    if str in kinds and "" in cells:
         cells = [None if cell == "" else cell for cell in cells]
-    kinds = set(map(type, cells)) - {type(None)}
+        kinds = set(map(type, cells)) - {type(None)}
     if kinds in ({str}, {bool}, {timedelta}):
         return pl.Series(cells)
     if kinds and kinds <= {int, float, bool}:
-        column = pl.Series(cells, dtype=pl.Float64, strict=False)
+        column = pl.Series(list(cells), dtype=pl.Float64, strict=False)
         is_whole = ((column == column.round()) & (column.abs() < _EXACT)).all()
         return column.cast(pl.Int64) if is_whole else column  # a workbook stores 100001 as it stores 100001.0
     if kinds and kinds <= {date, datetime}:

@@ -24,6 +24,7 @@ _TREC = {
 }
 _SEPARATORS = "\x01\t;|,"  # rarest inside cells first; Hive writes the first
 _DECLARED = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*\r?\n', re.IGNORECASE)
+_COMMENT = b"# "
 _CLOCK = re.compile(r"\d\d?:\d\d")
 
 
@@ -35,10 +36,11 @@ class Layout:
     lines_above: int  # lines of text above the header
     first_row: int  # a spreadsheet's number for the first row of data
     lacking: str = ""  # what the text lacks at the start of its header: one name, or all
+    comment: bytes = b""  # the mark before the header
 
     def from_header(self, content: bytes) -> bytes:
         """The text from its header on, with the header made complete."""
-        return self.lacking.encode() + content.split(b"\n", self.lines_above)[-1]
+        return self.lacking.encode() + content.split(b"\n", self.lines_above)[-1].removeprefix(self.comment)
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,9 @@ def _candidate(
         header = names or numbered(median_high(len(row) for row in rows if row))
         layout = Layout(separator, aligned, header, starts[place], row_number, separator.join(header) + "\n")
         return _Candidate(layout, [header, *rows[place:]], has_header=False)
+    if lines[starts[place]].startswith(_COMMENT) and (plain := _uncommented(rows[place:], request)):
+        layout = Layout(separator, aligned, plain, starts[place], row_number + 1, comment=_COMMENT)
+        return _Candidate(layout, [plain, *rows[place + 1 :]], has_header=True)
     if _has_row_names(rows[place:], separator, lines[starts[place + 1] :]):
         header, lacking = ["", *header], f'""{separator}'
     layout = Layout(separator, aligned, header, starts[place], row_number + 1, lacking)
@@ -116,6 +121,14 @@ def _trec_names(rows: Rows, request: Request) -> list[str] | None:
         if lines and request.found_in(names) >= 2 and all(map(pattern.fullmatch, lines)):
             return list(names)
     return None
+
+
+def _uncommented(rows: Rows, request: Request) -> list[str] | None:
+    """The header without the mark that NumPy's `savetxt` puts before it, unless that is a column's name."""
+    first, *rest = rows[0]
+    if first == "#":
+        return rest if all(len(row) == len(rest) for row in rows[1:2]) else None
+    return [first[2:], *rest] if request.found_in([first[2:]]) else None
 
 
 def _has_row_names(rows: Rows, separator: str, lines_below: list[bytes]) -> bool:

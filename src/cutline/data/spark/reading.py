@@ -120,7 +120,7 @@ def _read_text(
     encoding = to_utf8(foreign, like.reading.encoding, like.name)[1]
     layout = sniff(to_utf8(start, encoding or "utf-8", like.name)[0], request, like.name)
     is_padded = layout.aligned and re.search(rb"(?m)^ |  |\t| $", start)
-    if layout.lines_above or is_padded or (layout.lacking and not request.no_header):
+    if layout.lines_above or layout.comment or is_padded or (layout.lacking and not request.no_header):
         raise InputError("data.spark.layout", source=like.name)
     if encoding:
         session.conf.set("spark.sql.legacy.javaCharsets", True)
