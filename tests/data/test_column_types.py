@@ -86,3 +86,22 @@ def test_a_pair_of_probabilities_is_a_score():
     for column in (pairs, pairs.list.to_array(2), vector):
         assert cutline.check(ROWS.with_columns(p=column), **ROLES, threshold=0.3).counts == COUNTS
     assert "a column of its own" in error_of(ROWS.with_columns(p=pl.concat_list("p", "p", "p")), **ROLES)
+
+
+@pytest.mark.parametrize("engine", [nullcontext, streaming])
+def test_an_unused_column_may_differ_between_files(tmp_path, engine):
+    ROWS[:100].with_columns(x=pl.concat_list("p", "p")).write_parquet(tmp_path / "a.parquet")
+    ROWS[100:].with_columns(x=pl.struct("p")).write_parquet(tmp_path / "b.parquet")
+    with engine():
+        assert cutline.check(tmp_path, **ROLES, threshold=0.3).counts == COUNTS
+        assert '"x" types that cannot be combined' in error_of(tmp_path, label="y", score="x")
+
+
+@pytest.mark.parametrize(
+    "values",
+    [np.zeros((len(ROWS), 3)), ["\ud83d", "a", "b", "c"] * 100, pa.array([2**62] * 400, pa.timestamp("us"))],
+    ids=["matrix", "half an emoji", "infinite time"],
+)
+def test_odd_columns_in_memory(values):
+    columns = ROWS.to_dict() | {"x": values, "card": PLACES}
+    assert cutline.check(columns, **ROLES, entity="card", threshold=0.3).counts == COUNTS

@@ -150,7 +150,7 @@ class Table:
         column = self.column(name)
         if column.dtype == pl.String:
             self.refuse(name, column.str.contains(r"^[0-9][.,][0-9]+E\+[0-9]{2}$"), "data.cell.rounded_id")
-        salt = f"{self.name} {self[:5].places} {self.frame.head(5).rows()}"
+        salt = f"{self.name} {self[:5].places} {[one.to_physical().to_list() for one in self.frame.head(5)]}"
         return separate_missing(parse_ids(column), salt).to_numpy()
 
     def entities(self) -> Ints | None:

@@ -13,7 +13,7 @@ from cutline.core.labels import two_values
 from cutline.core.libraries import library_of
 from cutline.data.cells.zones import is_zone
 from cutline.data.formats.column_types import admit_rare_types, from_arrow, ordinary
-from cutline.data.headers import Request, describe, unique_names
+from cutline.data.headers import Request, describe, matches, unique_names
 from cutline.data.roles import Column, Data
 from cutline.data.table import Table
 
@@ -35,7 +35,13 @@ def read_frame(data: Data, request: Request, source: str = "") -> Table:
         if name in chosen or isinstance(column, pl.Series)  # these cost nothing to keep
     }
     check_indexes(picked)
-    series = [to_series(name, column) for name, column in picked.items()]
+    series = []
+    for name, column in picked.items():
+        try:
+            series.append(to_series(name, column))
+        except InputError:  # such as a matrix of embeddings
+            if matches(name, request.names) or len(picked) == 1:
+                raise
     check_lengths({column.name: len(column) for column in series})
     return Table(pl.DataFrame(series), source, complete=len(picked) == len(names))
 
@@ -116,7 +122,7 @@ def _from_numpy(name: str, array: Any) -> pl.Series:
         case "S":
             array = np.strings.decode(array, "utf-8", "replace")
     if (two := two_values(array)) and all(isinstance(value, str) for value in two[0]):
-        return pl.Series(name, list(map(str, two[0]))).gather(two[1])
+        return _as_strings(name, two[0]).gather(two[1])
     if array.dtype.kind == "O" and len(array) and isinstance(array[0], str):
         with suppress(TypeError, ValueError):  # all text is common, and much quicker without a list
             if (series := pl.Series(name, array)).dtype == pl.String:
@@ -163,9 +169,13 @@ def _from_objects(name: str, cells: list[Any]) -> pl.Series:
         with suppress(TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
             if (series := pl.Series(name, cells)).dtype != pl.Object:
                 return series
-    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String).replace(
-        "nan", None
-    )
+    return _as_strings(name, cells).replace("nan", None)
+
+
+def _as_strings(name: str, cells: Iterable[object]) -> pl.Series:
+    """Half of a surrogate pair, as a cut emoji leaves, has no UTF-8 form and becomes `?`."""
+    text = [None if cell is None else str(cell).encode(errors="replace").decode() for cell in cells]
+    return pl.Series(name, text, pl.String)
 
 
 def check_indexes(columns: Mapping[str, Any]) -> None:

@@ -33,7 +33,7 @@ def open_document_areas(content: bytes, sheet: str) -> list[Area]:
         return areas
 
     def count(element: ElementTree.Element, what: str) -> int:
-        return int(element.get(f"{_TABLE}number-{what}", 1))
+        return max(int(element.get(f"{_TABLE}number-{what}", 1)), 1)  # pandas writes 0 for 1
 
     tables = ElementTree.fromstring(xml).iter(f"{_TABLE}table")
     top = 0

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -11,6 +13,7 @@ import polars as pl
 
 from cutline.core.cases import Levels
 from cutline.core.errors import InputError
+from cutline.data.cells.categories import as_text
 from cutline.data.formats.listing import list_files, local_path
 from cutline.data.formats.recognition import read_file, read_stdin
 from cutline.data.headers import Request, matches
@@ -28,7 +31,7 @@ def read_paths(given: str, request: Request, reading: Reading) -> Table:
     for file, source in name_files(given).items():
         table = read_file(file, source, request_of(file, request), reading)
         parts.append(replace(table, frame=with_partition(table.frame, partition_of(file, table.columns))))
-    return _stack(parts, path.absolute().name)
+    return _stack(parts, path.absolute().name, request)
 
 
 def is_one_file(given: str) -> bool:
@@ -78,17 +81,27 @@ def respellings(headers: Iterable[Sequence[str]]) -> Iterator[dict[str, str]]:
         yield renamed
 
 
-def concatenate(frames: Iterable[pl.DataFrame], source: str) -> pl.DataFrame:
-    try:
+def concatenate(frames: Sequence[pl.DataFrame], source: str, needed: Sequence[str] = ()) -> pl.DataFrame:
+    """A column whose types cannot be combined becomes text, unless it is needed."""
+    with suppress(pl.exceptions.PolarsError):
         return pl.concat(frames, how="diagonal_relaxed")
-    except pl.exceptions.PolarsError:
-        raise InputError("data.file.types_differ", source=source) from None
+    tables = [frame.to_dict() for frame in frames]
+    for name in dict.fromkeys(chain(*tables)):
+        holders = [table for table in tables if name in table]
+        try:
+            pl.concat([table[name].to_frame() for table in holders], how="vertical_relaxed")
+        except pl.exceptions.PolarsError:
+            if matches(name, needed):
+                raise InputError("data.file.types_differ", source=source, name=name) from None
+            for table in holders:
+                table[name] = as_text(table[name])
+    return pl.concat(map(pl.DataFrame, tables), how="diagonal_relaxed")
 
 
-def _stack(parts: list[Table], source: str) -> Table:
+def _stack(parts: list[Table], source: str, request: Request) -> Table:
     parts = [part for part in parts if len(part)] or parts[:1]
     renamed = zip(parts, respellings(part.columns for part in parts), strict=True)
-    frame = concatenate([part.frame.rename(names) for part, names in renamed], source)
+    frame = concatenate([part.frame.rename(names) for part, names in renamed], source, request.names)
     codes = np.repeat(np.arange(len(parts), dtype=np.int32), [len(part) for part in parts])
     return Table(
         frame,

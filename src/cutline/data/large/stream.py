@@ -71,7 +71,7 @@ def open_stream(given: str, request: Request, roles: Mapping[str, str], reading:
     placed = list(map(Placed, pieces, (places[piece.file] for piece in pieces), partitions, renames))
     name = path.absolute().name
     like = Table(
-        paths.concatenate([one.read([], 0, 0) for one in placed], name),
+        paths.concatenate([one.read([], 0, 0) for one in placed], name, request.names),
         name,
         reading,
         files=None if is_one else Levels(np.empty(0, np.int32), tuple(files.values())),
