@@ -8,7 +8,9 @@ import pandas as pd
 import polars as pl
 import pytest
 import xgboost as xgb
+from catboost import CatBoostClassifier
 from sklearn import metrics
+from sklearn.cluster import KMeans
 from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import GradientBoostingClassifier, IsolationForest, RandomForestClassifier
@@ -295,6 +297,8 @@ def test_a_saved_report_opens_unchanged(payments, tmp_path, lang):
     [
         ("model.json", {}, "not a str"),
         (LogisticRegression(), {}, "could not score"),
+        (CatBoostClassifier(), {}, "could not score"),
+        (KMeans(), {}, "not a KMeans"),
         (lambda X: [0.5], {}, "one score for each"),
         (lambda X: X["risk"].where(X["risk"] < 1), {}, "missing or infinite"),
         (lambda X: X["risk"], {"metric": "f1"}, "Give threshold="),

@@ -169,6 +169,7 @@ MODELS = {
     "xgboost on an encoder's codes": (coded(xgboost(feature_types=["c", "c", "q", "q", "q"])), plain),
     "xgboost": (xgboost(), categorical),
     "xgboost linear": (xgb.XGBClassifier(n_estimators=8, booster="gblinear", n_jobs=1), numbers),
+    "xgboost vector leaves": (xgboost(multi_strategy="multi_output_tree"), numbers),
     "xgboost stopped": (stopped_wrapper, numbers),
     "xgboost booster stopped": (stopped_booster, numbers),
     "xgboost softmax": (

@@ -67,7 +67,8 @@ def _passed_through(step: Any, final: Any, names: list[str], text: set[str]) -> 
 def _of_booster(fitted: Any, names: list[str], text: set[str]) -> list[tuple[str, Categories]]:
     library = library_of(fitted)
     if "catboost" in library:
-        return [(names[place], Categories()) for place in fitted.get_cat_feature_indices() if names]
+        places = fitted.get_cat_feature_indices() if names and fitted.is_fitted() else []
+        return [(names[place], Categories()) for place in places]
     if not names or (booster := booster_of(fitted)) is None:
         return []
     return _of_lightgbm(booster, names, text) if "lightgbm" in library else _of_xgboost(booster, names)

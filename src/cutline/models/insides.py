@@ -57,7 +57,10 @@ class Insides:
             # After early stopping, the wrapper predicts with its best trees, and a Booster with all.
             trees = 0 if is_booster(self.final) else int(self._booster.attr("best_iteration") or -1) + 1
             matrix = xgboost_matrix(values, missing=getattr(self.final, "missing", np.nan))
-            found = self._booster.predict(matrix, pred_contribs=True, iteration_range=(0, trees))
+            try:
+                found = self._booster.predict(matrix, pred_contribs=True, iteration_range=(0, trees))
+            except ValueError:  # XGBoost has none for trees with a vector in each leaf
+                return None
         if isinstance(found, list):  # a sparse matrix for each class
             return None
         found = found.toarray() if hasattr(found, "toarray") else found
@@ -89,6 +92,8 @@ class Insides:
             "binary:logistic",
             "gbtree",
         ):
+            return None
+        if not self._booster.num_boosted_rounds():
             return None
         start = float(learner["learner_model_param"]["base_score"].strip("[]"))
         cover = re.search(r"cover=([\d.e+-]+)", self._booster[:1].get_dump(with_stats=True)[0])
