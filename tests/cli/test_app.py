@@ -70,6 +70,7 @@ def test_bad_input_exits_with_2_in_the_locale_s_language(run, monkeypatch):
     [
         ("check", "DATA is missing"),
         ("check scores.csv --lang zh", "缺少 --label"),
+        (f"--lang en {CHECK} --lang zh", "--lang is given 2 times"),
         ("chek", 'Did you mean "check"'),
         (f"{CHECK} --min-recall high", "'high' is not a valid float"),
         (f"{CHECK} --min-recal 0.5", 'Did you mean "--min-recall"'),
@@ -190,10 +191,15 @@ def test_time_zones_need_no_database_of_the_system(run, monkeypatch):
     assert "+08:00" in Path("sheet.csv").read_text("utf-8")
 
 
-@pytest.mark.parametrize("more", ["", "--json"])
+@pytest.mark.parametrize("more", ["", "--json", "--help"])
 def test_a_full_disk_behind_standard_output_is_an_error(run, more):
     with Path("/dev/full").open("w") as full:
         program = [sys.executable, "-m", "cutline", *f"{CHECK} {more}".split()]
         done = subprocess.run(program, stdout=full, stderr=subprocess.PIPE, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "No space left" in done.stderr
+
+
+def test_without_standard_output_the_verdict_still_sets_the_exit_code(run, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    assert run(f"{CHECK} --threshold 99 --min-recall 0.9")[0] == 4

@@ -1,6 +1,7 @@
 """The `cutline` program."""
 
 import atexit
+import errno
 import gc
 import io
 import sys
@@ -35,6 +36,14 @@ def main(arguments: list[str] | None = None) -> None:
             code = _Program().main(arguments, "cutline", standalone_mode=False, windows_expand_args=False)
         except (InputError, click.UsageError) as error:
             _complain(say("cli.error", message=_explained(error, say)))
+            code = BAD_INPUT
+        except OSError as error:
+            from cutline.cli.output import discard_output
+
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            discard_output()
+            _complain(say("cli.error", message=say("cli.unprintable", reason=error.strerror)))
             code = BAD_INPUT
         except click.Abort:
             code = INTERRUPTED
@@ -85,13 +94,16 @@ class _Command(click.Command):
 def _refuse_repeats(command: click.Command, ctx: click.Context, arguments: list[str]) -> None:
     """Click would keep the last value, so a second `--policy` would silently undo the first."""
     _, _, given = command.make_parser(ctx).parse_args(list(arguments))
-    for option, times in Counter(given).items():
-        if times > 1 and not option.multiple:
-            raise InputError("cli.repeated", name=option.opts[-1], times=times)
+    counts = ctx.meta.setdefault("cutline.given", Counter())  # `--lang` may also precede the command
+    counts.update(option.opts[-1] for option in given if not option.multiple)
+    for name, times in counts.items():
+        if times > 1:
+            raise InputError("cli.repeated", name=name, times=times)
 
 
 def _prepare_streams(say: Voice) -> None:
     """Windows writes pipes in a legacy code page. It is kept, unless it cannot write the language at all."""
+    sys.stdout = sys.stdout or io.TextIOWrapper(io.BytesIO())  # a scheduled task may have none
     sample = say("cli.version")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -8,7 +8,6 @@ from typing import Any, TextIO
 
 from cutline.commands.options import listed
 from cutline.commands.report import Report
-from cutline.core.errors import InputError
 from cutline.language.catalog import Voice
 from cutline.render.blocks import Page
 from cutline.render.plain import harmless
@@ -20,11 +19,16 @@ def present(answer: Any, as_json: bool, output: Any, name: str, say: Voice) -> i
         _print_answer(answer, as_json, [say("cli.wrote", path=path) for path in listed(output)], name, say)
         sys.stdout.flush()
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
         # A reader such as `head` has had enough, which changes no verdict. Windows calls that EINVAL.
         if error.errno not in (errno.EPIPE, errno.EINVAL):
-            raise InputError("cli.unprintable", reason=error.strerror) from None
+            raise
+        discard_output()
     return answer.exit_code if isinstance(answer, Report) else 0
+
+
+def discard_output() -> None:
+    """After a failed write, so that the flush at exit does not fail again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def tell(lines: list[str], stream: TextIO | None = None) -> None:
