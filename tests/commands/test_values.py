@@ -31,7 +31,7 @@ def test_classes_that_differ_in_letter_case_never_score_as_one(names):
 
 
 def test_a_word_in_several_letter_cases_is_one_class_and_the_report_says_so():
-    rows = {"y": ["Cat", "cat", "dog", "DOG", "eel"] * 8, "guess": ["cat", "cat", "dog", "eel", "eel"] * 8}
+    rows = {"y": ["Cat", "cat", "dog", "DOG", "eel"] * 8, "guess": ["cat", "CAT", "dog\0", "eel", "eel"] * 8}
     report = cutline.multiclass(rows, label="y", predicted="guess")
     assert report.metrics["accuracy"].value == 0.8
     assert "letter case ignored" in " ".join(str(report).split())
@@ -117,7 +117,9 @@ def test_one_column_cannot_play_two_parts():
 def test_options_and_policies_take_percent_and_wan(tmp_path, capsys):
     pl.DataFrame(ROWS).write_csv(path := tmp_path / "rows.csv")
     (tmp_path / "policy.toml").write_text('[require]\nprecision = { green = "12.3%", red = "5%" }')
-    options = "--label y --score p --min-recall 80% --require f1=50%,40% --fp-cost 5元 --fn-cost 1.5万 --json"
+    options = (
+        "--label y --score p --min-recall 80% --require f1=50%,40% --fp-cost $5 --fn-cost 1.5万元 --json"
+    )
     with pytest.raises(SystemExit):
         main(["check", str(path), "--policy", str(tmp_path / "policy.toml"), *options.split()])
     policy = json.loads(capsys.readouterr().out)["policy"]
@@ -220,3 +222,8 @@ def test_another_spelling_of_a_column_is_no_drift_but_a_change_in_it_is(checked,
         assert any(one.drifted and one.column == "x" for one in shifts) == drifts
         shifts = check(main, validation=other, time="ts").explanation.drift
         assert any(one.drifted and one.column == "x" for one in shifts) == drifts
+
+
+def test_whole_scores_that_floats_would_tie_are_refused():
+    with pytest.raises(InputError, match="15th digit"):
+        check(ROWS | {"p": 2**60 + np.arange(40)})

@@ -121,6 +121,7 @@ def test_times_agree_with_strftime(moments):
         (["25/03/2026", "26/03/2026", "03/25/2026"], "row 3.*not a date"),
         (["2026-02-28", "2026-02-30"], "row 2.*not a date"),
         (["2026-02-28", "soon"], "row 2.*not a date"),
+        (["2026-03-01T00:00:00+25:00"], "not a date"),
         (["14:30"], "not a date"),
         ([0, 3600, 40_000, 50_000, 170_000], "row 1.*not a date"),
     ],

@@ -48,7 +48,8 @@ def predict(
     reading = reading_of(
         {"encoding": encoding, "sheet": sheet, "decimal": decimal, "missing": missing, "no_header": no_header}
     )
-    table = _open(data, [*(one.column for one in features), *costs], reading.like(saved.formats))
+    reading = replace(reading.like(saved.formats), usual_encoding=saved.encoding)
+    table = _open(data, [*(one.column for one in features), *costs], reading)
     added = saved.columns(table)
     for caution in _cautions(run, features, table):
         warnings.warn(caution, stacklevel=3)

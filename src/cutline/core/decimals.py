@@ -7,11 +7,11 @@ from decimal import ROUND_FLOOR, Decimal
 import numpy as np
 
 POWERS = {"%": -2, "‰": -3, "万": 4, "亿": 8}
-_WITH_UNIT = re.compile(rf"([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)) ?([{''.join(POWERS)}]?)元?")
+_WITH_UNIT = re.compile(rf"[$¥€£]?([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)) ?([{''.join(POWERS)}]?)元?")
 
 
 def parse_number(text: str) -> float:
-    """As `float`, and also `80%` or `1万`."""
+    """As `float`, and also `80%`, `1万` or `$5`."""
     found = _WITH_UNIT.fullmatch(unicodedata.normalize("NFKC", text).strip())
     return float(f"{found[1]}e{POWERS.get(found[2], 0)}" if found else text)
 

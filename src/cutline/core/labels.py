@@ -29,7 +29,7 @@ NULLS = frozenset({"", "<na>", "nan", "nat", "null", "(null)", "[null]", "\\n", 
 MISSING = NULLS | {"na", "n/a"}  # except in categories: North America, or not applicable
 PLACEHOLDERS = frozenset({".", "?", "._", *(f".{letter}" for letter in ascii_lowercase)})  # SAS, Stata, Weka
 NO_VALUE = MISSING | PLACEHOLDERS | {"none", "-", "--", "–", "—"}  # missing among numbers and times
-INVISIBLE = "\u200b\u200e\u200f\u2060\ufeff"
+INVISIBLE = "\0\u200b\u200e\u200f\u2060\ufeff"
 
 AS_DIGIT = {"true": "1", "false": "0"}
 _PLAIN = {**dict.fromkeys(map(ord, INVISIBLE)), ord("−"): "-"}
@@ -50,7 +50,7 @@ def fold(value: object) -> str:
 
 def spelling(value: object) -> str:
     """The text in plain characters and without stray spaces. Letter case is kept."""
-    text = without_guard(str(value))
+    text = without_guard(str(value)).replace("\0", "")  # fixed-width exports pad with it
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
     return " ".join(text.split())

@@ -12,7 +12,7 @@ from cutline.data.cells import epochs, numbers
 from cutline.data.cells.categories import as_text
 from cutline.data.cells.times import look_like_times
 from cutline.data.headers import words_of
-from cutline.data.table import Table
+from cutline.data.table import Table, refuses
 from cutline.data.time_columns import TIME_NAME
 
 Kind: TypeAlias = Literal["number", "category", "date", "identifier", "stray_text"]
@@ -43,6 +43,8 @@ def kind_of(table: Table, name: str) -> Kind:
     if column.dtype == pl.String and len(sample) and not sample.str.contains("^0[0-9]+$").any():
         share = 1 - len(words_among(sample)) / len(sample)
         words = len(words_among(values)) if share > 2 / 3 else None
+        if words == 0 and len(values) <= MOST_WORDS and refuses(table.numbers, name):
+            return "category"  # as such, a few values need no decimal mark
         if words == 0 or (words and words <= MOST_WORDS < len(values) - words):
             return "number"
         if share > 0.9 and len(values) > FEW_VALUES and not _KEY_NAME.search(words_of(name)):

@@ -68,6 +68,7 @@ class Reading:
     spark: str | None = None
     no_header: bool = False
     labels: LabelSource | None = None
+    usual_encoding: str | None = None  # that of the earlier data, unless it was UTF-8
     formats: Formats = field(default_factory=Formats)  # of the earlier data, for what this leaves ambiguous
 
     def like(self, formats: Formats) -> "Reading":

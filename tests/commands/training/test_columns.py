@@ -109,6 +109,7 @@ def with_gaps(word):
         ("revenue", RNG.lognormal(23, 1, ROWS).round(), "number"),
         ("age", np.sort(RNG.integers(18, 99, ROWS)), "number"),
         ("city", [f"town {one}" for one in RNG.integers(0, 80, ROWS)], "category"),
+        ("sizes", RNG.choice(["1,234", "2,345"], ROWS), "category"),
         ("rooms", RNG.choice(["1", "2", "3", "4+"], ROWS), "category"),
         *((name, np.arange(ROWS) % 300, "identifier") for name in ("column_1", "index", "X")),
         ("Unnamed: 0", RNG.integers(0, 30, ROWS), "identifier"),
@@ -128,3 +129,15 @@ def test_what_a_column_is_to_the_model(name, values, kind):
 def test_codes_that_differ_in_letter_case_are_different_levels():
     (feature,), _, table = learn_features(Table(TABLE), np.arange(ROWS), ["grade"], [])
     assert np.array(feature.levels)[feature.places(feature.read(table))].tolist() == TABLE["grade"].to_list()
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("gbk", "网银"), ("cp1251", "веб")])
+def test_one_row_is_in_the_training_tables_encoding(tmp_path, encoding, word):
+    table = TABLE.select(pl.col("kind").fill_null(word), "age", "y")
+    row = table.filter(kind=word).head(1)
+    for name, rows in {"all.csv": table, "one.csv": row}.items():
+        (tmp_path / name).write_bytes(rows.write_csv().encode(encoding))
+    train(tmp_path / "all.csv", encoding=encoding, out=tmp_path / "run")
+    with pytest.warns(UserWarning, match=f"read as {encoding}"):
+        scored = cutline.predict(tmp_path / "run", tmp_path / "one.csv")
+    assert (scored["kind"][0], [scored["score"][0]]) == (word, scores(tmp_path / "run", row))

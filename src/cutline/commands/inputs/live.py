@@ -36,7 +36,7 @@ def open_live(saved: CheckResult, data: Data, every: Every, given: Mapping[str, 
     classes, reading, policy = _classes(saved, given.get("positive")), reading_of(given), saved.policy
     usual, costs = _usual_columns(saved)
     required = _required_columns(saved, usual, given)
-    reading = reading.like(_formats(saved, required))
+    reading = replace(reading.like(_formats(saved, required)), usual_encoding=saved.data.encoding)
     if reading.labels:
         required.setdefault("label", usual["label"])
     optional = {role: name for role, name in usual.items() if role not in required}

@@ -87,7 +87,7 @@ def _with_numbers(value: Any) -> Any:
         return {key: _with_numbers(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_with_numbers(item) for item in value]
-    if isinstance(value, str) and not value.strip()[-1:].isdigit():
+    if isinstance(value, str) and not value.strip().replace(".", "").isdigit():
         with suppress(ValueError):
             return parse_number(value) if any(map(str.isdigit, value)) else value
     return value

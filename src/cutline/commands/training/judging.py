@@ -62,7 +62,7 @@ def judge_model(trained: Trained, top: Sequence[str]) -> Judged:
     used = list(dict.fromkeys([*trained.training.features, *table.roles.values(), *stressed]))
     judge = partial(_two_classes, top=top) if len(classes) == 2 else _several_classes
     result, flagging = judge(trained, scored(Run(trained.predictor, flagging), used), flagging)
-    run = Run(trained.predictor, flagging, trained.given.formats)
+    run = Run(trained.predictor, flagging, trained.given.formats, table.encoding)
     return Judged(result, run, scored(run, table.columns))
 
 

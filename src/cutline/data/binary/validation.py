@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cutline.core.arrays import Bools
+from cutline.core.arrays import Bools, Floats
 from cutline.core.cases import Cases, merging_case
 from cutline.core.errors import InputError
 from cutline.core.labels import Classes
@@ -45,6 +45,7 @@ def validate(
     positive, classes, unlabelled, merges = labels or read_two_classes(table, roles.positive, one_class_ok)
     scored = "score" if "score" in column else "predicted"
     score = table.numbers(column["score"]) if scored == "score" else read_predictions(table, classes)
+    _refuse_lost_digits(table, column[scored], score)
     numbers = {
         role: table.numbers(column[role])
         for role in ("weight", "fp_cost", "fn_cost", "tier")
@@ -101,6 +102,13 @@ def validate(
             table, classes, len(valid.cases), int(np.count_nonzero(valid.cases.positive)), one_class_ok
         )
     return valid
+
+
+def _refuse_lost_digits(table: Table, name: str, score: Floats) -> None:
+    """Floats hold whole numbers up to 2**53. Past that, scores that differ by little would become ties."""
+    is_long = len(score) and abs(float(score[0])) > 2**53
+    if is_long and len(np.unique(score)) < 0.99 * table.column(name).drop_nulls().n_unique():
+        raise InputError("data.column.long_scores", place=table.place(name))
 
 
 def check_left(table: Table, classes: Classes, rows: int, positives: int, one_class_ok: bool) -> None:

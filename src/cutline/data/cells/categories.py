@@ -114,7 +114,7 @@ def match_levels(names: Sequence[str], known: Sequence[str], has_missing: bool) 
     """
     lookups: list[tuple[Callable[[str], str | None], dict[str | None, int]]] = []
     is_binary = all(_truth_of(level) or fold(level) in NO_VALUE for level in known)
-    for key in (_plain, _class_of, _number_of, *[_truth_of] * is_binary):
+    for key in (_plain, _class_of, _without_stop, _number_of, *[_truth_of] * is_binary):
         keys = [key(level) for level in known]
         counts = Counter(keys)
         lookups.append((key, {one: at for at, one in enumerate(keys) if one and counts[one] == 1}))
@@ -135,6 +135,10 @@ def _plain(level: str) -> str:
 
 def _class_of(level: str) -> str:
     return class_key(_plain(level))
+
+
+def _without_stop(level: str) -> str:
+    return _class_of(level).rstrip(".。")
 
 
 def _number_of(level: str) -> str | None:

@@ -38,7 +38,7 @@ def is_zone(name: str) -> bool:
     from zoneinfo import ZoneInfo
 
     try:
-        return bool(ZoneInfo(name))
+        return name[:1].isupper() and name != "Factory" and bool(ZoneInfo(name))  # Polars lacks the others
     except (KeyError, ValueError, OSError):
         return False
 

@@ -80,6 +80,6 @@ def _read_bytes(content: bytes, source: str, request: Request, reading: Reading)
         from cutline.data.formats.excel import read_workbook
 
         return read_workbook(content, source, request, reading.sheet)
-    content, encoding = to_utf8(content, reading.encoding, source)
+    content, encoding = to_utf8(content, reading.encoding, source, reading.usual_encoding)
     read = read_json_lines if JSON.match(content) else read_delimited
     return replace(read(plain_line_ends(content), source, request), encoding=encoding)

@@ -13,6 +13,7 @@ from cutline.core.errors import InputError
 START_BYTES = 1 << 20  # enough to show the encoding and the layout
 
 _HEAD_BYTES = 1 << 16
+_FEW_BYTES = 200
 _TRUSTED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "cp1252")
 # chardet often takes Western text for one of these, so its word is not enough to read a file by them.
 _OTHERS = ("big5", "cp932", "cp949", "cp874", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256")
@@ -21,22 +22,32 @@ _OTHERS = ("big5", "cp932", "cp949", "cp874", "cp1250", "cp1251", "cp1253", "cp1
 detected: ContextVar[dict[str, str] | None] = ContextVar("detected", default=None)
 
 
-def to_utf8(content: bytes, encoding: str | None, source: str) -> tuple[bytes, str | None]:
+def to_utf8(
+    content: bytes, encoding: str | None, source: str, usual: str | None = None
+) -> tuple[bytes, str | None]:
     """The text in UTF-8 without a byte order mark, and its encoding where that was another."""
-    encoding = encoding or detect_encoding(content, source)
+    encoding = encoding or detect_encoding(content, source, usual)
     if encoding is not None:
         with decoding(encoding, source):
             content = content.decode(encoding).encode()
     return content.removeprefix(codecs.BOM_UTF8), unless_utf8(encoding)
 
 
-def detect_encoding(content: bytes, source: str) -> str | None:
-    """None for UTF-8."""
+def detect_encoding(content: bytes, source: str, usual: str | None = None) -> str | None:
+    """None for UTF-8. `usual` is that of the earlier data, for text that is too short to tell."""
     if _is_utf8(content):
         return None
+    sample = _telling_bytes(content)
+    is_short = len(sample) < _FEW_BYTES and b"\0" not in sample
+    encoding = usual if usual and is_short and not usual.startswith("utf") else _guess(sample, source)
+    if unless_utf8(encoding) and (found := detected.get()) is not None:
+        found[source] = encoding
+    return encoding
+
+
+def _guess(sample: bytes, source: str) -> str:
     import chardet
 
-    sample = _telling_bytes(content)
     guess = chardet.detect(sample, include_encodings=_TRUSTED + _OTHERS)["encoding"]
     if guess is None:
         raise InputError("data.file.not_table", source=source)
@@ -45,8 +56,6 @@ def detect_encoding(content: bytes, source: str) -> str | None:
         if sample.decode(encoding, "replace") != sample.decode("cp1252", "replace"):
             raise InputError("data.file.which_encoding", source=source, encoding=encoding)
         encoding = "cp1252"
-    if unless_utf8(encoding) and (found := detected.get()) is not None:
-        found[source] = encoding
     return encoding
 
 

@@ -120,15 +120,19 @@ def _require_known(table: Table, role: str, levels: Levels, known: Mapping[str, 
 
 
 def _refuse_merged_errors(table: Table, guesses: Levels, actual: Ints, predicted: Ints) -> None:
-    """A model has one name for each class. If it predicts both `us` and `US`, confusing them is no hit."""
+    """Where both labels and predictions have `us` and `US`, confusing the two is no hit."""
     label, name = table.roles["label"], table.roles["predicted"]
     if not guesses.merges_case:
         return
-    used = {text: spelling(text) for text in as_text(table.value_counts(name)["value"]).drop_nulls()}
-    said = as_text(table.column(name)).replace(used)
-    truth = as_text(table.column(label))
-    truth = truth.replace({text: spelling(text) for text in truth.drop_nulls().unique()})
-    differs = (truth.is_in(list(used.values())) & (truth != said)).fill_null(False).to_numpy()
+    spellings = [
+        {text: spelling(text) for text in as_text(table.value_counts(one)["value"]).drop_nulls()}
+        for one in (label, name)
+    ]
+    in_both = list(set(spellings[0].values()) & set(spellings[1].values()))
+    truth, said = (
+        as_text(table.column(one)).replace(own) for one, own in zip((label, name), spellings, strict=True)
+    )
+    differs = (truth.is_in(in_both) & said.is_in(in_both) & (truth != said)).fill_null(False).to_numpy()
     table.refuse(name, differs & (actual == predicted) & (actual >= 0), "multiclass.error.two_spellings")
 
 

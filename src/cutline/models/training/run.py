@@ -42,6 +42,7 @@ class Run:
     predictor: Predictor
     flagging: Flagging
     formats: Formats = field(default_factory=Formats)  # how the training table was written
+    encoding: str | None = None
 
     def columns(self, table: Table, scores: Floats | None = None) -> dict[str, pl.Series]:
         """The scores and decisions for the table's rows."""
@@ -64,7 +65,12 @@ class Run:
     def save(self, folder: Path) -> None:
         trees = self.predictor.trees
         record = to_plain(
-            {"formula": self.predictor.formula, "flagging": self.flagging, "formats": self.formats}
+            {
+                "formula": self.predictor.formula,
+                "flagging": self.flagging,
+                "formats": self.formats,
+                "encoding": self.encoding,
+            }
         )
         record = {"format": FORMAT, "checksum": _checksum(record, trees.saved if trees else b""), **record}
         write_atomically(folder / MODEL, json.dumps(record, ensure_ascii=False, indent=1).encode())
@@ -85,7 +91,12 @@ def open_run(path: str | os.PathLike[str]) -> Run:
             if checksum == _checksum(record, saved):
                 predictor = Predictor(formula, Trees(saved) if saved else None)
                 formats = from_plain(Formats, record.get("formats", {}), MODEL)
-                return Run(predictor, from_plain(Flagging, record["flagging"], MODEL), formats)
+                return Run(
+                    predictor,
+                    from_plain(Flagging, record["flagging"], MODEL),
+                    formats,
+                    record.get("encoding"),
+                )
     except (OSError, ValueError, TypeError, KeyError, RecursionError):
         version = FORMAT
     if version > FORMAT:
