@@ -225,6 +225,18 @@ def test_other_encodings_are_named_and_not_garbled(read, encoding, words):
     assert read(content, encoding=encoding).column("y").to_list() == words
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        *("Logroño Coruña pequeño", "Genève très espèces", "città Forlì più sì", "Tromsø Ålesund"),
+        *("£0–£100 £100–£500", pytest.param(" ".join(f"£{37 * n}.50" for n in range(300)), id="pounds")),
+    ],
+)
+def test_a_few_western_words_are_read(read, words):
+    content = "y,p\n" + "".join(f"{word},1\n" for word in words.split())
+    assert read(content.encode("cp1252")).column("y").to_list() == words.split()
+
+
 def test_excel_errors_are_missing(read):
     errors = ["#NAME?", "#SPILL!", "#CALC!", "#DIV/0!"]
     book = openpyxl.load_workbook(io.BytesIO(workbook(a=[["y", "p"], *([1, 0.5] for _ in range(5))])))

@@ -15,8 +15,10 @@ START_BYTES = 1 << 20  # enough to show the encoding and the layout
 _HEAD_BYTES = 1 << 16
 _FEW_BYTES = 200
 _TRUSTED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "cp1252")
-# chardet often takes Western text for one of these, so its word is not enough to read a file by them.
+# chardet often takes Western text for one of these, so they are suggested and never applied.
 _OTHERS = ("big5", "cp932", "cp949", "cp874", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256")
+# Such a guess counts only where its confidence leads that of Windows-1252 by this factor and this margin.
+_LEAD_FACTOR, _LEAD_MARGIN = 1.5, 0.003
 
 # Where set, it gathers the sources that were found not to be UTF-8, each with its encoding.
 detected: ContextVar[dict[str, str] | None] = ContextVar("detected", default=None)
@@ -48,15 +50,18 @@ def detect_encoding(content: bytes, source: str, usual: str | None = None) -> st
 def _guess(sample: bytes, source: str) -> str:
     import chardet
 
-    guess = chardet.detect(sample, include_encodings=_TRUSTED + _OTHERS)["encoding"]
-    if guess is None:
+    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_TRUSTED + _OTHERS)
+    odds = {codecs.lookup(name).name: one["confidence"] for one in guesses if (name := one["encoding"])}
+    if not odds:
         raise InputError("data.file.not_table", source=source)
-    encoding = codecs.lookup(guess).name
-    if encoding not in _TRUSTED:
-        if sample.decode(encoding, "replace") != sample.decode("cp1252", "replace"):
-            raise InputError("data.file.which_encoding", source=source, encoding=encoding)
-        encoding = "cp1252"
-    return encoding
+    best = next(iter(odds))
+    if best in _TRUSTED:
+        return best
+    is_alike = sample.decode(best, "replace") == sample.decode("cp1252", "replace")
+    western = odds.get("cp1252")
+    if is_alike or (western is not None and odds[best] < max(_LEAD_FACTOR * western, western + _LEAD_MARGIN)):
+        return "cp1252"
+    raise InputError("data.file.which_encoding", source=source, encoding=best)
 
 
 def _telling_bytes(content: bytes) -> bytes:
