@@ -1,5 +1,6 @@
 """Arrow's rarer types stop nothing where they are not needed, and read as shown where they are."""
 
+import os
 import sys
 from contextlib import nullcontext
 from decimal import Decimal
@@ -53,6 +54,14 @@ def test_an_unused_column_stops_nothing(saved, name):
     for data, engine in ((path, nullcontext()), (path, streaming(1000)), (table, nullcontext())):
         with engine:
             assert cutline.check(data, **ROLES, threshold=0.3).counts == COUNTS
+
+
+def test_the_environment_is_left_as_it_was(saved, monkeypatch):
+    monkeypatch.setenv("POLARS_IMPORT_INTERVAL_AS_STRUCT", "1")
+    before = dict(os.environ)
+    cutline.check(saved(RARE["offset"]), **ROLES)
+    assert dict(os.environ) == before
+    assert "POLARS_IGNORE_TIMEZONE_PARSE_ERROR" not in before
 
 
 def test_an_unused_column_of_calendar_intervals():

@@ -13,6 +13,7 @@ from cutline.commands.options import checked_language, listed
 from cutline.commands.report import Report, check_destination, check_report_name
 from cutline.core.errors import InputError, did_you_mean
 from cutline.core.progress import tracker
+from cutline.data.formats.column_types import admitting_rare_types
 from cutline.data.formats.listing import list_files, local_path
 from cutline.data.formats.text import detected
 from cutline.data.writing.run_files import RUN_FILES
@@ -46,7 +47,8 @@ def command(function: Callable[Options, Answer]) -> Callable[Options, Answer]:
             encodings: dict[str, str] = {}
             token, watching = tracker.set(progress_bar), detected.set(encodings)
             try:
-                answer = function(*args, **options)
+                with admitting_rare_types:  # once, since changing the environment under threads is unsafe
+                    answer = function(*args, **options)
             finally:
                 tracker.reset(token)
                 detected.reset(watching)

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from functools import cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,37 @@ import polars as pl
 
 from cutline.data.cells.zones import UTC, is_zone, offset_of, shifted, zone_of
 
+# Without these, one column of intervals, or with an offset like +05:30, makes Polars refuse a table.
+_SWITCHES = ("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "POLARS_IMPORT_INTERVAL_AS_STRUCT")
 _MOST_DIGITS = 38  # of a decimal in Polars
 _INTERVAL_PARTS = ["months", "days", "nanoseconds"]
 _PERIOD_UNITS = {"D": "D", "h": "h", "min": "m", "s": "s", "ms": "ms", "us": "us", "ns": "ns"}
 
 
-@cache
-def admit_rare_types() -> None:
-    """Without these, one column of intervals, or with an offset like +05:30, makes Polars refuse a table."""
-    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
-    os.environ.setdefault("POLARS_IMPORT_INTERVAL_AS_STRUCT", "1")
-    pl.Config.reload_env_vars()
+class _RareTypes:
+    """Polars' switches are environment variables, so they are set only while some thread is reading."""
+
+    def __init__(self) -> None:
+        self._lock, self._readers, self._added = Lock(), 0, list[str]()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._readers:
+                self._added = [name for name in _SWITCHES if name not in os.environ]
+                os.environ.update(dict.fromkeys(self._added, "1"))
+                pl.Config.reload_env_vars()
+            self._readers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._readers -= 1
+            if not self._readers:
+                for name in self._added:
+                    os.environ.pop(name, None)
+                pl.Config.reload_env_vars()
+
+
+admitting_rare_types = _RareTypes()
 
 
 def is_wide_decimal(dtype: pl.DataType) -> bool:
@@ -36,7 +56,6 @@ def is_calendar_interval(dtype: pl.DataType) -> bool:
 
 def from_arrow(name: str, values: Any) -> pl.Series:
     """A pyarrow array. Decimals of 256 bits become text, which loses no digit."""
-    admit_rare_types()
     kind = str(values.type)
     if kind.startswith("decimal256"):
         text = pl.Series(name, values.cast("string")).str.replace(r"^0E-\d+$", "0")
@@ -45,7 +64,8 @@ def from_arrow(name: str, values: Any) -> pl.Series:
         return pl.Series(
             name, [None if cell is None else str(cell) for cell in values.to_pylist()], pl.String
         )
-    return ordinary(pl.Series(name, values).alias(name))
+    with admitting_rare_types:
+        return ordinary(pl.Series(name, values).alias(name))
 
 
 def ordinary(column: pl.Series) -> pl.Series:

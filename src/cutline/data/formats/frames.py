@@ -12,7 +12,7 @@ from cutline.core.errors import InputError
 from cutline.core.labels import two_values
 from cutline.core.libraries import library_of
 from cutline.data.cells.zones import is_zone
-from cutline.data.formats.column_types import admit_rare_types, from_arrow, ordinary
+from cutline.data.formats.column_types import admitting_rare_types, from_arrow, ordinary
 from cutline.data.headers import Request, describe, matches, unique_names
 from cutline.data.roles import Column, Data
 from cutline.data.table import Table
@@ -70,8 +70,8 @@ def _columns(data: Data) -> tuple[list[Any], list[Column]]:
     if "pyarrow" in library_of(data) and hasattr(data, "column_names"):
         return data.column_names, data.columns
     if hasattr(data, "__arrow_c_stream__") and (hasattr(data, "schema") or hasattr(data, "columns")):
-        admit_rare_types()
-        return _columns(pl.DataFrame(data))
+        with admitting_rare_types:
+            return _columns(pl.DataFrame(data))
     raise InputError("data.memory.unknown", kind=type(data).__name__)
 
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from cutline.core.errors import InputError
 from cutline.data.formats.column_types import (
-    admit_rare_types,
+    admitting_rare_types,
     from_arrow,
     is_calendar_interval,
     is_wide_decimal,
@@ -23,7 +23,6 @@ from cutline.data.table import Table
 
 class Parquet:
     def __init__(self, file: Path | bytes, source: str) -> None:
-        admit_rare_types()
         self._file, self._source = file, source
         with self._scanning() as scan:
             self.schema = scan.collect_schema()
@@ -67,7 +66,8 @@ class Parquet:
     @contextmanager
     def _scanning(self) -> Iterator[pl.LazyFrame]:
         try:
-            yield pl.scan_parquet(self._file, glob=False, hive_partitioning=False)
+            with admitting_rare_types:
+                yield pl.scan_parquet(self._file, glob=False, hive_partitioning=False)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
             raise InputError("data.file.damaged", source=self._source, format="Parquet") from None
 
