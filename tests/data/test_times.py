@@ -129,11 +129,12 @@ def test_excels_days_need_no_unit_where_they_look_like_dates():
 
 
 def test_sas_datetimes_are_not_taken_for_unix_times():
-    now = datetime.now().replace(microsecond=0)
+    now = datetime(2021, 1, 4, 9, 30)
     seconds = [int((now - datetime(1960, 1, 1)).total_seconds())]
     with pytest.raises(InputError, match="--time-unit sas"):
         read(seconds)
     assert read(seconds, time_unit="sas") == [now]
+    assert read([1_924_991_999]) == [datetime(2030, 12, 31, 23, 59, 59)]
     assert read([24_167], time_unit="sas-date") == [MONDAY]
 
 

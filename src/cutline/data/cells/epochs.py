@@ -1,7 +1,5 @@
 """Numbers that stand for times: digits such as 20260301, or a count of some unit since an epoch."""
 
-import time
-
 import polars as pl
 
 from cutline.data.cells.formats import TimeUnit
@@ -11,7 +9,7 @@ _EXCEL_2000 = 36_526
 _EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103; smaller numbers are more likely counters than dates
 _DAY = 86_400e6  # microseconds
 _YEAR_9999 = 2_932_896 * _DAY
-_FORESEEN = 2 * 365 * _DAY  # rows dated further ahead than this count from another epoch
+_YEAR_2031 = 22_280 * _DAY  # later times are more likely SAS's, which count from 1960
 # Each unit's length in microseconds, and its count on 1 January 1970.
 _UNITS: dict[TimeUnit, tuple[float, float]] = {
     "weeks": (7 * _DAY, 0),
@@ -61,7 +59,7 @@ def unix_unit(value: float) -> TimeUnit | None:
 
 def is_far_ahead(value: float, unit: TimeUnit) -> bool:
     length, epoch = _UNITS[unit]
-    return (value - epoch) * length > time.time() * 1e6 + _FORESEEN
+    return (value - epoch) * length >= _YEAR_2031
 
 
 def are_recent_excel_days(low: float, high: float) -> bool:
