@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import cutline
 from cutline.core.errors import InputError
 from cutline.data.roles import Reading
 from cutline.data.tables import open_tables
@@ -13,7 +14,10 @@ from tests.data.large_samples import lay_out, streaming, zipped
 
 CSV, JSON = "y,p\n1,0.5\n", '{"y": 1, "p": 0.5}\n'
 BOOKKEEPING = dict.fromkeys(
-    ["_SUCCESS", ".a.csv.crc", "~$a.csv", "Thumbs.db", "README.md", "_committed_1", "m/_temporary/0/a.csv"],
+    [
+        *("_SUCCESS", ".a.csv.crc", "~$a.csv", "Thumbs.db", "_committed_1", "m/_temporary/0/a.csv"),
+        *("README.md", "README.txt", "report.html", "m/export.py", "policy.toml", "roc.png"),
+    ],
     CSV,
 )
 
@@ -33,6 +37,7 @@ def rows_in(path, wanted=("y", "p"), **reading):
     [
         ({"jan.csv": CSV, "feb.txt": CSV, "mar.csv.zip": zipped({"mar.csv": CSV})}, "", 3),
         ({"a.csv": CSV, "_late.csv": CSV, "000000_0": CSV, "empty.csv": "", "x/y/b.tsv": CSV}, "", 4),
+        ({"site=a.md/a.csv": CSV, "license/a.csv": CSV, "license_fees.txt": CSV}, "", 3),
         ({"part-0.json": JSON, "part-1.json": JSON}, "", 2),
         ({"a.csv": CSV, "m/b.csv": CSV, "m/n/c.csv": CSV, "m/d.txt": CSV}, "**/*.csv", 3),
         ({"a.csv": CSV, "m/b.csv": CSV}, "*", 2),
@@ -51,6 +56,7 @@ def test_every_data_file_counts_and_no_other(tmp_path, files, pattern, rows):
         ({"a.csv": CSV, "b.zst": bytes(range(256))}, "", "b.zst is not a table"),
         ({"a.csv": CSV, "b.csv.crdownload": CSV}, "", "b.csv.crdownload is named like"),
         ({"a.csv": CSV, "a.csv.zip": zipped({"a.csv": CSV})}, "*", "a.csv and .*a.csv.zip may hold"),
+        ({"a.xlsx": CSV, "b.csv": CSV, "c.csv": CSV}, "", r"such as .*\*\.csv"),
         ({"t/m=1/a.csv": CSV, "t/_delta_log/0.json": "{}"}, "t/*/*.csv", "old versions"),
         ({"t/m=1/a.csv": CSV, "t/_delta_log/0.json": "{}"}, "t/m=1", "old versions"),
         ({"t/data/a.csv": CSV, "t/metadata/v1.metadata.json": "{}"}, "**/*.csv", "old versions"),
@@ -65,6 +71,13 @@ def test_the_error_names_the_file(tmp_path, files, pattern, message):
 def test_a_name_that_begins_with_a_tilde():
     with pytest.raises(InputError, match="no file"):
         rows_in("~$book.xlsx")
+
+
+def test_a_report_may_be_saved_beside_its_data(tmp_path):
+    lay_out(tmp_path, {"a.csv": CSV, "b.csv": CSV.replace("1,", "0,")})
+    reports = [tmp_path / f"report.{ending}" for ending in ("json", "md", "html")]
+    for _ in range(2):
+        assert cutline.check(tmp_path, label="y", score="p", output=reports).rows == 2
 
 
 def test_hive(tmp_path):

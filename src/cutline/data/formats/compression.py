@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import IO, cast
 
 from cutline.core.errors import InputError
-from cutline.data.formats.listing import is_bookkeeping
+from cutline.data.formats.listing import is_passed_over
 
 ZIP = b"PK\x03\x04"
 
@@ -48,11 +48,7 @@ def decompressed(file: IO[bytes], source: str) -> Iterator[IO[bytes]]:
 
 
 def _only_member(archive: zipfile.ZipFile, source: str) -> IO[bytes]:
-    members = [
-        one
-        for one in archive.infolist()
-        if one.file_size and not any(map(is_bookkeeping, one.filename.split("/")))
-    ]
+    members = [one for one in archive.infolist() if one.file_size and not is_passed_over(one.filename)]
     if len(members) != 1:
         raise InputError("data.file.archive", source=source, count=len(members))
     try:

@@ -1,26 +1,35 @@
-"""Which files a folder or a glob stands for. Only bookkeeping files are passed over."""
+"""Which files a folder or a glob stands for. Only files that are known to hold no rows are passed over."""
 
 import glob
 import os
 import re
 import stat
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
+from statistics import mode
 from typing import Literal, TypeAlias
 
 from cutline.core.errors import InputError, did_you_mean
 
 Kind: TypeAlias = Literal["folder", "file", "empty"]
 
-# What Hadoop, Spark, object stores, Office and file managers write beside data.
+# What Hadoop, Spark, object stores, Office and file managers write beside data: files or whole folders.
 _BOOKKEEPING = re.compile(
     r"""\..* | ~\$.* | .*_\$folder\$ | thumbs\.db | desktop\.ini | __macosx | __pycache__
     | _(success|done|logs|metadata|common_metadata|spark_metadata|delta_log|temporary|impala_insert_staging)
-    | _(started|committed)_.* | _(task_)?tmp[._].* | _?manifest(\.json)? | (readme|license)(\.(md|txt|rst))?
-    | .*\.(crc|md5|sha1|sha256|csv\.metadata)""",
+    | _(started|committed)_.* | _(task_)?tmp[._].*""",
     re.IGNORECASE | re.VERBOSE,
 )
+# Files that hold no rows. A folder may bear such a name, as `site=example.md` does.
+_NO_ROWS = re.compile(
+    r"""_?manifest(\.json)? | .*\.(crc|md5|sha1|sha256|csv\.metadata)
+    | (readme|license|changelog)(\.txt|\.pdf)?
+    | .*\.(md|rst|html?|py|ipynb|r|rmd|sh|toml|ya?ml|png|jpe?g|svg)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_REPORT = re.compile(rb'\{\r?\n  "schema": \d+,\s+"command": ')
 _UNFINISHED = re.compile(r".*\.(part|partial|filepart|crdownload|tmp|inprogress|_copying_)", re.IGNORECASE)
 FORMATS = {
     **dict.fromkeys(("csv", "tsv"), "csv"),
@@ -83,6 +92,7 @@ def data_files(path: Path, disk: Disk) -> list[Path]:
     """As `list_files`, on any file system. A file that links lead to several times counts once."""
     matched = _matching(Path(path.anchor), path.parts[bool(path.anchor) :], disk)
     found = [one for match in matched for one in _walk(match, disk) if disk.kind(one) == "file"]
+    found = [file for file in found if file == path or not _holds_no_rows(file, disk)]
     places: dict[Path, Path] = {}
     for file in sorted(found, key=lambda file: (-str(file).count("="), file)):  # keeps a partition's own path
         places.setdefault(disk.real(file), file)
@@ -96,8 +106,10 @@ def data_files(path: Path, disk: Disk) -> list[Path]:
     return files
 
 
-def is_bookkeeping(name: str) -> bool:
-    return bool(_BOOKKEEPING.fullmatch(name))
+def is_passed_over(member: str) -> bool:
+    """For a file's path inside an archive."""
+    names = member.split("/")
+    return any(map(_BOOKKEEPING.fullmatch, names)) or bool(_NO_ROWS.fullmatch(names[-1]))
 
 
 def format_of(file: Path) -> str | None:
@@ -119,6 +131,15 @@ def table_format(folder: Path, disk: Disk) -> str | None:
     )
 
 
+def _holds_no_rows(file: Path, disk: Disk) -> bool:
+    """A report may have been saved beside its data."""
+    if file.suffix == ".json" and disk is DISK:
+        with suppress(OSError), file.open("rb") as opened:
+            if _REPORT.match(opened.read(100)):
+                return True
+    return bool(_NO_ROWS.fullmatch(file.name))
+
+
 def _matching(path: Path, parts: Sequence[str], disk: Disk) -> Iterator[Path]:
     """As `glob`, which would pass over a folder that it cannot read."""
     if not parts:
@@ -131,7 +152,9 @@ def _matching(path: Path, parts: Sequence[str], disk: Disk) -> Iterator[Path]:
             matches = [path / part]
         else:
             names = (name for name in disk.names(path) if fnmatch(name, part))
-            matches = [path / name for name in names if not is_bookkeeping(name) or part[0] == name[0] == "."]
+            matches = [
+                path / name for name in names if not _BOOKKEEPING.fullmatch(name) or part[0] == name[0] == "."
+            ]
         for match in matches:
             yield from _matching(match, rest, disk)
 
@@ -141,7 +164,7 @@ def _walk(path: Path, disk: Disk, above: frozenset[Path] = frozenset()) -> Itera
     yield path
     if disk.kind(path) == "folder" and (real := disk.real(path)) not in above:
         for name in disk.names(path):
-            if not is_bookkeeping(name):
+            if not _BOOKKEEPING.fullmatch(name):
                 yield from _walk(path / name, disk, above | {real})
 
 
@@ -160,5 +183,6 @@ def _refuse_copies(files: list[Path], given: Path, is_folder: bool) -> None:
         if is_folder and typed and format_of(file) not in (None, format_of(typed)):
             other = typed
         if other != file:
-            example = (given / "**" if is_folder else given.parent) / f"*{other.suffix}"
+            commonest = mode(one.suffix for one in files)
+            example = (given / "**" if is_folder else given.parent) / f"*{commonest}"
             raise InputError("data.file.mixed", one=other, other=file, example=example)
