@@ -37,7 +37,9 @@ def apart(tmp_path):
 )
 def test_every_command_joins(apart, engine, command, rows, options, compared):
     with engine():
-        found = command(**apart(rows), **options).to_dict()
+        report = command(**apart(rows), **options)
+    found = report.to_dict()
+    assert all("labels.csv" in report.to_markdown(language) for language in ("en", "zh"))
     assert flat(found[compared]) == pytest.approx(flat(command(rows, **options).to_dict()[compared]))
     assert found["data"]["labels"] == {"name": "labels.csv", "labels": len(rows), "repeated": 0, "unknown": 0}
 
