@@ -12,22 +12,26 @@ from cutline.data.cells import epochs, numbers
 from cutline.data.cells.categories import as_text
 from cutline.data.cells.times import look_like_times
 from cutline.data.headers import words_of
+from cutline.data.identifiers import (
+    DIGIT_DATES,
+    FEW_VALUES,
+    are_codes_or_prose,
+    are_contacts,
+    are_serial_numbers,
+    avoid_repeating,
+)
 from cutline.data.table import Table, refuses
 from cutline.data.time_columns import TIME_NAME
 
 Kind: TypeAlias = Literal["number", "category", "date", "identifier", "stray_text"]
 
 MOST_WORDS = 20  # different ones among numbers, which are then read as missing
-FEW_VALUES = 50  # no more than these tell no rows apart
-LONGEST_LEVEL = 60  # characters, on average; longer is free text
 _SAMPLE = 1000
 # A name counts only where it says that the values are keys: `risk_index` and `card_age` do not.
 _KEY_NAME = re.compile(
     r"\b(?:id|uuid|guid|key|no)$|^id\b|号$|^(?:index|level 0|index level \d+)$"
     r"|^(?:account|card|client|customer|member|patient|phone|user)(?: ?(?:id|name|num|number))?$"
 )
-_CONTACT = r"\S@\S+\.\w|^\d{1,3}(?:\.\d{1,3}){3}$|^[+(]?(?:\d[ ()*-]*){8,}[Xx]?$"  # email, IP, phone or card
-_CODE = r"^[\w:-]*(?:[A-Za-z][_:-]?\d|\d[A-Za-z])[\w:-]*$"
 
 
 def kind_of(table: Table, name: str) -> Kind:
@@ -77,36 +81,24 @@ def kind_of_numbers(table: Table, name: str, values: Floats) -> Kind:
         return "number"
     steps = np.diff(present)
     is_index = is_first and np.mean(steps > 0) > 0.9 and np.median(steps) <= 3  # also one that starts again
-    chance_repeats = len(present) ** 2 / (2 * float(np.ptp(present)) + 1)
-    is_key = distinct == len(present) and (chance_repeats > 10 or (steps > 0).all())
-    identifies = is_index or is_key or _are_serial_numbers(present) or _KEY_NAME.search(words)
+    is_key = avoid_repeating(present, distinct) or are_serial_numbers(name, present)
+    identifies = is_index or is_key or _KEY_NAME.search(words)
     return "identifier" if identifies else "number"
 
 
 def _are_dates(values: Floats, *, named: bool) -> bool:
     """Digits such as 20260301 or, under a name that speaks of time, Excel's days and Unix times."""
     low, high = float(values.min()), float(values.max())
-    if 19_000_101 <= low <= high <= 20_991_231:
+    if DIGIT_DATES[0] <= low <= high <= DIGIT_DATES[1]:
         return not epochs.from_digits(pl.Series(values), "000000").has_nulls()
     is_unix = epochs.unix_unit(low) is not None and epochs.unix_unit(low) == epochs.unix_unit(high)
     return named and (is_unix or epochs.EXCEL_DAYS[0] <= low <= high <= epochs.EXCEL_DAYS[1])
 
 
-def _are_serial_numbers(values: Floats) -> bool:
-    """Long, of one width and not round, as account numbers are and amounts are not."""
-    low, high = int(values.min()), int(values.max())
-    is_alike = low >= 10**7 and (len(str(low)) == len(str(high)) or low >= 10**13)
-    return is_alike and bool(np.mean(values % 100 == 0) < 0.5)
-
-
 def _text_identifies(name: str, values: pl.Series, rows: int) -> bool:
-    sample = values.head(_SAMPLE).str.strip_chars()
-    if 2 * sample.str.contains(_CONTACT).sum() > len(sample):
+    values = values.str.strip_chars()
+    if are_contacts(values.head(_SAMPLE)):
         return True
     if len(values) <= FEW_VALUES:
         return len(values) == rows > 1
-    are_codes = len(values) > 2 * FEW_VALUES and 2 * (
-        sample.str.contains(_CODE) & (sample.str.len_chars() > 4)
-    ).sum() > len(sample)
-    is_free_text = sample.str.len_chars().sum() > LONGEST_LEVEL * len(sample)
-    return 2 * len(values) > rows or are_codes or is_free_text or bool(_KEY_NAME.search(words_of(name)))
+    return bool(_KEY_NAME.search(words_of(name))) or are_codes_or_prose(values, rows)

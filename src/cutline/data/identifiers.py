@@ -16,7 +16,7 @@ FEW_KINDS = 12  # a column `card` with no more values than these holds kinds of 
 LONGEST_LEVEL = 60  # characters, on average; longer is free text
 LONG_NUMBER = 10_000_000  # eight digits
 DIGIT_DATES = (19_000_101, 20_991_231)
-_HEAD = 200
+_CARD_NUMBER = 10**13  # these come in several widths
 
 ID_NAME = re.compile(
     r"(?i:(?:^|[\W_])(?:id|uuid|guid|key|no)$|^(?:row.?)?index$|^id[\W_]|^unnamed)|[a-z]I[dD]$|号$|ID$"
@@ -48,14 +48,11 @@ def numbers_identify(name: str, values: Floats) -> bool:
     distinct, is_long = count_distinct(present), present.min() >= LONG_NUMBER
     if _is_personal(name) and (distinct > FEW_KINDS or is_long):
         return True
-    if is_long and distinct > FEW_KINDS and _are_serial_numbers(name, present):
+    if distinct > FEW_KINDS and are_serial_numbers(name, present):
         return True
     if distinct <= FEW_VALUES:
         return False
-    if ID_NAME.search(name) or present.min() >= 1e9:
-        return True
-    chance_repeats = len(present) ** 2 / (2 * float(np.ptp(present)) + 1)
-    return distinct == len(present) and bool(chance_repeats > 10 or (np.diff(present) > 0).all())
+    return bool(ID_NAME.search(name) or present.min() >= 1e9) or avoid_repeating(present, distinct)
 
 
 def text_identifies(name: str, text: pl.Series) -> bool:
@@ -65,17 +62,42 @@ def text_identifies(name: str, text: pl.Series) -> bool:
     if distinct > MOST_LEVELS:
         return True
     values = present.unique().cast(pl.String).str.strip_chars()
-    if _mostly(values.str.contains(_ADDRESS)):
+    if are_contacts(values):
         return True
-    signs = _is_personal(name), _mostly(values.str.contains(f"{_DIGITS}|{_ADDRESS}"))
-    if all(signs) or (any(signs) and distinct > FEW_KINDS):
+    if _is_personal(name) and (distinct > FEW_KINDS or _mostly(values.str.contains(_DIGITS))):
         return True
     if distinct <= FEW_VALUES and distinct < max(len(present), 2):
         return False
-    if distinct > MANY_CODES and _mostly(_are_codes(values)):
+    return bool(ID_NAME.search(name)) or are_codes_or_prose(values, len(present))
+
+
+def avoid_repeating(values: Floats, distinct: int) -> bool:
+    """Whole numbers that all differ, and either count up or would repeat by chance."""
+    chance_repeats = len(values) ** 2 / (2 * float(np.ptp(values)) + 1)
+    return distinct == len(values) and bool(chance_repeats > 10 or (np.diff(values) > 0).all())
+
+
+def are_serial_numbers(name: str, values: Floats) -> bool:
+    """Long and of one width, and neither dates, round sums nor named as a quantity."""
+    low, high = int(values.min()), int(values.max())
+    is_alike = low >= LONG_NUMBER and (len(str(low)) == len(str(high)) or low >= _CARD_NUMBER)
+    if not is_alike or DIGIT_DATES[0] <= low <= high <= DIGIT_DATES[1]:
+        return False
+    return bool(np.mean(values % 100 == 0) < 0.5) and not is_named_as_quantity(name)
+
+
+def are_contacts(values: pl.Series) -> bool:
+    """Mostly addresses, or many long digit strings such as phone numbers. A few may be ranges of amounts."""
+    return _mostly(values.str.contains(f"{_DIGITS}|{_ADDRESS}" if len(values) > FEW_KINDS else _ADDRESS))
+
+
+def are_codes_or_prose(values: pl.Series, rows: int) -> bool:
+    """Whether the distinct `values` of so many rows hardly recur, are many codes, or are free text."""
+    if len(values) > rows / 2:
         return True
-    length = present.head(_HEAD).cast(pl.String).str.len_chars().to_numpy().mean()
-    return bool(distinct > len(present) / 2 or length > LONGEST_LEVEL or ID_NAME.search(name))
+    is_code = values.str.contains(_CODE) & values.str.contains("[0-9]") & values.str.contains("[A-Za-z]")
+    is_prose = values.str.len_chars().sum() > LONGEST_LEVEL * len(values)
+    return is_prose or (len(values) > MANY_CODES and _mostly(is_code))
 
 
 def is_named_as_identifier(name: str) -> bool:
@@ -87,20 +109,7 @@ def is_named_as_quantity(name: str) -> bool:
 
 
 def _is_personal(name: str) -> bool:
-    words = words_of(name)
-    return bool(_PERSONAL_NAME.search(words)) and not _MEASURE_NAME.search(words)
-
-
-def _are_serial_numbers(name: str, values: Floats) -> bool:
-    """All of one width, and neither dates, round sums nor named as a quantity."""
-    low, high = int(values.min()), int(values.max())
-    if len(str(low)) != len(str(high)) or DIGIT_DATES[0] <= low <= high <= DIGIT_DATES[1]:
-        return False
-    return bool(np.mean(values % 100 == 0) < 0.5) and not _MEASURE_NAME.search(words_of(name))
-
-
-def _are_codes(values: pl.Series) -> pl.Series:
-    return values.str.contains(_CODE) & values.str.contains("[0-9]") & values.str.contains("[A-Za-z]")
+    return bool(_PERSONAL_NAME.search(words_of(name))) and not is_named_as_quantity(name)
 
 
 def _mostly(fits: pl.Series) -> bool:

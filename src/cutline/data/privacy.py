@@ -46,6 +46,7 @@ _NAMES_KINDS = re.compile(
     r"""(?x)
     (?:\b(?:type|kind|category|class|group|segment|tier|band|grade|level|status|channel|method|source|reason
         |purpose|product|plan|brand|model|device|browser|os|industry|occupation|job|education
+        |payment|contract|marital|verification|outcome|result|mode|network|currency|language|department|sector
         |region|country|state|province|county|city|market)(?:\ name)?
     |类型|类别|分类|等级|状态|渠道|方式|来源|用途|产品|行业|职业|学历|地区|区域|省份?|城市)$"""
 )

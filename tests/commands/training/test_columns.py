@@ -107,6 +107,8 @@ def with_gaps(word):
         ("risk_index", RNG.integers(0, 300, ROWS), "number"),
         ("body_mass_index", RNG.integers(150, 450, ROWS), "number"),
         ("revenue", RNG.lognormal(23, 1, ROWS).round(), "number"),
+        ("income", RNG.integers(10**7, 10**8, ROWS), "number"),
+        ("band", RNG.choice(["5000-9999", "10000-19999", "20000-49999"], ROWS), "category"),
         ("age", np.sort(RNG.integers(18, 99, ROWS)), "number"),
         ("city", [f"town {one}" for one in RNG.integers(0, 80, ROWS)], "category"),
         ("sizes", RNG.choice(["1,234", "2,345"], ROWS), "category"),
