@@ -85,14 +85,23 @@ def test_a_file_of_someone_else_is_kept_and_an_empty_one_is_filled(writer):
     assert path.stat().st_size
 
 
-def test_whole_seconds_as_file_times_still_let_a_job_run_again(writer):
+def test_a_file_system_with_whole_seconds_still_lets_a_job_run_again(writer, monkeypatch):
     path, write = writer
-    os.utime(path, (1e9, 1e9))
+    utime = os.utime
+    monkeypatch.setattr(os, "utime", lambda file, **_: utime(file, (1e9, 1e9)))
+    os.utime(path)
     write()
     if path.suffix == ".csv":
         pl.read_csv(path).with_columns(note=pl.lit("seen")).write_csv(path)
-        os.utime(path, (1e9, 1e9))
+        os.utime(path)
         assert_kept(path, write)
+
+
+def test_an_edit_that_came_out_of_an_archive_is_kept(writer):
+    path, write = writer
+    edit(path)
+    os.utime(path, (1e9, 1e9))
+    assert_kept(path, write)
 
 
 @pytest.mark.parametrize("name", ["report.md", "report.html", "report.json"])
@@ -102,6 +111,37 @@ def test_a_report_that_git_checked_out_on_windows_is_replaced(tmp_path, name):
     path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     cutline.check(ROWS[::2], **COLUMNS, output=path)
     assert b"\r" not in path.read_bytes()
+
+
+@pytest.mark.parametrize("ending", [".md", ".html"])
+def test_a_page_without_a_checksum_is_copied_and_then_replaced(tmp_path, ending):
+    path, write = tmp_path / f"a{ending}", lambda: cutline.check(ROWS, **COLUMNS, output=path)
+    write()
+    bare = path.read_bytes().rstrip().rpartition(b"\n")[0]
+    path.write_bytes(bare + b"\nAgreed with the branch.")
+    assert_kept(path, write)
+    path.write_bytes(bare)
+    with pytest.warns(UserWarning, match=f"kept as .*a.old{ending}"):
+        write()
+    write()
+    assert (tmp_path / f"a.old{ending}").read_bytes() == bare != path.read_bytes()
+    path.write_bytes(bare)
+    assert_kept(path, write)
+
+
+def test_a_copy_is_replaced(writer):
+    """A CSV file can show that it is unchanged only by holding the new rows."""
+    path, write = writer
+    content, is_csv = path.read_bytes(), path.suffix == ".csv"
+    path.write_bytes(content.replace(b"\r", b"").replace(b"\n", b"\r\n") if is_csv else content)
+    write(ROWS[::2] if is_csv else ROWS)
+    assert (path.read_bytes() == content) == is_csv
+
+
+def test_parquet_without_a_checksum_is_replaced_by_the_same_rows(run, tmp_path):
+    cutline.predict(run, ROWS).write_parquet(path := tmp_path / "a.parquet")
+    assert_kept(path, lambda: cutline.predict(run, ROWS[::2], output=path))
+    assert cutline.predict(run, ROWS, output=path).equals(pl.read_parquet(path))
 
 
 def test_predict_keeps_a_filled_sheet(run, tmp_path):

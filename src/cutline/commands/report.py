@@ -15,8 +15,7 @@ from cutline.core.errors import InputError
 from cutline.core.records import from_plain, to_plain
 from cutline.data.formats.documents import read_text
 from cutline.data.formats.listing import local_path
-from cutline.data.writing.files import write_atomically
-from cutline.data.writing.replacing import has_checksum, refuse_to_replace, with_checksum
+from cutline.data.writing.replacing import is_own_page, refuse_to_replace, with_checksum, write_page
 from cutline.data.writing.run_files import REPORT, is_run_file
 from cutline.language.catalog import Voice, current_language
 from cutline.render.blocks import Page
@@ -94,7 +93,7 @@ class Report(Generic[AnyResult]):
         check_report_name(path)
         ending = Path(path).suffix.lower()
         render = self.to_markdown if ending == ".md" else self.to_html
-        write_atomically(path, (self.to_json() if ending == ".json" else render(lang)).encode())
+        write_page(path, (self.to_json() if ending == ".json" else render(lang)).encode())
 
     def __repr__(self) -> str:
         from cutline.render.plain import encodable
@@ -119,7 +118,7 @@ def check_destination(path: PathLike, inputs: Sequence[Path], new_run: PathLike 
     if not (target.parent.is_dir() or target.parent == run):
         raise InputError("data.write.no_folder", path=path, folder=Path(path).parent)
     if is_report_name(path):
-        refuse_to_replace(path, _is_report if Path(path).suffix.lower() == ".json" else has_checksum)
+        refuse_to_replace(path, _is_report if Path(path).suffix.lower() == ".json" else is_own_page)
 
 
 def is_report_name(path: PathLike) -> bool:

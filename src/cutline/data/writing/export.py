@@ -10,6 +10,7 @@ import polars as pl
 from cutline.core.errors import InputError
 from cutline.core.formula_guard import disarmed
 from cutline.data.cells.categories import as_text
+from cutline.data.writing.replacing import parquet_with_checksum
 from cutline.data.writing.spreadsheet import plain_workbook
 
 MOST_SHEET_ROWS = 1_048_575
@@ -17,7 +18,7 @@ _MAY_BE_FORMULA = r"""(?:^|[;\t\r\n])[\s"]*[^\w\s]"""  # a quick first sieve
 
 
 def writer_for(path: str | os.PathLike[str]) -> Callable[[pl.DataFrame], bytes]:
-    writers = {".csv": csv_bytes, ".parquet": _parquet_bytes, ".xlsx": _workbook_bytes}
+    writers = {".csv": csv_bytes, ".parquet": parquet_with_checksum, ".xlsx": _workbook_bytes}
     if (writer := writers.get(Path(path).suffix.lower())) is None:
         raise InputError("predict.error.format", path=os.fspath(path))
     return writer
@@ -45,12 +46,6 @@ def _text(column: pl.Series) -> pl.Series:
     if isinstance(column.dtype, pl.Datetime):
         return column.dt.to_string("%Y-%m-%d %H:%M:%S%.f" + "%:z" * bool(column.dtype.time_zone))
     return as_text(column)
-
-
-def _parquet_bytes(frame: pl.DataFrame) -> bytes:
-    content = io.BytesIO()
-    frame.write_parquet(content)
-    return content.getvalue()
 
 
 def _workbook_bytes(frame: pl.DataFrame) -> bytes:

@@ -1,13 +1,16 @@
 """Tells cutline's own, unchanged output, which may be replaced, from a file that a person made or changed.
 
-A page ends with its checksum, and a workbook says when it was last saved. CSV and Parquet have no place
-for either, so they are marked in the last digits of their modification time, which any later write changes.
+A page and a Parquet file hold their checksum, and a workbook says when it was last saved. CSV has no place
+for either, so it is marked in the last digits of its modification time, which any later write changes.
 """
 
 import base64
 import hashlib
 import io
 import os
+import re
+import tempfile
+import warnings
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,9 +22,16 @@ from cutline.core.errors import InputError
 from cutline.data.formats.listing import local_path
 from cutline.data.writing.files import write_atomically
 from cutline.data.writing.spreadsheet import SAVED_AT
+from cutline.language.catalog import Voice
 
 _MILLISECOND = 1_000_000  # file times are in nanoseconds
 _MARK = 271_000  # whole microseconds, which nearly every file system keeps
+_BLANK = b"cutline checksum " + b"-" * 16
+# The start and the end of a page that has no checksum.
+_BARE_PAGE = re.compile(
+    r"""(?sx) <!doctype\ html> .{,300} content="default-src\ 'none';\ img-src\ data:; .* </html>
+    | \#\#\ (✅|⚠️|❌|ℹ️)\ [^\n·]+\ ·\  .* (</details> | --filled\ [^\n]+)"""
+)
 
 
 def with_checksum(page: str, comment: str) -> str:
@@ -29,9 +39,25 @@ def with_checksum(page: str, comment: str) -> str:
     return f"{page.rstrip()}\n\n{comment.format(_checksum(page.encode()))}\n"
 
 
-def has_checksum(path: Path) -> bool:
+def parquet_with_checksum(frame: pl.DataFrame) -> bytes:
+    frame.write_parquet(content := io.BytesIO(), metadata={"cutline": _BLANK.decode()})
+    start, _, end = content.getvalue().rpartition(_BLANK)
+    return start + _BLANK.rstrip(b"-") + _checksum(start + end).encode() + end
+
+
+def is_own_page(path: Path) -> bool:
+    """Its checksum holds, or it has none and can be copied first."""
     page, _, last = path.read_bytes().rstrip().rpartition(b"\n")
-    return _checksum(page).encode() in last
+    return _checksum(page).encode() in last or (_is_bare_page(path) and not _copy_of(path).exists())
+
+
+def write_page(path: str | os.PathLike[str], content: bytes) -> None:
+    """Keeps a copy of a page that has no checksum, since it may have been edited."""
+    target = local_path(path)
+    if target.is_file() and _is_bare_page(target):
+        write_atomically(copy := _copy_of(target), target.read_bytes())
+        warnings.warn(Voice()("data.write.copied", path=os.fspath(path), copy=copy), stacklevel=3)
+    write_atomically(path, content)
 
 
 def refuse_to_replace(path: str | os.PathLike[str], is_unchanged: Callable[[Path], bool]) -> None:
@@ -45,13 +71,12 @@ def refuse_to_replace(path: str | os.PathLike[str], is_unchanged: Callable[[Path
 
 def write_table(path: str | os.PathLike[str], content: bytes) -> None:
     """Writes a CSV, Parquet or Excel file, unless that would replace someone's work."""
-    refuse_to_replace(path, lambda target: _is_unchanged_table(target, content))
-    write_atomically(path, content)
     target = local_path(path)
-    with suppress(OSError):  # not every file system lets times be set
-        if target.is_file():
-            times = target.stat()
-            os.utime(target, ns=(times.st_atime_ns, times.st_mtime_ns // _MILLISECOND * _MILLISECOND + _MARK))
+    tests = {".xlsx": _is_own_workbook, ".parquet": _is_own_parquet, ".csv": _is_own_csv}
+    refuse_to_replace(path, lambda old: tests[target.suffix.lower()](old, content))
+    write_atomically(path, content)
+    if target.is_file():
+        _mark(target)
 
 
 def _checksum(page: bytes) -> str:
@@ -60,21 +85,47 @@ def _checksum(page: bytes) -> str:
     return base64.b32encode(digest[:10]).decode()
 
 
-def _is_unchanged_table(target: Path, content: bytes) -> bool:
-    kind, fraction = target.suffix.lower(), target.stat().st_mtime_ns % _MILLISECOND
-    if kind == ".xlsx":
-        return _was_never_saved(target)
-    if fraction == _MARK or (target.stat().st_size == len(content) and target.read_bytes() == content):
-        return True
-    # A file system that keeps no such digits leaves only the columns to go by.
-    with target.open("rb") as old, suppress(pl.exceptions.PolarsError):
-        if fraction == 0 and kind == ".parquet":
-            return list(pl.read_parquet_schema(old)) == list(pl.read_parquet_schema(io.BytesIO(content)))
-        return fraction == 0 and old.readline() == io.BytesIO(content).readline()
-    return False
+def _is_bare_page(path: Path) -> bool:
+    return bool(_BARE_PAGE.fullmatch(path.read_text("utf-8", "replace").rstrip()))
 
 
-def _was_never_saved(workbook: Path) -> bool:
-    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(workbook) as parts:
+def _copy_of(path: Path) -> Path:
+    return path.with_suffix(f".old{path.suffix}")
+
+
+def _is_own_workbook(path: Path, _: bytes) -> bool:
+    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as parts:
         return f"{SAVED_AT.isoformat()}Z</dcterms:modified>".encode() in parts.read("docProps/core.xml")
     return False
+
+
+def _is_own_parquet(path: Path, new: bytes) -> bool:
+    old = path.read_bytes()
+    start, _, rest = old.rpartition(_BLANK.rstrip(b"-"))
+    if rest[:16] == _checksum(start + rest[16:]).encode():
+        return True
+    with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return pl.read_parquet(old).equals(pl.read_parquet(new))
+    return False
+
+
+def _is_own_csv(path: Path, new: bytes) -> bool:
+    if path.stat().st_mtime_ns % _MILLISECOND == _MARK:
+        return True
+    old = path.read_bytes()
+    if _checksum(old) == _checksum(new):
+        return True
+    # A file system that cannot keep the mark leaves only the header to go by.
+    return io.BytesIO(old).readline() == io.BytesIO(new).readline() and not _keeps_mark(path.parent)
+
+
+def _keeps_mark(folder: Path) -> bool:
+    with tempfile.NamedTemporaryFile(dir=folder, prefix=".") as probe:
+        _mark(Path(probe.name))
+        return Path(probe.name).stat().st_mtime_ns % _MILLISECOND == _MARK
+
+
+def _mark(path: Path) -> None:
+    with suppress(OSError):  # not every file system lets times be set
+        times = path.stat()
+        os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns // _MILLISECOND * _MILLISECOND + _MARK))
