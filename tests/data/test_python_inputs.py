@@ -41,6 +41,11 @@ def test_groups_named_like_the_column_that_they_come_from():
     assert {name: len(parts) for name, parts in report.groups.items()} == {"amount": 2, "g": 3}
 
 
+def test_a_group_that_is_named_twice():
+    rows = ROWS.assign(h=ROWS["amount"] > 50)
+    assert list(cutline.check(rows, **ROLES, **CUT, by=["g", "h", "g"]).groups) == ["g", "h"]
+
+
 def test_several_thresholds():
     assert "one number, not 2" in error_of(ROWS, **ROLES, threshold=[0.03, 0.3])
     assert cutline.check(ROWS, **ROLES, threshold=[0.3]).counts == COUNTS

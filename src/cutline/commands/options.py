@@ -106,8 +106,12 @@ def groups_of(by: Any) -> tuple[tuple[str, ...], dict[str, Column]]:
     if type(by).__name__ == "Index":  # as `frame.columns` is
         by = list(by)
     columns = listed(by)
-    if len(columns) > 2 and all(map(np.isscalar, filter(None, columns))) and len(set(columns)) < len(columns):
-        columns = [columns]  # names do not repeat, and the values of groups do
+    if (
+        len(columns) > 2
+        and all(map(np.isscalar, filter(None, columns)))
+        and 2 * len(set(columns)) <= len(columns)
+    ):
+        columns = [columns]  # names hardly repeat, and the values of groups do
     names, values = [], {}
     for column in columns:
         if isinstance(column, str | int | np.integer):

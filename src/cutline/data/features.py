@@ -43,7 +43,7 @@ class Feature:
     def read(self, table: Table) -> Floats | Levels:
         """Numbers are cut to single precision, which every file format keeps."""
         if self.kind == "category":
-            return table.levels(self.column)
+            return table.levels(self.column, self.levels)
         return np.clip(table.numbers(self.column), -LARGEST, LARGEST).astype(np.float32)
 
     def fill(self, lines: Floats, values: Floats | Levels) -> None:

@@ -35,7 +35,7 @@ def _read_as(table: Table, name: str, known: KnownColumn | None) -> SideColumn:
         with suppress(InputError):  # drift reports words where there were numbers
             return np.clip(table.numbers(name), -LARGEST, LARGEST)
     elif column.n_unique() <= MOST_LEVELS:
-        return _respelled(table.levels(name), known)
+        return _respelled(table.levels(name, known.levels), known)
     return _read(table, name)
 
 

@@ -1,6 +1,6 @@
 """Rows as they were read, with typed and validated access to their columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
@@ -124,9 +124,9 @@ class Table:
         """In microseconds, as the clocks of the data's own zone show them. Missing is NaT."""
         return read_times(self, name)[0].to_numpy()
 
-    def levels(self, name: str) -> Levels:
-        """Blanks and words such as `NULL` are missing. `NA` is not, since it may be North America."""
-        return self._levels(name, labels=False)
+    def levels(self, name: str, known: Sequence[str] = ()) -> Levels:
+        """Blanks and words such as `NULL` are missing, unless they are `known`. `NA` may be North America."""
+        return self._levels(name, labels=False, known=known)
 
     def classes(self, name: str) -> Levels:
         """The levels of a column of labels, where `NA`, `.` and `?` are missing too."""
@@ -222,11 +222,11 @@ class Table:
         first = clues.present(self.head(name))
         return first if len(first) else self.clue(clues.Leading.of, name).cells
 
-    def _levels(self, name: str, *, labels: bool) -> Levels:
+    def _levels(self, name: str, *, labels: bool, known: Sequence[str] = ()) -> Levels:
         counts = self.value_counts(name)
         if not self.whole or len(counts) <= clues.MOST_VALUES:
-            return parse_levels(self.column(name), counts, labels=labels)
-        own = parse_levels(self.column(name), labels=labels)
+            return parse_levels(self.column(name), counts, labels=labels, known=known)
+        own = parse_levels(self.column(name), labels=labels, known=known)
         return Levels(own.codes, tuple(map(fold, own.names)))  # names on which all batches agree
 
     @cached_property

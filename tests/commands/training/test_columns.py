@@ -8,7 +8,7 @@ import pytest
 
 import cutline
 from cutline import InputError
-from cutline.data.features import learn_features
+from cutline.data.features import Feature, learn_features
 from cutline.data.table import Table
 from tests.commands.training.tables import train
 
@@ -126,6 +126,12 @@ def test_what_a_column_is_to_the_model(name, values, kind):
     table = Table(pl.DataFrame({name: values}))
     features, left_out, _ = learn_features(table, np.flatnonzero(~GAP[::-1]), [name], [])
     assert {one.column: one.kind for one in features} | left_out == {name: kind}
+
+
+def test_a_run_that_has_null_as_a_level_keeps_it_apart_from_blanks():
+    feature = Feature("kind", "category", levels=["web", "null"], marks_missing=True)
+    table = Table(pl.DataFrame({"kind": ["NULL", None, "\\N", "web"]}))
+    assert feature.places(feature.read(table)).tolist() == [1, -1, -1, 0]
 
 
 def test_codes_that_differ_in_letter_case_are_different_levels():

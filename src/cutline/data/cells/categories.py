@@ -78,10 +78,13 @@ def count_values(column: pl.Series) -> pl.DataFrame:
     )
 
 
-def parse_levels(column: pl.Series, counts: pl.DataFrame | None = None, *, labels: bool = False) -> Levels:
+def parse_levels(
+    column: pl.Series, counts: pl.DataFrame | None = None, *, labels: bool = False, known: Sequence[str] = ()
+) -> Levels:
     """Levels in numeric or alphabetical order, each named by its commonest spelling.
 
-    `counts` are those of the whole column, where this is a part of it. More is missing among `labels`.
+    `counts` are those of the whole column, where this is a part of it. More is missing among `labels`, and
+    no `known` level is.
     """
     column = _countable(column)
     seen = (count_values(column) if counts is None else counts).drop_nulls()
@@ -89,7 +92,7 @@ def parse_levels(column: pl.Series, counts: pl.DataFrame | None = None, *, label
     seen = seen.sort("count", "text", descending=[True, False])
     spellings = seen["text"].to_list()
     keys = [fold(text) for text in spellings]
-    missing = missing_labels(keys) if labels else NULLS
+    missing = missing_labels(keys) if labels else NULLS.difference(map(fold, known))
     variants = case_variants(spellings) if len(set(keys)) < len(keys) else {}
     apart = {key for key in variants if are_codes(variants[key])}
     keys = [spelling(text) if key in apart else key for key, text in zip(keys, spellings, strict=True)]
