@@ -111,8 +111,10 @@ def test_random_scores_are_chance_rather_than_inverted():
 
 def test_few_positives_counts_entities_once():
     y, p = sample()
-    entity = np.where(y, np.arange(len(y)) % 20, np.arange(len(y)) + 20)
-    found = findings(y, p, entity=entity)["few_positives"]
+    scattered = np.where(y, np.arange(len(y)) % 20, np.arange(len(y)) + 20)
+    assert "few_positives" not in findings(y, p, entity=scattered)
+    alike = np.where(y, np.searchsorted(np.quantile(p[y], np.arange(1, 20) / 20), p), scattered)
+    found = findings(y, p, entity=alike)["few_positives"]
     assert (found.case, found.severity) == ("effective", "warning")
 
 

@@ -97,10 +97,11 @@ def test_a_cost_known_only_for_positives_is_refused(filler, words):
         ({"validation": None}, "--validation"),
         ({"fn_cost": 100}, "differs from row to row"),
         ({"fn_cost": None, "fp_cost": None}, "differs from row to row"),
-        ({"score": None, "predicted": "fraud"}, "needs scores"),
+        ({"score": None, "predicted": "decided"}, "needs scores"),
     ],
 )
 def test_what_the_rule_needs(options, words):
     validation, test = tables(rows=2000)
+    test, validation = (dict(one, decided=one["fraud"]) for one in (test, validation))
     with pytest.raises(cutline.InputError, match=words):
         cutline.check(test, rule="expected-loss", **{"validation": validation} | OPTIONS | options)

@@ -101,7 +101,7 @@ def test_equal_f1_can_leave_different_room():
         ((2.2, 2.2), {"margin": ["roc_auc=0"]}, "too_close", "yellow"),
         ((2.2, 2.2), {"margin": ["roc_auc=-0.05"]}, "too_close", "green"),
         ((2.8, 2.0), FLOOR, "worse", "yellow"),
-        ((-2.0, -0.5), {"margin": ["roc_auc=0"]}, "better", "red"),
+        ((0.0, -2.0), {"margin": ["roc_auc=-0.9"]}, "worse", "red"),
     ],
 )
 def test_outcomes_and_verdicts(separations, options, outcome, verdict):

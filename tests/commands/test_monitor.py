@@ -119,7 +119,7 @@ def test_every_kind_of_requirement_is_judged(name, line):
     policy = {"require": {name: line}, "tiers": {"column": "amount", "edges": [50]}}
     saved = decided(policy=policy, fp_cost=20, fn_cost="amount")
     assert states(cutline.monitor(saved, live([GOOD] * 6)))[name] == "holds"
-    assert states(cutline.monitor(saved, live([GOOD] * 2 + [0.4] * 4)))[name] == "broken"
+    assert states(cutline.monitor(saved, live([GOOD] * 2 + [0.35] * 4)))[name] == "broken"
 
 
 def test_data_without_positives_leaves_tiers_unjudged():

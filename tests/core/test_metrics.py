@@ -96,8 +96,12 @@ def test_tallies_of_batches_add_up():
     count = Counting(Counting.cut_points(s[y]), (0.5,), ("g",))
 
     def numbers(value):
+        if not isinstance(value, dict | list | frozenset):
+            return [value]
         items = value.values() if isinstance(value, dict) else value
-        return [n for item in items for n in numbers(item)] if isinstance(value, dict | list) else [value]
+        return [
+            n for item in (sorted(items) if isinstance(items, frozenset) else items) for n in numbers(item)
+        ]
 
     parts = count(cases[:100]) + count(cases[100:100]) + count(cases[100:])
     assert numbers(to_plain(parts)) == pytest.approx(numbers(to_plain(count(cases))))

@@ -102,6 +102,7 @@ def test_every_command_finds_them(tmp_path):
 
 def test_monitor_raises_no_alarm_on_copies(tmp_path):
     saved, rows = decided(min_recall=0.8), live([0.73], seed=3).with_row_index("id")
+    rows = rows.with_columns(pl.col("ts").min())  # or the days themselves would show the copies
     assert cutline.monitor(saved, rows).verdict == "green"
     assert cutline.monitor(saved, joined(rows).drop("id")).verdict == "red"
     report = cutline.monitor(saved, path := write(joined(rows), tmp_path))

@@ -107,6 +107,9 @@ class _Negated:
         low, high = self.spread.limits(tail)
         return -high, -low
 
+    def inflated(self, factor: Values) -> Spread:
+        return _Negated(self.spread.inflated(factor))
+
 
 def margins(policy: Policy, find: Callable[[str], Traits | None], known: Iterable[str]) -> list[Requirement]:
     """A margin is a lead in the metric's better direction. A negative one lets the challenger trail."""

@@ -66,7 +66,7 @@ def _growth_needed(need: Requirement, seen: Estimate, spread: Spread, level: flo
     if lead <= ROUNDING:
         return math.inf
     if isinstance(spread, ShareSpread) and spread.hits.largest == spread.rest.largest:
-        share, line, lead = (float(x / spread.factor) for x in (seen.value, need.lines.green, lead))
+        share, line = seen.value, need.lines.green
         reach = z * math.sqrt(abs(line - line**2)) + z_power * math.sqrt(abs(share - share**2))
         trials = spread.hits + spread.rest
         return float(((reach / lead) ** 2 + 1 / lead) * ratio(trials.squares, trials.sum**2))

@@ -36,7 +36,7 @@ class Blocks:
 
 
 def binary_values(
-    metric: Metric, cases: Cases, blocks: Blocks, threshold: float | None, policy: Policy, days: int | None
+    metric: Metric, cases: Cases, blocks: Blocks, threshold: float | None, policy: Policy, days: float | None
 ) -> Floats:
     if metric.needs == "scores":
         return np.array([metric.value(at) for at in _ranked(cases, blocks)])
@@ -50,8 +50,8 @@ def binary_values(
     if metric.needs == "costs":
         money = cells(np.where(cases.positive, np.asarray(cases.fn_cost), np.asarray(cases.fp_cost)))
     if metric.needs == "tiers" and policy.tiers and cases.tier is not None:
-        tier = np.searchsorted(policy.tiers.edges, cases.tier, side="right")
-        tiers = [(policy.tiers.weight(i), Points(cells(tier == i))) for i in np.unique(tier[cases.positive])]
+        tier = cases.tiers(policy.tiers.edges)
+        tiers = [(policy.tiers.weight(i), cells(tier == i)) for i in np.unique(tier[cases.positive])]
     values: Floats = metric.value(Points(cells(), money, days=days, beta=policy.beta, tiers=tuple(tiers)))
     return values
 

@@ -4,7 +4,6 @@ import inspect
 import os
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, get_args, get_type_hints
@@ -111,6 +110,8 @@ def _files(argument: Any, may_be_run: bool) -> list[Path]:
     if may_be_run:
         found += [path / name for name in RUN_FILES]
     elif not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
-        with suppress(InputError):  # a mistake that reading will explain
+        try:
             found += list_files(os.fspath(argument))
+        except InputError:  # a mistake that reading will explain
+            found += path.rglob("*") if os.path.isdir(path) else []  # noqa: PTH112
     return [file.resolve() for file in found if os.path.lexists(file)]

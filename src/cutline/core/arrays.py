@@ -12,6 +12,8 @@ Times: TypeAlias = NDArray[np.datetime64]
 # A number, or an array of them with one entry per threshold, class, period or resample.
 Values: TypeAlias = Any
 
+_BLOCK = 1 << 15  # small enough for every step to run in the cache
+
 
 def ratio(part: ArrayLike, whole: ArrayLike) -> Values:
     """`part / whole`, where 0 / 0 is undefined (NaN) and raises no warning."""
@@ -46,6 +48,42 @@ def sort_with_order(values: Floats) -> tuple[Floats, Ints]:
         mended = np.argsort(ranked, kind="stable")
         return ranked.take(mended), order.take(mended)
     return ranked, order
+
+
+def search_sorted(rising: Floats, values: Floats) -> Ints:
+    """Both sides of `searchsorted` added up, so that an odd result is a match. `rising` has no repeats.
+
+    On long arrays most values are settled by a table of their leading bits, which is several times faster.
+    """
+
+    def searched(some: Floats) -> Ints:
+        after = rising.searchsorted(some, side="right")
+        places: Ints = 2 * after - (rising.take(after - 1) == some)
+        return places
+
+    if len(values) < 100_000:
+        return searched(values)
+    keys = _ordered_bits(rising)
+    shift = max(int(keys[-1] - keys[0]).bit_length() - 20, 0)
+    lowest = (keys[0] >> shift) - 1
+    sizes = np.bincount((keys >> shift) - lowest, minlength=(keys[-1] >> shift) - lowest + 2)
+    table = np.where(sizes, -1, 2 * sizes.cumsum()).astype(np.int32)
+    places = np.empty(len(values), np.intp)
+    for start in range(0, len(values), _BLOCK):
+        block = values[start : start + _BLOCK]
+        found = table.take((_ordered_bits(block) >> shift) - lowest, mode="clip")
+        unsettled = np.flatnonzero(found < 0)
+        found[unsettled] = searched(block.take(unsettled))
+        places[start : start + _BLOCK] = found
+    return places
+
+
+def _ordered_bits(values: Floats) -> Ints:
+    """Integers in the order of the values, as far as single precision tells them apart."""
+    with np.errstate(over="ignore"):
+        bits = (values.astype(np.float32) + np.float32(0)).view(np.int32)  # adding turns -0.0 into 0.0
+    ordered: Ints = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64)
+    return ordered
 
 
 def order_by_key(keys: Ints) -> Ints:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from cutline.core.arrays import Bools, Floats, Ints, Times
+from cutline.core.clusters import Clusters
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Cases:
     tier: Floats | None = None  # the values of the policy's tier column
     groups: dict[str, Levels] = field(default_factory=dict)
     weights_are_counts: bool = False  # of identical rows; otherwise they are sampling weights
+    # Sorting by entity is slow, so copies with other scores or labels share it.
+    _clusters: list[Any] = field(default_factory=list, repr=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.positive)
@@ -54,7 +57,21 @@ class Cases:
         columns = {item.name: getattr(self, item.name) for item in fields(self)}
         columns |= {name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)}
         columns["groups"] = {name: levels[rows] for name, levels in self.groups.items()}
+        columns["_clusters"] = []
         return type(self)(**columns)
+
+    @property
+    def clusters(self) -> Clusters:
+        kept = self._clusters[:]  # a copy, since batches may run in several threads
+        if not (kept and kept[0] is self.entity and kept[1] is self.time):
+            self._clusters[:] = kept = [self.entity, self.time, Clusters.of(self.entity, self.time)]
+        clusters: Clusters = kept[2]
+        return clusters
+
+    def tiers(self, edges: tuple[float, ...]) -> Ints:
+        """Each row's tier. A value equal to an edge belongs to the tier above."""
+        assert self.tier is not None
+        return np.searchsorted(edges, self.tier, side="right")
 
     def flagged(self, threshold: float) -> Bools:
         """Compared at the scores' own precision, as `score >= threshold` is in NumPy and Polars."""

@@ -1,6 +1,6 @@
 """Validated rows of a problem with several classes, and their confusion matrix."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -11,6 +11,7 @@ from cutline.core.cases import Cases, Levels
 from cutline.core.counts import Counts
 from cutline.core.labels import AS_DIGIT, fold
 from cutline.core.total import Total
+from cutline.core.unseen import unseen_weights
 
 _BLOCK = 1 << 16  # rows that are counted while they are in the cache
 
@@ -42,21 +43,36 @@ class ClassCases:
             self.names, self.actual[rows], self.predicted[rows], (), weight, entity, self.weights_are_counts
         )
 
-    def against_rest(self, place: int) -> Cases:
-        return Cases(
-            self.actual == place,
-            self.scores[place],
-            self.weight,
-            self.entity,
-            weights_are_counts=self.weights_are_counts,
+    def against_rest(self, place: int, score: Floats | None = None) -> Cases:
+        """One class as a binary problem, with its own scores unless `score` is given."""
+        return replace(
+            self.design, positive=self.actual == place, score=self.scores[place] if score is None else score
         )
 
     @cached_property
+    def design(self) -> Cases:
+        """The weights, entities and groups, which all classes share."""
+        nothing = np.broadcast_to(np.float32(0), self.actual.shape)
+        return Cases(
+            nothing > 0,
+            nothing,
+            self.weight,
+            self.entity,
+            groups=self.groups,
+            weights_are_counts=self.weights_are_counts,
+        )
+
+    @property
+    def given_to_actual(self) -> Floats:
+        """Each row's score for its own class."""
+        own = np.zeros(len(self.actual))
+        for place, column in enumerate(self.scores):
+            np.copyto(own, column, where=self.actual == place)
+        return own
+
+    @property
     def unit(self) -> Values:
-        """The weight of the witness that each row belongs to, as if an entity's rows all erred together."""
-        if self.entity is not None:
-            member = np.unique(self.entity, return_inverse=True)[1]
-            return np.bincount(member, self.weight).astype(np.float64)[member]
+        """What each independent row weighs."""
         return 1.0 if self.weight is None or self.weights_are_counts else self.weight
 
 
@@ -68,21 +84,20 @@ class ClassMatrix:
     rows: Ints  # of each actual class, unweighted
     sums: Floats
     squares: Floats
-    largest: Floats  # the heaviest witness of each actual class
+    heaviest: Floats  # row of each cell
+    lightest: Floats  # row of each actual class
 
     @classmethod
     def of(cls, cases: ClassCases) -> Self:
         size, unit = len(cases.names), cases.unit
         rows = _cells(cases, None)
         sums = rows if cases.weight is None else _cells(cases, cases.weight)
-        squares, largest = sums, np.ones(size)
+        squares, heaviest, lightest = sums, np.sign(rows), np.where(rows.any(axis=1), 1, np.inf)
         if np.ndim(unit):
-            squares, largest = (
-                _cells(cases, unit if cases.weight is None else unit * cases.weight),
-                0 * largest,
-            )
-            np.maximum.at(largest, cases.actual, unit)
-        return cls(cases.names, rows.sum(axis=1).astype(np.int64), sums, squares, largest)
+            squares, heaviest, lightest = _cells(cases, unit**2), 0 * heaviest, np.full(size, np.inf)
+            np.maximum.at(heaviest, (cases.actual, cases.predicted), unit)
+            np.minimum.at(lightest, cases.actual, unit)
+        return cls(cases.names, rows.sum(axis=1).astype(np.int64), sums, squares, heaviest, lightest)
 
     def __add__(self, other: Self) -> Self:
         names: dict[str, str] = {}
@@ -90,14 +105,26 @@ class ClassMatrix:
             names.setdefault(class_key(name), name)
         one, two = self._laid_out(list(names)), other._laid_out(list(names))
         sums = (first + second for first, second in zip(one[:3], two[:3], strict=True))
-        return type(self)(tuple(names.values()), *sums, np.maximum(one[3], two[3]))  # type: ignore[call-arg]
+        return type(self)(
+            tuple(names.values()), *sums, np.maximum(one[3], two[3]), np.minimum(one[4], two[4])
+        )  # type: ignore[call-arg]
+
+    def inflated(self, factor: float) -> Self:
+        """The same sums from `factor` times fewer rows."""
+        return replace(
+            self,
+            squares=factor * self.squares,
+            heaviest=factor * self.heaviest,
+            lightest=factor * self.lightest,
+        )
 
     def _laid_out(self, keys: list[str]) -> list[Values]:
         """The arrays in the order of `keys`, with zeros for the classes that this matrix lacks."""
         places = {class_key(name): place for place, name in enumerate(self.names)}
         order = [places.get(key, -1) for key in keys]
-        arrays = (self.rows, self.sums, self.squares, self.largest)
-        return [np.pad(array, (0, 1))[np.ix_(*[order] * array.ndim)] for array in arrays]
+        arrays = (self.rows, self.sums, self.squares, self.heaviest)
+        laid_out = [np.pad(array, (0, 1))[np.ix_(*[order] * array.ndim)] for array in arrays]
+        return [*laid_out, np.append(self.lightest, np.inf)[order]]
 
     @cached_property
     def counts(self) -> Counts:
@@ -108,16 +135,33 @@ class ClassMatrix:
     def squared_counts(self) -> Counts:
         return _against_rest(self.squares)
 
+    @cached_property
+    def unseen(self) -> Floats:
+        """What one more row in each cell could weigh."""
+        is_separated = not (self.sums - np.diag(self.sums.diagonal())).any()
+        unseen: Floats = unseen_weights(self.heaviest, self.lightest, is_separated)
+        return unseen
+
     def cells(self, place: int) -> Counts:
         """One class against the rest, as `Total`s."""
-        other = self.largest.max()
-        own = self.largest[place] or other
-        parts = zip(self.counts, self.squared_counts, (own, other, own, other), strict=True)
+        own, others, unseen = self.unseen[place], np.arange(len(self.names)) != place, self.unseen
+        largest = (
+            own[place],
+            unseen[others, place].max(initial=0),
+            own[others].max(initial=0),
+            self._most[others].max(initial=0),
+        )
+        parts = zip(self.counts, self.squared_counts, largest, strict=True)
         return Counts(*(Total(sums[place], squares[place], largest) for sums, squares, largest in parts))
+
+    @cached_property
+    def _most(self) -> Floats:
+        most: Floats = self.unseen.max(axis=1)
+        return most
 
     def total(self, amounts: Values) -> Total:
         """The sum over all rows of an amount that each cell has."""
-        largest = np.max(amounts * self.largest[:, None])
+        largest = np.max(amounts * self.unseen)
         return Total((amounts * self.sums).sum(), (amounts**2 * self.squares).sum(), largest)
 
 

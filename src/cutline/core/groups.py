@@ -1,8 +1,10 @@
 """The rules of `--by`, which every command shares."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
+from operator import add
 from typing import Any, TypeVar
 
 import numpy as np
@@ -62,3 +64,17 @@ def scoped(
     if small := [part for _, part in parts if not may_be_named(size(part), entities(part))]:
         groups.append(({"kind": "rare", "column": column, "value": None}, reduce(pool, small)))
     return groups
+
+
+def value_groups(
+    column: str, sizes: Iterable[tuple[str | None, int, SomeEntities | None]]
+) -> list[tuple[dict[str, Any], tuple[str | None, ...]]]:
+    """Each scope with its values, from each value's rows and entities, which may come in several parts."""
+    rows: Counter[str | None] = Counter()
+    entities: dict[str | None, SomeEntities] = {}
+    for value, count, some in sizes:
+        rows[value] += count
+        if some:
+            entities[value] = entities.get(value, some) + some
+    parts: list[tuple[str | None, tuple[str | None, ...]]] = [(value, (value,)) for value in rows]
+    return scoped(column, parts, lambda one: rows[one[0]], add, lambda one: entities.get(one[0]))

@@ -21,7 +21,7 @@ class Mean(Summed):
 
     @staticmethod
     def of(values: Floats, weight: Floats | None = None, unit: Values = 1.0) -> "Mean":
-        """`unit` is the weight of the independent witness that each row belongs to."""
+        """`unit` is the weight of each independent row."""
         weights = np.ones(len(values)) if weight is None else weight
         heavy = weights * unit
         moments = np.array([heavy.sum(), (heavy * values).sum(), (heavy * values**2).sum()])
@@ -40,6 +40,16 @@ class Mean(Summed):
     def of_shares(self) -> Spread:
         """For unweighted values from 0 to 1."""
         return BoundedSpread(self.weight, self.sum, self.scatter)
+
+    def of_differences(self, lowest: float, highest: float) -> Spread:
+        """For unweighted values. Each limit is Student's, with one more value at `lowest` or `highest`."""
+        lower, upper = (self + Mean.of(np.array([one])) for one in (lowest, highest))
+        return TwoSided(
+            *(
+                StudentSpread(one.value, np.sqrt(ratio(one.scatter, one.weight * self.weight)), self.weight)
+                for one in (lower, upper)
+            )
+        )
 
     def of_losses(self) -> Spread:
         """For log losses. An outcome too rare to show in n rows loses about log n when it does."""
@@ -65,8 +75,11 @@ class BoundedSpread:
     def p_at_least(self, line: Values) -> Values:
         return self._p_at_most(self.count - self.sum, 1 - line)
 
-    def limits(self, tail: float) -> tuple[Values, Values]:
+    def limits(self, tail: Values) -> tuple[Values, Values]:
         return self._lowest(self.sum, tail), 1 - self._lowest(self.count - self.sum, tail)
+
+    def inflated(self, factor: Values) -> Spread:
+        return BoundedSpread(self.count / factor, self.sum / factor, self.scatter / factor)
 
     def _p_at_most(self, total: float, line: Values) -> Values:
         return special.betainc(*self._shapes(total), np.clip(line, 0, 1)) if total > 0 else 1.0
@@ -95,9 +108,32 @@ class SkewedSpread:
     def p_at_least(self, line: Values) -> Values:
         return NormalSpread(self.value, self.above).p_at_least(line)
 
-    def limits(self, tail: float) -> tuple[Values, Values]:
+    def limits(self, tail: Values) -> tuple[Values, Values]:
         low, high = NormalSpread(self.value, np.array([self.below, self.above])).limits(tail)
         return low[0], high[1]
+
+    def inflated(self, factor: Values) -> Spread:
+        return SkewedSpread(self.value, self.below * np.sqrt(factor), self.above * np.sqrt(factor))
+
+
+@dataclass(frozen=True)
+class TwoSided:
+    """One spread for the lower limit and another for the upper."""
+
+    lower: Spread
+    upper: Spread
+
+    def p_at_most(self, line: Values) -> Values:
+        return self.lower.p_at_most(line)
+
+    def p_at_least(self, line: Values) -> Values:
+        return self.upper.p_at_least(line)
+
+    def limits(self, tail: Values) -> tuple[Values, Values]:
+        return self.lower.limits(tail)[0], self.upper.limits(tail)[1]
+
+    def inflated(self, factor: Values) -> Spread:
+        return TwoSided(self.lower.inflated(factor), self.upper.inflated(factor))
 
 
 @dataclass(frozen=True)
@@ -114,9 +150,12 @@ class StudentSpread:
     def p_at_least(self, line: Values) -> Values:
         return self._tail(self.value - line)
 
-    def limits(self, tail: float) -> tuple[Values, Values]:
+    def limits(self, tail: Values) -> tuple[Values, Values]:
         reach = -special.stdtrit(self._freedom, tail) * self.error
         return self.value - reach, self.value + reach
+
+    def inflated(self, factor: Values) -> Spread:
+        return StudentSpread(self.value, self.error * np.sqrt(factor), self.witnesses)
 
     def _tail(self, gap: Values) -> Values:
         return np.nan_to_num(special.stdtr(self._freedom, ratio(gap, self.error)), nan=1.0)

@@ -4,32 +4,63 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from functools import partial
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from cutline.core.arrays import Values, ratio
+from cutline.core.clusters import Moments
 from cutline.core.counts import Counts
+from cutline.core.design import DesignEffect, UnseenEntity
 from cutline.core.points import Points
 from cutline.core.ranking import Ranking
 from cutline.core.ranking_spreads import AucSpread, KsSpread, WilsonSpread
-from cutline.core.spreads import DrawSpread, SavingsSpread, ShareSpread, Spread, TotalSpread
+from cutline.core.spreads import MoverSpread, SavingsSpread, ShareSpread, Spread, TotalSpread
 from cutline.core.total import Total
 
 DAYS_PER_MONTH = 30
+AMONG_TOP = ("precision", "recall", "lift")
+
+Formula: TypeAlias = Callable[[Points], Values]
 
 
 @dataclass(frozen=True)
 class Metric:
-    value: Callable[[Points], Values]
-    spread: Callable[[Points], Spread]
+    value: Formula
+    independent: Callable[[Points], Spread]  # its uncertainty, were the rows independent
     higher_is_better: bool = True
     range: tuple[float, float] = (0, 1)
     spelling: Literal["percent", "number", "money", "count"] = "percent"
     # Where it is best: at `low` or `high` thresholds, somewhere `between`, or the same at `any`.
     best_at: Literal["low", "high", "between", "any"] = "between"
     needs: Literal["scores", "costs", "time", "tiers"] | None = None
-    is_drawn: bool = False
+    trials: Callable[[Counts], Values] | None = None  # of a rate that one failing entity can pull down
+    # A metric of the ranking has an influence by this name, or is a formula of the cells at a cut of its own.
+    influence: str | None = None
+    own_cut: Callable[[Ranking], tuple[float, Formula]] | None = None
+
+    def spread(self, at: Points) -> Spread:
+        """Its uncertainty under the sampling design. Every interval and test of a metric comes from here."""
+        spread = self.design_effect(at).widen(self.independent(at))
+        if not (at.design and self.trials and (cells := at.design.cells()).entities is not None):
+            return spread
+        return UnseenEntity(spread, cells.entity_count(np.sign(self.trials(Counts(*np.eye(4))))))
+
+    def design_effect(self, at: Points) -> DesignEffect:
+        if at.design is None:
+            return DesignEffect()
+        moments = self.moments(at)
+        worst = 1.0 if moments.entities is None else at.entity_sizes[0]
+        return DesignEffect.of(moments, at.design.calendar, worst=worst)
+
+    def moments(self, at: Points) -> Moments:
+        assert at.design
+        if self.influence:
+            return at.design.influence(self.influence)
+        threshold, formula = self.own_cut(_ranking(at)) if self.own_cut else (None, self.value)
+        cells = at.design.cells(threshold)
+        return cells.along(at.gradient(formula, cells.sums))
 
 
 def share(hits: Callable[[Counts], Values], rest: Callable[[Counts], Values], /, **traits: Any) -> Metric:
@@ -37,6 +68,7 @@ def share(hits: Callable[[Counts], Values], rest: Callable[[Counts], Values], /,
     return Metric(
         lambda at: ratio(hits(at.counts), hits(at.counts) + rest(at.counts)),
         lambda at: ShareSpread(hits(at.cells), rest(at.cells)),
+        trials=None if traits.get("best_at") == "high" else lambda cells: hits(cells) + rest(cells),
         **traits,
     )
 
@@ -46,26 +78,28 @@ def burden(total: Callable[[Points], Total], /, **traits: Any) -> Metric:
     return Metric(lambda at: total(at).sum, lambda at: TotalSpread(total(at)), False, (0, math.inf), **traits)
 
 
-def drawn(formula: Callable[[Points], Values], /, **traits: Any) -> Metric:
-    """Any other function of the counts' proportions."""
-    return Metric(formula, lambda at: DrawSpread(formula(at.drawn())), is_drawn=True, **traits)
+def of_counts(formula: Callable[[Counts], Values], /, **traits: Any) -> Metric:
+    """Any other function of the four counts."""
+    return Metric(
+        lambda at: formula(at.counts),
+        lambda at: MoverSpread(lambda *sums: formula(Counts(*sums)), list(at.cells)),
+        **traits,
+    )
 
 
-def of_ranking(value: Callable[[Ranking], float], spread: Callable[[Points], Spread]) -> Metric:
-    return Metric(lambda at: value(_ranking(at)), spread, spelling="number", best_at="any", needs="scores")
+def of_ranking(
+    value: Callable[[Ranking], float], spread: Callable[[Points], Spread], **traits: Any
+) -> Metric:
+    traits |= {"spelling": "number", "best_at": "any", "needs": "scores"}
+    return Metric(lambda at: value(_ranking(at)), spread, **traits)
 
 
 def _fbeta(beta: float) -> Metric:
     return share(lambda c: (1 + beta**2) * c.tp, lambda c: beta**2 * c.fn + c.fp, spelling="number")
 
 
-def _mcc(at: Points) -> Values:
-    c = at.counts
+def _mcc(c: Counts) -> Values:
     return ratio(c.tp * c.tn - c.fp * c.fn, np.sqrt(c.flagged * (c.fn + c.tn) * c.positives * c.negatives))
-
-
-def _rarity(at: Points) -> Values:
-    return ratio(at.counts.total, at.counts.positives)
 
 
 def _savings(at: Points) -> Values:
@@ -75,17 +109,41 @@ def _savings(at: Points) -> Values:
 
 
 def _tiered_f1(at: Points) -> Values:
-    weighted = sum(weight * METRICS["f1"].value(tier) for weight, tier in at.tiers)
-    return ratio(weighted, sum(weight for weight, _ in at.tiers))
+    return _mean_f1(at, *(cell.sum for _, cells in at.tiers for cell in cells))
 
 
-def delong_variance(at: Points) -> float:
-    parts = zip(_ranking(at).placement_variances(at.ranking_squares), at.effective_rows, strict=True)
-    return sum(variance / (rows - 1) if rows > 1 else math.nan for variance, rows in parts)
+def _mean_f1(at: Points, *sums: Values) -> Values:
+    """Over the tiers that have positives. One with rows but none yet could turn out to have any F1."""
+    weighted, weights = 0, 0
+    for place, (weight, _) in enumerate(at.tiers):
+        tp, fp, fn, _ = sums[4 * place : 4 * place + 4]
+        counted = weight * (tp + fn > 0)
+        weighted, weights = (
+            weighted + counted * np.nan_to_num(ratio(2 * tp, 2 * tp + fp + fn)),
+            weights + counted,
+        )
+    return ratio(weighted, weights)
 
 
-def _auc_spread(at: Points) -> Spread:
-    return AucSpread(_ranking(at).roc_auc, delong_variance(at), at.effective_rows[0])
+def _tiered_f1_spread(at: Points) -> Spread:
+    return MoverSpread(partial(_mean_f1, at), [cell for _, cells in at.tiers for cell in cells])
+
+
+def auc_variance(at: Points) -> float:
+    """DeLong's, times the design effect."""
+    return float(_auc_spread(at).variance * METRICS["roc_auc"].design_effect(at).factor)
+
+
+def _auc_spread(at: Points) -> AucSpread:
+    ranking = _ranking(at)
+    placements = ranking.placement_variances(at.ranking_squares)
+    return AucSpread(ranking.roc_auc, placements, at.effective_rows, at.unseen_share)
+
+
+def _ks_cut(ranking: Ranking) -> tuple[float, Formula]:
+    gaps = ranking.tp / ranking.positives - ranking.fp / ranking.negatives
+    threshold = float(ranking.thresholds[np.argmax(np.abs(gaps))])
+    return threshold, lambda at: METRICS["recall"].value(at) + METRICS["specificity"].value(at)
 
 
 def _average_precision_spread(at: Points) -> Spread:
@@ -93,7 +151,7 @@ def _average_precision_spread(at: Points) -> Spread:
     # Sampled negatives weigh more than positives, and add noise as far as precision is high.
     heavier = (ranking.negatives / negatives) / (ranking.positives / positives) - 1
     inflation = 1 + ranking.average_precision * max(heavier, 0)
-    return WilsonSpread(ranking.average_precision, positives / inflation)
+    return WilsonSpread(ranking.average_precision, positives / inflation, at.unseen_share)
 
 
 def _ranking(at: Points) -> Ranking:
@@ -110,16 +168,15 @@ METRICS: dict[str, Metric] = {
     "recall": share(lambda c: c.tp, lambda c: c.fn, best_at="low"),
     "precision": share(lambda c: c.tp, lambda c: c.fp),
     "f1": _fbeta(1),
-    "fbeta": Metric(
-        lambda at: _fbeta(at.beta).value(at), lambda at: _fbeta(at.beta).spread(at), spelling="number"
+    "fbeta": replace(
+        _fbeta(1),
+        value=lambda at: _fbeta(at.beta).value(at),
+        independent=lambda at: _fbeta(at.beta).independent(at),
     ),
-    "tiered_f1": drawn(_tiered_f1, spelling="number", needs="tiers"),
-    "mcc": drawn(_mcc, range=(-1, 1), spelling="number"),
-    "lift": Metric(
-        lambda at: ratio(METRICS["recall"].value(at), METRICS["flagged_share"].value(at)),
-        lambda at: ShareSpread(at.cells.tp, at.cells.fp, factor=_rarity(at)),
-        range=(0, math.inf),
-        spelling="number",
+    "tiered_f1": Metric(_tiered_f1, _tiered_f1_spread, spelling="number", needs="tiers"),
+    "mcc": of_counts(_mcc, range=(-1, 1), spelling="number"),
+    "lift": of_counts(
+        lambda c: ratio(c.tp * c.total, c.positives * c.flagged), range=(0, math.inf), spelling="number"
     ),
     "specificity": share(lambda c: c.tn, lambda c: c.fp, best_at="high"),
     "accuracy": share(lambda c: c.tp + c.tn, lambda c: c.fp + c.fn),
@@ -135,28 +192,62 @@ METRICS: dict[str, Metric] = {
     "cost": burden(lambda at: _money(at).fp + _money(at).fn, spelling="money", needs="costs"),
     "money_missed": burden(lambda at: _money(at).fn, spelling="money", best_at="low", needs="costs"),
     "savings": Metric(_savings, lambda at: SavingsSpread(_money(at)), range=(-math.inf, 1), needs="costs"),
-    "average_precision": of_ranking(lambda ranking: ranking.average_precision, _average_precision_spread),
-    "roc_auc": of_ranking(lambda ranking: ranking.roc_auc, _auc_spread),
-    "ks": of_ranking(lambda ranking: ranking.ks, lambda at: KsSpread(_ranking(at).ks, *at.effective_rows)),
+    "average_precision": of_ranking(
+        lambda ranking: ranking.average_precision, _average_precision_spread, influence="average_precision"
+    ),
+    "roc_auc": of_ranking(lambda ranking: ranking.roc_auc, _auc_spread, influence="roc_auc"),
+    "ks": of_ranking(
+        lambda ranking: ranking.ks,
+        lambda at: KsSpread(_ranking(at).ks, *at.effective_rows, at.unseen_share),
+        own_cut=_ks_cut,
+    ),
+}
+# What drift is tested on.
+RATES = {
+    "score": METRICS["flagged_share"],  # at the median score
+    "alert_rate": METRICS["flagged_share"],
+    "positive_rate": share(lambda c: c.positives, lambda c: c.negatives),
 }
 
 
 def find_metric(name: str) -> Metric | None:
     """A metric of the table, or one among the highest scores: `precision@100`, `recall@5%`, `lift@1%`."""
-    top = re.fullmatch(r"(precision|recall|lift)@(\d+|\d*\.?\d+%)", name)
+    top = re.fullmatch(rf"({'|'.join(AMONG_TOP)})@(\d+|\d*\.?\d+%)", name)
     if not top:
         return METRICS.get(name)
     base, size, is_share = METRICS[top[1]], float(top[2].rstrip("%")), top[2].endswith("%")
     if size == 0 or (is_share and size > 100):
         return None
 
+    def rows(total: Values) -> Values:
+        return size / 100 * total if is_share else np.minimum(size, total)
+
     def among_top(at: Points) -> Points:
-        return at.top(size / 100 * (_ranking(at).positives + _ranking(at).negatives) if is_share else size)
+        return at.top(rows(_ranking(at).total))
+
+    def own_cut(ranking: Ranking) -> tuple[float, Formula]:
+        """The cut moves to keep as many rows flagged, and those that cross it are positive at its rate."""
+        threshold, rate = ranking.edge_of_top(rows(ranking.total))
+
+        def formula(at: Points) -> Values:
+            c, flagged = at.counts, rows(at.counts.total)
+            tp = np.clip(c.tp + rate * (flagged - c.flagged), 0, np.minimum(flagged, c.positives))
+            return base.value(
+                Points.of(Counts(tp, flagged - tp, c.positives - tp, c.negatives - flagged + tp))
+            )
+
+        return threshold, formula
+
+    def independent(at: Points) -> Spread:
+        (_, formula), top = own_cut(_ranking(at)), among_top(at)
+        return MoverSpread(lambda *sums: formula(top.with_sums(sums)), list(top.cells))
 
     return replace(
         base,
         value=lambda at: base.value(among_top(at)),
-        spread=lambda at: base.spread(among_top(at)),
+        independent=independent,
         best_at="any",
         needs="scores",
+        trials=None,
+        own_cut=own_cut,
     )

@@ -1,11 +1,11 @@
 """How much each row moves a metric. Two models' rows differ by these, which gives paired standard errors."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from cutline.core.arrays import Bools, Floats, Ints, Values, ratio, sort_with_order
+from cutline.core.arrays import Bools, Floats, Ints, Values, ratio, search_sorted
 from cutline.core.cases import Cases
 from cutline.core.counts import Counts
 from cutline.core.metrics import Metric
@@ -15,12 +15,7 @@ from cutline.core.ranking import Ranking
 
 def slopes(metric: Metric, at: Points) -> Counts:
     """What one more unit of weight in each cell does to a metric of the four counts."""
-    counts, value, found = at.counts, metric.value(at), []
-    for name, cell in vars(counts).items():
-        nudge = 1e-6 * np.maximum(cell, 1e-3 * counts.positives + 1e-9)
-        nudged = Points.of(replace(counts, **{name: cell + nudge}))
-        found.append((metric.value(replace(at, cells=nudged.cells)) - value) / nudge)
-    return Counts(*found)
+    return Counts(*np.moveaxis(at.gradient(metric.value), -1, 0)[:4])
 
 
 @dataclass(frozen=True)
@@ -33,10 +28,8 @@ class Placed:
 
     @cached_property
     def steps(self) -> Ints:
-        rising, (scores, order) = self.ranking.thresholds[::-1], sort_with_order(self.cases.score)
-        reached, steps = rising.searchsorted(scores, side="right"), np.empty_like(order)
-        steps[order] = 2 * (len(rising) - reached) + (rising.take(reached - 1) == scores)
-        return steps
+        rising = self.ranking.thresholds[::-1]
+        return 2 * len(rising) - search_sorted(np.ascontiguousarray(rising), self.cases.score)
 
     def among_top(self, rows: float) -> Values:
         """The share of each row that is flagged when `rows` are, a step across the edge being shared out."""

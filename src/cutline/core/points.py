@@ -1,15 +1,18 @@
 """Operating points: all that metrics need to know about one threshold, or an array of them."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
-from cutline.core.arrays import Values
+from cutline.core.arrays import Floats, Values, ratio
 from cutline.core.counts import Counts
+from cutline.core.design import NOTHING_FLAGGED, Design
 from cutline.core.ranking import Ranking
 from cutline.core.total import Total
 
-DRAWS = 4000
+POSITIVES, NEGATIVES = np.array([[1.0, 0, 1, 0], [0, 1, 0, 1]])  # which of the four cells
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,9 @@ class Points:
     ranking_squares: Ranking | None = None  # the same sums of squared weights, where weights differ
     days: Values = None
     beta: float = 1.0
-    tiers: tuple[tuple[float, "Points"], ...] = ()  # each tier that has positives, after its weight
+    tiers: tuple[tuple[float, Counts], ...] = ()  # each tier's weight in the mean, and its cells
+    cells_at: Callable[[float], Counts] | None = None  # any threshold on the scores, where weights differ
+    design: Design | None = None  # unless the rows are independent
 
     @staticmethod
     def of(counts: Counts, weight: float = 1.0) -> "Points":
@@ -32,32 +37,70 @@ class Points:
         return self.cells.map(lambda cell: cell.sum)
 
     @property
+    def totals(self) -> list[Total]:
+        """The four cells, then the money in them, then each tier's cells."""
+        return [*self.cells, *(self.money or ()), *(cell for _, cells in self.tiers for cell in cells)]
+
+    def with_totals(self, totals: Iterable[Total]) -> "Points":
+        rest = iter(totals)
+        cells, money = Counts(*islice(rest, 4)), self.money and Counts(*islice(rest, 4))
+        tiers = tuple((weight, Counts(*islice(rest, 4))) for weight, _ in self.tiers)
+        return replace(self, cells=cells, money=money, tiers=tiers)
+
+    def with_sums(self, sums: Iterable[Values]) -> "Points":
+        """Good for values, not for limits."""
+        return self.with_totals(Total(one, one, 1.0) for one in sums)
+
+    def gradient(self, formula: Callable[["Points"], Values], sums: Floats | None = None) -> Floats:
+        """Of `formula` by each of `totals`, along the last axis, by central differences."""
+        sums = np.stack(np.broadcast_arrays(*(one.sum for one in self.totals)), -1) if sums is None else sums
+        size = sums.shape[-1]
+        steps = 1e-5 * np.maximum(sums, 1e-3 * (sums[..., :1] + sums[..., 2:3]) + 1e-9)
+        moves = np.moveaxis(np.eye(size) * steps[..., None, :], -2, 0)
+        moved = np.maximum(sums + np.stack((moves, -moves)), 0)
+        up, down = formula(self.with_sums(np.moveaxis(moved, -1, 0)))
+        gradient: Floats = np.moveaxis(up - down, 0, -1) / (steps + np.minimum(steps, sums))
+        return np.nan_to_num(gradient, nan=0, posinf=0, neginf=0)
+
+    @property
     def effective_rows(self) -> tuple[float, float]:
-        """How many independent rows the positives and the negatives are worth."""
+        """Kish's effective size of the positives and of the negatives, by their weights alone."""
         positives, negatives = (
             float(np.max(side.sum**2 / np.maximum(side.squares, np.finfo(float).tiny)))
             for side in (self.cells.positives, self.cells.negatives)
         )
         return positives, negatives
 
+    @property
+    def entity_sizes(self) -> tuple[float, float]:
+        """How many rows of its class share a typical positive's entity, and a typical negative's."""
+        if self.design is None:
+            return 1.0, 1.0
+        cells = self.design.cells(NOTHING_FLAGGED)
+        return float(cells.entity_size(POSITIVES)), float(cells.entity_size(NEGATIVES))
+
+    @property
+    def heaviest_positive(self) -> float:
+        """The most that an unseen one could weigh, whatever its score."""
+        return float(self.cells_at(-np.inf).tp.largest) if self.cells_at else 1.0
+
+    @property
+    def unseen_share(self) -> float:
+        """Of the positives' weight: what one more of them could have, beyond what a usual one has."""
+        if self.cells_at is None:
+            return 0.0
+        total = float(np.max(self.counts.positives))
+        extra = max(self.heaviest_positive - float(ratio(total, self.effective_rows[0])), 0)
+        return extra / (total + extra) if extra > 0 else 0.0
+
     def top(self, rows: Values) -> "Points":
         """The point where the `rows` highest scores are flagged."""
         assert self.ranking
-        positive = self.ranking.positives / self.effective_rows[0]
-        negative = self.ranking.negatives / self.effective_rows[1]
-        terms = (positive, negative, positive, negative)
-        return Points(Counts(*map(Total.of_equal_terms, self.ranking.top(rows), terms)), beta=self.beta)
-
-    def drawn(self, seed: int = 0) -> "Points":
-        """Dirichlet(counts + 1/2) draws, up to scale, along a new last axis.
-
-        Each point starts from the same seed, so its draws do not depend on which others come with it.
-        """
-
-        def draw(cell: Total, stream: int) -> Total:
-            shape, scale = np.broadcast_arrays(*cell.gamma(unseen=0.5))
-            draws = [np.random.default_rng((seed, stream)).standard_gamma(one, DRAWS) for one in shape.flat]
-            return Total.of_equal_terms(np.reshape(draws, (*shape.shape, DRAWS)) * scale[..., None])
-
-        tiers = tuple((weight, tier.drawn(seed + i)) for i, (weight, tier) in enumerate(self.tiers, 1))
-        return replace(self, cells=Counts(*map(draw, self.cells, range(4))), tiers=tiers)
+        counts = self.ranking.top(rows)
+        if self.ranking_squares is None or self.cells_at is None:
+            return Points(Points.of(counts).cells, beta=self.beta)
+        alerts = np.add(*self.ranking.corners)
+        tp, fp = (np.interp(rows, alerts, side) for side in self.ranking_squares.corners)
+        squares = Counts(tp, fp, self.ranking_squares.positives - tp, self.ranking_squares.negatives - fp)
+        unseen = self.cells_at(self.ranking.edge_of_top(rows)[0]).map(lambda cell: cell.largest)
+        return Points(Counts(*map(Total, counts, squares, unseen)), beta=self.beta)

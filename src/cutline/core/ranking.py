@@ -37,9 +37,24 @@ class Ranking:
     def top(self, rows: Values) -> Counts:
         """Counts when the `rows` highest scores are flagged, a tie across the edge being shared out."""
         tp, fp = self.corners
-        rows = np.minimum(rows, self.positives + self.negatives)
+        rows = np.minimum(rows, self.total)
         found = np.interp(rows, tp + fp, tp)
         return Counts(found, rows - found, self.positives - found, self.negatives - (rows - found))
+
+    @property
+    def total(self) -> float:
+        return self.positives + self.negatives
+
+    def edge_of_top(self, rows: float) -> tuple[float, float]:
+        """The threshold that flags most nearly `rows`, and the positive rate of the rows around it."""
+        alerts = self.tp + self.fp
+        if not len(alerts):
+            return np.inf, 0.0
+        # By chance the edge moves about the square root of its place, in rows as heavy as the positives.
+        reach = 2 * np.sqrt(rows * self.positives / len(alerts))
+        around = self.top(np.array([max(rows - reach, 0), rows + reach]))
+        rate = np.diff(around.tp)[0] / np.diff(around.flagged)[0]
+        return float(self.thresholds[np.argmin(np.abs(alerts - rows))]), float(rate)
 
     def placement_variances(self, squares: "Ranking | None" = None) -> tuple[float, float]:
         """DeLong's two parts: how much the share of the other class outranked varies within each class.

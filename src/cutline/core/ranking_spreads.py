@@ -1,4 +1,8 @@
-"""Uncertainty of the metrics that belong to the whole ranking, not to one threshold."""
+"""Uncertainty of the metrics that belong to the whole ranking, not to one threshold.
+
+Each takes `unseen`: the share of the positives' weight that one more would have, beyond a usual row's.
+It is zero unless labels were sampled so that a positive with a low score could weigh more than those seen.
+"""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +11,7 @@ import numpy as np
 
 from cutline.core import special
 from cutline.core.arrays import Values, ratio
-from cutline.core.spreads import NormalSpread
+from cutline.core.spreads import NormalSpread, Spread
 
 
 @dataclass(frozen=True)
@@ -18,8 +22,14 @@ class AucSpread:
     """
 
     auc: float
-    variance: float
-    positives: float
+    placements: tuple[float, float]  # their variance among positives, and among negatives
+    rows: tuple[float, float]
+    unseen: float = 0
+
+    @property
+    def variance(self) -> float:
+        parts = zip(self.placements, self.rows, strict=True)
+        return sum(variance / (rows - 1) if rows > 1 else math.nan for variance, rows in parts)
 
     def p_at_most(self, line: Values) -> Values:
         return max(normal.p_at_most(special.logit(line)) for normal in self._normals())
@@ -27,12 +37,17 @@ class AucSpread:
     def p_at_least(self, line: Values) -> Values:
         return max(normal.p_at_least(special.logit(line)) for normal in self._normals())
 
-    def limits(self, tail: float) -> tuple[Values, Values]:
+    def limits(self, tail: Values) -> tuple[Values, Values]:
         limits = special.expit([normal.limits(tail) for normal in self._normals()])
         return np.minimum(limits.min(), self.auc), np.maximum(limits.max(), self.auc)
 
+    def inflated(self, factor: Values) -> Spread:
+        return AucSpread(
+            self.auc, self.placements, (self.rows[0] / factor, self.rows[1] / factor), self.unseen
+        )
+
     def _normals(self) -> list[NormalSpread]:
-        pull = (0.5 - self.auc) / (self.positives + 1)
+        pull = (0.5 - self.auc) * min(1 / (self.rows[0] + 1) + self.unseen, 1)
         return [
             NormalSpread(special.logit(auc), math.sqrt(variance) / (auc * (1 - auc)))
             for auc, variance in ((self.auc, self.variance), (self.auc + pull, self.variance + pull**2))
@@ -46,25 +61,32 @@ class WilsonSpread:
 
     share: float
     trials: float
+    unseen: float = 0
 
     def p_at_most(self, line: Values) -> Values:
-        return self._under(line, self._lowered).p_at_most(line)
+        return _under(line, *self._lowered).p_at_most(line)
 
     def p_at_least(self, line: Values) -> Values:
-        return self._under(line, self.share).p_at_least(line)
+        return _under(line, self.share, self.trials).p_at_least(line)
 
-    def limits(self, tail: float) -> tuple[Values, Values]:
-        pull, shares = special.ndtri(tail) ** 2 / self.trials, np.array([self._lowered, self.share])
+    def limits(self, tail: Values) -> tuple[Values, Values]:
+        shares, trials = np.array([self._lowered, (self.share, self.trials)]).T
+        pull = special.ndtri(tail) ** 2 / trials
         reach = np.sqrt(pull * np.maximum(shares * (1 - shares), 0) + pull**2 / 4)
         low, high = (shares + pull / 2 + [-1, 1] * reach) / (1 + pull)
         return low, high
 
-    @property
-    def _lowered(self) -> float:
-        return max(self.share - 0.5 / self.trials, 0)
+    def inflated(self, factor: Values) -> Spread:
+        return WilsonSpread(self.share, self.trials / factor, self.unseen)
 
-    def _under(self, line: Values, share: float) -> NormalSpread:
-        return NormalSpread(share, np.sqrt(ratio(line * (1 - line), self.trials)))
+    @property
+    def _lowered(self) -> tuple[float, float]:
+        share = max(self.share * (1 - self.unseen) - 0.5 / self.trials, 0)
+        return share, 1 / (1 / self.trials + self.unseen**2)
+
+
+def _under(line: Values, share: float, trials: float) -> NormalSpread:
+    return NormalSpread(share, np.sqrt(ratio(line * (1 - line), trials)))
 
 
 @dataclass(frozen=True)
@@ -74,16 +96,24 @@ class KsSpread:
     ks: float
     positives: float
     negatives: float
+    unseen: float = 0
 
     def p_at_most(self, line: Values) -> Values:
-        return np.exp(-((max(self.ks - line, 0) / self._error) ** 2) / 2)
+        return np.exp(-((max(self._lowered.value - line, 0) / self._lowered.error) ** 2) / 2)
 
     def p_at_least(self, line: Values) -> Values:
         return NormalSpread(self.ks, self._error).p_at_least(line)
 
-    def limits(self, tail: float) -> tuple[Values, Values]:
-        low = self.ks - self._error * math.sqrt(-2 * math.log(tail))
+    def limits(self, tail: Values) -> tuple[Values, Values]:
+        low = self._lowered.value - self._lowered.error * math.sqrt(-2 * math.log(tail))
         return low, NormalSpread(self.ks, self._error).limits(tail)[1]
+
+    def inflated(self, factor: Values) -> Spread:
+        return KsSpread(self.ks, self.positives / factor, self.negatives / factor, self.unseen)
+
+    @property
+    def _lowered(self) -> NormalSpread:
+        return NormalSpread(self.ks * (1 - self.unseen), math.hypot(self._error, self.unseen / 2))
 
     @property
     def _error(self) -> float:

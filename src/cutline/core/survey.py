@@ -7,14 +7,13 @@ from typing import Annotated
 import numpy as np
 
 from cutline.core.additive import MergedBy, Summed
-from cutline.core.arrays import Floats, Ints, Times, pick
+from cutline.core.arrays import Floats, pick
 from cutline.core.cases import Cases
+from cutline.core.days import Calendar, DailyRows
 
 MOST_SCORES = 1 << 20  # distinct scores of positives; up to here, every one is a cut point
 QUANTILES = 100_000
 ENDS = 10_000
-LONG_HOLE = 7  # times the usual gap between days that have rows
-SURE_HOLE = 100  # rows that should have been in it; sparse data has long gaps by chance
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Survey(Summed):
     highest: Annotated[float, MergedBy(max)]
     first: Annotated[np.datetime64 | None, MergedBy(min)]
     last: Annotated[np.datetime64 | None, MergedBy(max)]
-    dates: Annotated[Ints | None, MergedBy(np.union1d)]  # the days that have rows
+    daily: DailyRows | None
     has_entities: Annotated[bool, MergedBy(max)]
 
     @staticmethod
@@ -68,7 +67,9 @@ class Survey(Summed):
             highest=float(cases.score.max(initial=-np.inf)),
             first=None if times is None else times.min(),
             last=None if times is None else times.max(),
-            dates=None if times is None else _days_with_rows(times),
+            daily=None
+            if times is None
+            else DailyRows.of(times, cases.weight if cases.weights_are_counts else None),
             has_entities=cases.entity is not None,
         )
 
@@ -77,29 +78,23 @@ class Survey(Summed):
         return self.cuts.scores
 
     @cached_property
-    def days(self) -> int | None:
-        """The days from the first row to the last, a started day counting as one.
-
-        A long hole counts as a usual gap, or one mistyped year would shrink every daily figure.
-        """
-        if self.first is None or self.last is None or self.dates is None:
+    def calendar(self) -> Calendar | None:
+        if self.first is None or self.last is None or self.daily is None:
             return None
-        gaps = np.diff(self.dates, prepend=self.dates[0] - 1)
-        usual = np.quantile(gaps, 0.5, method="lower")
-        rows_expected = gaps / usual * self.rows / len(gaps)
-        holes = gaps[(gaps > LONG_HOLE * usual) & (rows_expected > SURE_HOLE)] - usual
-        return max(int((self.last - self.first) // np.timedelta64(1, "D")) + 1 - int(holes.sum()), 1)
+        return Calendar.of(self.daily, self.first, self.last)
+
+    @property
+    def days(self) -> int | None:
+        return self.calendar.days if self.calendar else None
+
+    @property
+    def mean_days(self) -> float | None:
+        return self.calendar.mean_days if self.calendar else None
+
+    @property
+    def is_clustered(self) -> bool:
+        return self.has_entities or self.daily is not None
 
     @property
     def in_probability_range(self) -> bool:
         return self.lowest >= 0 and self.highest <= 1
-
-
-def _days_with_rows(times: Times) -> Ints:
-    """Ascending days since 1970. Marking them is several times faster than `np.unique`."""
-    days = times.astype("datetime64[D]").view(np.int64)
-    first = days.min()
-    seen = np.zeros(days.max() - first + 1, dtype=bool)
-    seen[days - first] = True
-    found: Ints = np.flatnonzero(seen) + first
-    return found

@@ -18,6 +18,7 @@ class Total:
     sum: Values
     squares: Values
     largest: Values
+    seen: Values = 0.0  # the largest term in the sum, where that is known
 
     __array_ufunc__ = None  # so that `array * total` comes to `__rmul__`
 
@@ -26,11 +27,20 @@ class Total:
         return Total(total, total * term, term)
 
     def __add__(self, other: "Total") -> "Total":
-        largest = np.maximum(self.largest, other.largest)
-        return Total(self.sum + other.sum, self.squares + other.squares, largest)
+        largest, seen = np.maximum(self.largest, other.largest), np.maximum(self.seen, other.seen)
+        return Total(self.sum + other.sum, self.squares + other.squares, largest, seen)
 
     def __rmul__(self, factor: Values) -> "Total":
-        return Total(factor * self.sum, factor**2 * self.squares, factor * self.largest)
+        return Total(factor * self.sum, factor**2 * self.squares, factor * self.largest, factor * self.seen)
+
+    def inflated(self, factor: Values) -> "Total":
+        """The same sum from `factor` times fewer terms."""
+        return Total(self.sum, factor * self.squares, factor * self.largest)
+
+    def trimmed(self) -> "Total":
+        """Without its largest term."""
+        rest, squares = np.maximum(self.sum - self.seen, 0), np.maximum(self.squares - self.seen**2, 0)
+        return Total(np.where(squares > 1e-12 * self.squares, rest, 0), squares, self.largest)
 
     def gamma(self, unseen: float) -> tuple[Values, Values]:
         """Shape and scale of the matching gamma law, with `unseen` more of the largest rows."""

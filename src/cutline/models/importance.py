@@ -71,7 +71,7 @@ def binary_task(
     flagged: Bools | None = None,
 ) -> Task:
     """`cases` hold the model's own scores. Where its own `predict` decides, `flagged` holds what it said."""
-    days, bare = Survey.of(cases).days, replace(cases, weight=None, entity=None, time=None, groups={})
+    days, bare = Survey.of(cases).mean_days, replace(cases, weight=None, entity=None, time=None, groups={})
     by_decisions = flagged is not None and metric.needs != "scores"
 
     def measure(rows: Ints, outputs: Any, blocks: Blocks) -> Floats:

@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from cutline.analysis.binary.demands import demands_of, is_available, usable_metric
-from cutline.analysis.binary.entities import Clustering
+from cutline.analysis.binary.demands import demands_of, expect_demands, is_available, usable_metric
 from cutline.analysis.binary.evidence import Evidence, counting, gather
 from cutline.analysis.binary.operating import Operating, operating
+from cutline.analysis.binary.sampling import expect
 from cutline.analysis.result import Judgement
-from cutline.analysis.threshold.picking import Basis, Pick, pick_threshold
+from cutline.analysis.threshold.picking import Basis, Pick, judge_searched, pick_threshold
 from cutline.core.counts import Counts
 from cutline.core.estimate import Estimate, estimate
-from cutline.core.metrics import METRICS
+from cutline.core.metrics import AMONG_TOP, METRICS
+from cutline.core.points import Points
 from cutline.core.policy import Policy
 from cutline.core.survey import Survey
 from cutline.data.source import Source
@@ -29,6 +30,9 @@ class Selection:
     corrected: float | None = None  # the objective to expect on new data
     plain_optimum: Operating | None = None
     chance_of_passing: float | None = None
+    set_aside: float | None = (
+        None  # the validation data's pick, where only another was shown to meet the policy
+    )
 
 
 @dataclass(frozen=True)
@@ -60,27 +64,47 @@ def decide(
     threshold: float | None = None,
     validation: Source | None = None,
     scored: bool = True,
+    held_out: bool = False,
 ) -> Decision:
-    """Judges `threshold`, or picks one: on `validation` where there is one, else on `source` itself."""
+    """Judges `threshold`, or picks one: first on `validation` where there is one, else on `source` itself.
+
+    A source that is `held_out` has no say in the threshold even where the validation data's pick falls short.
+    """
     earlier = (
         gather(validation, policy, () if threshold is None else [threshold], scored) if validation else None
     )
     survey = source.fold(lambda batch: Survey.of(batch.cases))
     if threshold is not None:
         selection = Selection("given" if scored else "predicted")
-    elif earlier:
-        pick = pick_threshold(earlier, growth=survey.rows / earlier.survey.rows)
-        threshold = earlier.threshold(pick.index)
-        selection = Selection("validation", pick.basis, pick.objective, chance_of_passing=pick.chance)
-    else:
+        return judged(gather(source, policy, [threshold], scored, survey), threshold, selection, earlier)
+    if not (validation and earlier):
         return _picked_here(gather(source, policy, survey=survey))
-    return judged(gather(source, policy, [threshold], scored, survey), threshold, selection, earlier)
+    pick = pick_threshold(earlier, growth=survey.rows / earlier.survey.rows)
+    threshold = earlier.threshold(pick.index)
+    selection = Selection("validation", pick.basis, pick.objective, chance_of_passing=pick.chance)
+    evidence = gather(source, policy, [threshold], scored, survey)
+    decision = judged(evidence, threshold, selection, earlier)
+    if held_out or pick.basis == "optimum":
+        return decision
+    # More data must not make a green rarer, so these rows get their own search too. The two share one error
+    # rate: a pick that validation could not vouch for is judged as a part of that search.
+    if pick.basis != "qualified":
+        decision = replace(decision, judgements=judge_searched(evidence, decision.index))
+    if _meets_all(decision) or not _meets_all(here := _picked_here(evidence)):
+        return decision
+    earlier = gather(validation, policy, [here.threshold], survey=earlier.survey)
+    return replace(here, selection=replace(here.selection, set_aside=threshold), validation=earlier)
 
 
 def judged(evidence: Evidence, threshold: float, selection: Selection, earlier: Evidence | None) -> Decision:
     """At a threshold that these rows had no say in, and that `evidence` was tallied at."""
-    judgements = [demand.judge(evidence.index(threshold)) for demand in demands_of(evidence)]
-    return Decision(evidence, threshold, selection, judgements, earlier)
+    demands, index = demands_of(evidence), evidence.index(threshold)
+    expect_demands(demands, index)
+    return Decision(evidence, threshold, selection, [demand.judge(index) for demand in demands], earlier)
+
+
+def _meets_all(decision: Decision) -> bool:
+    return all(one.status == "met" for one in decision.judgements)
 
 
 def _picked_here(evidence: Evidence) -> Decision:
@@ -102,23 +126,20 @@ def _no_better_than_seen(pick: Pick, evidence: Evidence) -> float | None:
     return worse(pick.optimum.corrected, float(metric.value(evidence.at(pick.index))))
 
 
-def all_metrics(source: Source, decision: Decision, top: Sequence[str] = ()) -> dict[str, Estimate]:
+def all_metrics(decision: Decision, top: Sequence[str] = ()) -> dict[str, Estimate]:
     """Every metric that the data allows. `top` names sizes of the top of the list, such as 100 or 5%."""
-    evidence, threshold, policy = decision.evidence, decision.threshold, decision.evidence.policy
-    tops = [f"{name}@{size}" for size in top for name in ("precision", "recall", "lift")]
+    evidence = decision.evidence
+    tops = [f"{name}@{size}" for size in top for name in AMONG_TOP]
     asked = [*tops, *(judgement.metric for judgement in decision.judgements if not judgement.implied_by)]
     metrics = {
         name: one for name, one in METRICS.items() if one.needs == "scores" or is_available(one, evidence)
     }
     metrics |= {name: usable_metric(name, evidence) for name in asked}
     at = evidence.at(decision.index)
-    if not evidence.survey.has_entities:
-        return {name: estimate(metric, at, policy.confidence) for name, metric in metrics.items()}
-    clustering = source.fold(lambda batch: Clustering.of(batch.cases, threshold))
-    return {
-        name: estimate(metric, clustering.measured(metric, at, policy.alpha), policy.confidence)
-        for name, metric in metrics.items()
-    }
+    if evidence.survey.calendar:
+        expect(evidence.at(evidence.middle))  # for the saved report
+    expect(at, (metric for metric in metrics.values() if is_available(metric, evidence)))
+    return {name: estimate(metric, at, evidence.policy.confidence) for name, metric in metrics.items()}
 
 
 def tier_parts(decision: Decision) -> list[Part]:
@@ -126,13 +147,11 @@ def tier_parts(decision: Decision) -> list[Part]:
     if tiers is None:
         return []
     edges, parts = (-math.inf, *tiers.edges, math.inf), []
-    for tier, tally in sorted(evidence.tally.tiers.items()):
+    for tier in sorted(evidence.tally.tiers):
         kind = "below" if tier == 0 else "from" if tier == len(tiers.edges) else "between"
         scope = {"kind": kind, "column": tiers.column, "low": edges[tier], "high": edges[tier + 1]}
-        parts.append(
-            _part(scope | {"weight": tiers.weight(tier)}, replace(evidence, tally=tally), decision.index)
-        )
-    return parts
+        parts.append((scope | {"weight": tiers.weight(tier)}, evidence.tier(tier)))
+    return _parts(parts, decision.index)
 
 
 def group_parts(source: Source, decision: Decision, columns: Sequence[str]) -> dict[str, list[Part]]:
@@ -140,13 +159,19 @@ def group_parts(source: Source, decision: Decision, columns: Sequence[str]) -> d
         return {}
     count = counting(Policy(), [decision.threshold], groups=columns)
     grouped = replace(decision.evidence, tally=source.fold(lambda batch: count(batch.cases)))
-    return {column: [_part(*group, 0) for group in grouped.groups(column)] for column in columns}
+    return {column: _parts(grouped.groups(column), 0) for column in columns}
 
 
-def _part(scope: dict[str, Any], evidence: Evidence, index: int) -> Part:
-    at = replace(evidence, scored=False).at(index)
+def _parts(parts: list[tuple[dict[str, Any], Evidence]], index: int) -> list[Part]:
+    points = [replace(evidence, scored=False).at(index) for _, evidence in parts]
+    for at in points:
+        expect(at)
+    return [_part(scope, at, evidence.policy) for (scope, evidence), at in zip(parts, points, strict=True)]
+
+
+def _part(scope: dict[str, Any], at: Points, policy: Policy) -> Part:
     names = ("recall", "precision", "f1", *(("money_missed", "cost") if at.money else ()))
-    metrics = {name: estimate(METRICS[name], at, evidence.policy.confidence) for name in names}
+    metrics = {name: estimate(METRICS[name], at, policy.confidence) for name in names}
     if not at.counts.positives:
         metrics["f1"] = metrics["recall"]  # undefined, for the same reason
     return Part(scope, at.counts.plain(), metrics)

@@ -1,16 +1,22 @@
 """What a policy asks of a binary decision, each requirement tied to the rows that answer it."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cutline.analysis.binary.evidence import Evidence
+from cutline.analysis.binary.sampling import expect
 from cutline.analysis.gate import judge
 from cutline.analysis.requirements import Requirement, named_metric, parse_requirements
 from cutline.analysis.result import Judgement
+from cutline.core.arrays import Values
 from cutline.core.errors import InputError
 from cutline.core.metrics import METRICS, Metric, find_metric
 from cutline.core.policy import Lines
+from cutline.core.spreads import NormalSpread
 
 KNOWN = (*METRICS, "precision@100", "recall@5%")
+_NOTHING = NormalSpread(math.nan, math.nan)
 
 
 @dataclass(frozen=True)
@@ -19,10 +25,31 @@ class Demand:
     metric: Metric
     evidence: Evidence
 
+    @property
+    def is_answerable(self) -> bool:
+        """A group without positives shows nothing of how well its positives are found."""
+        return (
+            bool(len(self.evidence.candidates))
+            or not self.metric.higher_is_better
+            or self.metric.best_at == "high"
+        )
+
     def judge(self, index: int, level: float | None = None, certified: bool = True) -> Judgement:
         at, policy, positives = self.evidence.at(index), self.evidence.policy, self.evidence.survey.positives
-        value, spread = self.metric.value(at), self.metric.spread(at)
+        if not self.is_answerable:
+            return replace(
+                judge(self.requirement, math.nan, _NOTHING, policy, positives), status="too_little_evidence"
+            )
+        value = self.metric.value(at)
+        spread = self.metric.spread(at) if math.isfinite(value) else _NOTHING
         return judge(self.requirement, value, spread, policy, positives, level=level, certified=certified)
+
+
+def expect_demands(demands: Sequence[Demand], index: Values) -> None:
+    """So that the design of all of them is measured in one pass."""
+    for demand in demands:
+        if demand.evidence.sampling and demand.is_answerable:
+            expect(demand.evidence.at(index), [demand.metric])
 
 
 def is_available(metric: Metric, evidence: Evidence) -> bool:
@@ -51,14 +78,10 @@ def demands_of(evidence: Evidence) -> list[Demand]:
         for requirement in parse_requirements(policy.require, find_metric, KNOWN)
     ]
     for column, table in policy.require_each.items():
+        groups = evidence.groups(column)
         for requirement in parse_requirements(table, find_metric, KNOWN):
             metric = usable_metric(requirement.name, evidence)
-            # A group without positives has no recall to fall short in.
-            demands += [
-                Demand(replace(requirement, scope=[scope]), metric, group)
-                for scope, group in evidence.groups(column)
-                if len(group.candidates) or metric.best_at == "high"
-            ]
+            demands += [Demand(replace(requirement, scope=[scope]), metric, group) for scope, group in groups]
     if policy.cost.given:
         savings = METRICS["savings"]
         demands.append(Demand(Requirement("savings", savings, Lines(0), [], "costs"), savings, evidence))

@@ -1,25 +1,25 @@
 """Everything that the rows say about every threshold, gathered in two passes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
 from operator import add
 from typing import Any
 
 import numpy as np
 
 from cutline.analysis.binary.approximation import Approximation
+from cutline.analysis.binary.sampling import SampledRows, Sampling, Scope
 from cutline.analysis.binary.score_bins import bin_edges
 from cutline.core.arrays import Bools, Ints, Values, ratio
 from cutline.core.counts import Counts
 from cutline.core.decimals import shortest_decimal
-from cutline.core.groups import scoped
+from cutline.core.groups import value_groups
 from cutline.core.points import Points
 from cutline.core.policy import Policy
 from cutline.core.ranking import Ranking
 from cutline.core.survey import Survey
-from cutline.core.tally import Counting, Ladder, Tally
-from cutline.core.total import Total
+from cutline.core.tally import Counting, Tally
 from cutline.data.source import Source
 
 
@@ -29,6 +29,8 @@ class Evidence:
     tally: Tally
     policy: Policy
     scored: bool = True  # false for hard predictions, which have no ranking
+    sampling: Sampling | None = None  # unless the rows are independent
+    scope: Scope = field(default_factory=Scope)
 
     @cached_property
     def candidates(self) -> Ints:
@@ -60,9 +62,7 @@ class Evidence:
     @cached_property
     def ranking_squares(self) -> Ranking | None:
         positive, negative = self.tally.positive.weight, self.tally.negative.weight
-        if self.survey.has_entities or all(
-            side.squares[-1] == side.sums[-1] for side in (positive, negative)
-        ):
+        if positive.largest is None:
             return None
         steps, sums = self.candidates, (negative.squares, negative.sums)
         weight = np.nan_to_num(ratio(*(np.diff(one[steps], prepend=0) for one in sums)))
@@ -72,6 +72,26 @@ class Evidence:
     @property
     def has_probabilities(self) -> bool:
         return self.scored and self.survey.in_probability_range
+
+    @cached_property
+    def independent_rows(self) -> tuple[float, float]:
+        """What the positives and the negatives are worth if an entity's rows are all alike."""
+        whole = self.at(-1)
+        positives, negatives = np.divide(
+            whole.effective_rows, whole.entity_sizes if self.survey.has_entities else 1
+        )
+        return positives, negatives
+
+    @property
+    def entity_size(self) -> float:
+        """How many positives share a typical one's entity."""
+        return self.at(-1).entity_sizes[0] if self.survey.has_entities else 1.0
+
+    @property
+    def middle(self) -> int:
+        """The cut that flags most nearly half of the rows."""
+        flagged = self.tally.positive.weight.sums + self.tally.negative.weight.sums
+        return int(np.abs(flagged[:-1] - flagged[-1] / 2).argmin())
 
     def index(self, threshold: Values) -> Values:
         """The cut that flags the same rows as a threshold that was tallied, or that `threshold` gave."""
@@ -83,51 +103,56 @@ class Evidence:
         below = max(self.tally.positive.below[index], self.tally.negative.below[index])
         return shortest_decimal(float(below), float(self.tally.cuts[index]))
 
+    def cells_at(self, threshold: float) -> Counts:
+        return self.tally.cells(self.index(threshold))[0]
+
     def at(self, index: Values) -> Points:
-        positive, negative = self.tally.positive, self.tally.negative
-        # A tier or group may lack a class; an unseen row of it is taken to weigh as the other class's do.
-        unseen = max(positive.weight.largest, negative.weight.largest)
-        weights = [
-            replace(side.weight, largest=side.weight.largest or unseen) for side in (positive, negative)
-        ]
-        cells = _cells(weights[0], weights[1], index)
-        tiers = self.policy.tiers
+        if np.ndim(index):
+            return self._points(index)
+        if index not in self._single:
+            self._single[index] = self._points(index)
+        return self._single[index]
+
+    @cached_property
+    def _single(self) -> dict[int, Points]:
+        """Every figure of a report asks for the same few points."""
+        return {}
+
+    def _points(self, index: Values) -> Points:
+        tiers, design = self.policy.tiers, None
+        if self.sampling:
+            cuts, calendar = self.tally.cuts[index], self.survey.calendar
+            design = SampledRows(self.sampling, self.scope, calendar, cuts, self.ranking_and_unit)
         return Points(
-            cells=self._one_witness_per_entity(cells) if self.survey.has_entities else cells,
-            money=_cells(positive.cost, negative.cost, index) if positive.cost and negative.cost else None,
+            *self.tally.cells(index),
             ranking=self.ranking if self.scored else None,
             ranking_squares=self.ranking_squares if self.scored else None,
-            days=self.survey.days,
+            days=self.survey.mean_days,
             beta=self.policy.beta,
             tiers=tuple(
-                (tiers.weight(tier), replace(self, tally=part, scored=False).at(index))
-                for tier, part in self.tally.tiers.items()
-                if tiers and part.positive.weight.sums[..., -1].any()
+                (tiers.weight(tier) if part.rows else 0, part.cells(index)[0])
+                for tier, part in sorted(self.tally.tiers.items())
+                if tiers
             ),
+            cells_at=None if self.tally.positive.weight.largest is None else self.cells_at,
+            design=design,
         )
 
     def groups(self, column: str) -> list[tuple[dict[str, Any], "Evidence"]]:
         """Each value of `column`, described as a scope, with its own evidence. The largest comes first."""
-        parts = [(value, part) for (name, value), part in self.tally.groups.items() if name == column]
-        groups = scoped(column, parts, lambda part: part.rows, add, lambda part: part.entities)
-        return [(scope, replace(self, tally=part)) for scope, part in groups]
+        groups = value_groups(column, self.tally.group_sizes(column))
+        return [(scope, self.group(column, members)) for scope, members in groups]
 
-    def _one_witness_per_entity(self, cells: Counts) -> Counts:
-        """As if an entity's rows all erred together: n rows are worth (Σnᵢ)² / Σnᵢ² independent ones."""
-        positive, negative = (
-            np.nan_to_num(ratio(side.squares, side.sum), nan=1.0)
-            for side in (cells.positives, cells.negatives)
-        )
-        # False alarms have their own clusters. One average row keeps that defined where there are none.
-        row = ratio(cells.negatives.sum, self.survey.rows - self.survey.positives)
-        flagged = np.nan_to_num(ratio(cells.fp.squares + negative * row, cells.fp.sum + row), nan=1.0)
-        sums = cells.map(lambda cell: cell.sum)
-        return Counts(*map(Total.of_equal_terms, sums, (positive, flagged, positive, negative)))
+    def group(self, column: str, values: tuple[str | None, ...]) -> "Evidence":
+        tally = reduce(add, filter(None, (self.tally.groups.get((column, value)) for value in values)))
+        return replace(self, tally=tally, scope=self.scope._replace(column=column, values=values))
 
+    def tier(self, tier: int) -> "Evidence":
+        return replace(self, tally=self.tally.tiers[tier], scope=self.scope._replace(tier=tier))
 
-def _cells(positive: Ladder, negative: Ladder, index: Values) -> Counts:
-    (tp, fn), (fp, tn) = positive.split(index), negative.split(index)
-    return Counts(tp, fp, fn, tn)
+    def ranking_and_unit(self) -> tuple[Ranking, float]:
+        negative = self.tally.negative.weight
+        return self.ranking, float(ratio(negative.squares[-1], negative.sums[-1]))
 
 
 def counting(policy: Policy, *thresholds: Values, groups: Sequence[str] = ()) -> Counting:
@@ -147,4 +172,9 @@ def gather(
     survey = survey or source.fold(lambda batch: Survey.of(batch.cases))
     cuts = (survey.positive_scores, thresholds, [0.5], *bin_edges(survey).values())
     count = counting(policy, *cuts, groups=list(policy.require_each))
-    return Evidence(survey, source.fold(lambda batch: count(batch.cases)), policy, scored)
+    sampling = None
+    if survey.is_clustered:
+        sampling = Sampling(
+            lambda work: source.fold(lambda batch: work([(None, batch.cases)])), count.tier_edges
+        )
+    return Evidence(survey, source.fold(lambda batch: count(batch.cases)), policy, scored, sampling)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from cutline.analysis.binary.daily import day_findings
 from cutline.analysis.binary.evidence import gather
 from cutline.analysis.binary.expected_loss import RankedByLoss, Ruling
 from cutline.analysis.binary.result import CheckResult, describe
@@ -40,7 +41,7 @@ def examine(
     explanation, findings = explain(source, ruling.validation, decision, rules, uses)
     return replace(
         result,
-        findings=[*faults, *findings, *remarks],
+        findings=[*faults, *findings, *day_findings(scores.survey.calendar, result.daily), *remarks],
         validation=ruling.validation.origin if ruling.validation else None,
         explanation=explanation,
         calibration=calibration,

@@ -7,8 +7,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from cutline.analysis.binary.decision import Decision, Selection, decide, judged
-from cutline.analysis.binary.evidence import Evidence, gather
+from cutline.analysis.binary.evidence import gather
 from cutline.analysis.calibration.fitting import fit_calibrator
+from cutline.analysis.threshold.break_even import is_clearly_cheaper
 from cutline.core.additive import Summed
 from cutline.core.arrays import Floats, Values, ratio
 from cutline.core.calibrator import Calibrator
@@ -19,7 +20,6 @@ from cutline.data.source import Batch, Origin, Source, Summary
 
 Rule: TypeAlias = Literal["score", "expected-loss"]
 
-CLEAR_GAIN = 2.5  # standard errors, allowing for the search among thresholds
 TELLING_ZEROS = 0.5  # how much more often a cost may be zero in one class than in the other
 
 
@@ -75,9 +75,12 @@ def decide_by_rule(
     threshold: float | None = None,
     validation: Source | None = None,
     scored: bool = True,
+    held_out: bool = False,
 ) -> Ruling:
     if rule == "score":
-        decision = decide(source, policy, threshold=threshold, validation=validation, scored=scored)
+        decision = decide(
+            source, policy, threshold=threshold, validation=validation, scored=scored, held_out=held_out
+        )
         calibrator = fit_calibrator(decision.validation or decision.evidence) if scored else None
         return Ruling(source, validation, decision, calibrator)
     if not scored:
@@ -85,7 +88,9 @@ def decide_by_rule(
     if validation is None:
         raise InputError("check.error.rule_needs_validation")
     calibrator = fit_calibrator(gather(validation, Policy()))
-    return decide_by_loss(source, policy, calibrator, threshold=threshold, validation=validation)
+    return decide_by_loss(
+        source, policy, calibrator, threshold=threshold, validation=validation, held_out=held_out
+    )
 
 
 def decide_by_loss(
@@ -95,30 +100,22 @@ def decide_by_loss(
     *,
     threshold: float | None = None,
     validation: Source | None = None,
+    held_out: bool = False,
 ) -> Ruling:
     """Where only cost matters, the break-even point stands unless another threshold is clearly cheaper."""
     costs = [CostColumns.checked(one) for one in (source, validation) if one]
     ranked = RankedByLoss(source, calibrator)
     earlier = RankedByLoss(validation, calibrator) if validation else None
-    decision = decide(ranked, policy, threshold=threshold, validation=earlier)
+    decision = decide(ranked, policy, threshold=threshold, validation=earlier, held_out=held_out)
     if decision.selection.basis == "optimum" and decision.selection.objective == "cost":
         even = 0.0 if "fp_cost" in costs[0].zeros else float(policy.cost.false_positive or 0)
         survey = (decision.validation or decision.evidence).survey
         both = gather(earlier or ranked, policy, [even, decision.threshold], survey=survey)
-        if not is_clearly_cheaper(both, decision.threshold, even):
+        if not is_clearly_cheaper(both, both.index(decision.threshold), both.index(even)):
             selection = Selection(decision.selection.origin, objective="cost")
             main = gather(ranked, policy, [even], survey=decision.evidence.survey) if earlier else both
             decision = judged(main, even, selection, both if earlier else None)
     return Ruling(ranked, earlier, decision, calibrator)
-
-
-def is_clearly_cheaper(evidence: Evidence, threshold: float, other: float) -> bool:
-    """Only the rows between the two thresholds differ, so only they add noise."""
-    money = evidence.at(evidence.index(np.array([threshold, other]))).money
-    assert money
-    gain = np.diff((money.fp + money.fn).sum)[0]
-    variance = sum(abs(np.diff(cell.squares)[0]) for cell in (money.fp, money.fn))
-    return bool(gain > CLEAR_GAIN * np.sqrt(variance))
 
 
 @dataclass(frozen=True)

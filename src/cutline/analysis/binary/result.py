@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from cutline.analysis.binary.approximation import Approximation
+from cutline.analysis.binary.daily import BetweenDays, DailyAlerts, between_days, daily_alerts
 from cutline.analysis.binary.decision import Decision, Part, Selection, all_metrics, group_parts, tier_parts
 from cutline.analysis.binary.demands import demands_of
 from cutline.analysis.binary.expected_loss import RankedByLoss, Rule, expected_loss
@@ -30,7 +31,7 @@ from cutline.core.calibrator import Calibrator
 from cutline.core.cases import Cases
 from cutline.core.counts import Counts
 from cutline.core.estimate import Estimate
-from cutline.core.metrics import delong_variance
+from cutline.core.metrics import auc_variance
 from cutline.data.source import Origin, Source
 
 
@@ -49,6 +50,8 @@ class CheckResult(Result):
     calibrator: Calibrator | None = None  # fitted on the validation data, else on the main data
     validation: Origin | None = None
     days: int | None = None
+    daily: DailyAlerts | None = None
+    between_days: BetweenDays | None = None
     weights_are_counts: bool = False
     roc_auc_standard_error: float = math.nan
     approximation: Approximation | None = None  # of the ranking metrics, with very many positives
@@ -101,12 +104,14 @@ def describe(
         positives=evidence.survey.positives,
         threshold=decision.threshold if scored else None,
         counts=at.counts.plain(),
-        metrics=all_metrics(source, decision, top if scored else ()),
+        metrics=all_metrics(decision, top if scored else ()),
         baselines=baselines(at),
         selection=decision.selection,
         data=source.origin,
         days=evidence.survey.days,
-        roc_auc_standard_error=math.sqrt(delong_variance(at)) if scored else math.nan,
+        daily=daily_alerts(decision),
+        between_days=between_days(decision),
+        roc_auc_standard_error=math.sqrt(auc_variance(at)) if scored else math.nan,
         approximation=evidence.approximation,
         alternatives=alternatives(evidence, decision.index) if scored else {},
         nearest=nearest_points(evidence, demands_of(evidence)) if scored else [],

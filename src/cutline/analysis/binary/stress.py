@@ -117,6 +117,8 @@ def _mixed_side(real: Side, changed: Side, share: float) -> Side:
         weight=_mixed_ladder(real.weight, changed.weight, share),
         cost=_mixed_ladder(real.cost, changed.cost, share) if real.cost and changed.cost else real.cost,
         tied=(1 - share) * real.tied + scale * changed.tied,
+        lowest=min(real.lowest, changed.lowest),
+        highest=max(real.highest, changed.highest),
     )
 
 
@@ -129,5 +131,5 @@ def _mixed_ladder(real: Ladder, changed: Ladder, share: float) -> Ladder:
     return Ladder(
         (1 - share) * real.sums + share * scale * changed.sums,
         noise * ((1 - share) * real.squares + share * squares_scale * changed.squares),
-        noise * real.largest,
+        real.largest,
     )

@@ -33,7 +33,7 @@ def fit_calibrator(evidence: Evidence) -> Calibrator:
     scale = list(bin_edges(evidence.survey))[-1]
     place, positive, negative = _weights_by_place(evidence, scale)
     # Weights and repeated entities add no evidence, so the rarer class counts as its effective rows.
-    witnesses = evidence.at(0).effective_rows
+    witnesses = evidence.independent_rows
     rarer, count = (positive, witnesses[0]) if witnesses[0] <= witnesses[1] else (negative, witnesses[1])
     # Platt's softened labels keep the fit finite where the classes do not overlap.
     hits = positive * (1 - 1 / (witnesses[0] + 2)) + negative / (witnesses[1] + 2)
@@ -52,6 +52,21 @@ def fit_calibrator(evidence: Evidence) -> Calibrator:
         fits, key=lambda fit: cells.deviance(np.interp(place, *fit[:2])) + fit[2] * math.log(count + 1)
     )
     return Calibrator(scale, _short(knots), _short(log_odds))
+
+
+def recalibration(evidence: Evidence) -> tuple[float, float, float]:
+    """Cox's regression of the labels on the scores' log-odds: its intercept and slope, and the
+    likelihood-ratio test's p-value that they are 0 and 1."""
+    place, positive, negative = _weights_by_place(evidence, "logit")
+    evidence_per_weight = min(np.divide(evidence.independent_rows, (positive.sum(), negative.sum())))
+    cells = _Cells(place, evidence_per_weight * positive, evidence_per_weight * (positive + negative))
+    basis = np.array([np.ones(len(place)), place])
+    terms = _newton(cells, basis, np.array([0.0, 1.0]))
+    return (
+        float(terms[0]),
+        float(terms[1]),
+        math.exp(min(cells.deviance(terms @ basis) - cells.deviance(place), 0) / 2),
+    )
 
 
 def _weights_by_place(evidence: Evidence, scale: str) -> tuple[Floats, Floats, Floats]:

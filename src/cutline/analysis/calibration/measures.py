@@ -98,7 +98,7 @@ def calibration_of(source: Source, evidence: Evidence) -> Calibration:
 def rate_spread(positives: Floats | float, rows: Floats | float, evidence: Evidence) -> ShareSpread:
     """Of the positive rate among some rows, each class carrying as much evidence as it does overall."""
     at = evidence.at(0)
-    terms = np.divide((at.counts.positives, at.counts.negatives), at.effective_rows)
+    terms = np.divide((at.counts.positives, at.counts.negatives), evidence.independent_rows)
     return ShareSpread(*map(Total.of_equal_terms, (positives, np.maximum(rows - positives, 0)), terms))
 
 

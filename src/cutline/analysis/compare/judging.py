@@ -3,18 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from cutline.analysis.binary.daily import day_findings
 from cutline.analysis.binary.decision import Decision, decide, group_parts
 from cutline.analysis.binary.demands import demands_of, usable_metric
 from cutline.analysis.binary.operating import baselines
+from cutline.analysis.calibration.measures import calibration_of
 from cutline.analysis.compare.contests import Paired
 from cutline.analysis.compare.models import describe_model
 from cutline.analysis.compare.pairing import MONEY, RANKING, Pairing, Side
 from cutline.analysis.compare.result import ComparedGroup, CompareResult
+from cutline.analysis.diagnosis.findings import hard_predictions, inverted, runs_backwards
+from cutline.analysis.diagnosis.miscalibration import calibration_findings
 from cutline.analysis.differences import differences, judge_margin, margins, worse_findings
 from cutline.analysis.explanation.explaining import explain
 from cutline.analysis.gate import conclude
 from cutline.analysis.requirements import named_metric
 from cutline.analysis.result import Judgement
+from cutline.core.errors import InputError
 from cutline.core.metrics import METRICS
 from cutline.core.policy import Lines, Policy
 from cutline.data.binary.rivals import Rivals
@@ -46,18 +51,25 @@ def contrast(
         for model, given in zip(rivals.columns, thresholds, strict=True)
     }
     evidence, metric = decisions[incumbent].evidence, _deciding(metric, policy, decisions[incumbent])
+    if runs_backwards(evidence):
+        raise InputError("compare.error.backwards", name=incumbent, roc_auc=evidence.ranking.roc_auc)
     usual = (*RANKING, "f1", "recall", "precision", *["cost"] * policy.cost.given)
     names = list(dict.fromkeys((*usual, metric, *(need.name for need in needs))))
     for name in names:
         usable_metric(name, evidence)
     sides = {model: _side(decision) for model, decision in decisions.items()}
     at_threshold = [name for name in names if name not in RANKING]
-    pairing = Pairing(sides, at_threshold, evidence.at(-1).effective_rows, policy.beta)
+    pairing = Pairing(sides, at_threshold, evidence.independent_rows, policy.beta, evidence.survey.calendar)
     paired = Paired(pairing, rivals.fold(pairing), picked=None in thresholds)
     contests = {(model, name): paired.contest(model, name) for model in challengers for name in names}
     found = dict(zip(contests, differences(list(contests.values()), policy.confidence), strict=True))
     budget = sides[incumbent].counts.flagged
-    models = {m: describe_model(rivals.of(m), _under(one, policy), budget) for m, one in decisions.items()}
+    models = {m: describe_model(_under(one, policy), budget) for m, one in decisions.items()}
+
+    notes = day_findings(evidence.survey.calendar, None)
+    for model, decision in decisions.items():
+        faults = [*inverted(decision.evidence), *hard_predictions(decision.evidence)]
+        notes += [replace(one, evidence=one.evidence | {"name": model}, case="model") for one in faults]
 
     def about(model: str) -> CompareResult:
         led = [
@@ -70,7 +82,7 @@ def contrast(
                 *led,
                 *(decisions[model].judgements or _against_chance(decisions[model]) * bool(led)),
             ],
-            findings=worse_findings(found[model, metric], incumbent, policy),
+            findings=[*worse_findings(found[model, metric], incumbent, policy), *notes],
             rows=evidence.survey.rows,
             positives=evidence.survey.positives,
             incumbent=incumbent,
@@ -89,7 +101,10 @@ def contrast(
         )
         if conclude(result).verdict != "green":
             return result
-        _, findings = explain(rivals.of(model), earlier.get(model), decisions[model])
+        source, decision = rivals.of(model), decisions[model]
+        _, findings = explain(source, earlier.get(model), decision)
+        if (calibration := calibration_of(source, decision.evidence)).bins:
+            findings += calibration_findings(decision, decision.evidence, calibration)
         return replace(
             result, findings=[*result.findings, *(one for one in findings if one.severity == "blocker")]
         )
@@ -126,7 +141,10 @@ def _deciding(asked: str | None, policy: Policy, decision: Decision) -> str:
 
 
 def _side(decision: Decision) -> Side:
-    return Side(decision.evidence.ranking, decision.threshold, decision.evidence.at(decision.index).counts)
+    evidence, at = decision.evidence, decision.evidence.at(decision.index)
+    weight, amounts = at.heaviest_positive, evidence.tally.positive.amounts
+    money = float(amounts.unseen(weight, at.counts.positives)) if amounts else 0.0
+    return Side(evidence.ranking, decision.threshold, at.counts, weight * (at.unseen_share > 0), money)
 
 
 def _under(decision: Decision, policy: Policy) -> Decision:

@@ -7,13 +7,12 @@ from cutline.analysis.binary.operating import sweep
 from cutline.analysis.compare.result import Model, Tightened
 from cutline.core.arrays import Floats, Ints
 from cutline.core.ranking import Ranking
-from cutline.data.source import Source
 
 FEWER_FALSE_ALARMS = np.array([0, 0.25, 0.5, 0.75, 0.9])
 HIGHER_THRESHOLD = np.array([0, 0.05, 0.1, 0.2, 0.3])
 
 
-def describe_model(source: Source, decision: Decision, budget: float) -> Model:
+def describe_model(decision: Decision, budget: float) -> Model:
     evidence, ranking = decision.evidence, decision.evidence.ranking
     counts = evidence.at(decision.index).counts
     allowed = ranking.fp.searchsorted((1 - FEWER_FALSE_ALARMS) * counts.fp * (1 + 1e-12), side="right")
@@ -23,7 +22,7 @@ def describe_model(source: Source, decision: Decision, budget: float) -> Model:
         threshold=decision.threshold,
         selection=decision.selection,
         counts=counts.plain(),
-        metrics=all_metrics(source, decision),
+        metrics=all_metrics(decision),
         at_equal_budget=ranking.top(budget).map(lambda cell: round(cell, 6)).plain(),
         fewer_false_alarms=_tightened(FEWER_FALSE_ALARMS, _caught(ranking, allowed), counts.tp, ranking),
         higher_threshold=(

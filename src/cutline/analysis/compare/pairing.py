@@ -8,9 +8,11 @@ from typing import Annotated, TypeAlias
 import numpy as np
 
 from cutline.core.additive import MergedBy, Several, Summed
-from cutline.core.arrays import Floats, Ints, Values
+from cutline.core.arrays import Floats, Values
 from cutline.core.cases import Cases
+from cutline.core.clusters import Moments
 from cutline.core.counts import Counts
+from cutline.core.days import Calendar
 from cutline.core.metrics import METRICS
 from cutline.core.paired import Placed, by_cell, slopes
 from cutline.core.points import Points
@@ -30,6 +32,8 @@ class Side:
     ranking: Ranking
     threshold: float
     counts: Counts
+    unseen_weight: float  # of a positive, where it could be heavier than those seen
+    unseen_money: float  # of a miss, going by all rows' amounts
 
     def at(self, budget: Budget, beta: float) -> Points:
         counts = self.counts if budget is None else self.ranking.top(budget)
@@ -41,7 +45,7 @@ class Contrast(Summed):
     """Of how much more each row moves the challenger's metric than the incumbent's."""
 
     sum: float
-    squares: float  # of rows, or of entities where there are entities
+    moments: Moments
     largest: Annotated[float, MergedBy(max)]  # what one row does to either model's metric
 
 
@@ -53,6 +57,7 @@ class Pairing:
     metrics: Sequence[str]
     effective_rows: tuple[float, float]
     beta: float
+    calendar: Calendar | None
 
     def budgets(self, challenger: str) -> tuple[Budget, Budget, Budget]:
         """Own thresholds, the incumbent's alerts and the challenger's."""
@@ -61,7 +66,7 @@ class Pairing:
 
     def __call__(self, cases: Mapping[str, Cases]) -> Several:
         (_, first), *others = ((m, _Rows(cases[m], side, self)) for m, side in self.sides.items())
-        summing, positive = _Summing(first.cases), first.cases.positive
+        summing, positive = _Summing(first.cases, self.calendar), first.cases.positive
         # DeLong divides by one less than the rows of each class.
         unbiased = np.where(positive, *(np.sqrt(n / (n - 1)) if n > 1 else 1 for n in self.effective_rows))
         ranked = {name: unbiased * getattr(first.placed, name)() for name in RANKING}
@@ -108,18 +113,16 @@ class _Rows:
 @dataclass(frozen=True)
 class _Summing:
     cases: Cases
+    calendar: Calendar | None
 
     def contrast(self, incumbent: Floats, challenger: Floats) -> Contrast:
         weight, change = self.cases.weight, challenger - incumbent
         terms = change if weight is None else weight * change
-        if self.cases.entity is not None:
-            squares = np.square(np.bincount(self._entities, terms)).sum()
-        else:
-            squares = (terms * (change if self.cases.weights_are_counts else terms)).sum()
+        moments = self.cases.clusters.moments(change, weight, self.cases.weights_are_counts, self.calendar)
         sampled = None if self.cases.weights_are_counts else weight
         moves = [side if sampled is None else sampled * side for side in (incumbent, challenger)]
         largest = max(max(side.max(), -side.min()) for side in moves)
-        return Contrast(float(terms.sum()), float(squares), float(largest))
+        return Contrast(float(terms.sum()), moments, float(largest))
 
     def exchange(self, incumbent: Floats, challenger: Floats) -> Floats:
         """False alarms removed and added, then positives lost and gained."""
@@ -128,8 +131,3 @@ class _Summing:
         weight = 1 if self.cases.weight is None else self.cases.weight[rows]
         kinds = 2 * self.cases.positive[rows] + (change > 0)
         return np.bincount(kinds, weight * np.abs(change), 4).astype(np.float64)
-
-    @cached_property
-    def _entities(self) -> Ints:
-        assert self.cases.entity is not None
-        return np.unique(self.cases.entity, return_inverse=True)[1]

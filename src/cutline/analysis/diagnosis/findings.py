@@ -31,22 +31,40 @@ def diagnose(
     `scores` is the evidence of the model's own scores, whatever the rule ranks by.
     """
     decision = ruling.decision
-    if inverted := _inverted(scores):
-        return inverted, _few_positives(decision)  # all else would only restate it
+    if backwards := inverted(scores):
+        return backwards, _few_positives(decision)  # all else would only restate it
     remarks = _few_positives(decision)
     if calibration and calibration.bins:
-        remarks += calibration_findings(decision, calibration)
+        remarks += calibration_findings(decision, scores, calibration)
     if scores is decision.evidence:
         remarks += _cheaper_by_loss(ruling)
-    return shortfall(decision), [*remarks, *_flattering_accuracy(decision), *_ranking(scores)]
+    return [*hard_predictions(scores), *shortfall(decision)], [
+        *remarks,
+        *_flattering_accuracy(decision),
+        *_ranking(scores),
+    ]
 
 
-def _inverted(evidence: Evidence) -> list[Finding]:
-    auc = evidence.ranking.roc_auc
-    if auc >= 0.5:
-        return []
+def runs_backwards(evidence: Evidence) -> bool:
+    """Whether positives score lower than negatives by more than chance explains."""
+    if evidence.ranking.roc_auc >= 0.5:
+        return False
     spread = METRICS["roc_auc"].spread(replace(evidence, scored=True).at(0))
-    if auc > PLAINLY_INVERTED and not spread.p_at_least(0.5) <= evidence.policy.alpha / 2:
+    return bool(spread.p_at_least(0.5) <= evidence.policy.alpha / 2)
+
+
+def hard_predictions(evidence: Evidence) -> list[Finding]:
+    """Scores that are all 0 or 1 are decisions that were already made."""
+    sides, ends = (evidence.tally.positive, evidence.tally.negative), evidence.index(np.array([0, 1]))
+    if not (evidence.scored and (evidence.survey.lowest, evidence.survey.highest) == (0, 1)):
+        return []
+    is_hard = all(np.isclose(side.tied[ends].sum(), side.weight.sums[-1], rtol=1e-12) for side in sides)
+    return [Finding("hard_predictions", "warning", {"roc_auc": evidence.ranking.roc_auc})] * is_hard
+
+
+def inverted(evidence: Evidence) -> list[Finding]:
+    auc = evidence.ranking.roc_auc
+    if not (auc <= PLAINLY_INVERTED or runs_backwards(evidence)):
         return []
     facts = {"roc_auc": auc, "reversed": 1 - auc}
     return [Finding("inverted_score", "warning", facts, None if evidence.scored else "predicted")]
@@ -78,7 +96,7 @@ def _flattering_accuracy(decision: Decision) -> list[Finding]:
 
 def _few_positives(decision: Decision) -> list[Finding]:
     evidence, at = decision.evidence, decision.evidence.at(decision.index)
-    worth = round(at.effective_rows[0])
+    worth = round(at.effective_rows[0] / METRICS["recall"].design_effect(at).factor)
     if worth >= FEW:
         return []
     recall = estimate(METRICS["recall"], at, evidence.policy.confidence)
@@ -93,7 +111,7 @@ def _cheaper_by_loss(ruling: Ruling) -> list[Finding]:
     has_column = any(
         isinstance(cost, str) for cost in (policy.cost.false_positive, policy.cost.false_negative)
     )
-    if not (has_column and ruling.calibrator):
+    if not (has_column and ruling.calibrator) or "expected_loss_saves" in policy.silence:
         return []
     try:
         other = decide_by_loss(

@@ -1,21 +1,30 @@
 """Findings on probabilities that do not come true, and whether resampling would explain that."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from cutline.analysis.binary.decision import Decision
+from cutline.analysis.binary.demands import demands_of
 from cutline.analysis.binary.evidence import Evidence
-from cutline.analysis.binary.what_if import at_positive_rate
+from cutline.analysis.calibration.fitting import recalibration
 from cutline.analysis.calibration.measures import Calibration, rate_spread
 from cutline.analysis.result import Finding
 from cutline.core.arrays import Floats, Values
 from cutline.core.metrics import METRICS
+from cutline.core.points import Points
 
 RESAMPLED, OFF = 2.0, 1.5  # factors between promised and observed odds: overall, and in one bin
 MISPLACED = 0.2  # the share of the rarer class that the bins which are off must get wrong
+STEEP = 1.25  # a calibration slope this far from 1 is worth telling
 
 
-def calibration_findings(decision: Decision, calibration: Calibration) -> list[Finding]:
-    """Resampling multiplies the odds of every score by one factor. Other faults bend them."""
+def calibration_findings(decision: Decision, scores: Evidence, calibration: Calibration) -> list[Finding]:
+    """Resampling multiplies the odds of every score by one factor. Other faults bend them.
+
+    `scores` is the evidence of the model's own scores, whatever the rule ranks by.
+    """
     evidence, bins, mean = decision.evidence, calibration.bins, calibration.mean_probability
     rows, positives, promised = np.array([(one.rows, one.positives, one.predicted) for one in bins]).T
     factor = _odds_factor(rows, positives, promised)
@@ -26,22 +35,50 @@ def calibration_findings(decision: Decision, calibration: Calibration) -> list[F
     )
     facts = {"positive_rate": float(positives.sum() / rows.sum()), "mean_probability": mean}
     if is_shifted and factor > 1:
-        return [_sampled_negatives(decision, facts, _shifted(facts["positive_rate"], 1 / factor))]
+        return [_sampled_negatives(decision, facts, factor)]
     if is_shifted or _is_off(evidence, rows.sum(), positives.sum(), mean, RESAMPLED):
         return [Finding("resampled_rate", "info", facts, "training" if factor < 1 else None)]
 
     misplaced = _is_off(evidence, rows, positives, promised, OFF) * np.abs(positives - promised * rows)
     if misplaced.sum() < MISPLACED * min(positives.sum(), (rows - positives).sum()):
-        return []
+        return _off_slope(scores, calibration)
     worst = bins[int(np.argmax(misplaced))]
     facts = {"predicted": worst.predicted, "observed": worst.observed.value, "ece": calibration.ece}
     return [Finding("miscalibrated", "info", facts | {"rows": worst.rows, "positives": worst.positives})]
 
 
-def _sampled_negatives(decision: Decision, facts: dict[str, float], rate: float) -> Finding:
+def _off_slope(scores: Evidence, calibration: Calibration) -> list[Finding]:
+    """Scores that are all a little too extreme, or too timid, show in no single bin."""
+    intercept, slope, p_value = recalibration(scores)
+    if p_value > scores.policy.alpha / 2 or 1 / STEEP < slope < STEEP:
+        return []
+    facts = {"slope": slope, "intercept": intercept, "p": p_value, "ece": calibration.ece}
+    return [Finding("miscalibrated", "info", facts, "extreme" if slope < 1 else "timid")]
+
+
+def _sampled_negatives(decision: Decision, facts: dict[str, Any], factor: float) -> Finding:
+    """It blocks green where a requirement would be missed with `factor` times the negatives."""
+
+    def unsampled(evidence: Evidence) -> Points:
+        tally = evidence.tally.mapped(lambda sums: sums, lambda sums: factor * sums)
+        tally = replace(tally, negative=replace(tally.negative, tied=factor * tally.negative.tied))
+        return replace(evidence, tally=tally).at(decision.index)
+
     at, precision = decision.evidence.at(decision.index), METRICS["precision"].value
-    facts = facts | {"implied_rate": rate, "precision": float(precision(at))}
-    facts["implied_precision"] = float(precision(at_positive_rate(at, rate)))
+    facts = facts | {
+        "implied_rate": _shifted(facts["positive_rate"], 1 / factor),
+        "precision": float(precision(at)),
+    }
+    facts["implied_precision"] = float(precision(unsampled(decision.evidence)))
+    for demand in demands_of(decision.evidence):
+        need = demand.requirement
+        seen, implied = (
+            demand.metric.value(one)
+            for one in (demand.evidence.at(decision.index), unsampled(demand.evidence))
+        )
+        if need.reaches(seen, need.lines.green) and not need.reaches(implied, need.lines.green):
+            facts |= {"metric": need.name, "implied": float(implied), "line": need.lines.green}
+            return Finding("resampled_rate", "blocker", facts, "breaks")
     return Finding("resampled_rate", "warning", facts, "precision" if at.counts.flagged else None)
 
 

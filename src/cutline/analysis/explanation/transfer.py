@@ -7,7 +7,7 @@ from typing import Any
 from cutline.analysis.binary.decision import Decision
 from cutline.analysis.explanation.drift import Shift
 from cutline.analysis.result import Finding
-from cutline.core.metrics import METRICS, delong_variance
+from cutline.core.metrics import METRICS, auc_variance
 from cutline.core.points import Points
 from cutline.core.records import to_plain
 from cutline.core.spreads import NormalSpread
@@ -63,8 +63,10 @@ def validation_gap(decision: Decision, found: list[Finding]) -> list[Finding]:
 
 def _p_fell(name: str, old: float, new: float, before: Points, after: Points) -> float:
     if name == "roc_auc":
-        error = math.sqrt(delong_variance(before) + delong_variance(after))
+        error = math.sqrt(auc_variance(before) + auc_variance(after))
         return float(NormalSpread(old - new, error).p_at_most(0))
-    trials = (at.cells.positives if name == "recall" else at.cells.flagged for at in (before, after))
-    rows_before, rows_after = (float(total.sum**2 / total.squares) for total in trials)
+    trials = ((at, at.cells.positives if name == "recall" else at.cells.flagged) for at in (before, after))
+    rows_before, rows_after = (
+        float(total.sum**2 / total.squares / METRICS[name].design_effect(at).factor) for at, total in trials
+    )
     return float(p_share_fell(old, rows_before, new, rows_after))

@@ -2,8 +2,12 @@
 
 import math
 
+import numpy as np
+
+from cutline.analysis.binary.daily import DailyAlerts
 from cutline.analysis.binary.demands import KNOWN, is_available
 from cutline.analysis.binary.result import CheckResult
+from cutline.analysis.binary.sampling import expect
 from cutline.analysis.monitoring.ledger import Account, Ledger
 from cutline.analysis.monitoring.result import Period
 from cutline.analysis.monitoring.watch import LABEL_FREE, depends_on_size, maturities_for
@@ -12,6 +16,8 @@ from cutline.core.arrays import ratio
 from cutline.core.counts import Counts
 from cutline.core.estimate import Estimate, estimate
 from cutline.core.metrics import Metric, find_metric
+from cutline.core.points import Points
+from cutline.core.policy import Policy
 
 SHOWN = ("recall", "precision", "f1", *LABEL_FREE, "cost", "roc_auc", "average_precision")
 
@@ -26,6 +32,11 @@ def periods_of(saved: CheckResult, ledger: Ledger) -> list[Period]:
         if is_available(metric := named_metric(name, find_metric, KNOWN), evidence)
         and (metric.needs != "scores" or saved.threshold is not None)
     }
+    for account in ledger.accounts.values():
+        expect(account.overall)
+        if (at := _labelled(account)).ranking and account.maturity in maturities_for("roc_auc"):
+            expect(at, metrics.values())
+        expect(at)
     nothing = dict.fromkeys(metrics, Estimate(math.nan, reason="no_rows"))
     return [
         _period(ledger.accounts[start], end, length, metrics)
@@ -35,11 +46,23 @@ def periods_of(saved: CheckResult, ledger: Ledger) -> list[Period]:
     ]
 
 
+def daily_alerts(ledger: Ledger, policy: Policy) -> DailyAlerts | None:
+    alerts = np.zeros(len(ledger.calendar))
+    for account in ledger.accounts.values():
+        if account.overall.design and (days := account.overall.design.cells().days) is not None:
+            np.add.at(alerts, ledger.calendar.places(account.calendar.dates), days[0] + days[1])
+    return DailyAlerts.of(alerts, ledger.calendar, policy)
+
+
+def _labelled(account: Account) -> Points:
+    counts = account.at(account.labelled).counts
+    return account.at(account.labelled, ranked=bool(counts.positives and counts.negatives))
+
+
 def _period(account: Account, end: str, length: int, metrics: dict[str, Metric]) -> Period:
     arrivals, alerts = account.arrivals, account.overall.counts.plain().flagged
-    counts = account.at(account.labelled).counts.plain()
-    has_both = bool(counts.positives and counts.negatives)
-    at, confidence = account.at(account.labelled, ranked=has_both), account.labelled.policy.confidence
+    at, confidence = _labelled(account), account.labelled.policy.confidence
+    counts, has_both = at.counts.plain(), at.ranking is not None
 
     def measured(name: str, metric: Metric) -> Estimate:
         if account.maturity not in maturities_for(name):
@@ -50,8 +73,11 @@ def _period(account: Account, end: str, length: int, metrics: dict[str, Metric])
 
     estimates = {}
     if (expected := arrivals.expected) is not None:
-        wholes = {"recall": expected.sum(), "precision": alerts}
-        estimates = {name: Estimate(float(ratio(expected[1], whole))) for name, whole in wholes.items()}
+        missed, caught = expected
+        if account.maturity != "mature":  # errors that the labels already show are no matter of estimate
+            missed, caught = max(missed, account.overall.counts.fn), min(caught, account.overall.counts.tp)
+        wholes = {"recall": caught + missed, "precision": alerts}
+        estimates = {name: Estimate(float(ratio(caught, whole))) for name, whole in wholes.items()}
     return Period(
         start=account.start,
         end=end,

@@ -1,23 +1,27 @@
 """Two passes over live rows: each period's labels and counts."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
+from operator import add
 from typing import Any
 
 import numpy as np
 
 from cutline.analysis.binary.evidence import Evidence, counting
+from cutline.analysis.binary.sampling import Sampling, Scope
 from cutline.analysis.monitoring.result import Maturity
 from cutline.core.additive import Several, Summed
 from cutline.core.arrays import Floats, Ints
 from cutline.core.calibrator import Calibrator
+from cutline.core.cases import Cases
+from cutline.core.days import Calendar, day_numbers
 from cutline.core.errors import InputError
 from cutline.core.points import Points
 from cutline.core.policy import Policy
 from cutline.core.survey import Survey
-from cutline.core.tally import Tally
+from cutline.core.tally import Counting, Tally
 from cutline.data.headers import describe
 from cutline.data.live.periods import DAY, period_edges
 from cutline.data.live.rows import Live, LiveBatch, LiveRows
@@ -25,6 +29,7 @@ from cutline.data.table import Table
 
 MOST_MISSING = 0.05
 OUTAGE = 7 * DAY
+ALL_PERIODS, BEST_CASE, LABELLED = "all periods", "best case", "labelled"  # the populations that are counted
 _BLOCK = 1 << 14  # small enough for every step to run in the cache
 
 
@@ -80,7 +85,7 @@ class Account:
 
     start: str
     days: int
-    idle_days: int  # without rows just before it, such as a weekend; an outage of a week or more is none
+    reach: slice  # its days on the calendar, with idle ones just before it, such as a weekend but no outage
     maturity: Maturity
     arrivals: Arrivals
     best_case: Evidence  # all rows, those without a label taken as decided rightly
@@ -94,6 +99,11 @@ class Account:
     def rows(self) -> int:
         return self.arrivals.survey.rows
 
+    @property
+    def calendar(self) -> Calendar:
+        assert self.arrivals.survey.calendar
+        return self.arrivals.survey.calendar
+
     @cached_property
     def overall(self) -> Points:
         return self.at(self.best_case)
@@ -105,7 +115,9 @@ class Ledger:
     spans: dict[str, tuple[str, int]]  # the last day and the length of every period, empty ones too
     ends: tuple[str, str]  # the days of the first row and of the last
     as_of: np.datetime64
-    whole: Tally | None  # all periods at the threshold, where entities tie them together
+    threshold: float
+    calendar: Calendar
+    sampling: Sampling
     dropped: int
 
 
@@ -116,9 +128,13 @@ def present(accounts: Sequence[Account]) -> list[str]:
 
 
 def keep_ledger(
-    live: Live, policy: Policy, calibrator: Calibrator | None, as_of: np.datetime64 | None
+    live: Live,
+    policy: Policy,
+    calibrator: Calibrator | None,
+    as_of: np.datetime64 | None,
+    median: float | None,
 ) -> Ledger:
-    """Labels are as they stood at `as_of`, or at the time of the last row."""
+    """Labels are as they stood at `as_of`, or at the last row. Rows are also counted at `median`."""
 
     def arrive(batch: LiveBatch, _: Table) -> Several:
         periods = {start: Arrivals.of(rows, calibrator) for start, rows in batch.periods.items()}
@@ -131,44 +147,83 @@ def keep_ledger(
     first, last = arrivals[min(arrivals)].survey.first, arrivals[max(arrivals)].survey.last
     assert first is not None
     assert last is not None
-    edges = period_edges(first, last, live.rules.every)
+    daily = reduce(add, (one.survey.daily for one in arrivals.values() if one.survey.daily))
+    edges, calendar = period_edges(first, last, live.rules.every), Calendar.of(daily, first, last)
     covered = np.diff(np.clip(edges, first.astype(edges.dtype), last.astype(edges.dtype) + DAY)) // DAY
     days = dict(zip(map(str, edges), covered.tolist(), strict=False))
     spans = {str(a): (str(b - DAY), int((b - a) // DAY)) for a, b in pairwise(edges)}
     as_of = last if as_of is None else as_of
     settled = as_of - np.timedelta64(round(policy.labels.delay_days * 86_400), "s")
 
-    tallies, accounts, ended = _tally(live, policy, arrivals), {}, edges[0]
+    maturities = {start: one.maturity(settled) for start, one in arrivals.items()}
+    populations = _Populations(
+        frozenset(start for start, one in arrivals.items() if one.unlabelled.any()),
+        frozenset(start for start, maturity in maturities.items() if maturity == "waiting"),
+    )
+    tallies, accounts, ended = (
+        _tally(live, policy, arrivals, populations, [] if median is None else [median]),
+        {},
+        edges[0],
+    )
+    sampling = Sampling(
+        lambda work: live.fold(lambda batch, _: work(populations(batch))),
+        policy.tiers.edges if policy.tiers else (),
+    )
     for start, one in arrivals.items():
-        best_case = Evidence(one.survey, tallies["all"][start], policy)
-        labelled = replace(best_case, tally=tallies["labelled"].get(start, best_case.tally))
-        index, gap = int(best_case.index(live.rules.threshold)), np.datetime64(start) - ended
-        idle, ended = int(gap // DAY) if gap < OUTAGE else 0, np.datetime64(spans[start][0]) + DAY
-        maturity = one.maturity(settled)
-        accounts[start] = Account(start, days[start], idle, maturity, one, best_case, labelled, index)
+        best_case = Evidence(
+            one.survey, tallies[BEST_CASE, start], policy, True, sampling, Scope((BEST_CASE, start))
+        )
+        labelled = best_case
+        if (LABELLED, start) in tallies:
+            labelled = replace(best_case, tally=tallies[LABELLED, start], scope=Scope((LABELLED, start)))
+        begun = ended if np.datetime64(start) - ended < OUTAGE else np.datetime64(start)
+        ended = np.datetime64(spans[start][0]) + DAY
+        reach = _reach(calendar, one.survey, begun, ended)
+        length = days[start] if calendar.is_daily else round(calendar.lengths[reach].sum())
+        index = int(best_case.index(live.rules.threshold))
+        accounts[start] = Account(start, length, reach, maturities[start], one, best_case, labelled, index)
     ends = str(first.astype(edges.dtype)), str(last.astype(edges.dtype))
-    return Ledger(accounts, spans, ends, as_of, tallies["whole"], found["dropped"])
+    return Ledger(accounts, spans, ends, as_of, live.rules.threshold, calendar, sampling, found["dropped"])
 
 
-def _tally(live: Live, policy: Policy, arrivals: dict[str, Arrivals]) -> dict[str, Any]:
-    threshold, groups = [live.rules.threshold], live.rules.roles.by
-    counters = {
-        start: counting(policy, one.survey.positive_scores, threshold, groups=groups)
-        for start, one in arrivals.items()
-    }
-    with_gaps = {
-        start: replace(counters[start], groups=()) for start, one in arrivals.items() if one.unlabelled.any()
-    }
+def _reach(calendar: Calendar, survey: Survey, begun: np.datetime64, ended: np.datetime64) -> slice:
+    assert survey.daily
+    if calendar.is_daily:
+        return slice(*calendar.dates.searchsorted(day_numbers(np.array([begun, ended]))))
+    first, last = calendar.places(survey.daily.dates[[0, -1]])
+    return slice(first, last + 1)
+
+
+@dataclass(frozen=True)
+class _Populations:
+    """Each period's rows at their best and, where that is not how they are labelled, as labelled."""
+
+    with_gaps: frozenset[str]
+    waiting: frozenset[str]  # whose alerts could all still turn out right
+
+    def __call__(self, batch: LiveBatch) -> Iterator[tuple[Hashable, Cases]]:
+        yield ALL_PERIODS, batch.rows.cases
+        for start, rows in batch.periods.items():
+            cases = rows.cases
+            if start in self.waiting:
+                cases = replace(cases, positive=cases.positive | rows.flagged)
+            yield (BEST_CASE, start), cases
+            if start in self.with_gaps or start in self.waiting:
+                yield (LABELLED, start), replace(rows.cases, groups={})[rows.known]
+
+
+def _tally(
+    live: Live, policy: Policy, arrivals: dict[str, Arrivals], populations: _Populations, cuts: list[float]
+) -> dict[Any, Tally]:
+    counters: dict[Hashable, Counting] = {}
+    for start, one in arrivals.items():
+        counter = counting(policy, one.survey.positive_scores, [live.rules.threshold], cuts)
+        counters |= {
+            (LABELLED, start): counter,
+            (BEST_CASE, start): replace(counter, groups=live.rules.roles.by),
+        }
 
     def count(batch: LiveBatch, _: Table) -> Several:
-        periods, cases = batch.periods.items(), batch.rows.cases
-        labelled = {
-            start: with_gaps[start](replace(rows.cases, groups={})[rows.known])
-            for start, rows in periods
-            if start in with_gaps
-        }
-        whole = None if cases.entity is None else counting(Policy(), threshold)(cases)
-        everything = {start: counters[start](rows.cases) for start, rows in periods}
-        return Several({"all": everything, "labelled": labelled, "whole": whole})
+        return Several({key: counters[key](cases) for key, cases in populations(batch) if key in counters})
 
     return live.fold(count).parts

@@ -6,10 +6,11 @@ from typing import get_args
 
 import numpy as np
 
+from cutline.analysis.binary.daily import day_findings
 from cutline.analysis.binary.result import CheckResult
 from cutline.analysis.explanation.explaining import unnamed_values
 from cutline.analysis.explanation.segments import Segments, segment_findings
-from cutline.analysis.monitoring.figures import periods_of
+from cutline.analysis.monitoring.figures import daily_alerts, periods_of
 from cutline.analysis.monitoring.ledger import Ledger, keep_ledger, present
 from cutline.analysis.monitoring.new_segments import new_segments
 from cutline.analysis.monitoring.notes import notes_on
@@ -17,7 +18,7 @@ from cutline.analysis.monitoring.result import MonitorResult, Period, Reference,
 from cutline.analysis.monitoring.retuning import restore_alert_rate, retune
 from cutline.analysis.monitoring.sequential import SCHEDULES, YELLOW_SHARE
 from cutline.analysis.monitoring.shifts import OUTPUT, drift_of, warnings_of, watched_columns
-from cutline.analysis.monitoring.watch import LABEL_FREE, is_settled, standings_of
+from cutline.analysis.monitoring.watch import LABEL_FREE, day_effects, is_settled, standings_of
 from cutline.analysis.result import Finding, Severity, Verdict
 from cutline.data.live.rows import Live
 from cutline.data.live.views import PeriodSample, sample_periods
@@ -34,9 +35,12 @@ def watch_over(
 ) -> MonitorResult:
     """`absent` are columns with a role in the saved report that the live data lacks."""
     policy, schedule, profile = saved.policy, SCHEDULES[live.rules.every], saved.explanation.profile
-    ledger = keep_ledger(live, policy, saved.calibrator, as_of)
+    ledger = keep_ledger(
+        live, policy, saved.calibrator, as_of, saved.between_days.median if saved.between_days else None
+    )
     joined = live.head.joined
     standings, periods = standings_of(saved, ledger, schedule), periods_of(saved, ledger)
+    effects = day_effects(saved, ledger) if profile else {}
 
     sample = sample_periods(live, list(ledger.accounts), *watched_columns(saved))
     recent = [one.start for one in periods if one.mature][-schedule.recent :]
@@ -45,10 +49,11 @@ def watch_over(
     warnings: dict[str, list[Finding]] = {}
     for place, period in enumerate(periods):
         if profile and (account := ledger.accounts.get(period.start)):
-            period = replace(
-                period, drift=drift_of(profile, account, sample.of([period.start]), witness, alpha)
+            drift = drift_of(
+                profile, account, sample.of([period.start]), witness, alpha, effects[period.start]
             )
-            warnings[period.start] = warnings_of(period, standings, saved, alpha)
+            period = replace(period, drift=drift)
+            warnings[period.start] = warnings_of(period, account, standings, saved, alpha)
         periods[place] = replace(period, verdict=_then(period, standings, warnings.get(period.start, [])))
 
     latest = _latest(ledger, warnings)
@@ -66,6 +71,7 @@ def watch_over(
         reference=_reference(saved, periods[0]),
         first_day=ledger.ends[0],
         last_day=ledger.ends[1],
+        daily=daily_alerts(ledger, policy),
         labels=joined,
         standings=standings,
         periods=periods,
@@ -75,6 +81,7 @@ def watch_over(
         result = replace(result, retuning=_retuning(result, saved, live, ledger, sample))
     lacking = list(dict.fromkeys([*absent, *sample.lacking]))
     findings = [*latest, *segment_findings(segments), *notes_on(result, lacking)]
+    findings += day_findings(None if saved.between_days else ledger.calendar, result.daily)
     findings += unnamed_values(segments, [shift for one in periods for shift in one.drift])
     heard = (one for one in findings if one.code not in policy.silence)
     return replace(result, findings=sorted(heard, key=lambda one: get_args(Severity).index(one.severity)))

@@ -28,6 +28,12 @@ def _on_labels(result: MonitorResult) -> Iterator[Finding]:
         has_column = joined or "label" in result.data.columns
         yield Finding("no_labels", "warning", {}, None if has_column else "no_column")
         return
+    untold = [one for one in result.periods if one.maturity not in ("mature", "gaps") and one.counts.fn]
+    if untold:
+        missed = sum(one.counts.fn for one in untold)
+        caught = sum(one.alerts - (one.maturity != "waiting") * one.counts.fp for one in untold)
+        facts = {"missed": missed, "recall": caught / (caught + missed), "count": len(untold)}
+        yield Finding("known_misses", "info", facts | {"first": untold[0].start})
     for maturity in ("alerts_only", "gaps", "incomplete", "waiting", "unlabelled"):
         if starts := [one.start for one in result.periods if one.maturity == maturity]:
             evidence = {"count": len(starts), "first": starts[0], "as_of": result.as_of}

@@ -1,133 +1,222 @@
 """A metric over runs of periods, with its uncertainty."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from cutline.analysis.binary.evidence import Evidence
-from cutline.analysis.monitoring.ledger import Account, Ledger
+from cutline.analysis.monitoring.history import History
+from cutline.analysis.monitoring.ledger import Account
 from cutline.core import special
 from cutline.core.arrays import Floats, Values, ratio
-from cutline.core.estimate import estimate
+from cutline.core.clusters import CellMoments, Moments
+from cutline.core.days import WEEK, Calendar
+from cutline.core.design import DesignEffect
+from cutline.core.estimate import Estimate, estimate
 from cutline.core.metrics import Metric
-from cutline.core.spreads import DrawSpread, NormalSpread, Spread
-from cutline.core.tally import Ladder, Side, Tally
+from cutline.core.points import POSITIVES, Points
+from cutline.core.spreads import NormalSpread, Spread
+from cutline.core.total import Total
 
 _TAIL = 0.025  # at which a period's limits are turned into a standard error
 
 
-def _sums(tally: Tally, index: int) -> Floats:
-    """Axes: class; weight or cost; sums or squares; the alerts or all rows."""
-    sides = (tally.positive, tally.negative)
-    ladders = [[side.weight, side.cost or side.weight] for side in sides]
-    return np.array(
-        [[[(x[index], x[-1]) for x in (one.sums, one.squares)] for one in side] for side in ladders]
-    )
+@dataclass(frozen=True)
+class Pool(ABC):
+    """Windows run from the period `start` to before `stop`, which are numbers or arrays."""
+
+    metric: Metric
+    accounts: Sequence[Account]
+    points: Sequence[Points]  # of the rows in question, in each period
+    history: History
+    recurrence: float  # how many times the variance grows because entities come back in other periods
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def over(self, start: Values, stop: Values) -> tuple[Values, Spread]:
+        """For tests. Days vary as earlier ones did, since among its own a fall would pass for variation."""
+        value, spread = self._independent(start, stop)
+        moments, worst = self._entity_moments(start, stop)
+        effect = DesignEffect.of(moments, None, worst=worst, between_days=self.between_days(start, stop))
+        return value, effect.widen(spread)
+
+    def is_part_of_week(self, start: Values, stop: Values) -> Values:
+        """A daily figure concerns the mean over whole weeks, which fewer days can break but not restore."""
+        return (self.metric.needs == "time") & (self.history.length(start, stop) < WEEK)
+
+    def between_days(self, start: Values, stop: Values) -> tuple[Values, Values]:
+        return self.history.effect(self._daily, self._gradient, start, stop)
+
+    def without(self, start: int, stop: int) -> "Pool":
+        """With periods under alarm no longer taken for usual ones."""
+        other = replace(self, history=self.history.without(start, stop))
+        vars(other).update({name: kept for name, kept in vars(self).items() if name not in vars(other)})
+        return other
+
+    @abstractmethod
+    def estimate(self, start: int, stop: int, confidence: float) -> Estimate: ...
+
+    @abstractmethod
+    def _independent(self, start: Values, stop: Values) -> tuple[Values, Spread]: ...
+
+    @abstractmethod
+    def _cells(self) -> list[CellMoments]:
+        """Each period's sums, of which the metric is a function."""
+
+    @abstractmethod
+    def _gradient(self, sums: Floats) -> Floats: ...
+
+    @cached_property
+    def _periods(self) -> list[CellMoments]:
+        return self._cells()
+
+    @cached_property
+    def _daily(self) -> CellMoments:
+        """The periods' sums and squares, and all the days side by side."""
+        sums, squares = (
+            np.array([getattr(one, name) for one in self._periods]) for name in ("sums", "squares")
+        )
+        calendar, days = self.history.calendar, np.zeros((sums.shape[1], len(self.history.calendar)))
+        for account, cells in zip(self.accounts, self._periods, strict=True):
+            assert cells.days is not None
+            np.add.at(days.T, calendar.places(account.calendar.dates), cells.days.T)
+        return CellMoments(sums, squares, days)
+
+    @cached_property
+    def _running(self) -> list[Floats | None]:
+        stacked = CellMoments.stacked([replace(one, days=None) for one in self._periods])
+        return [None if one is None else _running(one) for one in vars(stacked).values()]
+
+    def _window(self, start: Values, stop: Values) -> CellMoments:
+        sums: Values = [
+            None if one is None else np.maximum(one[stop] - one[start], 0) for one in self._running
+        ]
+        cells = CellMoments(*sums)
+        if cells.entities is None:
+            return cells
+        repeats = np.minimum(stop - start, self.recurrence)
+        return replace(cells, entities=cells.entities * np.asarray(repeats)[..., None, None])
+
+    def _entity_moments(self, start: Values, stop: Values) -> tuple[Moments, Values]:
+        if self._periods[0].entities is None:
+            return Moments(1.0), 1.0
+        cells = self._window(start, stop)
+        worst = 1.0 if self.metric.needs == "scores" else cells.entity_size(POSITIVES)
+        return cells.along(self._gradient(cells.sums)), worst
 
 
-def recurrence(ledger: Ledger) -> Floats:
-    """Over how many periods an entity's rows spread, for each class's alerts and for all its rows."""
-    if ledger.whole is None:
-        return np.ones((2, 2))
-    apart = np.sum([_sums(one.best_case.tally, one.index) for one in ledger.accounts.values()], axis=0)
-    times: Floats = np.nan_to_num(ratio(_sums(ledger.whole, 0), apart)[:, 0, 1], nan=1.0)
-    return times
-
-
-def _running(values: Sequence[Values]) -> Floats:
+def _running(values: Values) -> Floats:
     return np.cumsum([np.zeros_like(values[0]), *values], axis=0, dtype=np.float64)
 
 
-class CountPool:
-    """For metrics at the threshold: counts add up, so a window is tested as one sample."""
+@dataclass(frozen=True)
+class _Window:
+    """The design of a window's rows."""
 
-    def __init__(
-        self, metric: Metric, parts: Sequence[tuple[Account, Tally]], recurring: Floats, sizes: Floats
-    ) -> None:
-        """`sizes` are the periods' sizes over the reference's, for which lines on money were drawn."""
-        self._metric, self._recurring, self._like = metric, recurring, parts[0][0].best_case
-        tiers = parts[0][1].tiers if metric.needs == "tiers" else {}
-        self._tiers = list(tiers)
-        self._sums = _running(
-            [[_sums(x, one.index) for x in (tally, *(tally.tiers[t] for t in tiers))] for one, tally in parts]
-        )
-        self._largest = np.max([_largest(tally) for _, tally in parts], axis=0)
-        self._days, self._sizes = (
-            _running([one.days + one.idle_days for one, _ in parts]),
-            _running(list(sizes)),
-        )
-        self._rows = _running([tally.rows for _, tally in parts])
+    calendar: Calendar
+    moments: CellMoments
 
-    def __len__(self) -> int:
-        return len(self._days) - 1
+    def cells(self, threshold: float | None = None) -> CellMoments:
+        return self.moments
 
-    def over(self, start: Values, stop: Values) -> tuple[Values, Spread]:
-        sums = np.maximum(self._sums[stop] - self._sums[start], 0)
-        # An entity that comes back in several periods is still one witness.
-        repeats = np.minimum(np.asarray(stop - start)[..., None, None], self._recurring)
-        sums[..., 1, :] *= repeats[..., None, :, None, :]
-        whole, *tiers = map(self._tally, np.moveaxis(sums, -5, 0))
-        tally = replace(whole, tiers=dict(zip(self._tiers, tiers, strict=True)))
-        rows: Values = self._rows[stop] - self._rows[start]
-        survey = replace(self._like.survey, rows=rows, positives=0, first=None)  # days are given below
-        at = Evidence(survey, tally, self._like.policy, scored=False).at(0)
-        scale = 1 / (self._sizes[stop] - self._sizes[start])
-        money = at.money and at.money.map(lambda cell: scale * cell)
-        at = replace(at, days=self._days[stop] - self._days[start], money=money)
-        with np.errstate(invalid="ignore"):  # lift is undefined without positives
-            value, spread = self._metric.value(at), self._metric.spread(at)
-        for _, tier in at.tiers:  # a tier without positives has no F1 to fall short in
-            value = np.where(tier.counts.positives > 0, value, np.nan)
-        return value, _WithTails(spread.draws) if isinstance(spread, DrawSpread) else spread
-
-    def _tally(self, sums: Floats) -> Tally:
-        def side(which: int) -> Side:
-            weight, cost = (
-                Ladder(sums[..., which, kind, 0, :], sums[..., which, kind, 1, :], self._largest[which, kind])
-                for kind in range(2)
-            )
-            return Side(weight, cost if self._metric.needs == "costs" else None, np.zeros(2), np.zeros(2))
-
-        return Tally(np.array([0, -np.inf]), 0, side(0), side(1))
-
-
-def _largest(tally: Tally) -> list[list[float]]:
-    return [
-        [side.weight.largest, (side.cost or side.weight).largest] for side in (tally.positive, tally.negative)
-    ]
+    def influence(self, name: str) -> Moments:
+        raise NotImplementedError("counts have no ranking")
 
 
 @dataclass(frozen=True)
-class _WithTails(DrawSpread):
-    """Draws are too few for the levels of a single look. Past the last of them, a normal law takes over."""
+class CountPool(Pool):
+    """For metrics at the threshold: counts add up, so a window is tested as one sample."""
 
-    def p_at_most(self, line: Values) -> Values:
-        return np.maximum(super().p_at_most(line), self._normal().p_at_most(line))
+    reference_total: float = 1.0  # the weight of the rows that lines on money were drawn for
 
-    def p_at_least(self, line: Values) -> Values:
-        return np.maximum(super().p_at_least(line), self._normal().p_at_least(line))
+    def estimate(self, start: int, stop: int, confidence: float) -> Estimate:
+        """As `check` would give it on these rows."""
+        days = self.history.days(start, stop)
+        cells = replace(self._window(start, stop), days=np.asarray(self._daily.days)[:, days])
+        at = replace(self._at(start, stop), design=_Window(self.history.calendar[days], cells))
+        return estimate(self.metric, at, confidence)
 
-    def _normal(self) -> NormalSpread:
-        return NormalSpread(self.draws.mean(axis=-1), self.draws.std(axis=-1))
+    def _independent(self, start: Values, stop: Values) -> tuple[Values, Spread]:
+        at = self._at(start, stop)
+        at = replace(at, days=np.where(self.is_part_of_week(start, stop), np.maximum(at.days, WEEK), at.days))
+        return self.metric.value(at), self.metric.independent(at)
+
+    def _at(self, start: Values, stop: Values) -> Points:
+        cells, (largest, sizes) = self._window(start, stop), self._largest_and_sizes
+        totals = (np.moveaxis(one, -1, 0) for one in (cells.sums, cells.squares, largest[stop - 1]))
+        at = self._like.with_totals(map(Total, *totals))
+        scale = self.reference_total / (sizes[stop] - sizes[start])
+        money = at.money and at.money.map(lambda cell: scale * cell)
+        return replace(at, days=self.history.exposure(start, stop), money=money)
+
+    @cached_property
+    def _like(self) -> Points:
+        tiers = zip(*(at.tiers for at in self.points), strict=True)  # one that is empty has no weight
+        return replace(
+            self.points[0], tiers=tuple(max(one, key=lambda tier: tier[0]) for one in tiers), design=None
+        )
+
+    @cached_property
+    def _largest_and_sizes(self) -> tuple[Floats, Floats]:
+        """The heaviest row that could have gone unseen so far, and the running weight of all rows."""
+        largest = np.maximum.accumulate([[one.largest for one in at.totals] for at in self.points])
+        return largest, _running([one.overall.counts.total for one in self.accounts])
+
+    def _cells(self) -> list[CellMoments]:
+        return [at.design.cells() for at in self.points if at.design]
+
+    def _gradient(self, sums: Floats) -> Floats:
+        return self._like.gradient(self.metric.value, sums)
 
 
-class MeanPool:
+class MeanPool(Pool):
     """For metrics of the ranking: the periods' values, averaged by their positives."""
 
-    def __init__(self, metric: Metric, parts: Sequence[tuple[Account, Tally]], recurring: Floats) -> None:
-        self._recurring, terms = float(recurring[:, 1].max()), []
-        for account, tally in parts:
-            at = account.at(replace(account.best_case, tally=tally), ranked=True)
-            seen, weight = estimate(metric, at, 1 - 2 * _TAIL), at.effective_rows[0]
+    def estimate(self, start: int, stop: int, confidence: float) -> Estimate:
+        if stop - start == 1:
+            return estimate(self.metric, self.points[start], confidence)
+        return Estimate.within(*self.over(start, stop), confidence, self.metric.range)
+
+    def _independent(self, start: Values, stop: Values) -> tuple[Values, Spread]:
+        total, weight, variance = np.moveaxis(self._sums[stop] - self._sums[start], -1, 0)
+        value = ratio(total, weight)
+        return value, NormalSpread(value, ratio(np.sqrt(np.maximum(variance, 0)), weight))
+
+    @cached_property
+    def _terms(self) -> Floats:
+        """Each period's weighted value, its weight, and the variance of the first."""
+        terms = []
+        for at in self.points:
+            seen, weight = (
+                estimate(self.metric, replace(at, design=None), 1 - 2 * _TAIL),
+                at.effective_rows[0],
+            )
             error = max(seen.high - seen.value, seen.value - seen.low) / -special.ndtri(_TAIL)
-            terms.append(np.array([weight, weight * seen.value, (weight * error) ** 2]))
-        self._sums = _running([term if np.isfinite(term).all() else np.zeros(3) for term in terms])
+            terms.append([weight * seen.value, weight, (weight * error) ** 2])
+        return np.where(np.isfinite(terms).all(axis=1, keepdims=True), terms, 0)
 
-    def __len__(self) -> int:
-        return len(self._sums) - 1
+    @cached_property
+    def _sums(self) -> Floats:
+        return _running(self._terms)
 
-    def over(self, start: Values, stop: Values) -> tuple[Values, Spread]:
-        weight, total, variance = (self._sums[stop] - self._sums[start]).T
-        value, repeats = ratio(total, weight), np.minimum(stop - start, self._recurring)
-        return value, NormalSpread(value, ratio(np.sqrt(np.maximum(variance, 0) * repeats), weight))
+    def _cells(self) -> list[CellMoments]:
+        """The mean is a ratio of two sums, and only the first of them is uncertain."""
+        found, first = [], np.diag([1.0, 0.0])
+        for at, (total, weight, _) in zip(self.points, self._terms, strict=True):
+            assert at.design
+            moments, days = self.metric.moments(at), np.asarray(at.design.cells().days)
+            shares = (days[0] + days[2]) / at.counts.positives
+            daily = np.array([total * shares + weight * np.nan_to_num(moments.days), weight * shares])  # type: ignore[arg-type]
+            products = (moments.rows, moments.entities, moments.entity_days)
+            rows, *clustered = (
+                None if one is None else weight**2 * np.nan_to_num(one) * first for one in products
+            )
+            found.append(CellMoments(np.array([total, weight]), np.diag(rows), daily, *clustered))  # type: ignore[arg-type]
+        return found
+
+    def _gradient(self, sums: Floats) -> Floats:
+        value = np.nan_to_num(ratio(sums[..., 0], sums[..., 1]))
+        return np.stack((np.ones_like(value), -value), axis=-1)

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
+from cutline.analysis.binary.daily import DailyAlerts
 from cutline.analysis.binary.expected_loss import Rule
 from cutline.analysis.explanation.drift import Shift
 from cutline.analysis.explanation.segments import Segments
@@ -70,6 +71,7 @@ class Standing:
     red_periods: list[str] = field(default_factory=list)
     lapse: Lapse | None = None  # in the latest period that could be judged
     lapsed_periods: list[str] = field(default_factory=list)
+    at_best: bool = False  # whether `recent` takes rows without a settled label as decided rightly
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,7 @@ class MonitorResult(Result):
     reference: Reference
     first_day: str | None = None  # of the rows
     last_day: str | None = None
+    daily: DailyAlerts | None = None
     labels: Joined | None = None
     standings: list[Standing] = field(default_factory=list)
     periods: list[Period] = field(default_factory=list)

@@ -6,18 +6,16 @@ over the windows and the looks. An alarm then stays on until later periods show 
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Protocol
 
 import numpy as np
 
+from cutline.analysis.monitoring.pooling import Pool
 from cutline.analysis.requirements import Requirement
 from cutline.core import special
-from cutline.core.arrays import Values
+from cutline.core.arrays import Bools, Floats, Ints
 from cutline.core.policy import Lines
-from cutline.core.spreads import Spread
 from cutline.data.live.periods import Every
 
 RED_SHARE, YELLOW_SHARE = 0.9, 0.1  # of the error rate; drift must be large anyway, so it needs little
@@ -34,16 +32,9 @@ class Schedule:
 
 SCHEDULES: dict[Every, Schedule] = {
     "day": Schedule(365, {1: 0.05, 3: 0.05, 7: 0.1, 14: 0.65, 28: 0.05, 56: 0.05, 182: 0.05}, 28),
-    "week": Schedule(52, {1: 0.2, 2: 0.64, 3: 0.04, 5: 0.04, 10: 0.04, 26: 0.04}, 4),
+    "week": Schedule(52, {1: 0.14, 2: 0.7, 3: 0.04, 5: 0.04, 10: 0.04, 26: 0.04}, 4),
     "month": Schedule(12, {1: 0.6, 2: 0.2, 3: 0.1, 6: 0.1}, 1),
 }
-
-
-class Pool(Protocol):
-    def __len__(self) -> int: ...
-
-    def over(self, start: Values, stop: Values) -> tuple[Values, Spread]:
-        """The value and the spread of the periods from `start` to before `stop`: numbers or arrays."""
 
 
 @dataclass(frozen=True)
@@ -67,31 +58,48 @@ def level_of(alpha: float, looks: int, window: int) -> float:
     return float(level)
 
 
-def alarms(need: Requirement, pool: Pool, schedule: Schedule, alpha: float) -> Iterator[Alarm | None]:
-    """The state after each period. A line that is truly met raises any in a year with a chance of `alpha`."""
-    stops = np.arange(1, len(pool) + 1)
-    starts = np.maximum(stops - np.array(list(schedule.windows))[:, None], 0)
-    values, surprise = np.empty(starts.shape), np.empty(starts.shape)
-    for row, (window, share) in enumerate(schedule.windows.items()):
-        values[row], spread = pool.over(starts[row], stops)
-        missed = np.isfinite(values[row]) & ~need.reaches(values[row], need.lines.green)
-        missed &= stops >= window  # cut short, it would judge a period more sternly for lacking a past
-        hope = np.nan_to_num(need.hope(spread), nan=1.0)
-        surprise[row] = np.where(missed, hope, 1) / level_of(alpha * share, schedule.looks, window)
-    alarm, fresh_from = None, 0
+def alarms(
+    need: Requirement, pool: Pool, schedule: Schedule, alpha: float, telling: Bools
+) -> tuple[list[Alarm | None], Pool]:
+    """The state after each period. A line that is truly met raises any in a year with a chance of `alpha`.
+
+    Only the `telling` periods can show a recovery. The pool comes back with the alarms' periods set aside.
+    """
+    starts = np.maximum(np.arange(1, len(pool) + 1) - np.array(list(schedule.windows))[:, None], 0)
+    values, surprise = _looks(need, pool, schedule, alpha, starts)
+    states: list[Alarm | None] = []
+    alarm, fresh_from, during = None, 0, pool
     for look in range(len(pool)):
         if alarm:
             good = (starts[:, look] > alarm.raised) & need.reaches(values[:, look], need.lines.green)
             for start in starts[good, look].tolist():
-                if look + 1 - start == max(schedule.windows) or _is_better(
-                    need, pool, start, look + 1, alarm
+                can_tell = telling[start : look + 1].all() and not pool.is_part_of_week(start, look + 1)
+                if look + 1 - start == max(schedule.windows) or (
+                    can_tell and _is_better(need, during, start, look + 1, alarm)
                 ):
+                    pool = pool.without(alarm.start, start)
+                    values, surprise = _looks(need, pool, schedule, alpha, starts)
                     alarm, fresh_from = None, start  # what came before is no evidence about the present
                     break
         usable = np.where(starts[:, look] >= fresh_from, surprise[:, look], np.inf)
         if not alarm and usable[row := int(usable.argmin())] <= 1:
             alarm = Alarm(look, int(starts[row, look]), float(values[row, look]))
-        yield alarm
+            during = pool.without(alarm.start, len(pool))
+        states.append(alarm)
+    return states, during if alarm else pool
+
+
+def _looks(
+    need: Requirement, pool: Pool, schedule: Schedule, alpha: float, starts: Ints
+) -> tuple[Floats, Floats]:
+    """By window and look: the value, and its p-value over the level that raises an alarm."""
+    windows, stops = np.array(list(schedule.windows))[:, None], np.arange(1, len(pool) + 1)
+    levels = [[level_of(alpha * share, schedule.looks, window)] for window, share in schedule.windows.items()]
+    values, spread = pool.over(starts.ravel(), np.tile(stops, len(windows)))
+    missed = np.isfinite(values) & ~need.reaches(values, need.lines.green)
+    p_values = np.where(missed, np.nan_to_num(need.hope(spread), nan=1.0), 1).reshape(starts.shape)
+    # Cut short, a window would judge a period more sternly for lacking a past.
+    return values.reshape(starts.shape), np.where(stops >= windows, p_values, 1) / levels
 
 
 def lapses(need: Requirement, red: float, pool: Pool, schedule: Schedule, alpha: float) -> dict[int, float]:

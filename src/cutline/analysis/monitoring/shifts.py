@@ -1,7 +1,7 @@
 """What has changed since the saved report: drift, and what the scores then promise."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from cutline.analysis.binary.result import CheckResult
@@ -13,9 +13,10 @@ from cutline.analysis.monitoring.result import Period, Standing
 from cutline.analysis.monitoring.watch import is_settled
 from cutline.analysis.result import Finding
 from cutline.core.labels import fold
+from cutline.core.metrics import METRICS, RATES
 from cutline.core.sample import Sample
 from cutline.core.side_columns import KnownColumn
-from cutline.core.two_samples import p_share_changed
+from cutline.core.two_samples import p_of_ks, p_share_changed
 from cutline.data.headers import selected
 from cutline.data.privacy import ColumnRules
 from cutline.data.roles import COSTS
@@ -38,32 +39,40 @@ def watched_columns(saved: CheckResult) -> tuple[list[str], ColumnRules]:
 
 
 def drift_of(
-    profile: Profile, account: Account, sample: Sample, witness: Sample | None, alpha: float
+    profile: Profile,
+    account: Account,
+    sample: Sample,
+    witness: Sample | None,
+    alpha: float,
+    day_effects: Mapping[str, tuple[float, float]],
 ) -> list[Shift]:
     """The model's output and whatever else drifted. `witness` has labels, to show what bears on errors."""
     labelled = account.maturity == "mature"
     shifts = find_drift(profile, sample, alpha, labelled=labelled, earlier=None if labelled else witness)
     counts, cells = account.overall.counts, account.overall.cells
     rows = float(counts.total**2 / (cells.positives.squares + cells.negatives.squares))
-    rates = {"alert_rate": counts.flagged / counts.total, "positive_rate": counts.positives / counts.total}
+    rows = rows if sample.cases.entity is None else sample.effective_rows
 
-    def on_all_rows(shift: Shift) -> Shift:
-        """A sample is too small for a rare event's rate."""
-        after = float(rates[shift.kind])
-        p = float(p_share_changed(shift.before, profile.effective_rows, after, rows))
-        shift = replace(shift, after=after, distance=abs(after - shift.before), p=p)
-        return replace(shift, drifted=p * len(shifts) < alpha and is_large(shift))
+    def retested(shift: Shift) -> Shift:
+        """Allowing for days. A sample is too small for a rare event's rate, so that is of all rows."""
+        then, now = day_effects[shift.kind]
+        if shift.kind == "score":
+            p = p_of_ks(shift.distance, profile.effective_rows / then, sample.effective_rows / now)
+        else:
+            after = float(RATES[shift.kind].value(account.overall))
+            p = float(p_share_changed(shift.before, profile.effective_rows / then, after, rows / now))
+            shift = replace(shift, after=after, distance=abs(after - shift.before))
+        return replace(shift, p=p, drifted=p * len(shifts) < alpha and is_large(shift))
 
-    exact = sample.stands_for is None or sample.cases.entity is not None
-    tested = [one if exact or one.kind not in rates else on_all_rows(one) for one in shifts]
+    tested = [retested(one) if one.kind in day_effects else one for one in shifts]
     return [one for one in tested if one.drifted or one.kind in OUTPUT]
 
 
 def warnings_of(
-    period: Period, standings: Sequence[Standing], saved: CheckResult, alpha: float
+    period: Period, account: Account, standings: Sequence[Standing], saved: CheckResult, alpha: float
 ) -> list[Finding]:
     """What a period shows without its labels. A finding of severity `warning` points to harm."""
-    findings = _estimated_harm(period, standings, saved, alpha)
+    findings = _early_misses(account, standings, alpha) or _estimated_harm(period, standings, saved, alpha)
     # Where no label shows how a column bears on the errors, its drift cannot be called harmless.
     unknown = {one.column for one in period.drift if math.isnan(one.misses) and math.isnan(one.false_alarms)}
     # A cost column sets what the errors cost, even where it has no bearing on how many there are.
@@ -79,6 +88,22 @@ def warnings_of(
             findings.append(finding)
     heard = (one for one in findings if one.code not in saved.policy.silence)
     return [replace(one, evidence=one.evidence | {"period": period.start}) for one in heard]
+
+
+def _early_misses(account: Account, standings: Sequence[Standing], alpha: float) -> list[Finding]:
+    """Labels that are still settling could yet be withdrawn, so the misses among them only warn."""
+    recall, at = METRICS["recall"], account.overall
+    return [
+        Finding(
+            "estimated_harm",
+            "warning",
+            {"metric": "recall", "value": float(recall.value(at)), "line": one.line},
+            "misses",
+        )
+        for one in standings
+        if account.maturity == "waiting" and (one.metric, one.scope) == ("recall", [])
+        if recall.spread(at).p_at_least(one.line) <= alpha
+    ]
 
 
 def _estimated_harm(

@@ -1,29 +1,28 @@
 """Holds each requirement of the saved policy to the live periods."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import add
-from typing import Any, TypeAlias, get_args
+from typing import Any, get_args
 
 import numpy as np
 
 from cutline.analysis.binary.demands import KNOWN, is_available
 from cutline.analysis.binary.result import CheckResult
-from cutline.analysis.monitoring.ledger import Account, Ledger, present
-from cutline.analysis.monitoring.pooling import CountPool, MeanPool, recurrence
+from cutline.analysis.binary.sampling import Scope, expect
+from cutline.analysis.monitoring.history import History
+from cutline.analysis.monitoring.ledger import ALL_PERIODS, Account, Ledger, present
+from cutline.analysis.monitoring.pooling import CountPool, MeanPool, Pool
 from cutline.analysis.monitoring.result import Lapse, Maturity, Standing, State
-from cutline.analysis.monitoring.sequential import RED_SHARE, Pool, Schedule, alarms, lapses
+from cutline.analysis.monitoring.sequential import RED_SHARE, Schedule, alarms, lapses
 from cutline.analysis.requirements import Requirement, named_metric, parse_requirements
-from cutline.core.estimate import Estimate
-from cutline.core.groups import SomeEntities, scoped
-from cutline.core.metrics import METRICS, Metric, find_metric
+from cutline.core.arrays import ratio
+from cutline.core.clusters import CellMoments
+from cutline.core.days import Dispersion
+from cutline.core.groups import value_groups
+from cutline.core.metrics import METRICS, RATES, Metric, find_metric
+from cutline.core.points import POSITIVES, Points
 from cutline.core.policy import Lines
-from cutline.core.tally import Tally
-
-Group: TypeAlias = tuple[tuple[str, str | None], ...]  # keys of a tally's groups; none for all rows
 
 LABEL_FREE = ("alerts_per_day", "flagged_share")
 CHANCE_SHARE = 0.02  # of a stated requirement's error rate: scores that are upside down are hard to miss
@@ -34,6 +33,14 @@ def maturities_for(name: str) -> tuple[Maturity, ...]:
     if name in LABEL_FREE:
         return get_args(Maturity)
     return ("mature", "gaps", "alerts_only") if name == "precision" else ("mature", "gaps")
+
+
+def can_break(name: str, metric: Metric, account: Account) -> bool:
+    """Whether a period can raise an alarm. Errors that are known count, however many labels are missing."""
+    if account.maturity in maturities_for(name):
+        return True
+    is_partial, counts = account.maturity in ("alerts_only", "incomplete"), account.overall.counts
+    return is_partial and metric.needs != "scores" and bool(counts.fn + counts.fp)
 
 
 def is_settled(name: str, maturity: Maturity) -> bool:
@@ -55,12 +62,16 @@ class _Watch:
     need: Requirement
     metric: Metric
     share: float = 1.0
-    group: Group = ()
+    column: str | None = None
+    values: tuple[str | None, ...] = ()  # of the column, in the group that is watched
+    threshold: float | None = None  # unless it is the decision's
 
 
 def standings_of(saved: CheckResult, ledger: Ledger, schedule: Schedule) -> list[Standing]:
     """The broken ones come first."""
     watches = list(_watches(saved, ledger))
+    for one in (*watches, *_rates(saved)):
+        _expect(one, ledger)
     alpha = RED_SHARE * saved.policy.alpha / (sum(one.share for one in watches) or 1)
     found = [_standing(one, saved, ledger, schedule, alpha * one.share) for one in watches]
     return sorted(found, key=lambda one: (one.state != "broken", bool(one.scope)))
@@ -74,10 +85,10 @@ def _watches(saved: CheckResult, ledger: Ledger) -> Iterator[_Watch]:
     policy = saved.policy
     yield from stated(policy.require)
     for column, table in policy.require_each.items():
-        groups = _groups(ledger, column) or {((column, None),): {"kind": "any", "column": column}}
+        groups = _groups(ledger, column) or {(None,): {"kind": "any", "column": column}}
         for one in stated(table):
             for group, scope in groups.items():
-                yield _Watch(replace(one.need, scope=[scope]), one.metric, 1 / len(groups), group)
+                yield _Watch(replace(one.need, scope=[scope]), one.metric, 1 / len(groups), column, group)
     if policy.cost.given:
         yield _Watch(Requirement("savings", METRICS["savings"], Lines(0), [], "costs"), METRICS["savings"])
     if policy.require or policy.require_each or policy.cost.given:
@@ -85,19 +96,10 @@ def _watches(saved: CheckResult, ledger: Ledger) -> Iterator[_Watch]:
         yield _Watch(Requirement("roc_auc", auc, Lines(0.5), [], "chance"), auc, CHANCE_SHARE)
 
 
-def _groups(ledger: Ledger, column: str) -> dict[Group, dict[str, Any]]:
-    """Each value of a column with its scope. Rare values are pooled, so that a report names no individual."""
-    rows: Counter[str | None] = Counter()
-    entities: dict[str | None, SomeEntities] = {}
-    for account in ledger.accounts.values():
-        for (name, value), part in account.best_case.tally.groups.items():
-            if name == column:
-                rows[value] += part.rows
-                if part.entities:
-                    entities[value] = entities.get(value, part.entities) + part.entities
-    parts: list[tuple[str | None, Group]] = [(value, ((column, value),)) for value in rows]
-    groups = scoped(column, parts, lambda keys: rows[keys[0][1]], add, lambda keys: entities.get(keys[0][1]))
-    return {keys: scope for scope, keys in groups}
+def _groups(ledger: Ledger, column: str) -> dict[tuple[str | None, ...], dict[str, Any]]:
+    """The values of each group, with its scope."""
+    sizes = (size for one in ledger.accounts.values() for size in one.best_case.tally.group_sizes(column))
+    return {values: scope for scope, values in value_groups(column, sizes)}
 
 
 def _standing(
@@ -109,18 +111,20 @@ def _standing(
         *(need.name, "no_cases", line, "green" if line == need.lines.green else "red"),
         *(metric.higher_is_better, metric.spelling, need.scope, need.implied_by),
     )
-    accounts = [one for one in ledger.accounts.values() if one.maturity in maturities_for(need.name)]
+    accounts = [one for one in ledger.accounts.values() if can_break(need.name, metric, one)]
     if obstacle := _obstacle(watch, ledger, accounts):
         return replace(blank, state=obstacle)
     watch = replace(watch, need=replace(need, lines=Lines(line, need.lines.red)))
     settled = [one for one in accounts if is_settled(need.name, one.maturity)]
-    sure = _follow(blank, watch, _parts(watch, settled), saved, ledger, schedule, alpha)
+    sure = _follow(blank, watch, _pool(watch, settled, saved, ledger), saved, schedule, alpha)
     if len(settled) == len(accounts):
         return sure
-    # Periods with gaps count at their best: so they can raise an alarm, but must not end one.
-    hopeful = _follow(blank, watch, _parts(watch, accounts), saved, ledger, schedule, alpha)
+    # The other periods count at their best: so they can raise an alarm, but must not end one.
+    hopeful = _follow(blank, watch, _pool(watch, accounts, saved, ledger), saved, schedule, alpha)
     if sure.state != "broken" and hopeful.state == "broken":
-        now = hopeful
+        now = replace(hopeful, at_best=True)
+    elif not any(one.maturity in maturities_for(need.name) for one in accounts):
+        now = replace(blank, state="no_labels")
     else:
         now = replace(hopeful, state="unsettled") if sure.state == "no_cases" != hopeful.state else sure
     return replace(now, red_periods=sorted({*sure.red_periods, *hopeful.red_periods}))
@@ -135,64 +139,129 @@ def _obstacle(watch: _Watch, ledger: Ledger, accounts: list[Account]) -> State |
     return None if accounts else "no_labels"
 
 
-def _parts(watch: _Watch, accounts: list[Account]) -> list[tuple[Account, Tally]]:
-    """Each period that has something to say, with the tally of the rows in question."""
-    parts = []
-    for account in accounts:
-        whole = account.best_case.tally
-        tallies = (
-            [whole.groups[key] for key in watch.group if key in whole.groups] if watch.group else [whole]
-        )
-        if not tallies:
-            continue
-        tally = reduce(add, tallies)
-        positives, negatives = tally.positive.weight.sums[-1], tally.negative.weight.sums[-1]
-        if {"scores": positives and negatives, "tiers": positives}.get(watch.metric.needs or "", True):
-            parts.append((account, tally))
-    return parts
+def _points(watch: _Watch, account: Account) -> Points | None:
+    """Of the period's rows in question, unless they have nothing to say."""
+    evidence = account.best_case
+    if watch.threshold is not None:
+        return evidence.at(evidence.index(watch.threshold))
+    if watch.column is not None:
+        if not any((watch.column, value) in evidence.tally.groups for value in watch.values):
+            return None
+        evidence = evidence.group(watch.column, watch.values)
+    positives, negatives = (
+        side.weight.sums[-1] for side in (evidence.tally.positive, evidence.tally.negative)
+    )
+    if watch.metric.needs == "scores":
+        return account.at(evidence, ranked=True) if positives and negatives else None
+    return account.at(evidence)
+
+
+def _expect(watch: _Watch, ledger: Ledger) -> None:
+    """So that the design of all periods and groups is measured in one pass."""
+    for account in ledger.accounts.values():
+        if at := _points(watch, account):
+            expect(at, [watch.metric] if can_break(watch.need.name, watch.metric, account) else [])
+    if account.arrivals.survey.has_entities:
+        ledger.sampling.want_cells(Scope(ALL_PERIODS, watch.column, watch.values), None, ledger.threshold)
+
+
+def _pool(watch: _Watch, accounts: list[Account], saved: CheckResult, ledger: Ledger) -> Pool | None:
+    found = [(one, _points(watch, one)) for one in accounts]
+    if not (parts := [(one, at) for one, at in found if at]):
+        return None
+    # A period in which a group has no rows still adds its days.
+    days, calendar = np.zeros(len(ledger.calendar), dtype=bool), ledger.calendar
+    for account, at in found:
+        days[account.reach] = (bool(at) or watch.metric.needs == "time") and account.start <= parts[-1][
+            0
+        ].start
+    edges = np.append(0, np.append(0, days.cumsum())[[one.reach.stop for one, _ in parts]])
+    known, reference = saved.between_days, Dispersion()
+    if known and calendar.is_daily:
+        reference = known.dispersion(watch.need.name, watch.need.scope, calendar.rows.sum() / calendar.days)
+    worth = calendar.exposure(np.array(known.weekdays) if known and known.weekdays else None)
+    history = History(calendar[days], worth[days], edges, reference, np.ones(len(parts), dtype=bool))
+    shared = (
+        watch.metric,
+        [one for one, _ in parts],
+        [at for _, at in parts],
+        history,
+        _recurrence(watch, ledger),
+    )
+    return MeanPool(*shared) if watch.metric.needs == "scores" else CountPool(*shared, saved.counts.total)
+
+
+def _recurrence(watch: _Watch, ledger: Ledger) -> float:
+    """The variance between whole entities, over that between each period's part of them."""
+    accounts = list(ledger.accounts.values())
+    if not accounts[0].arrivals.survey.has_entities or watch.need.name in RATES:
+        return 1.0
+    points = [at for one in accounts if (at := _points(watch, one))]
+    whole = ledger.sampling.cells(Scope(ALL_PERIODS, watch.column, watch.values), None, ledger.threshold)
+    metric = METRICS["recall"] if watch.metric.needs == "scores" else watch.metric
+    gradient = points[0].gradient(metric.value, whole.sums)
+    parts = [at.design.cells() for at in points if at.design]
+    if not whole.along(gradient).rows:  # no error shows whether an entity's rows err together
+        return float(whole.entity_size(POSITIVES) / np.mean([one.entity_size(POSITIVES) for one in parts]))
+    apart = CellMoments.stacked([replace(one, days=None) for one in parts]).along(gradient).entities.sum()
+    return float(np.fmax(ratio(whole.along(gradient).entities, apart), 1))
+
+
+def _rates(saved: CheckResult) -> Iterator[_Watch]:
+    for name, metric in RATES.items():
+        median = saved.between_days.median if saved.between_days and name == "score" else None
+        yield _Watch(Requirement(name, metric, Lines(0)), metric, threshold=median)
+
+
+def day_effects(saved: CheckResult, ledger: Ledger) -> dict[str, dict[str, tuple[float, float]]]:
+    """For each period and rate: how much days add to its variance in the saved report, and in the period."""
+    effects: dict[str, dict[str, tuple[float, float]]] = {start: {} for start in ledger.accounts}
+    for watch in _rates(saved):
+        name, accounts = watch.need.name, list(ledger.accounts.values())
+        accounts = [one for one in accounts if name != "positive_rate" or one.maturity == "mature"]
+        if pool := _pool(watch, accounts, saved, ledger):
+            places = np.arange(len(pool))
+            before = float(pool.history.reference.of_mean(saved.days or 1)[0])
+            for account, after in zip(
+                accounts, pool.between_days(places, places + 1)[0].tolist(), strict=True
+            ):
+                effects[account.start][name] = before, after
+    return effects
 
 
 def _follow(
-    blank: Standing,
-    watch: _Watch,
-    parts: list[tuple[Account, Tally]],
-    saved: CheckResult,
-    ledger: Ledger,
-    schedule: Schedule,
-    alpha: float,
+    blank: Standing, watch: _Watch, pool: Pool | None, saved: CheckResult, schedule: Schedule, alpha: float
 ) -> Standing:
-    if not parts:
+    if not pool:
         return blank
-    pool: Pool
-    if watch.metric.needs == "scores":
-        pool = MeanPool(watch.metric, parts, recurrence(ledger))
-    else:
-        sizes = np.array([one.overall.counts.total for one, _ in parts]) / saved.counts.total
-        pool = CountPool(watch.metric, parts, recurrence(ledger), sizes)
-    starts, states = [one.start for one, _ in parts], list(alarms(watch.need, pool, schedule, alpha))
+    telling = np.array([one.maturity in maturities_for(watch.need.name) for one in pool.accounts])
+    starts, (states, pool) = (
+        [one.start for one in pool.accounts],
+        alarms(watch.need, pool, schedule, alpha, telling),
+    )
     alarm = states[-1]
     calm_from = max((look + 1 for look, state in enumerate(states) if state), default=0)
-    first = alarm.start if alarm else max(len(parts) - schedule.recent, calm_from)
-    value, spread = pool.over(first, len(parts))
+    first = alarm.start if alarm else max(len(pool) - schedule.recent, calm_from)
+    recent = pool.estimate(first, len(pool), saved.policy.confidence)
     red_periods = [start for start, state in zip(starts, states, strict=True) if state]
     lapsed, red = {}, watch.need.lines.red
     if red is not None:
         held = replace(watch.need, lines=Lines(blank.line))
         found = lapses(held, red, pool, schedule, saved.policy.alpha * watch.share)
         lapsed = {starts[place]: Lapse(starts[place], seen, red) for place, seen in found.items()}
-    if not (alarm or math.isfinite(value)):
-        return replace(blank, judged=len(parts), red_periods=red_periods)
+    if not (alarm or math.isfinite(recent.value)):
+        return replace(blank, judged=len(pool), red_periods=red_periods)
     return replace(
         blank,
         state="broken" if alarm else "holds",
-        recent=Estimate.within(value, spread, saved.policy.confidence, watch.metric.range),
+        recent=recent,
         first=starts[first],
         last=starts[-1],
-        pooled=len(parts) - first,
-        is_short=not watch.need.reaches(value, blank.line),
-        judged=len(parts),
+        pooled=len(pool) - first,
+        is_short=not watch.need.reaches(recent.value, blank.line),
+        judged=len(pool),
         since=starts[alarm.raised] if alarm else None,
         red_periods=red_periods,
-        lapse=next(filter(None, map(lapsed.get, present([one for one, _ in parts]))), None),
+        lapse=next(filter(None, map(lapsed.get, present(pool.accounts))), None),
         lapsed_periods=list(lapsed),
     )

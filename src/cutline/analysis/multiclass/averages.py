@@ -1,7 +1,7 @@
 """Figures over all classes, each with what the sample says of its true value."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from cutline.core import special
 from cutline.core.arrays import Floats, Values, ratio
 from cutline.core.class_cases import ClassMatrix
 from cutline.core.counts import Counts
-from cutline.core.estimate import Estimate
+from cutline.core.estimate import Estimate, estimate
 from cutline.core.means import SkewedSpread
 from cutline.core.metrics import METRICS
 from cutline.core.paired import slopes
@@ -23,6 +23,17 @@ from cutline.core.total import Total
 class Measured:
     value: float
     spread: Spread
+    influence: Floats | None = None  # of a row, by its actual and its predicted class
+
+
+@dataclass(frozen=True)
+class _Combined(SkewedSpread):
+    """The caution about small classes depends on their size, so fewer rows need it worked out again."""
+
+    again: Callable[[float], Measured]
+
+    def inflated(self, factor: Values) -> Spread:
+        return self.again(factor).spread
 
 
 def weighted_mean(values: Values, weights: Values) -> float:
@@ -43,9 +54,10 @@ def _unevenness(counts: Counts) -> tuple[float, float]:
 
 def accuracy(matrix: ClassMatrix) -> Measured:
     """Also micro F1, since each error is one class's miss and another's false alarm."""
-    sums, squares, largest = matrix.counts, matrix.squared_counts, matrix.largest.max()
-    right, wrong = (Total(getattr(sums, c).sum(), getattr(squares, c).sum(), largest) for c in ("tp", "fn"))
-    return Measured(float(right.sum / (right.sum + wrong.sum)), ShareSpread(right, wrong))
+    is_right = np.eye(len(matrix.names))
+    right, wrong = matrix.total(is_right), matrix.total(1 - is_right)
+    value = float(right.sum / (right.sum + wrong.sum))
+    return Measured(value, ShareSpread(right, wrong), is_right - value)
 
 
 def measured_mcc(matrix: ClassMatrix, alpha: float) -> Measured:
@@ -56,17 +68,22 @@ def measured_mcc(matrix: ClassMatrix, alpha: float) -> Measured:
     (predicted, actual), total = _unevenness(counts), matrix.sums.sum()
     agreement = total * np.eye(len(counts.tp)) + counts.tp.sum() - counts.flagged[:, None] - counts.positives
     stretch = (total - counts.flagged) / predicted**2 + (counts.negatives / actual**2)[:, None]
-    variance = matrix.total(agreement / (predicted * actual) - value * stretch).squares
+    influence = agreement / (predicted * actual) - value * stretch
+    variance = matrix.total(influence).squares
     factor = total**2 / (predicted * actual)
     of_accuracy = matrix.total(factor * (np.eye(len(counts.tp)) - right.value) / total).squares
     part = Estimate.within(right.value, right.spread, 1 - alpha)
-    return _combined(value, [part], np.array([factor]), variance - of_accuracy, alpha)
+    errors = _errors([part], np.array([factor]), variance - of_accuracy, alpha)
+    return Measured(
+        value, _Combined(value, *errors, lambda by: measured_mcc(matrix.inflated(by), alpha)), influence
+    )
 
 
-def mean_of_counts(
-    name: str, matrix: ClassMatrix, parts: Sequence[Estimate], weights: Floats | None, alpha: float
-) -> Measured:
+def mean_of_counts(name: str, matrix: ClassMatrix, weights: Floats | None, alpha: float) -> Measured:
     """The mean of a metric of each class's counts. Without `weights`, a class counts as its rows do."""
+    parts = [
+        estimate(METRICS[name], Points(matrix.cells(place)), 1 - alpha) for place in range(len(matrix.names))
+    ]
     counts, values = matrix.counts, np.array([part.value for part in parts])
     given = counts.positives if weights is None else weights
     value, shares = weighted_mean(values, given), _shares(values, given)
@@ -77,13 +94,18 @@ def mean_of_counts(
     np.fill_diagonal(cells, own.tp)
     if weights is None:
         cells += np.nan_to_num(values - value)[:, None] / given.sum()
-    return _combined(value, parts, shares, matrix.total(cells).squares - apart, alpha)
+    errors = _errors(parts, shares, matrix.total(cells).squares - apart, alpha)
+    spread = _Combined(value, *errors, lambda by: mean_of_counts(name, matrix.inflated(by), weights, alpha))
+    return Measured(value, spread, cells)
 
 
 def mean_of_rankings(parts: Sequence[Estimate], alpha: float) -> Measured:
     """Each row is one class's positive and the others' negative, which can double the variance."""
     values, equal = np.array([part.value for part in parts]), np.ones(len(parts))
-    return _combined(weighted_mean(values, equal), parts, math.sqrt(2) * _shares(values, equal), 0, alpha)
+    value = weighted_mean(values, equal)
+    return Measured(
+        value, SkewedSpread(value, *_errors(parts, math.sqrt(2) * _shares(values, equal), 0, alpha))
+    )
 
 
 def _shares(values: Floats, weights: Floats) -> Values:
@@ -91,21 +113,28 @@ def _shares(values: Floats, weights: Floats) -> Values:
     return np.nan_to_num(ratio(counted, counted.sum()))
 
 
-def _combined(
-    value: float, parts: Sequence[Estimate], factors: Floats, variance: float, alpha: float
-) -> Measured:
+def _errors(parts: Sequence[Estimate], factors: Floats, variance: float, alpha: float) -> tuple[float, float]:
     """Adds the squared distances to the parts' own limits, which keeps their caution about small classes."""
     middle, low, high = np.array([(part.value, part.low, part.high) for part in parts]).T
     distances = np.nan_to_num([middle - np.nan_to_num(low, nan=0), np.nan_to_num(high, nan=1) - middle])
     below, above = np.sqrt(distances**2 @ factors**2 / special.ndtri(alpha / 2) ** 2 + max(variance, 0))
-    return Measured(value, SkewedSpread(value, below, above))
+    return below, above
 
 
-def money(matrix: ClassMatrix, costs: Floats) -> Points:
+def money(matrix: ClassMatrix, costs: Floats) -> dict[str, Measured]:
     """The costs as those of a binary decision whose baseline is the cheapest constant prediction."""
     baseline = costs[:, [np.argmin(matrix.counts.positives @ costs)]]
     kept = np.minimum(costs, baseline)
     saved, added, shared = (matrix.total(amounts) for amounts in (baseline - kept, costs - kept, kept))
     # A binary decision has a second baseline, which is put out of reach here.
     second = Total.of_equal_terms(1e9 * (saved + added + shared).sum, saved.largest)
-    return Points(matrix.cells(0), money=Counts(saved, added, shared, second))
+    at = Points(matrix.cells(0), money=Counts(saved, added, shared, second))
+    cost, savings = (float(METRICS[name].value(at)) for name in ("cost", "savings"))
+    # On a baseline that costs nothing, savings are undefined.
+    savings = savings if math.isfinite(savings) else math.nan
+    return {
+        "cost": Measured(cost, METRICS["cost"].spread(at), costs - cost / matrix.sums.sum()),
+        "savings": Measured(
+            savings, METRICS["savings"].spread(at), costs - np.nan_to_num(1 - savings) * baseline
+        ),
+    }

@@ -6,9 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from cutline.analysis.binary.sampling import Scope
 from cutline.analysis.multiclass import averages
 from cutline.analysis.multiclass.averages import Measured
 from cutline.analysis.multiclass.counting import ClassSummary, with_hard_ranking
+from cutline.analysis.multiclass.design import under_design
 from cutline.analysis.multiclass.result import Mistake, OneClass
 from cutline.analysis.multiclass.terms import OVERALL, Terms
 from cutline.core import special
@@ -17,6 +19,7 @@ from cutline.core.counts import Counts
 from cutline.core.estimate import Estimate, estimate
 from cutline.core.metrics import METRICS
 from cutline.core.points import Points
+from cutline.data.multiclass.source import ClassSource
 
 RANKING = ("roc_auc", "average_precision")
 MOST_MISTAKES = 10
@@ -27,6 +30,7 @@ class ClassFigures:
     summary: ClassSummary
     points: list[Points]
     terms: Terms
+    source: ClassSource
 
     @cached_property
     def classes(self) -> dict[str, OneClass]:
@@ -42,7 +46,7 @@ class ClassFigures:
         """The figures that this data and policy allow."""
         summary, matrix, alpha = self.summary, self.summary.matrix, self.terms.policy.alpha
         found = {
-            name: averages.mean_of_counts(metric, matrix, self._each(metric), weights, alpha)
+            name: averages.mean_of_counts(metric, matrix, weights, alpha)
             for name, (metric, weights) in self._means.items()
         }
         found |= dict.fromkeys(("micro_f1", "accuracy"), averages.accuracy(matrix))
@@ -52,11 +56,12 @@ class ClassFigures:
         if summary.are_probabilities and summary.log_loss:
             found["log_loss"] = Measured(summary.log_loss.value, summary.log_loss.of_losses())
         if self.terms.costs is not None:
-            at = averages.money(matrix, self.terms.costs)
-            for name in ("cost", "savings"):  # on a baseline that costs nothing, savings are undefined
-                value = METRICS[name].value(at)
-                found[name] = Measured(value if math.isfinite(value) else math.nan, METRICS[name].spread(at))
-        return found
+            found |= averages.money(matrix, self.terms.costs)
+        return (
+            under_design(self.source, {Scope(): (matrix.names, found)})[Scope()]
+            if summary.has_entities
+            else found
+        )
 
     def against_chance(self) -> Measured:
         if "roc_auc" in self.overall:

@@ -1,20 +1,20 @@
 """Accuracy and macro F1 for each value of the `by` columns."""
 
-import math
 from dataclasses import dataclass
+from functools import reduce
 from operator import add
-from typing import Any
 
+from cutline.analysis.binary.sampling import Scope
 from cutline.analysis.multiclass import averages
+from cutline.analysis.multiclass.averages import Measured
+from cutline.analysis.multiclass.design import under_design
 from cutline.analysis.multiclass.result import ClassGroup
 from cutline.analysis.multiclass.terms import OVERALL
 from cutline.core.additive import Several, Summed
 from cutline.core.class_cases import ClassCases, ClassMatrix
 from cutline.core.errors import InputError
-from cutline.core.estimate import Estimate, estimate
-from cutline.core.groups import SomeEntities, members, scoped
-from cutline.core.metrics import METRICS
-from cutline.core.points import Points
+from cutline.core.estimate import Estimate
+from cutline.core.groups import SomeEntities, members, value_groups
 from cutline.core.policy import Policy
 from cutline.data.multiclass.source import ClassSource
 from cutline.data.multiclass.validation import MOST_CLASSES
@@ -31,15 +31,27 @@ class _Part(Summed):
 def class_groups(source: ClassSource, policy: Policy) -> dict[str, list[ClassGroup]]:
     if not source.by:
         return {}
-    return {
-        column: [
-            _group(scope, part.matrix, policy)
-            for scope, part in scoped(
-                column, parts.items(), lambda part: _rows(part.matrix), add, lambda part: part.entities
+    groups, figures, has_entities = [], {}, False
+    for column, parts in source.fold(_matrices).parts.items():
+        sizes = [(value, int(part.matrix.rows.sum()), part.entities) for value, part in parts.items()]
+        for scope, values in value_groups(column, sizes):
+            part, key = reduce(add, map(parts.get, values)), Scope(None, column, values)
+            figures[key], has_entities = (
+                (part.matrix.names, _figures(part.matrix, policy)),
+                part.entities is not None,
             )
-        ]
-        for column, parts in source.fold(_matrices).parts.items()
-    }
+            groups.append((scope, key, int(part.matrix.rows.sum())))
+    measured = (
+        under_design(source, figures) if has_entities else {key: one for key, (_, one) in figures.items()}
+    )
+    found: dict[str, list[ClassGroup]] = {}
+    for scope, key, rows in groups:
+        metrics = {
+            name: Estimate.within(one.value, one.spread, policy.confidence, OVERALL[name].range)
+            for name, one in measured[key].items()
+        }
+        found.setdefault(scope["column"], []).append(ClassGroup(scope, rows, metrics))
+    return found
 
 
 def _matrices(cases: ClassCases) -> Several:
@@ -55,23 +67,6 @@ def _matrices(cases: ClassCases) -> Several:
     return Several(parts)
 
 
-def _rows(matrix: ClassMatrix) -> int:
-    return int(matrix.rows.sum())
-
-
-def _group(scope: dict[str, Any], matrix: ClassMatrix, policy: Policy) -> ClassGroup:
-    f1 = [
-        estimate(METRICS["f1"], Points(matrix.cells(place)), policy.confidence)
-        if rows
-        else Estimate(math.nan)
-        for place, rows in enumerate(matrix.rows)
-    ]
-    found = {
-        "accuracy": averages.accuracy(matrix),
-        "macro_f1": averages.mean_of_counts("f1", matrix, f1, (matrix.rows > 0).astype(float), policy.alpha),
-    }
-    metrics = {
-        name: Estimate.within(one.value, one.spread, policy.confidence, OVERALL[name].range)
-        for name, one in found.items()
-    }
-    return ClassGroup(scope, _rows(matrix), metrics)
+def _figures(matrix: ClassMatrix, policy: Policy) -> dict[str, Measured]:
+    macro_f1 = averages.mean_of_counts("f1", matrix, (matrix.rows > 0).astype(float), policy.alpha)
+    return {"accuracy": averages.accuracy(matrix), "macro_f1": macro_f1}

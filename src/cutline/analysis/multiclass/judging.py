@@ -45,7 +45,7 @@ def assess(
     tuned = chosen if summary.surveys else None
     if tuned is None and (threshold is not None or validation or policy.cost.given or policy.optimize):
         raise InputError("multiclass.error.needs_one_class")
-    figures = ClassFigures(summary, class_points(source, summary, policy), terms)
+    figures = ClassFigures(summary, class_points(source, summary, policy), terms, source)
     judgements = _judge_overall(figures, overall)
     for place, lines in each.items():
         judgements += _judge_class(figures, place, lines) if place != tuned else []
@@ -127,7 +127,7 @@ def _with_threshold(
         result,
         findings=[*result.findings, *(shared_rows(*samples) if samples else ())],
         threshold=decision.threshold,
-        singled_out=ClassThreshold(name, decision.selection, counts.plain(), all_metrics(binary, decision)),
+        singled_out=ClassThreshold(name, decision.selection, counts.plain(), all_metrics(decision)),
         requirements=[*result.requirements, *judgements],
     )
 

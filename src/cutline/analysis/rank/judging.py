@@ -15,6 +15,7 @@ from cutline.analysis.rank.means import SCORE, ListMeans, mean_estimate, overall
 from cutline.analysis.rank.result import RankResult
 from cutline.analysis.requirements import Requirement, parse_requirements
 from cutline.analysis.result import Finding
+from cutline.core.errors import InputError
 from cutline.core.estimate import Estimate
 from cutline.core.list_metrics import AT_K, WHOLE_LIST, is_list_metric
 from cutline.core.lists import Lists
@@ -78,6 +79,8 @@ def _compared(result: RankResult, lists: Lists, means: ListMeans, top: str) -> R
     contests = [*map(means.contest, result.metrics), pooled]
     found = {one.metric: one for one in differences(contests, result.policy.confidence)}
     incumbent, challenger = aucs
+    if (order := result.models[incumbent]["query_auc"]).high < 0.5:
+        raise InputError("compare.error.backwards", name=incumbent, roc_auc=order.value)
     findings = worse_findings(found[result.metric], incumbent, result.policy)
     if (
         found["overall_auc"].outcome == "better"

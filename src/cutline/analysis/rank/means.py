@@ -45,13 +45,13 @@ class ListMeans(Summed):
         )
 
     def contest(self, name: str) -> Contest:
-        """The paired t-test over queries. Where none differs from the rest, one more query might."""
+        """The paired t-test over queries, with one more query at the far end for each limit."""
         change, challenger = self.changes[name], list(self.models)[-1]
         pairs = max(change.weight * (change.weight - 1), 1)
         error = math.sqrt((change.scatter if change.scatter > 1e-12 else 1) / pairs)
-        return Contest(
-            challenger, name, SCORE, change.value, StudentSpread(change.value, error, change.weight)
-        )
+        plain = StudentSpread(change.value, error, change.weight)
+        old, new = (means[name].value for means in self.models.values())
+        return Contest(challenger, name, SCORE, change.value, change.of_differences(-old, new), plain)
 
 
 def mean_estimate(mean: Mean, confidence: float) -> Estimate:

@@ -42,7 +42,7 @@ def optimum(metric: Metric, evidence: Evidence, allowed: Ints) -> Optimum:
     bags = [_bags(side.weight, rng) for side in (tally.positive, tally.negative)]
 
     def reweighted(changes: list[Callable[[Floats], Floats]]) -> Evidence:
-        return replace(evidence, tally=tally.mapped(*changes), scored=False)
+        return replace(evidence, tally=tally.mapped(*changes), scored=False, sampling=None)
 
     resamples = reweighted([_scaling(in_bag) for in_bag, _ in bags])
     best = np.argmax(merit(metric, resamples, places), axis=-1)

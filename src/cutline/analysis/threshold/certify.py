@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from cutline.analysis.binary.demands import Demand
+from cutline.analysis.binary.demands import Demand, expect_demands
 from cutline.analysis.gate import alpha_of
 from cutline.analysis.threshold.scan_level import scan_level
 from cutline.core.arrays import Bools, Floats, Ints
@@ -35,10 +35,13 @@ class Standing:
 def standings(demands: Sequence[Demand], candidates: Ints) -> list[Standing]:
     """Recall-like and capacity-like requirements only bound a range, so they need no correction.
 
-    Precision is tested in a fixed order, down from the highest threshold that recall allows. Where
-    nothing gives it a start, and for the other metrics that peak somewhere, the level is lowered.
+    The others are tested in a fixed sequence, down from the highest threshold that recall allows, where that
+    is as good as they get. Where nothing gives them such a start, the level is lowered.
     """
+    if not demands:
+        return []
     policy = demands[0].evidence.policy
+    expect_demands(demands, candidates)
     tested = [_standing(demand, candidates) for demand in demands]
     if policy.evidence == "observed":
         return tested
@@ -62,7 +65,10 @@ def _standing(demand: Demand, candidates: Ints) -> Standing:
 def _corrected(standing: Standing, start: int | None, alpha: float) -> Standing:
     need, whole = standing.demand.requirement, standing.demand.evidence.at(-1)
     is_precision = need.name == "precision"
-    if is_precision and start is not None:
+    falls = need.name in ("precision", "lift")
+    if start is not None and (
+        falls or np.argmax(np.nan_to_num(need.lead(standing.value, 0), nan=-np.inf)) <= start
+    ):
         run = np.zeros_like(standing.passes)
         run[start:] = np.logical_and.accumulate(standing.passes[start:])
         return replace(standing, passes=run)
@@ -73,8 +79,9 @@ def _corrected(standing: Standing, start: int | None, alpha: float) -> Standing:
 
 def _unweighted(precision: float, whole: Points) -> float:
     """The share of positives among sampled alerts at which the weighted precision is `precision`."""
-    hits = precision * whole.cells.tp.largest**-1
-    return float(hits / (hits + (1 - precision) / whole.cells.fp.largest))
+    positive, negative = np.divide((whole.counts.positives, whole.counts.negatives), whole.effective_rows)
+    hits = precision / positive
+    return float(hits / (hits + (1 - precision) / negative)) if negative > 0 else precision
 
 
 def chance_of_passing(standing: Standing, growth: float) -> Floats:

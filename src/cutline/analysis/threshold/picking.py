@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import count
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from cutline.analysis.binary.demands import Demand, demands_of, usable_metric
+from cutline.analysis.binary.demands import Demand, demands_of, expect_demands, usable_metric
 from cutline.analysis.binary.evidence import Evidence
 from cutline.analysis.requirements import Requirement
 from cutline.analysis.result import Judgement
 from cutline.analysis.threshold.bagging import Optimum, merit, optimum
+from cutline.analysis.threshold.break_even import expected_savings
 from cutline.analysis.threshold.certify import HEADROOM, Standing, chance_of_passing, standings
 from cutline.core.arrays import Bools, Floats, Ints
 from cutline.core.errors import InputError
@@ -24,6 +26,13 @@ Basis: TypeAlias = Literal["optimum", "qualified", "likeliest", "nearest"]
 
 
 FAR_SHORT = 0.5  # of a line. Past it, being nearest says little, and the objective decides
+MOST_TESTED = 2000  # stretches of candidates in one round of the search
+MOST_MEASURED, MOST_PASSES = (
+    60,
+    2,
+)  # the same with entities or days, where each round takes a pass over the rows
+MANY_ROWS, NEAR = 200_000, 3  # beyond so many, the search starts within so many times the likely alerts
+USEFUL_POSITIVES, USEFUL_RECALL = 10, 0.1  # the fewer of these is too little to rest an unproven threshold on
 
 
 @dataclass(frozen=True)
@@ -39,21 +48,48 @@ class Pick:
 def pick_threshold(evidence: Evidence, growth: float | None = None) -> Pick:
     """`growth` is the main file's size over this one's, where `evidence` is of validation data."""
     demands = [_resized(demand, growth) for demand in demands_of(evidence)]
-    movable = [demand for demand in demands if demand.metric.best_at != "any"]
+    movable = _movable(demands)
     constrained = any(not demand.requirement.implied_by for demand in movable)
     objective = _objective(evidence, constrained)
+    name, candidates = objective or "f1", evidence.candidates
+    savings = expected_savings(evidence) if name in ("cost", "savings") else None
     if constrained:
-        pick, shortlist, tested = _search(evidence, movable, objective, growth)
+        merits = merit(METRICS[name], evidence, candidates) if savings is None else savings
+        depth = _depth(evidence, movable, objective, merits, growth)
+        pick, shortlist, tested = _search(evidence, movable, objective, merits[:depth], growth)
+        if depth < len(candidates) and pick.index == shortlist[-1]:
+            pick, shortlist, tested = _search(evidence, movable, objective, merits, growth)
     else:
-        best = optimum(METRICS[objective or "f1"], evidence, evidence.candidates)
-        pick, shortlist = Pick(best.steady, "optimum", objective, best), np.array([best.steady])
-        tested = standings(movable, shortlist) if movable else []
+        best = optimum(METRICS[name], evidence, candidates)
+        pick = Pick(
+            best.steady if savings is None else int(candidates[savings.argmax()]), "optimum", objective, best
+        )
+        if growth is None:
+            expect_demands(demands, pick.index)
+        shortlist = np.array([pick.index])
+        tested = standings(movable, shortlist) if growth is None else []
     if growth is not None:
         return pick
-    place = int(np.searchsorted(shortlist, pick.index))
+    return replace(pick, judgements=_judgements(demands, tested, shortlist, pick.index))
+
+
+def judge_searched(evidence: Evidence, index: int) -> list[Judgement]:
+    """At one cut, as sternly as if a search of these rows had led to it."""
+    demands, shortlist = demands_of(evidence), np.array([index])
+    return _judgements(demands, standings(_movable(demands), shortlist), shortlist, index)
+
+
+def _movable(demands: list[Demand]) -> list[Demand]:
+    return [demand for demand in demands if demand.metric.best_at != "any" and demand.is_answerable]
+
+
+def _judgements(
+    demands: list[Demand], tested: list[Standing], shortlist: Ints, index: int
+) -> list[Judgement]:
+    place = int(np.searchsorted(shortlist, index))
     searched = {id(one.demand): (one.level, bool(one.passes[place])) for one in tested}
-    judgements = [demand.judge(pick.index, *searched.get(id(demand), (None, True))) for demand in demands]
-    return replace(pick, judgements=judgements)
+    expect_demands(demands, index)
+    return [demand.judge(index, *searched.get(id(demand), (None, True))) for demand in demands]
 
 
 def _objective(evidence: Evidence, constrained: bool) -> str | None:
@@ -75,26 +111,45 @@ def _resized(demand: Demand, growth: float | None) -> Demand:
     return replace(demand, requirement=replace(demand.requirement, lines=scaled))
 
 
+def _depth(
+    evidence: Evidence, demands: list[Demand], objective: str | None, merits: Floats, growth: float | None
+) -> int:
+    """How many candidates to search. Measuring a design is slow where most of many rows are flagged, so the
+    search first stays near what independent rows would give."""
+    if not evidence.sampling or evidence.survey.rows <= MANY_ROWS:
+        return len(merits)
+    plain = [replace(one, evidence=replace(one.evidence, sampling=None)) for one in demands]
+    guess, *_ = _search(replace(evidence, sampling=None), plain, objective, merits, growth)
+    reach = max(
+        NEAR * evidence.at(guess.index).counts.flagged,
+        evidence.ranking.total * MANY_ROWS / evidence.survey.rows,
+    )
+    return int(np.searchsorted(evidence.ranking.tp + evidence.ranking.fp, reach, side="right"))
+
+
 def _search(
-    evidence: Evidence, demands: list[Demand], objective: str | None, growth: float | None
+    evidence: Evidence, demands: list[Demand], objective: str | None, merits: Floats, growth: float | None
 ) -> tuple[Pick, Ints, list[Standing]]:
     """Tests all candidates or, where there are many, a spread of them and then all around the choice."""
-    candidates = evidence.candidates
-    most = 200 if any(demand.metric.is_drawn for demand in demands) else 2000
-    merits = merit(METRICS[objective or "f1"], evidence, candidates)
+    candidates = evidence.candidates[: len(merits)]
+    most = MOST_MEASURED if evidence.sampling else MOST_TESTED
     places = _spread_out(merits, most)
     if len(places) < len(candidates):
         places = np.union1d(places, _best_observed(demands, candidates))
-    while True:
+    caught = evidence.ranking.tp / evidence.ranking.positives
+    is_useful = caught >= min(USEFUL_POSITIVES / evidence.survey.positives, USEFUL_RECALL)
+    for rounds in count(1):
         tested = standings(demands, candidates[places])
         allowed, basis, chance = _qualifying(tested, growth)
+        if basis != "qualified" and (allowed & is_useful[places]).any():
+            allowed &= is_useful[places]
         preference = (
             merits[places] if objective and basis == "qualified" else _preference(tested, basis, chance)
         )
         choice = np.lexsort((-merits[places], -preference, ~allowed))[0]
         start, stop = places[max(choice - 1, 0)], places[min(choice + 1, len(places) - 1)] + 1
         closer = np.union1d(places, start + _spread_out(merits[start:stop], most))
-        if len(closer) == len(places):
+        if len(closer) == len(places) or (evidence.sampling and rounds == MOST_PASSES):
             break
         places = closer
     shortlist = candidates[places]
@@ -118,7 +173,7 @@ def _best_observed(demands: list[Demand], candidates: Ints) -> list[int]:
 
 def _spread_out(merits: Floats, most: int) -> Ints:
     """Positions: all of them, or the first and the best of each of `most` equal stretches, and the last."""
-    stride = -(-len(merits) // most)
+    stride = -(-len(merits) // most) if len(merits) > 2 * most else 1
     stretches = np.pad(merits, (0, -len(merits) % stride), constant_values=-np.inf).reshape(-1, stride)
     firsts = np.arange(0, len(merits), stride)
     return np.unique(np.concatenate((firsts, firsts + stretches.argmax(axis=1), [len(merits) - 1])))

@@ -15,8 +15,8 @@ from cutline.analysis.binary.expected_loss import (
     Ruling,
     decide_by_rule,
     expected_loss,
-    is_clearly_cheaper,
 )
+from cutline.analysis.threshold.break_even import is_clearly_cheaper
 from cutline.analysis.threshold.picking import Basis, pick_threshold
 from cutline.core.arrays import Floats, Ints, ratio
 from cutline.core.cases import Cases
@@ -59,7 +59,12 @@ def binary_value(
     for rule in _usable(rules, source):
         evidence = gather(_Rescored(source, rankings[rule]), policy)
         metric = usable_metric(name, evidence)
-        at = evidence.at(0 if metric.best_at == "any" else pick_threshold(evidence, growth).index)
+        index = 0
+        if metric.best_at != "any":
+            pick = pick_threshold(evidence, growth)
+            # Break-even rests on a calibrator, whose fit is no part of how well a candidate ranks.
+            index = pick.optimum.steady if pick.optimum and pick.basis == "optimum" else pick.index
+        at = evidence.at(index)
         values.append(float(metric.value(at)))
         if name == "cost" and at.money and not policy.require:
             values.append(float(at.money.positives.sum))  # flagging nothing
@@ -106,14 +111,14 @@ def _usable(rules: list[Rule], source: Source) -> list[Rule]:
 
 def ruling_of(rule: Rule, test: Source, validation: Source, policy: Policy) -> Ruling:
     """The scores are calibrated, so with fixed costs the break-even point stands unless clearly beaten."""
-    ruling = decide_by_rule(rule, test, policy, validation=validation)
+    ruling = decide_by_rule(rule, test, policy, validation=validation, held_out=True)
     picked, alarm, miss = ruling.decision, policy.cost.false_positive, policy.cost.false_negative
     only_cost = (picked.selection.basis, picked.selection.objective) == ("optimum", "cost")
     if not (only_cost and isinstance(alarm, int | float) and isinstance(miss, int | float)):
         return ruling
     even = float(f"{alarm / (alarm + miss):.4g}")
     both = gather(validation, policy, [even, picked.threshold])
-    if is_clearly_cheaper(both, picked.threshold, even):
+    if is_clearly_cheaper(both, both.index(picked.threshold), both.index(even)):
         return ruling
     at_even = decide(test, policy, threshold=even)
     selection = Selection("validation", objective="cost")

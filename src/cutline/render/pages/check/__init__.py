@@ -14,13 +14,19 @@ from cutline.render.pages.check.what_if import what_if_section
 from cutline.render.pages.importance import importance_sections
 from cutline.render.pages.parts.explanation import explanation_sections
 from cutline.render.pages.parts.figures import reading_notes
-from cutline.render.pages.parts.verdict import findings_section, requirements_section, sign_off_section
+from cutline.render.pages.parts.verdict import (
+    busiest_day,
+    findings_section,
+    requirements_section,
+    sign_off_section,
+)
 
 
 def page(result: CheckResult, say: Voice) -> Page:
     blocks = [
         *first_screen(result, say),
         *requirements_section(result, say),
+        *busiest_day(result.daily, say),
         *findings_section(result, say),
         *threshold_section(result, say),
         *rule_section(result, say),
@@ -55,7 +61,8 @@ def _method_section(result: CheckResult, say: Voice) -> Section:
     notes = ["promise", "intervals"]
     if result.counts.total != result.rows or "weight" in columns:
         notes.append("counts" if result.weights_are_counts else "weights")
-    notes += ["entities"] * ("entity" in columns) + ["costs"] * result.policy.cost.given
+    notes += ["entities"] * ("entity" in columns) + ["days"] * bool(result.days)
+    notes += ["costs"] * result.policy.cost.given
     values = {"alpha": result.policy.alpha, "ranked": say(f"check.ranked.{result.rule}")}
     blocks: list[Block] = [Text(say(f"check.method.{note}", **values)) for note in notes]
     facts = [(say(f"check.role.{role}"), name) for role, name in columns.items()]

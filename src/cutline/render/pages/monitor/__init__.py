@@ -8,13 +8,14 @@ from cutline.render.pages.monitor.summary import first_screen
 from cutline.render.pages.monitor.tables import drift_section, periods_sections, standings_section
 from cutline.render.pages.parts.explanation import segment_blocks
 from cutline.render.pages.parts.figures import reading_notes
-from cutline.render.pages.parts.verdict import findings_section
+from cutline.render.pages.parts.verdict import busiest_day, findings_section
 
 
 def page(result: MonitorResult, say: Voice) -> Page:
     blocks = [
         *first_screen(result, say),
         *standings_section(result, say),
+        *busiest_day(result.daily, say),
         *findings_section(result, say),
         *_segments_note(result, say),
         charts_section(result, say),

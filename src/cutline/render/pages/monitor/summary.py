@@ -29,7 +29,8 @@ def _reasons(result: MonitorResult, say: Voice) -> Iterator[str]:
             "value": say.spell(one.recent.value, one.spelling),
             "line": line_words(one.line, one.spelling, say),
         }
-        kind = one.implied_by or ("below" if one.higher_is_better else "above")
+        kind: str = one.implied_by or ("below" if one.higher_is_better else "above")
+        kind = f"at_best_{kind}" if one.at_best and not one.implied_by else kind
         yield say(
             f"monitor.reason.{kind}", metric=subject(one.metric, one.scope, say), first=one.first, **values
         )

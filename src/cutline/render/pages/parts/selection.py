@@ -13,8 +13,9 @@ def threshold_story(
     threshold: float, selection: Selection, metrics: Mapping[str, Estimate], policy: Policy, say: Voice
 ) -> list[str]:
     objective = selection.objective
-    origin = "break_even" if objective and not selection.basis else selection.origin
-    story = [say(f"check.threshold.origin.{origin}", threshold=threshold)]
+    origin: str = "break_even" if objective and not selection.basis else selection.origin
+    origin = origin if selection.set_aside is None else "set_aside"
+    story = [say(f"check.threshold.origin.{origin}", threshold=threshold, set_aside=selection.set_aside)]
     metric = metric_words(objective, say, policy.beta) if objective else ""
     if selection.basis:
         basis = "best_qualified" if selection.basis == "qualified" and objective else selection.basis

@@ -1,8 +1,10 @@
 """The verdict, its requirements, findings and sign-offs, as every page shows them."""
 
+import math
 from collections.abc import Sequence
 from typing import cast
 
+from cutline.analysis.binary.daily import DailyAlerts
 from cutline.analysis.result import Finding, Judgement, Result, Severity, Status
 from cutline.language.catalog import Voice
 from cutline.render.blocks import (
@@ -58,6 +60,8 @@ def _reason(judgement: Judgement, say: Voice) -> str:
         name: say.spell(getattr(judgement, name), judgement.spelling) for name in ("value", "low", "high")
     } | {name: line_words(getattr(judgement, name), judgement.spelling, say) for name in ("green", "red")}
     key = f"gate.{judgement.implied_by}.{judgement.status}"
+    if judgement.status == "too_little_evidence" and math.isnan(judgement.value):
+        key = "gate.reason.no_positives"
     reason = say(
         key if say.knows(key) else f"gate.reason.{judgement.status}",
         metric=subject(judgement.metric, judgement.scope, say),
@@ -82,6 +86,16 @@ def requirements_section(result: Result, say: Voice) -> list[Block]:
     if len(scoped) > MOST_SCOPED:
         note += say("common.space") + say("gate.more_groups", count=len(scoped) - MOST_SCOPED)
     return [Section(say("gate.requirements"), [*blocks, Text(note, quiet=True)])]
+
+
+def busiest_day(daily: DailyAlerts | None, say: Voice) -> list[Block]:
+    if not daily or daily.days < 2:
+        return []
+    told = (
+        say(f"check.daily.{name}", **vars(daily))
+        for name in ["busiest", *["over"] * (daily.limit is not None)]
+    )
+    return [Text(say("common.space").join(told), quiet=True)]
 
 
 def _gauge(judgement: Judgement, say: Voice) -> Gauge:
