@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import special
 
 import cutline
 from benchmarks.harness import Cell
@@ -37,6 +38,33 @@ def winners(runs, positives, separations=(2.2, 2.2), validated=False, repeats=1,
     return {one.metric: declared[one.metric] / runs for one in report.differences}
 
 
+def lucky_greens(runs: int, challengers: int) -> float:
+    """The share of samples in which any challenger is green, although each one's recall is at the floor."""
+    rng, greens = np.random.default_rng(0), []
+    for _ in range(runs):
+        y = np.arange(1500) < 300
+        scores = [2.2 * y + rng.normal(size=len(y)) for _ in range(challengers + 1)]
+        report = cutline.compare(label=y, score=scores, threshold=2.2 - special.ndtri(0.8), min_recall=0.8)
+        greens.append(report.verdict == "green")
+    return float(np.mean(greens))
+
+
+def winners_by_day(runs: int) -> Iterator[Cell]:
+    """Two equal models that each have their own good and bad days."""
+    rng, declared = np.random.default_rng(0), dict.fromkeys(METRICS, 0)
+    for _ in range(runs):
+        data = sample(rng, 200, negatives_each=20)
+        day = rng.integers(28, size=len(data["y"]))
+        for model in ("m0", "m1"):
+            data[model] += 0.5 * rng.normal(size=28)[day] * data["y"]
+        data["ts"] = np.datetime64("2026-01-05") + day.astype("timedelta64[D]")
+        report = cutline.compare(data, label="y", score=["m0", "m1"], time="ts", threshold=1.8, **COSTS)
+        for one in report.differences:
+            declared[one.metric] += one.outcome != "too_close"
+    for metric, count in declared.items():
+        yield Cell(f"Equal models with day effects: winner on {metric}", count / runs, at_most=0.065)
+
+
 def cells(runs: int) -> Iterator[Cell]:
     runs = min(runs, 1000)
     settings = {
@@ -56,3 +84,5 @@ def cells(runs: int) -> Iterator[Cell]:
             yield Cell(f"Equal models, {name}: winner on {metric}", share, at_most=0.065)
     for metric, share in winners(runs // 4, 300, (2.2, 2.6), **COSTS).items():
         yield Cell(f"Better challenger, 300 positives: winner on {metric}", share)
+    yield from winners_by_day(runs)
+    yield Cell("6 challengers at their floor: any green", lucky_greens(runs, 6), at_most=0.065)

@@ -1,12 +1,16 @@
 """A year of looking at synthetic live data after every period. Each run draws its own reference sample."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
 
 import cutline
 from benchmarks.harness import Cell
+from benchmarks.simulation._worlds import Pareto, World
+from benchmarks.simulation.requirements import lines
+from cutline.core.metrics import find_metric
 
 THRESHOLD = 0.5
 MONDAY = np.datetime64("2026-01-05")
@@ -91,6 +95,100 @@ def lines_at_the_truth():
     }
 
 
+YEAR = World(days=364, positives=5200, rate=0.1, separation=2.7, fp_cost=0.2)
+BUSY = replace(YEAR, separation=1.0, positives=67_000, rate=0.22, volume=0.2)
+DAYS = {
+    "rings of four": replace(YEAR, ring=4),
+    "a day effect": replace(YEAR, day_effect=(0.5, 0), volume=0.2),
+    "autocorrelated days": replace(YEAR, day_effect=(0.4, 0.1), volume=0.2, correlation=0.6),
+    "quiet weekends": replace(YEAR, weekend=1 / 2.4, volume=0.1),
+    "entities that span days": replace(YEAR, day_effect=(0.3, 0), entity_rows=5, entity_effect=0.5),
+    "low scores labelled 1 in 5": replace(YEAR, labelled=((0.1, 5),)),
+    "Pareto amounts": replace(YEAR, amounts=Pareto(1.5)),
+}
+
+
+def over(world, weeks):
+    return replace(world, days=7 * weeks, positives=world.positives * 7 * weeks / world.days)
+
+
+def year_of(run, world, require, *, every="week", remembered=True, later=None):
+    """The report of `monitor`. The reference is four weeks; `later` is a world that follows the first."""
+    rng, threshold, before = np.random.default_rng(run), world.threshold_at("recall", 0.85), over(world, 4)
+    table = before.sample(rng)
+    options = before.options(table, require=require) | {"threshold": threshold}
+    if not any(find_metric(name).needs == "costs" for name in require):
+        del options["policy"]["cost"]
+    report = cutline.check(table, **options).to_dict()
+    report["between_days"] = report["between_days"] if remembered else None
+    table = world.sample(rng)
+    if later:
+        after = later.sample(rng)
+        after["time"] = after["time"] + np.timedelta64(world.days, "D")
+        table = {name: np.concatenate((column, after[name])) for name, column in table.items()}
+    return cutline.monitor(report, table, every=every)
+
+
+def real_days(runs) -> Iterator[Cell]:
+    """Each line lies at the truth, unless the cell says otherwise."""
+
+    def red(name, world, metric, slack=1.0, **options):
+        line = slack * over(world, 4).at(world.threshold_at("recall", 0.85), metric)
+        years = [
+            {one.verdict for one in year_of(run, world, {metric: line}, **options).periods}
+            for run in range(runs)
+        ]
+        yield Cell(
+            f"Red in a year, {metric}, {name}", np.mean(["red" in one for one in years]), at_most=0.065
+        )
+        yield Cell(
+            f"Yellow in a year, {metric}, {name}", np.mean(["yellow" in one for one in years]), at_most=0.065
+        )
+
+    yield from red("505 alerts a day, 10% headroom", BUSY, "alerts_per_day", 1.1)
+    yield from red("505 alerts a day", BUSY, "alerts_per_day")
+    yield from red("505 alerts a day, a report without days", BUSY, "alerts_per_day", remembered=False)
+    yield from red(
+        "quiet weekends by day, 10% headroom", DAYS["quiet weekends"], "alerts_per_day", 1.1, every="day"
+    )
+    yield from red("quiet weekends by month", DAYS["quiet weekends"], "alerts_per_day", every="month")
+    yield from red("autocorrelated days", DAYS["autocorrelated days"], "alerts_per_day")
+    yield from red("rings of four, a report without days", DAYS["rings of four"], "recall", remembered=False)
+    yield from red("Pareto amounts", DAYS["Pareto amounts"], "cost")
+    for name, world in DAYS.items():
+        yield from red(name, world, "recall")
+
+
+def every_metric(runs) -> Iterator[Cell]:
+    """One policy holds them all, so the cell is the year's error rate over all of them."""
+    for name in ("rings of four", "a day effect"):
+        world = DAYS[name]
+        require = lines(over(world, 4), world.threshold_at("recall", 0.85))
+        years = [
+            any(one.red_periods for one in year_of(run, world, require).standings) for run in range(runs)
+        ]
+        yield Cell(f"Red in a year, every metric at its line, {name}", np.mean(years), at_most=0.065)
+
+
+def falls(runs) -> Iterator[Cell]:
+    for name in ("a day effect", "rings of four"):
+        world = DAYS[name]
+        shift = special.ndtri(0.85) - special.ndtri(0.65)
+        for weeks_after in (2, 5):
+            later = replace(over(world, weeks_after), separation=world.separation - shift)
+            found = [
+                year_of(run, over(world, 8), {"recall": 0.8}, later=later).verdict for run in range(runs)
+            ]
+            yield Cell(
+                f"Red {weeks_after} weeks into a fall to 0.65, {name}",
+                np.mean([one == "red" for one in found]),
+            )
+    flood = replace(over(BUSY, 2), positives=1.4 * over(BUSY, 2).positives)
+    limit = {"alerts_per_day": 1.1 * BUSY.at(BUSY.threshold_at("recall", 0.85), "alerts_per_day")}
+    found = [year_of(run, over(BUSY, 8), limit, later=flood).verdict for run in range(runs)]
+    yield Cell("Red 2 weeks into 40% more alerts, 10% headroom", np.mean([one == "red" for one in found]))
+
+
 def cells(runs) -> Iterator[Cell]:
     some = max(runs // 4, 1)
     yield Cell("Any alarm in a year, recall 0.85", ever(runs, ["red", "yellow"], 0.85), at_most=0.05)
@@ -123,3 +221,6 @@ def cells(runs) -> Iterator[Cell]:
     for name, line in lines_at_the_truth().items():
         alarmed = ever(some, ["red"], 0.8, require={name: float(line)})
         yield Cell(f"Red in a year, {name} at its line", alarmed, at_most=0.065)
+    yield from real_days(runs // 2)
+    yield from every_metric(some)
+    yield from falls(runs)
