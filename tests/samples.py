@@ -3,6 +3,9 @@
 import numpy as np
 from hypothesis import strategies as st
 
+from cutline.data.binary.sampling import ROWS_PER_CELL, draw_samples
+from cutline.data.privacy import ColumnRules
+
 
 @st.composite
 def scored_rows(draw, weighted=True):
@@ -22,3 +25,7 @@ def rows_with_counts(tp, fn, fp, tn=50_000):
     """Rows that give these counts at the threshold 0.5."""
     sizes = [tp, fn, fp, tn]
     return {"label": np.repeat([1, 1, 0, 0], sizes), "score": np.repeat([0.9, 0.1, 0.9, 0.1], sizes)}
+
+
+def draw_sample(source, threshold, rows_per_cell=ROWS_PER_CELL):
+    return draw_samples([source], threshold, ColumnRules(), rows_per_cell)[0]

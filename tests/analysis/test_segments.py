@@ -12,9 +12,9 @@ from benchmarks.simulation import segments as simulation
 from cutline.analysis.explanation.conjunctions import Search, Tails, stands_out
 from cutline.analysis.explanation.segments import find_segments
 from cutline.data.binary.load import load
-from cutline.data.binary.sampling import draw_sample
 from cutline.data.roles import Reading, Roles
 from cutline.data.synthetic import payments
+from tests.samples import draw_sample
 
 DEMO = {"label": "is_fraud", "score": "score", "time": "time", "threshold": 0.0868}
 

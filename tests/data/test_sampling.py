@@ -12,11 +12,11 @@ import cutline
 from cutline.core.cases import Levels
 from cutline.core.side_columns import Opaque
 from cutline.data.binary.load import load
-from cutline.data.binary.sampling import draw_sample
 from cutline.data.opening import open_table
 from cutline.data.roles import Reading, Roles
 from cutline.data.side_columns import side_columns
 from cutline.data.source import Batch, Source
+from tests.samples import draw_sample
 
 ROWS = 5000
 rng = np.random.default_rng(0)

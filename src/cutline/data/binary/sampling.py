@@ -30,10 +30,6 @@ _GOLDEN = np.uint32(0x9E3779B9)  # its multiples spread evenly, also along any p
 _BLOCK = 1 << 16  # small enough for every step to run in the cache
 
 
-def draw_sample(source: Source, threshold: float, rows_per_cell: int = ROWS_PER_CELL) -> Sample:
-    return draw_samples([source], threshold, ColumnRules(), rows_per_cell)[0]
-
-
 def draw_samples(
     sources: Sequence[Source], threshold: float, rules: ColumnRules, rows_per_cell: int = ROWS_PER_CELL
 ) -> list[Sample]:
