@@ -85,3 +85,18 @@ def test_the_files_of_a_folder_are_inputs_too(report, tmp_path):
     (tmp_path / "part.csv").write_text("y,p\n0,1\n1,2\n")
     with pytest.raises(cutline.InputError, match="is an input"):
         cutline.review(tmp_path, label="y", score="p", output=tmp_path / "part.csv")
+
+
+def test_a_saved_report_with_an_edited_value_is_kept(report, tmp_path):
+    path = tmp_path / "report.json"
+    for _ in range(2):
+        report.save(path)
+    assert [one.name for one in tmp_path.iterdir()] == ["report.json"]
+    edited = path.read_text().replace('"confidence": 0.95', '"confidence": 0.9')
+    path.write_text(edited)
+    with pytest.warns(UserWarning, match="may have been edited"):
+        report.save(path)
+    assert (tmp_path / "report.old.json").read_text() == edited != path.read_text()
+    path.write_text(edited)
+    with pytest.raises(cutline.InputError, match="changed since"):
+        report.save(path)

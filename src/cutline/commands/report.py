@@ -15,7 +15,13 @@ from cutline.core.errors import InputError
 from cutline.core.records import from_plain, to_plain
 from cutline.data.formats.documents import read_text
 from cutline.data.formats.listing import local_path
-from cutline.data.writing.replacing import is_own_page, refuse_to_replace, with_checksum, write_page
+from cutline.data.writing.replacing import (
+    is_own_json,
+    is_own_page,
+    refuse_to_replace,
+    with_checksum,
+    write_report,
+)
 from cutline.data.writing.run_files import REPORT, is_run_file
 from cutline.language.catalog import Voice, current_language
 from cutline.render.blocks import Page
@@ -93,7 +99,7 @@ class Report(Generic[AnyResult]):
         check_report_name(path)
         ending = Path(path).suffix.lower()
         render = self.to_markdown if ending == ".md" else self.to_html
-        write_page(path, (self.to_json() if ending == ".json" else render(lang)).encode())
+        write_report(path, (self.to_json() if ending == ".json" else render(lang)).encode())
 
     def __repr__(self) -> str:
         from cutline.render.plain import encodable
@@ -136,7 +142,7 @@ def _is_report(path: Path) -> bool:
         open_result(path)
     except InputError:
         return False
-    return True
+    return is_own_json(path)
 
 
 def open_result(saved: "PathLike | Report[Result] | dict[str, Any]", *, to_draw: bool = False) -> Result:

@@ -1,7 +1,7 @@
 """Tells cutline's own, unchanged output, which may be replaced, from a file that a person made or changed.
 
-A page and a Parquet file hold their checksum, and a workbook says when it was last saved. CSV has no place
-for either, so it is marked in the last digits of its modification time, which any later write changes.
+A page and a Parquet file hold their checksum, and a workbook says when it was last saved. CSV and JSON have no
+place for either, so they are marked in the last digits of their modification time, which a write changes.
 """
 
 import base64
@@ -51,13 +51,19 @@ def is_own_page(path: Path) -> bool:
     return _checksum(page).encode() in last or (_is_bare_page(path) and not _copy_of(path).exists())
 
 
-def write_page(path: str | os.PathLike[str], content: bytes) -> None:
-    """Keeps a copy of a page that has no checksum, since it may have been edited."""
+def is_own_json(path: Path) -> bool:
+    """It has its mark, or it can be copied first."""
+    return not (_is_bare_json(path) and _copy_of(path).exists())
+
+
+def write_report(path: str | os.PathLike[str], content: bytes) -> None:
+    """Keeps a copy of a report that has no checksum or mark, since it may have been edited."""
     target = local_path(path)
-    if target.is_file() and _is_bare_page(target):
+    is_bare = _is_bare_json if target.suffix.lower() == ".json" else _is_bare_page
+    if target.is_file() and is_bare(target) and _checksum(target.read_bytes()) != _checksum(content):
         write_atomically(copy := _copy_of(target), target.read_bytes())
         warnings.warn(Voice()("data.write.copied", path=os.fspath(path), copy=copy), stacklevel=3)
-    write_atomically(path, content)
+    _write_marked(path, content)
 
 
 def refuse_to_replace(path: str | os.PathLike[str], is_unchanged: Callable[[Path], bool]) -> None:
@@ -74,8 +80,12 @@ def write_table(path: str | os.PathLike[str], content: bytes) -> None:
     target = local_path(path)
     tests = {".xlsx": _is_own_workbook, ".parquet": _is_own_parquet, ".csv": _is_own_csv}
     refuse_to_replace(path, lambda old: tests[target.suffix.lower()](old, content))
+    _write_marked(path, content)
+
+
+def _write_marked(path: str | os.PathLike[str], content: bytes) -> None:
     write_atomically(path, content)
-    if target.is_file():
+    if (target := local_path(path)).is_file():
         _mark(target)
 
 
@@ -87,6 +97,10 @@ def _checksum(page: bytes) -> str:
 
 def _is_bare_page(path: Path) -> bool:
     return bool(_BARE_PAGE.fullmatch(path.read_text("utf-8", "replace").rstrip()))
+
+
+def _is_bare_json(path: Path) -> bool:
+    return bool(path.stat().st_size) and not _has_mark(path) and _keeps_mark(path.parent)
 
 
 def _copy_of(path: Path) -> Path:
@@ -110,7 +124,7 @@ def _is_own_parquet(path: Path, new: bytes) -> bool:
 
 
 def _is_own_csv(path: Path, new: bytes) -> bool:
-    if path.stat().st_mtime_ns % _MILLISECOND == _MARK:
+    if _has_mark(path):
         return True
     old = path.read_bytes()
     if _checksum(old) == _checksum(new):
@@ -122,7 +136,11 @@ def _is_own_csv(path: Path, new: bytes) -> bool:
 def _keeps_mark(folder: Path) -> bool:
     with tempfile.NamedTemporaryFile(dir=folder, prefix=".") as probe:
         _mark(Path(probe.name))
-        return Path(probe.name).stat().st_mtime_ns % _MILLISECOND == _MARK
+        return _has_mark(Path(probe.name))
+
+
+def _has_mark(path: Path) -> bool:
+    return path.stat().st_mtime_ns % _MILLISECOND == _MARK
 
 
 def _mark(path: Path) -> None:
