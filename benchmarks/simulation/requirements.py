@@ -140,7 +140,8 @@ def picked_threshold(runs: int, designs: Sequence[str] = CORE, **chosen) -> Iter
 
 
 def cells(runs: int) -> Iterator[Cell]:
+    runs //= 4  # each sample answers for all the metrics, and `settled` adds more
     yield from given_threshold(runs)
     yield from given_threshold(runs // 2, grouped, "value", designs=CORE)
-    yield from given_threshold(runs // 4, stressed, "stress", designs=CORE)
+    yield from given_threshold(runs // 3, stressed, "stress", designs=CORE)
     yield from picked_threshold(runs // 5)

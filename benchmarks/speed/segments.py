@@ -14,7 +14,8 @@ from sliceline import Slicefinder
 from benchmarks.harness import Job
 from cutline.analysis.explanation.segments import find_segments
 from cutline.data.binary.load import load
-from cutline.data.binary.sampling import draw_sample
+from cutline.data.binary.sampling import draw_samples
+from cutline.data.privacy import ColumnRules
 from cutline.data.roles import Reading, Roles
 
 THRESHOLD = 0.5
@@ -36,7 +37,7 @@ def source_of(data):
 
 
 def ours(source):
-    return find_segments(draw_sample(source, THRESHOLD), 0.05).found
+    return find_segments(draw_samples([source], THRESHOLD, ColumnRules())[0], 0.05).found
 
 
 def sliceline(frame):

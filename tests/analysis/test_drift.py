@@ -12,9 +12,9 @@ from cutline.analysis.explanation.profile import Profile, profile_of
 from cutline.core.records import from_plain
 from cutline.core.two_samples import p_share_changed, psi
 from cutline.data.binary.load import load
-from cutline.data.binary.sampling import draw_sample
 from cutline.data.roles import Reading, Roles
 from cutline.data.synthetic import payments
+from tests.samples import draw_sample
 
 OPTIONS = {"label": "label", "score": "score", "threshold": 0.5}
 

@@ -8,7 +8,7 @@ import numpy as np
 from cutline.core import special
 from cutline.core.additive import MergedBy, Summed
 from cutline.core.arrays import Floats, Values, ratio
-from cutline.core.spreads import NormalSpread, Spread, TotalSpread
+from cutline.core.spreads import NormalSpread, Spread, TotalSpread, TwoSided
 from cutline.core.total import Total
 
 
@@ -114,26 +114,6 @@ class SkewedSpread:
 
     def inflated(self, factor: Values) -> Spread:
         return SkewedSpread(self.value, self.below * np.sqrt(factor), self.above * np.sqrt(factor))
-
-
-@dataclass(frozen=True)
-class TwoSided:
-    """One spread for the lower limit and another for the upper."""
-
-    lower: Spread
-    upper: Spread
-
-    def p_at_most(self, line: Values) -> Values:
-        return self.lower.p_at_most(line)
-
-    def p_at_least(self, line: Values) -> Values:
-        return self.upper.p_at_least(line)
-
-    def limits(self, tail: Values) -> tuple[Values, Values]:
-        return self.lower.limits(tail)[0], self.upper.limits(tail)[1]
-
-    def inflated(self, factor: Values) -> Spread:
-        return TwoSided(self.lower.inflated(factor), self.upper.inflated(factor))
 
 
 @dataclass(frozen=True)

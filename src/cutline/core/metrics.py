@@ -16,7 +16,7 @@ from cutline.core.design import DesignEffect, UnseenEntity
 from cutline.core.points import Points
 from cutline.core.ranking import Ranking
 from cutline.core.ranking_spreads import AucSpread, KsSpread, WilsonSpread
-from cutline.core.spreads import MoverSpread, SavingsSpread, ShareSpread, Spread, TotalSpread
+from cutline.core.spreads import MoverSpread, SavingsSpread, ShareSpread, Spread, TotalSpread, TwoSided
 from cutline.core.total import Total
 
 DAYS_PER_MONTH = 30
@@ -151,7 +151,8 @@ def _average_precision_spread(at: Points) -> Spread:
     # Sampled negatives weigh more than positives, and add noise as far as precision is high.
     heavier = (ranking.negatives / negatives) / (ranking.positives / positives) - 1
     inflation = 1 + ranking.average_precision * max(heavier, 0)
-    return WilsonSpread(ranking.average_precision, positives / inflation, at.unseen_share)
+    bias = ranking.gained @ ((ranking.fp - ranking.tied) / (ranking.tp + ranking.fp) ** 2) / positives
+    return WilsonSpread(ranking.average_precision, positives / inflation, float(bias), at.unseen_share)
 
 
 def _ranking(at: Points) -> Ranking:
@@ -225,22 +226,27 @@ def find_metric(name: str) -> Metric | None:
     def among_top(at: Points) -> Points:
         return at.top(rows(_ranking(at).total))
 
+    def refilled(above: float, below: float, *sums: Values) -> Values:
+        """The cut moves to keep as many rows flagged. Those that cross it are positive at these rates."""
+        c = Counts(*sums)
+        flagged = rows(c.total)
+        crossing = flagged - c.flagged
+        tp = np.clip(
+            c.tp + np.where(crossing > 0, below, above) * crossing, 0, np.minimum(flagged, c.positives)
+        )
+        return base.value(Points.of(Counts(tp, flagged - tp, c.positives - tp, c.negatives - flagged + tp)))
+
     def own_cut(ranking: Ranking) -> tuple[float, Formula]:
-        """The cut moves to keep as many rows flagged, and those that cross it are positive at its rate."""
-        threshold, rate = ranking.edge_of_top(rows(ranking.total))
-
-        def formula(at: Points) -> Values:
-            c, flagged = at.counts, rows(at.counts.total)
-            tp = np.clip(c.tp + rate * (flagged - c.flagged), 0, np.minimum(flagged, c.positives))
-            return base.value(
-                Points.of(Counts(tp, flagged - tp, c.positives - tp, c.negatives - flagged + tp))
-            )
-
-        return threshold, formula
+        threshold, rates = ranking.edge_of_top(rows(ranking.total))
+        return threshold, lambda at: refilled(rates.mean(), rates.mean(), *at.counts)
 
     def independent(at: Points) -> Spread:
-        (_, formula), top = own_cut(_ranking(at)), among_top(at)
-        return MoverSpread(lambda *sums: formula(top.with_sums(sums)), list(top.cells))
+        """The curve bends at the edge, which makes a loss larger than a straight line would."""
+        (_, rates), totals = _ranking(at).edge_of_top(rows(_ranking(at).total)), list(among_top(at).cells)
+        bent, straight = partial(refilled, *rates), partial(refilled, *[rates.mean()] * 2)
+        if rates[0] <= rates[1]:
+            return MoverSpread(straight, totals)
+        return TwoSided(MoverSpread(bent, totals), MoverSpread(straight, totals))
 
     return replace(
         base,

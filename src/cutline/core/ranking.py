@@ -45,16 +45,16 @@ class Ranking:
     def total(self) -> float:
         return self.positives + self.negatives
 
-    def edge_of_top(self, rows: float) -> tuple[float, float]:
-        """The threshold that flags most nearly `rows`, and the positive rate of the rows around it."""
+    def edge_of_top(self, rows: float) -> tuple[float, Floats]:
+        """The threshold that flags most nearly `rows`, and the positive rates just above and below it."""
         alerts = self.tp + self.fp
         if not len(alerts):
-            return np.inf, 0.0
+            return np.inf, np.zeros(2)
         # By chance the edge moves about the square root of its place, in rows as heavy as the positives.
         reach = 2 * np.sqrt(rows * self.positives / len(alerts))
-        around = self.top(np.array([max(rows - reach, 0), rows + reach]))
-        rate = np.diff(around.tp)[0] / np.diff(around.flagged)[0]
-        return float(self.thresholds[np.argmin(np.abs(alerts - rows))]), float(rate)
+        around = self.top(np.array([max(rows - reach, 0), rows, rows + reach]))
+        rates = np.nan_to_num(ratio(np.diff(around.tp), np.diff(around.flagged)))
+        return float(self.thresholds[np.argmin(np.abs(alerts - rows))]), rates
 
     def placement_variances(self, squares: "Ranking | None" = None) -> tuple[float, float]:
         """DeLong's two parts: how much the share of the other class outranked varies within each class.

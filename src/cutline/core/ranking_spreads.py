@@ -57,10 +57,14 @@ class AucSpread:
 
 @dataclass(frozen=True)
 class WilsonSpread:
-    """Average precision runs high on few positives, so its lower limit gets the continuity correction."""
+    """Average precision runs high on few positives, since each counts itself among the alerts above it.
+
+    So its lower limit is moved by that `bias`, beside the continuity correction.
+    """
 
     share: float
     trials: float
+    bias: float
     unseen: float = 0
 
     def p_at_most(self, line: Values) -> Values:
@@ -77,11 +81,11 @@ class WilsonSpread:
         return low, high
 
     def inflated(self, factor: Values) -> Spread:
-        return WilsonSpread(self.share, self.trials / factor, self.unseen)
+        return WilsonSpread(self.share, self.trials / factor, self.bias * factor, self.unseen)
 
     @property
     def _lowered(self) -> tuple[float, float]:
-        share = max(self.share * (1 - self.unseen) - 0.5 / self.trials, 0)
+        share = max(self.share * (1 - self.unseen) - 0.5 / self.trials - self.bias, 0)
         return share, 1 / (1 / self.trials + self.unseen**2)
 
 

@@ -210,6 +210,26 @@ class StudentTails:
 
 
 @dataclass(frozen=True)
+class TwoSided:
+    """One spread for the lower limit and another for the upper."""
+
+    lower: Spread
+    upper: Spread
+
+    def p_at_most(self, line: Values) -> Values:
+        return self.lower.p_at_most(line)
+
+    def p_at_least(self, line: Values) -> Values:
+        return self.upper.p_at_least(line)
+
+    def limits(self, tail: Values) -> tuple[Values, Values]:
+        return self.lower.limits(tail)[0], self.upper.limits(tail)[1]
+
+    def inflated(self, factor: Values) -> Spread:
+        return TwoSided(self.lower.inflated(factor), self.upper.inflated(factor))
+
+
+@dataclass(frozen=True)
 class NormalSpread:
     value: Values
     error: Values

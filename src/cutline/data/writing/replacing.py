@@ -1,7 +1,7 @@
 """Tells cutline's own, unchanged output, which may be replaced, from a file that a person made or changed.
 
-A page and a Parquet file hold their checksum, and a workbook says when it was last saved. CSV and JSON have no
-place for either, so they are marked in the last digits of their modification time, which a write changes.
+A page and a Parquet file hold their checksum, and a workbook says when it was last saved. CSV and JSON have
+no place for either, so they are marked in the last digits of the modification time, which a write changes.
 """
 
 import base64
