@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from cutline.analysis.binary.demands import demands_of, expect_demands, is_available, usable_metric
+from cutline.analysis.binary.design import expect
 from cutline.analysis.binary.evidence import Evidence, counting, gather
 from cutline.analysis.binary.operating import Operating, operating
-from cutline.analysis.binary.sampling import expect
 from cutline.analysis.result import Judgement
 from cutline.analysis.threshold.picking import Basis, Pick, judge_searched, pick_threshold
 from cutline.core.counts import Counts

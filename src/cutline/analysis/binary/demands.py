@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from cutline.analysis.binary.design import expect
 from cutline.analysis.binary.evidence import Evidence
-from cutline.analysis.binary.sampling import expect
 from cutline.analysis.gate import judge
 from cutline.analysis.requirements import Requirement, named_metric, parse_requirements
 from cutline.analysis.result import Judgement
@@ -28,18 +28,16 @@ class Demand:
     @property
     def is_answerable(self) -> bool:
         """A group without positives shows nothing of how well its positives are found."""
-        return (
-            bool(len(self.evidence.candidates))
-            or not self.metric.higher_is_better
-            or self.metric.best_at == "high"
-        )
+        if self.metric.needs == "scores":
+            return self.evidence.has_both_classes
+        concerns_positives = self.metric.higher_is_better and self.metric.best_at != "high"
+        return bool(len(self.evidence.candidates)) or not concerns_positives
 
     def judge(self, index: int, level: float | None = None, certified: bool = True) -> Judgement:
         at, policy, positives = self.evidence.at(index), self.evidence.policy, self.evidence.survey.positives
         if not self.is_answerable:
-            return replace(
-                judge(self.requirement, math.nan, _NOTHING, policy, positives), status="too_little_evidence"
-            )
+            unknown = judge(self.requirement, math.nan, _NOTHING, policy, positives)
+            return unknown if at.counts.positives else replace(unknown, status="too_little_evidence")
         value = self.metric.value(at)
         spread = self.metric.spread(at) if math.isfinite(value) else _NOTHING
         return judge(self.requirement, value, spread, policy, positives, level=level, certified=certified)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cutline.analysis.binary.approximation import Approximation
-from cutline.analysis.binary.sampling import SampledRows, Sampling, Scope
+from cutline.analysis.binary.design import SampledRows, Sampling, Scope
 from cutline.analysis.binary.score_bins import bin_edges
 from cutline.core.arrays import Bools, Ints, Values, ratio
 from cutline.core.counts import Counts
@@ -68,6 +68,10 @@ class Evidence:
         weight = np.nan_to_num(ratio(*(np.diff(one[steps], prepend=0) for one in sums)))
         tp, fp, tied = positive.squares, negative.squares, self.ranking.tied * weight
         return Ranking(self.ranking.thresholds, tp[steps], fp[steps], tied, tp[-1], fp[-1])
+
+    @property
+    def has_both_classes(self) -> bool:
+        return bool(self.tally.positive.weight.sums[-1] and self.tally.negative.weight.sums[-1])
 
     @property
     def has_probabilities(self) -> bool:

@@ -6,8 +6,8 @@ import numpy as np
 
 from cutline.analysis.binary.daily import DailyAlerts
 from cutline.analysis.binary.demands import KNOWN, is_available
+from cutline.analysis.binary.design import expect
 from cutline.analysis.binary.result import CheckResult
-from cutline.analysis.binary.sampling import expect
 from cutline.analysis.monitoring.ledger import Account, Ledger
 from cutline.analysis.monitoring.result import Period
 from cutline.analysis.monitoring.watch import LABEL_FREE, depends_on_size, maturities_for
@@ -55,8 +55,7 @@ def daily_alerts(ledger: Ledger, policy: Policy) -> DailyAlerts | None:
 
 
 def _labelled(account: Account) -> Points:
-    counts = account.at(account.labelled).counts
-    return account.at(account.labelled, ranked=bool(counts.positives and counts.negatives))
+    return account.at(account.labelled, ranked=account.labelled.has_both_classes)
 
 
 def _period(account: Account, end: str, length: int, metrics: dict[str, Metric]) -> Period:

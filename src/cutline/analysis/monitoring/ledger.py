@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from cutline.analysis.binary.design import Sampling, Scope
 from cutline.analysis.binary.evidence import Evidence, counting
-from cutline.analysis.binary.sampling import Sampling, Scope
 from cutline.analysis.monitoring.result import Maturity
 from cutline.core.additive import Several, Summed
 from cutline.core.arrays import Floats, Ints
@@ -119,6 +119,10 @@ class Ledger:
     calendar: Calendar
     sampling: Sampling
     dropped: int
+
+    @property
+    def has_entities(self) -> bool:
+        return next(iter(self.accounts.values())).arrivals.survey.has_entities
 
 
 def present(accounts: Sequence[Account]) -> list[str]:

@@ -17,8 +17,9 @@ from cutline.analysis.monitoring.notes import notes_on
 from cutline.analysis.monitoring.result import MonitorResult, Period, Reference, Retuning, Standing
 from cutline.analysis.monitoring.retuning import restore_alert_rate, retune
 from cutline.analysis.monitoring.sequential import SCHEDULES, YELLOW_SHARE
+from cutline.analysis.monitoring.series import day_effects
 from cutline.analysis.monitoring.shifts import OUTPUT, drift_of, warnings_of, watched_columns
-from cutline.analysis.monitoring.watch import LABEL_FREE, day_effects, is_settled, standings_of
+from cutline.analysis.monitoring.watch import LABEL_FREE, is_settled, standings_of
 from cutline.analysis.result import Finding, Severity, Verdict
 from cutline.data.live.rows import Live
 from cutline.data.live.views import PeriodSample, sample_periods

@@ -9,19 +9,14 @@ import numpy as np
 
 from cutline.analysis.binary.demands import KNOWN, is_available
 from cutline.analysis.binary.result import CheckResult
-from cutline.analysis.binary.sampling import Scope, expect
-from cutline.analysis.monitoring.history import History
-from cutline.analysis.monitoring.ledger import ALL_PERIODS, Account, Ledger, present
-from cutline.analysis.monitoring.pooling import CountPool, MeanPool, Pool
+from cutline.analysis.monitoring.ledger import Account, Ledger, present
+from cutline.analysis.monitoring.pooling import Pool
 from cutline.analysis.monitoring.result import Lapse, Maturity, Standing, State
 from cutline.analysis.monitoring.sequential import RED_SHARE, Schedule, alarms, lapses
+from cutline.analysis.monitoring.series import Series, rate_series
 from cutline.analysis.requirements import Requirement, named_metric, parse_requirements
-from cutline.core.arrays import ratio
-from cutline.core.clusters import CellMoments
-from cutline.core.days import Dispersion
 from cutline.core.groups import value_groups
-from cutline.core.metrics import METRICS, RATES, Metric, find_metric
-from cutline.core.points import POSITIVES, Points
+from cutline.core.metrics import METRICS, Metric, find_metric
 from cutline.core.policy import Lines
 
 LABEL_FREE = ("alerts_per_day", "flagged_share")
@@ -35,12 +30,10 @@ def maturities_for(name: str) -> tuple[Maturity, ...]:
     return ("mature", "gaps", "alerts_only") if name == "precision" else ("mature", "gaps")
 
 
-def can_break(name: str, metric: Metric, account: Account) -> bool:
+def can_break(series: Series, maturity: Maturity) -> bool:
     """Whether a period can raise an alarm. Errors that are known count, however many labels are missing."""
-    if account.maturity in maturities_for(name):
-        return True
-    is_partial, counts = account.maturity in ("alerts_only", "incomplete"), account.overall.counts
-    return is_partial and metric.needs != "scores" and bool(counts.fn + counts.fp)
+    is_partial = maturity in ("alerts_only", "incomplete") and series.metric.needs != "scores"
+    return is_partial or maturity in maturities_for(series.name)
 
 
 def is_settled(name: str, maturity: Maturity) -> bool:
@@ -64,14 +57,24 @@ class _Watch:
     share: float = 1.0
     column: str | None = None
     values: tuple[str | None, ...] = ()  # of the column, in the group that is watched
-    threshold: float | None = None  # unless it is the decision's
+
+    @property
+    def series(self) -> Series:
+        return Series(self.need.name, self.metric, self.need.scope, self.column, self.values)
+
+    def accounts(self, ledger: Ledger) -> list[Account]:
+        series = self.series
+        return [one for one in ledger.accounts.values() if can_break(series, one.maturity)]
 
 
 def standings_of(saved: CheckResult, ledger: Ledger, schedule: Schedule) -> list[Standing]:
     """The broken ones come first."""
     watches = list(_watches(saved, ledger))
-    for one in (*watches, *_rates(saved)):
-        _expect(one, ledger)
+    for watch in watches:
+        if not _obstacle(watch, ledger):
+            watch.series.expect(watch.accounts(ledger), ledger)
+    for series in rate_series(saved):
+        series.expect([], ledger)
     alpha = RED_SHARE * saved.policy.alpha / (sum(one.share for one in watches) or 1)
     found = [_standing(one, saved, ledger, schedule, alpha * one.share) for one in watches]
     return sorted(found, key=lambda one: (one.state != "broken", bool(one.scope)))
@@ -111,16 +114,16 @@ def _standing(
         *(need.name, "no_cases", line, "green" if line == need.lines.green else "red"),
         *(metric.higher_is_better, metric.spelling, need.scope, need.implied_by),
     )
-    accounts = [one for one in ledger.accounts.values() if can_break(need.name, metric, one)]
-    if obstacle := _obstacle(watch, ledger, accounts):
+    accounts = watch.accounts(ledger)
+    if obstacle := _obstacle(watch, ledger):
         return replace(blank, state=obstacle)
     watch = replace(watch, need=replace(need, lines=Lines(line, need.lines.red)))
     settled = [one for one in accounts if is_settled(need.name, one.maturity)]
-    sure = _follow(blank, watch, _pool(watch, settled, saved, ledger), saved, schedule, alpha)
+    sure = _follow(blank, watch, watch.series.pool(settled, saved, ledger), saved, schedule, alpha)
     if len(settled) == len(accounts):
         return sure
     # The other periods count at their best: so they can raise an alarm, but must not end one.
-    hopeful = _follow(blank, watch, _pool(watch, accounts, saved, ledger), saved, schedule, alpha)
+    hopeful = _follow(blank, watch, watch.series.pool(accounts, saved, ledger), saved, schedule, alpha)
     if sure.state != "broken" and hopeful.state == "broken":
         now = replace(hopeful, at_best=True)
     elif not any(one.maturity in maturities_for(need.name) for one in accounts):
@@ -130,103 +133,13 @@ def _standing(
     return replace(now, red_periods=sorted({*sure.red_periods, *hopeful.red_periods}))
 
 
-def _obstacle(watch: _Watch, ledger: Ledger, accounts: list[Account]) -> State | None:
+def _obstacle(watch: _Watch, ledger: Ledger) -> State | None:
     if depends_on_size(watch.need.name):
         return "depends_on_size"
     evidence = next(iter(ledger.accounts.values())).best_case
     if not is_available(watch.metric, evidence) or any(one["kind"] == "any" for one in watch.need.scope):
         return "no_column"
-    return None if accounts else "no_labels"
-
-
-def _points(watch: _Watch, account: Account) -> Points | None:
-    """Of the period's rows in question, unless they have nothing to say."""
-    evidence = account.best_case
-    if watch.threshold is not None:
-        return evidence.at(evidence.index(watch.threshold))
-    if watch.column is not None:
-        if not any((watch.column, value) in evidence.tally.groups for value in watch.values):
-            return None
-        evidence = evidence.group(watch.column, watch.values)
-    positives, negatives = (
-        side.weight.sums[-1] for side in (evidence.tally.positive, evidence.tally.negative)
-    )
-    if watch.metric.needs == "scores":
-        return account.at(evidence, ranked=True) if positives and negatives else None
-    return account.at(evidence)
-
-
-def _expect(watch: _Watch, ledger: Ledger) -> None:
-    """So that the design of all periods and groups is measured in one pass."""
-    for account in ledger.accounts.values():
-        if at := _points(watch, account):
-            expect(at, [watch.metric] if can_break(watch.need.name, watch.metric, account) else [])
-    if account.arrivals.survey.has_entities:
-        ledger.sampling.want_cells(Scope(ALL_PERIODS, watch.column, watch.values), None, ledger.threshold)
-
-
-def _pool(watch: _Watch, accounts: list[Account], saved: CheckResult, ledger: Ledger) -> Pool | None:
-    found = [(one, _points(watch, one)) for one in accounts]
-    if not (parts := [(one, at) for one, at in found if at]):
-        return None
-    # A period in which a group has no rows still adds its days.
-    days, calendar = np.zeros(len(ledger.calendar), dtype=bool), ledger.calendar
-    for account, at in found:
-        days[account.reach] = (bool(at) or watch.metric.needs == "time") and account.start <= parts[-1][
-            0
-        ].start
-    edges = np.append(0, np.append(0, days.cumsum())[[one.reach.stop for one, _ in parts]])
-    known, reference = saved.between_days, Dispersion()
-    if known and calendar.is_daily:
-        reference = known.dispersion(watch.need.name, watch.need.scope, calendar.rows.sum() / calendar.days)
-    worth = calendar.exposure(np.array(known.weekdays) if known and known.weekdays else None)
-    history = History(calendar[days], worth[days], edges, reference, np.ones(len(parts), dtype=bool))
-    shared = (
-        watch.metric,
-        [one for one, _ in parts],
-        [at for _, at in parts],
-        history,
-        _recurrence(watch, ledger),
-    )
-    return MeanPool(*shared) if watch.metric.needs == "scores" else CountPool(*shared, saved.counts.total)
-
-
-def _recurrence(watch: _Watch, ledger: Ledger) -> float:
-    """The variance between whole entities, over that between each period's part of them."""
-    accounts = list(ledger.accounts.values())
-    if not accounts[0].arrivals.survey.has_entities or watch.need.name in RATES:
-        return 1.0
-    points = [at for one in accounts if (at := _points(watch, one))]
-    whole = ledger.sampling.cells(Scope(ALL_PERIODS, watch.column, watch.values), None, ledger.threshold)
-    metric = METRICS["recall"] if watch.metric.needs == "scores" else watch.metric
-    gradient = points[0].gradient(metric.value, whole.sums)
-    parts = [at.design.cells() for at in points if at.design]
-    if not whole.along(gradient).rows:  # no error shows whether an entity's rows err together
-        return float(whole.entity_size(POSITIVES) / np.mean([one.entity_size(POSITIVES) for one in parts]))
-    apart = CellMoments.stacked([replace(one, days=None) for one in parts]).along(gradient).entities.sum()
-    return float(np.fmax(ratio(whole.along(gradient).entities, apart), 1))
-
-
-def _rates(saved: CheckResult) -> Iterator[_Watch]:
-    for name, metric in RATES.items():
-        median = saved.between_days.median if saved.between_days and name == "score" else None
-        yield _Watch(Requirement(name, metric, Lines(0)), metric, threshold=median)
-
-
-def day_effects(saved: CheckResult, ledger: Ledger) -> dict[str, dict[str, tuple[float, float]]]:
-    """For each period and rate: how much days add to its variance in the saved report, and in the period."""
-    effects: dict[str, dict[str, tuple[float, float]]] = {start: {} for start in ledger.accounts}
-    for watch in _rates(saved):
-        name, accounts = watch.need.name, list(ledger.accounts.values())
-        accounts = [one for one in accounts if name != "positive_rate" or one.maturity == "mature"]
-        if pool := _pool(watch, accounts, saved, ledger):
-            places = np.arange(len(pool))
-            before = float(pool.history.reference.of_mean(saved.days or 1)[0])
-            for account, after in zip(
-                accounts, pool.between_days(places, places + 1)[0].tolist(), strict=True
-            ):
-                effects[account.start][name] = before, after
-    return effects
+    return None if watch.accounts(ledger) else "no_labels"
 
 
 def _follow(
@@ -235,10 +148,8 @@ def _follow(
     if not pool:
         return blank
     telling = np.array([one.maturity in maturities_for(watch.need.name) for one in pool.accounts])
-    starts, (states, pool) = (
-        [one.start for one in pool.accounts],
-        alarms(watch.need, pool, schedule, alpha, telling),
-    )
+    states, pool = alarms(watch.need, pool, schedule, alpha, telling)
+    starts = [one.start for one in pool.accounts]
     alarm = states[-1]
     calm_from = max((look + 1 for look, state in enumerate(states) if state), default=0)
     first = alarm.start if alarm else max(len(pool) - schedule.recent, calm_from)

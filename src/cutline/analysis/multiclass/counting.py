@@ -6,8 +6,8 @@ from typing import Annotated
 
 import numpy as np
 
+from cutline.analysis.binary.design import SampledRows, Scope, expect
 from cutline.analysis.binary.evidence import Evidence
-from cutline.analysis.binary.sampling import SampledRows, Scope, expect
 from cutline.analysis.multiclass.design import PREDICTED, SCORED, class_sampling
 from cutline.core.additive import MergedBy, Several, Summed
 from cutline.core.class_cases import ClassCases, ClassMatrix, class_key

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from cutline.analysis.binary.sampling import Sampling, Scope, rows_of
+from cutline.analysis.binary.design import Sampling, Scope, rows_of
 from cutline.analysis.multiclass.averages import Measured
 from cutline.core.additive import Several
 from cutline.core.arrays import Floats, ratio

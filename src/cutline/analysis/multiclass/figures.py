@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cutline.analysis.binary.sampling import Scope
+from cutline.analysis.binary.design import Scope
 from cutline.analysis.multiclass import averages
 from cutline.analysis.multiclass.averages import Measured
 from cutline.analysis.multiclass.counting import ClassSummary, with_hard_ranking

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import reduce
 from operator import add
 
-from cutline.analysis.binary.sampling import Scope
+from cutline.analysis.binary.design import Scope
 from cutline.analysis.multiclass import averages
 from cutline.analysis.multiclass.averages import Measured
 from cutline.analysis.multiclass.design import under_design

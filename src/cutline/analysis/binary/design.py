@@ -54,11 +54,8 @@ class Sampling:
         self._influences: dict[Scope, dict[str, Moments]] = {}
 
     def want_cells(self, scope: Scope, calendar: Calendar | None, thresholds: Values) -> None:
-        if missing := {
-            one
-            for one in (*np.ravel(thresholds).tolist(), NOTHING_FLAGGED)
-            if (scope, one) not in self._cells
-        }:
+        wanted = (*np.ravel(thresholds).tolist(), NOTHING_FLAGGED)
+        if missing := {one for one in wanted if (scope, one) not in self._cells}:
             self._requests.setdefault(scope, _Request(calendar)).thresholds |= missing
 
     def want_influences(self, scope: Scope, calendar: Calendar | None, ranking: Ranking, unit: float) -> None:
@@ -148,10 +145,8 @@ def rows_of(
     cases: Cases, scopes: list[Scope], edges: tuple[float, ...] = ()
 ) -> Iterator[tuple[Scope, Ints | slice]]:
     columns = {scope.column for scope in scopes if scope.column is not None}
-    members, nothing = (
-        {column: dict(levels_of(column, cases).members()) for column in columns},
-        np.zeros(0, np.intp),
-    )
+    members = {column: dict(levels_of(column, cases).members()) for column in columns}
+    nothing = np.zeros(0, np.intp)
     for scope in scopes:
         if scope.column is not None:
             yield scope, np.concatenate([members[scope.column].get(one, nothing) for one in scope.values])

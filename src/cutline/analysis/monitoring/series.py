@@ -1,0 +1,115 @@
+"""One metric of some rows, period by period, and the pool that it makes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from cutline.analysis.binary.design import Scope, expect
+from cutline.analysis.binary.result import CheckResult
+from cutline.analysis.monitoring.history import History
+from cutline.analysis.monitoring.ledger import ALL_PERIODS, Account, Ledger
+from cutline.analysis.monitoring.pooling import CountPool, MeanPool, Pool
+from cutline.core.arrays import ratio
+from cutline.core.clusters import CellMoments
+from cutline.core.days import Dispersion
+from cutline.core.metrics import METRICS, RATES, Metric
+from cutline.core.points import POSITIVES, Points
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    metric: Metric
+    scope: list[dict[str, Any]] = field(default_factory=list)
+    column: str | None = None
+    values: tuple[str | None, ...] = ()  # of the column, in the group
+    threshold: float | None = None  # unless it is the decision's
+
+    def expect(self, accounts: Sequence[Account], ledger: Ledger) -> None:
+        """So that the design of all periods and groups is measured in one pass."""
+        ranked = {one.start for one in accounts}
+        for account in ledger.accounts.values():
+            if at := self._points(account):
+                expect(at, [self.metric] if account.start in ranked else [])
+        if ledger.has_entities:
+            ledger.sampling.want_cells(self._whole, None, ledger.threshold)
+
+    def pool(self, accounts: Sequence[Account], saved: CheckResult, ledger: Ledger) -> Pool | None:
+        """Of those of the `accounts` that have something to say."""
+        points = {one.start: at for one in accounts if (at := self._points(one))}
+        if not (used := [one for one in accounts if one.start in points]):
+            return None
+        # A period in which a group has no rows still adds its days to a daily figure.
+        counted = (
+            [one for one in accounts if one.start <= used[-1].start] if self.metric.needs == "time" else used
+        )
+        history, recurrence = self._history(used, counted, saved, ledger), self._recurrence(ledger)
+        if self.metric.needs == "scores":
+            return MeanPool(self.metric, used, list(points.values()), history, recurrence)
+        return CountPool(self.metric, used, list(points.values()), history, recurrence, saved.counts.total)
+
+    @property
+    def _whole(self) -> Scope:
+        return Scope(ALL_PERIODS, self.column, self.values)
+
+    def _points(self, account: Account) -> Points | None:
+        evidence = account.best_case
+        if self.threshold is not None:
+            return evidence.at(evidence.index(self.threshold))
+        if self.column is not None:
+            if not any((self.column, value) in evidence.tally.groups for value in self.values):
+                return None
+            evidence = evidence.group(self.column, self.values)
+        if self.metric.needs == "scores":
+            return account.at(evidence, ranked=True) if evidence.has_both_classes else None
+        return account.at(evidence)
+
+    def _history(
+        self, used: Sequence[Account], counted: Sequence[Account], saved: CheckResult, ledger: Ledger
+    ) -> History:
+        calendar, known, reference = ledger.calendar, saved.between_days, Dispersion()
+        days = np.zeros(len(calendar), dtype=bool)
+        for account in counted:
+            days[account.reach] = True
+        edges = np.append(0, days.cumsum())[[0, *(one.reach.stop for one in used)]]
+        if known and calendar.is_daily:
+            reference = known.dispersion(self.name, self.scope, calendar.rows.sum() / calendar.days)
+        worth = calendar.exposure(np.array(known.weekdays) if known and known.weekdays else None)
+        return History(calendar[days], worth[days], edges, reference, np.ones(len(used), dtype=bool))
+
+    def _recurrence(self, ledger: Ledger) -> float:
+        """The variance between whole entities, over that between each period's part of them."""
+        if not ledger.has_entities or self.name in RATES:
+            return 1.0
+        points = [at for one in ledger.accounts.values() if (at := self._points(one))]
+        parts = CellMoments.stacked([replace(at.design.cells(), days=None) for at in points if at.design])
+        whole = ledger.sampling.cells(self._whole, None, ledger.threshold)
+        metric = METRICS["recall"] if self.metric.needs == "scores" else self.metric
+        gradient = points[0].gradient(metric.value, whole.sums)
+        if not whole.along(gradient).rows:  # no error shows whether an entity's rows err together
+            return float(whole.entity_size(POSITIVES) / parts.entity_size(POSITIVES).mean())
+        return float(np.fmax(ratio(whole.along(gradient).entities, parts.along(gradient).entities.sum()), 1))
+
+
+def rate_series(saved: CheckResult) -> list[Series]:
+    """What drift of the model's output is tested on."""
+    median = saved.between_days.median if saved.between_days else None
+    return [
+        Series(name, metric, threshold=median if name == "score" else None) for name, metric in RATES.items()
+    ]
+
+
+def day_effects(saved: CheckResult, ledger: Ledger) -> dict[str, dict[str, tuple[float, float]]]:
+    """For each period and rate: the days' design effect in the saved report, and in the period."""
+    effects: dict[str, dict[str, tuple[float, float]]] = {start: {} for start in ledger.accounts}
+    for series in rate_series(saved):
+        needs_labels = series.name == "positive_rate"
+        accounts = [one for one in ledger.accounts.values() if one.maturity == "mature" or not needs_labels]
+        if pool := series.pool(accounts, saved, ledger):
+            before, _ = pool.history.reference.of_mean(saved.days or 1)
+            after, _ = pool.between_days(np.arange(len(pool)), np.arange(len(pool)) + 1)
+            for account, effect in zip(accounts, after.tolist(), strict=True):
+                effects[account.start][series.name] = float(before), effect
+    return effects
