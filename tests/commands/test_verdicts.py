@@ -7,6 +7,9 @@ from scipy import special
 
 import cutline
 from benchmarks.simulation._populations import with_precision
+from cutline.commands.report import open_result
+from cutline.language.catalog import Voice
+from cutline.render.pages.check.slider import slider
 from tests.commands.live_samples import DECISION, decided, live
 
 MONDAY = np.datetime64("2026-01-05")
@@ -163,3 +166,82 @@ def test_validation_data_gives_way_to_a_threshold_that_is_shown():
     assert report.threshold == cutline.check(**rows, min_recall=0.8).threshold < report.selection.set_aside
     assert (report.verdict, report.selection.origin) == ("green", "same_data")
     assert "was not shown to meet the policy here" in " ".join(str(report).split())
+
+
+@pytest.mark.parametrize(
+    ("stamps", "days"),
+    [
+        (MONDAY + 14 * np.arange(6), 84),
+        ([f"2026-0{month}-15" for month in range(1, 7)], 181),
+        (["2026-03-31", "2026-06-30", "2026-09-30"], 273),
+        (["2026-01-31", "2026-02-28"], 59),
+    ],
+)
+def test_evenly_spaced_stamps_stand_for_their_periods(stamps, days):
+    place = np.arange(400 * len(stamps))
+    rows = {
+        "y": place % 8 == 0,
+        "p": np.where(place % 4, 0.1, 0.9),
+        "ts": np.repeat(np.array(stamps, "datetime64[D]"), 400),
+    }
+    mean = 100 * len(stamps) / days
+    report = cutline.check(rows, **DECISION, max_alerts_per_day=1.3 * mean)
+    assert (report.days, report.verdict) == (days, "green")
+    assert report.metrics["alerts_per_day"].value == pytest.approx(mean)
+    watched = cutline.monitor(report, rows)
+    assert (sum(one.days for one in watched.periods if one.rows), watched.verdict) == (days, "green")
+
+
+def test_counts_give_monitor_the_same_days_as_the_rows_that_they_stand_for():
+    rows = pl.DataFrame(week_by_week(21))
+    counted = rows.group_by("y", "p", "ts").len("n")
+    report = cutline.check(counted, **DECISION, weight="n", weights_are_counts=True)
+    assert report.between_days.rows_per_day == pytest.approx(len(rows) / 21)
+
+
+def test_the_slider_shows_the_same_daily_mean_as_the_report():
+    rows = week_by_week(12)
+    rows["p"] = rows["p"] + np.arange(len(rows["p"])) % 3 / 100
+    result = open_result(cutline.check(rows, **DECISION))
+    shown = slider(result, result.sweep, 0, Voice("en"))
+    assert shown.readouts["alerts_per_day"][1][result.sweep.thresholds.index(0.5)] == "97.1"
+
+
+def test_the_method_claims_no_variation_between_too_few_days():
+    pages = (cutline.check(week_by_week(days), **DECISION).to_markdown() for days in (3, 5))
+    assert ["as far as the days differ" in page for page in pages] == [False, True]
+
+
+def test_compare_says_whose_threshold_was_not_picked_on_validation_data():
+    rng, population = np.random.default_rng(0), with_precision(0.85, 0.8)
+    rows, earlier = (population.sample(rng, 300) for _ in range(2))
+    rows |= {"new": rows["score"]}
+    earlier |= {"new": earlier["score"] - earlier["label"], "score": earlier["score"] + earlier["label"]}
+    report = cutline.compare(rows, label="label", score=["score", "new"], validation=earlier, min_recall=0.8)
+    assert [one.selection.origin for one in report.models.values()] == ["same_data", "validation"]
+    assert 'picked on this data for "score" and otherwise' in " ".join(str(report).split())
+
+
+def test_compare_allows_for_a_heavy_unseen_miss_at_a_fixed_cost():
+    """Low scores were labelled 1 in 100, and one miss among them would cost more than all that is saved."""
+    y, old, new, weight = np.repeat(
+        [[1, 0.9, 0.9, 1], [0, 0.9, 0.1, 1], [0, 0.9, 0.9, 1], [0, 0.05, 0.05, 100]], [200, 600, 50, 300], 0
+    ).T
+    rows = {"y": y, "old": old, "new": new, "w": weight, "price": np.full(len(y), 50)}
+    options = {"label": "y", "score": ["old", "new"], "weight": "w", "threshold": 0.5, "fp_cost": 1}
+    reports = (cutline.compare(rows, **options, fn_cost=cost) for cost in (50, "price"))
+    fixed, column = (next(one for one in report.differences if one.metric == "cost") for report in reports)
+    assert (fixed.low, fixed.high) == pytest.approx((column.low, column.high))
+    assert fixed.high > 0
+
+
+@pytest.mark.parametrize("every", ["day", "week"])
+def test_a_group_is_held_to_its_daily_limit_whenever_it_has_rows(every):
+    """The weeks in which it has none neither hide its alerts nor keep its alarm on."""
+    rows = pl.DataFrame(week_by_week(84)).with_columns(channel=pl.lit("old"))
+    report = cutline.check(rows, **DECISION, policy={"require_each": {"channel": {"alerts_per_day": 120}}})
+    burst = pl.concat([pl.DataFrame(week_by_week(14, 42))] * 3).with_columns(channel=pl.lit("new"))
+    watched = cutline.monitor(report, pl.concat([rows, burst]), every=every)
+    red = [one.start for one in watched.periods if one.verdict == "red"]
+    assert "2026-02-16" <= red[0] <= "2026-02-23" <= red[-1] < "2026-03-16"
+    assert watched.verdict == "green"

@@ -138,7 +138,8 @@ class Units:
         parts = np.split(flagged, np.searchsorted(step.take(flagged), np.arange(1, steps)))
         products = alone[:, :, None] * np.eye(alone.shape[1])
         for amount in amounts:
-            cells = slice(first, first := first + 2 * amount.width)
+            cells = slice(first, first + 2 * amount.width)
+            first = cells.stop
             products[:, cells, cells] += self._beyond_rows(parts, amount[self.rows])
             if amount.is_money:
                 sizes = np.ones(len(all_steps)) if (weight := amounts[0].terms) is None else weight.copy()

@@ -95,6 +95,10 @@ class Calendar:
         return max(round(self.lengths.sum()), 1)
 
     @property
+    def rows_per_day(self) -> float:
+        return float(self.rows.sum() / self.days)
+
+    @property
     def is_daily(self) -> bool:
         return bool(self.lengths.max() <= 1)
 
@@ -134,21 +138,23 @@ class Calendar:
 
 
 def _edges(seen: Ints) -> Ints:
-    """Rows that all bear the first or last day of a month, or all one weekday, stand for months or weeks."""
-    for shift in (0, 1):
-        months = (seen + shift).astype("datetime64[D]").astype("datetime64[M]")
-        if len(seen) > 1 and (day_numbers(months.astype("datetime64[D]")) == seen + shift).all():
-            numbers = months.view(np.int64)
-            step = np.gcd.reduce(np.diff(numbers)) if len(seen) > 2 else 1
-            starts = np.arange(numbers[0], numbers[-1] + step + 1, step).astype("datetime64[M]")
-            ends = day_numbers(starts.astype("datetime64[D]"))
-            if not shift:
-                return ends
-            # Each stamp closes its period, and so stands at the start of a stretch of that period's length.
-            earlier = (starts.view(np.int64) - step).astype("datetime64[M]").astype("datetime64[D]")
-            return day_numbers(earlier)
-    step = WEEK if len(seen) > 2 and not (np.diff(seen) % WEEK).any() else 1
+    """Dates a whole number of months or weeks apart stand for such periods. Two dates may be so by chance,
+    unless both open or both close a month."""
+    months, next_days = ((seen + shift).astype("datetime64[D]").astype("datetime64[M]") for shift in (0, 1))
+    into_month, are_last = seen - _first_days(months), (next_days > months).all()
+    is_monthly = are_last or (into_month == (into_month[0] if len(seen) > 2 else 0)).all()
+    if len(seen) > 1 and is_monthly:
+        numbers = months.view(np.int64)
+        step = np.gcd.reduce(np.diff(numbers)) if len(seen) > 2 else 1
+        starts = np.arange(numbers[0], numbers[-1] + step + 1, step)
+        # A month's last day closes its period, which for a quarter began two months earlier.
+        return _first_days((starts - (step - 1) * are_last).astype("datetime64[M]"))
+    step = np.gcd.reduce(np.diff(seen)) if len(seen) > 2 and not (np.diff(seen) % WEEK).any() else 1
     return np.arange(seen[0], seen[-1] + step + 1, step)
+
+
+def _first_days(months: Times) -> Ints:
+    return day_numbers(months.astype("datetime64[D]"))
 
 
 @dataclass(frozen=True)

@@ -59,8 +59,9 @@ class DesignEffect:
         factor = of_entities + beyond
         # Satterthwaite's degrees of freedom. The rows' own variance is a known floor, so near it little is
         # in doubt. From twice that on, the days' variance is as uncertain as in any t interval.
-        beyond = np.minimum(2 * beyond, of_days)
-        return DesignEffect(factor, ratio(factor**2, estimated**2 / entity_freedom + beyond**2 / day_freedom))
+        in_doubt = np.minimum(2 * beyond, of_days)
+        freedom = ratio(factor**2, estimated**2 / entity_freedom + in_doubt**2 / day_freedom)
+        return DesignEffect(factor, freedom)
 
     def widen(self, spread: Spread) -> Spread:
         """Korn and Graubard's method: the same law on the effective sample size, with Student's tails."""

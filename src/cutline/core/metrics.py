@@ -113,15 +113,13 @@ def _tiered_f1(at: Points) -> Values:
 
 
 def _mean_f1(at: Points, *sums: Values) -> Values:
-    """Over the tiers that have positives. One with rows but none yet could turn out to have any F1."""
+    """Over the tiers that have positives. One that has none joins when its counts move to their limits."""
     weighted, weights = 0, 0
     for place, (weight, _) in enumerate(at.tiers):
         tp, fp, fn, _ = sums[4 * place : 4 * place + 4]
         counted = weight * (tp + fn > 0)
-        weighted, weights = (
-            weighted + counted * np.nan_to_num(ratio(2 * tp, 2 * tp + fp + fn)),
-            weights + counted,
-        )
+        weighted = weighted + counted * np.nan_to_num(ratio(2 * tp, 2 * tp + fp + fn))
+        weights = weights + counted
     return ratio(weighted, weights)
 
 
@@ -242,7 +240,8 @@ def find_metric(name: str) -> Metric | None:
 
     def independent(at: Points) -> Spread:
         """The curve bends at the edge, which makes a loss larger than a straight line would."""
-        (_, rates), totals = _ranking(at).edge_of_top(rows(_ranking(at).total)), list(among_top(at).cells)
+        _, rates = _ranking(at).edge_of_top(rows(_ranking(at).total))
+        totals = list(among_top(at).cells)
         bent, straight = partial(refilled, *rates), partial(refilled, *[rates.mean()] * 2)
         if rates[0] <= rates[1]:
             return MoverSpread(straight, totals)

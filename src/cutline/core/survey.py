@@ -59,6 +59,7 @@ class Survey(Summed):
     def of(cases: Cases) -> "Survey":
         scores = pick(cases.score, cases.positive)
         times = cases.time if len(cases) else None
+        counts = cases.weight if cases.weights_are_counts else None
         return Survey(
             rows=len(cases),
             positives=len(scores),
@@ -67,9 +68,7 @@ class Survey(Summed):
             highest=float(cases.score.max(initial=-np.inf)),
             first=None if times is None else times.min(),
             last=None if times is None else times.max(),
-            daily=None
-            if times is None
-            else DailyRows.of(times, cases.weight if cases.weights_are_counts else None),
+            daily=None if times is None else DailyRows.of(times, counts),
             has_entities=cases.entity is not None,
         )
 

@@ -34,10 +34,8 @@ class Ladder(Summed):
     def split(self, index: Values, unseen: Values) -> tuple[Total, Total]:
         """The flagged and the unflagged part at the cuts in `index`, with the `unseen` term of each."""
         sums, squares = self.sums[..., index], self.squares[..., index]
-        last, seen = (
-            [-1] if np.ndim(index) else -1,
-            (0, 0) if self.largest is None else self.largest[:, index],
-        )
+        last = [-1] if np.ndim(index) else -1
+        seen = (0, 0) if self.largest is None else self.largest[:, index]
         rest = np.maximum(self.sums[..., last] - sums, 0), np.maximum(self.squares[..., last] - squares, 0)
         return Total(sums, squares, unseen[0], seen[0]), Total(*rest, unseen[1], seen[1])
 
@@ -102,10 +100,8 @@ class Tally(Summed):
         (tp, fn), (fp, tn) = positive.weight.split(index, unseen[0]), negative.weight.split(index, unseen[1])
         if not (positive.cost and negative.cost):
             return Counts(tp, fp, fn, tn), None
-        (caught, missed), (raised, spared) = (
-            positive.money(index, unseen[0]),
-            negative.money(index, unseen[1]),
-        )
+        caught, missed = positive.money(index, unseen[0])
+        raised, spared = negative.money(index, unseen[1])
         return Counts(tp, fp, fn, tn), Counts(caught, raised, missed, spared)
 
     def group_sizes(self, column: str) -> list[tuple[str | None, int, SomeEntities | None]]:
@@ -181,7 +177,10 @@ class Counting:
             places = len(sampling) - 1 - sampling[::-1].argmin(), sampling.argmax()
             lightest, heaviest = ((float(sampling[one]), float(scores.scores[-1 - one])) for one in places)
         return Side(
-            *(weights, money, weights.sums - above, scores.next_below(reaching)),
+            weight=weights,
+            cost=money,
+            tied=weights.sums - above,
+            below=scores.next_below(reaching),
             lowest=float(scores.scores[:1].min(initial=np.inf)),
             highest=float(scores.scores[-1:].max(initial=-np.inf)),
             lightest=lightest,

@@ -8,9 +8,8 @@ import numpy as np
 from cutline.core.additive import Summed
 from cutline.core.arrays import Floats, Values, ratio
 
-UNSEEN_ROWS = (
-    2  # expected in the share of largest amounts; at 3, Pareto tails were at the edge of the error rate
-)
+# Expected in the share of largest amounts. At 3, Pareto tails were at the edge of the error rate.
+UNSEEN_ROWS = 2
 _SHIFT, _BINS = 22, 512  # a float's exponent and first digit: two bins for each doubling
 
 
@@ -21,9 +20,9 @@ def unseen_weights(heaviest: Values, lightest: Floats, is_separated: bool) -> Va
     around it. Where a class was sampled as a whole, its `lightest` row shows by what factor, and only the
     rest carries over. If no two classes meet on the scores, the one cannot be told from the other.
     """
-    lightest = np.where(np.isfinite(lightest), lightest, np.nan_to_num(lightest.min(), posinf=1)).reshape(
-        -1, *[1] * (heaviest.ndim - 1)
-    )
+    of_empty_class = np.nan_to_num(lightest.min(), posinf=1)
+    lightest = np.where(np.isfinite(lightest), lightest, of_empty_class)
+    lightest = lightest.reshape(-1, *[1] * (heaviest.ndim - 1))
     most = heaviest.max(axis=0)
     carried = most if is_separated else np.minimum(most, lightest * (heaviest / lightest).max(axis=0))
     return np.maximum(carried, lightest)

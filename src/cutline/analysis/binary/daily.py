@@ -97,9 +97,7 @@ def between_days(decision: Decision) -> BetweenDays | None:
         seen = dispersion(metric.moments(at), calendar)
         found.append(DayVariation(name, scope, *(round(float(one), 4) for one in vars(seen).values())))
     weekdays = [] if calendar.weekdays is None else calendar.weekdays.round(6).tolist()
-    return BetweenDays(
-        evidence.survey.rows / calendar.days, weekdays, float(evidence.tally.cuts[middle]), found
-    )
+    return BetweenDays(calendar.rows_per_day, weekdays, float(evidence.tally.cuts[middle]), found)
 
 
 def day_findings(calendar: Calendar | None, daily: DailyAlerts | None) -> list[Finding]:

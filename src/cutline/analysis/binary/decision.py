@@ -30,9 +30,7 @@ class Selection:
     corrected: float | None = None  # the objective to expect on new data
     plain_optimum: Operating | None = None
     chance_of_passing: float | None = None
-    set_aside: float | None = (
-        None  # the validation data's pick, where only another was shown to meet the policy
-    )
+    set_aside: float | None = None  # the validation data's pick, where it gave way to another
 
 
 @dataclass(frozen=True)

@@ -148,7 +148,11 @@ class Evidence:
         return [(scope, self.group(column, members)) for scope, members in groups]
 
     def group(self, column: str, values: tuple[str | None, ...]) -> "Evidence":
-        tally = reduce(add, filter(None, (self.tally.groups.get((column, value)) for value in values)))
+        """The rows with any of these `values`, which may be none."""
+        parts = [self.tally.groups[column, value] for value in values if (column, value) in self.tally.groups]
+        tally = (
+            reduce(add, parts) if parts else replace(self.tally.mapped(np.zeros_like, np.zeros_like), rows=0)
+        )
         return replace(self, tally=tally, scope=self.scope._replace(column=column, values=values))
 
     def tier(self, tier: int) -> "Evidence":

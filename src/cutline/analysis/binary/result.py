@@ -50,6 +50,7 @@ class CheckResult(Result):
     calibrator: Calibrator | None = None  # fitted on the validation data, else on the main data
     validation: Origin | None = None
     days: int | None = None
+    mean_days: float | None = None  # what daily figures are divided by, to be means over whole weeks
     daily: DailyAlerts | None = None
     between_days: BetweenDays | None = None
     weights_are_counts: bool = False
@@ -109,6 +110,7 @@ def describe(
         selection=decision.selection,
         data=source.origin,
         days=evidence.survey.days,
+        mean_days=evidence.survey.mean_days,
         daily=daily_alerts(decision),
         between_days=between_days(decision),
         roc_auc_standard_error=math.sqrt(auc_variance(at)) if scored else math.nan,

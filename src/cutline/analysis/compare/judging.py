@@ -142,9 +142,12 @@ def _deciding(asked: str | None, policy: Policy, decision: Decision) -> str:
 
 def _side(decision: Decision) -> Side:
     evidence, at = decision.evidence, decision.evidence.at(decision.index)
-    weight, amounts = at.heaviest_positive, evidence.tally.positive.amounts
-    money = float(amounts.unseen(weight, at.counts.positives)) if amounts else 0.0
-    return Side(evidence.ranking, decision.threshold, at.counts, weight * (at.unseen_share > 0), money)
+    heaviest, positive = at.heaviest_positive, evidence.tally.positive
+    weight = heaviest if at.unseen_share > 0 else 0.0
+    money = weight * (positive.price or 0)
+    if positive.amounts:
+        money = float(positive.amounts.unseen(heaviest, at.counts.positives))
+    return Side(evidence.ranking, decision.threshold, at.counts, weight, money)
 
 
 def _under(decision: Decision, policy: Policy) -> Decision:

@@ -33,7 +33,7 @@ class Side:
     threshold: float
     counts: Counts
     unseen_weight: float  # of a positive, where it could be heavier than those seen
-    unseen_money: float  # of a miss, going by all rows' amounts
+    unseen_money: float  # of such a miss, or of one as dear as the largest of all rows' amounts
 
     def at(self, budget: Budget, beta: float) -> Points:
         counts = self.counts if budget is None else self.ranking.top(budget)

@@ -38,11 +38,8 @@ def diagnose(
         remarks += calibration_findings(decision, scores, calibration)
     if scores is decision.evidence:
         remarks += _cheaper_by_loss(ruling)
-    return [*hard_predictions(scores), *shortfall(decision)], [
-        *remarks,
-        *_flattering_accuracy(decision),
-        *_ranking(scores),
-    ]
+    remarks += [*_flattering_accuracy(decision), *_ranking(scores)]
+    return [*hard_predictions(scores), *shortfall(decision)], remarks
 
 
 def runs_backwards(evidence: Evidence) -> bool:

@@ -72,10 +72,8 @@ def _sampled_negatives(decision: Decision, facts: dict[str, Any], factor: float)
     facts["implied_precision"] = float(precision(unsampled(decision.evidence)))
     for demand in demands_of(decision.evidence):
         need = demand.requirement
-        seen, implied = (
-            demand.metric.value(one)
-            for one in (demand.evidence.at(decision.index), unsampled(demand.evidence))
-        )
+        seen = demand.metric.value(demand.evidence.at(decision.index))
+        implied = demand.metric.value(unsampled(demand.evidence))
         if need.reaches(seen, need.lines.green) and not need.reaches(implied, need.lines.green):
             facts |= {"metric": need.name, "implied": float(implied), "line": need.lines.green}
             return Finding("resampled_rate", "blocker", facts, "breaks")

@@ -57,6 +57,7 @@ class History:
 
     @cached_property
     def _before(self) -> list[Dispersion]:
+        """Filled by the first call of `effect`: a history serves one pool, whose cells never change."""
         return []
 
     def _sum(self, values: Floats, start: Values, stop: Values) -> Values:

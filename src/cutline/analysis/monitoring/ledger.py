@@ -45,14 +45,12 @@ class Arrivals(Summed):
     @staticmethod
     def of(live: LiveRows, calibrator: Calibrator | None) -> "Arrivals":
         rows, alerts = len(live.known), np.count_nonzero(live.flagged)
-        unlabelled, waiting = (
-            rows - np.count_nonzero(live.known),
-            np.count_nonzero(live.flagged & ~live.known),
-        )
+        unlabelled = rows - np.count_nonzero(live.known)
+        unlabelled_alerts = np.count_nonzero(live.flagged & ~live.known)
         return Arrivals(
             Survey.of(live.cases),
             np.array([rows - alerts, alerts]),
-            np.array([unlabelled - waiting, waiting]),
+            np.array([unlabelled - unlabelled_alerts, unlabelled_alerts]),
             _expected(live, calibrator) if calibrator else None,
         )
 
@@ -164,15 +162,12 @@ def keep_ledger(
         frozenset(start for start, one in arrivals.items() if one.unlabelled.any()),
         frozenset(start for start, maturity in maturities.items() if maturity == "waiting"),
     )
-    tallies, accounts, ended = (
-        _tally(live, policy, arrivals, populations, [] if median is None else [median]),
-        {},
-        edges[0],
-    )
+    tallies = _tally(live, policy, arrivals, populations, [] if median is None else [median])
     sampling = Sampling(
         lambda work: live.fold(lambda batch, _: work(populations(batch))),
         policy.tiers.edges if policy.tiers else (),
     )
+    accounts, ended = {}, edges[0]
     for start, one in arrivals.items():
         best_case = Evidence(
             one.survey, tallies[BEST_CASE, start], policy, True, sampling, Scope((BEST_CASE, start))

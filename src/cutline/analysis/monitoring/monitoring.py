@@ -123,10 +123,8 @@ def _retuning(
     result: MonitorResult, saved: CheckResult, live: Live, ledger: Ledger, sample: PeriodSample
 ) -> Retuning | None:
     """Goes by the latest periods of the present trouble, since those before it say nothing of now."""
-    periods, broken = (
-        [one for one in result.periods if one.rows],
-        [one for one in result.standings if one.since],
-    )
+    periods = [one for one in result.periods if one.rows]
+    broken = [one for one in result.standings if one.since]
     if broken:
         since = max(one.first or "" for one in broken)
     else:

@@ -190,10 +190,8 @@ class MeanPool(Pool):
         """Each period's weighted value, its weight, and the variance of the first."""
         terms = []
         for at in self.points:
-            seen, weight = (
-                estimate(self.metric, replace(at, design=None), 1 - 2 * _TAIL),
-                at.effective_rows[0],
-            )
+            seen = estimate(self.metric, replace(at, design=None), 1 - 2 * _TAIL)
+            weight = at.effective_rows[0]
             error = max(seen.high - seen.value, seen.value - seen.low) / -special.ndtri(_TAIL)
             terms.append([weight * seen.value, weight, (weight * error) ** 2])
         return np.where(np.isfinite(terms).all(axis=1, keepdims=True), terms, 0)

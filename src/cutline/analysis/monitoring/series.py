@@ -41,11 +41,7 @@ class Series:
         points = {one.start: at for one in accounts if (at := self._points(one))}
         if not (used := [one for one in accounts if one.start in points]):
             return None
-        # A period in which a group has no rows still adds its days to a daily figure.
-        counted = (
-            [one for one in accounts if one.start <= used[-1].start] if self.metric.needs == "time" else used
-        )
-        history, recurrence = self._history(used, counted, saved, ledger), self._recurrence(ledger)
+        history, recurrence = self._history(used, saved, ledger), self._recurrence(ledger)
         if self.metric.needs == "scores":
             return MeanPool(self.metric, used, list(points.values()), history, recurrence)
         return CountPool(self.metric, used, list(points.values()), history, recurrence, saved.counts.total)
@@ -59,23 +55,22 @@ class Series:
         if self.threshold is not None:
             return evidence.at(evidence.index(self.threshold))
         if self.column is not None:
-            if not any((self.column, value) in evidence.tally.groups for value in self.values):
+            has_rows = any((self.column, value) in evidence.tally.groups for value in self.values)
+            if not has_rows and self.metric.needs != "time":  # days without rows count in a daily figure
                 return None
             evidence = evidence.group(self.column, self.values)
         if self.metric.needs == "scores":
             return account.at(evidence, ranked=True) if evidence.has_both_classes else None
         return account.at(evidence)
 
-    def _history(
-        self, used: Sequence[Account], counted: Sequence[Account], saved: CheckResult, ledger: Ledger
-    ) -> History:
+    def _history(self, used: Sequence[Account], saved: CheckResult, ledger: Ledger) -> History:
         calendar, known, reference = ledger.calendar, saved.between_days, Dispersion()
         days = np.zeros(len(calendar), dtype=bool)
-        for account in counted:
+        for account in used:
             days[account.reach] = True
         edges = np.append(0, days.cumsum())[[0, *(one.reach.stop for one in used)]]
         if known and calendar.is_daily:
-            reference = known.dispersion(self.name, self.scope, calendar.rows.sum() / calendar.days)
+            reference = known.dispersion(self.name, self.scope, calendar.rows_per_day)
         worth = calendar.exposure(np.array(known.weekdays) if known and known.weekdays else None)
         return History(calendar[days], worth[days], edges, reference, np.ones(len(used), dtype=bool))
 

@@ -56,11 +56,8 @@ def _moments(figures: dict[Scope, tuple[Sequence[str], dict[str, Measured]]], ca
         names, own = figures[scope]
         places = {class_key(name): place for place, name in enumerate(names)}
         order = np.array([places.get(class_key(name), 0) for name in cases.names])
-        actual, predicted, design = (
-            order[cases.actual[rows]],
-            order[cases.predicted[rows]],
-            cases.design[rows],
-        )
+        actual, predicted = order[cases.actual[rows]], order[cases.predicted[rows]]
+        design = cases.design[rows]
         influences: dict[str | None, Floats] = {None: np.ones(len(actual))}
         influences |= {
             name: one.influence[actual, predicted] for name, one in own.items() if one.influence is not None

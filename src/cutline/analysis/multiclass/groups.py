@@ -36,10 +36,8 @@ def class_groups(source: ClassSource, policy: Policy) -> dict[str, list[ClassGro
         sizes = [(value, int(part.matrix.rows.sum()), part.entities) for value, part in parts.items()]
         for scope, values in value_groups(column, sizes):
             part, key = reduce(add, map(parts.get, values)), Scope(None, column, values)
-            figures[key], has_entities = (
-                (part.matrix.names, _figures(part.matrix, policy)),
-                part.entities is not None,
-            )
+            figures[key] = part.matrix.names, _figures(part.matrix, policy)
+            has_entities = part.entities is not None
             groups.append((scope, key, int(part.matrix.rows.sum())))
     measured = (
         under_design(source, figures) if has_entities else {key: one for key, (_, one) in figures.items()}

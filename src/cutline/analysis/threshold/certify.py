@@ -66,9 +66,8 @@ def _corrected(standing: Standing, start: int | None, alpha: float) -> Standing:
     need, whole = standing.demand.requirement, standing.demand.evidence.at(-1)
     is_precision = need.name == "precision"
     falls = need.name in ("precision", "lift")
-    if start is not None and (
-        falls or np.argmax(np.nan_to_num(need.lead(standing.value, 0), nan=-np.inf)) <= start
-    ):
+    peak = np.argmax(np.nan_to_num(need.lead(standing.value, 0), nan=-np.inf))
+    if start is not None and (falls or peak <= start):
         run = np.zeros_like(standing.passes)
         run[start:] = np.logical_and.accumulate(standing.passes[start:])
         return replace(standing, passes=run)

@@ -27,10 +27,8 @@ Basis: TypeAlias = Literal["optimum", "qualified", "likeliest", "nearest"]
 
 FAR_SHORT = 0.5  # of a line. Past it, being nearest says little, and the objective decides
 MOST_TESTED = 2000  # stretches of candidates in one round of the search
-MOST_MEASURED, MOST_PASSES = (
-    60,
-    2,
-)  # the same with entities or days, where each round takes a pass over the rows
+# With entities or days each round takes a pass over the rows, so there are fewer stretches and rounds.
+MOST_MEASURED, MOST_PASSES = 60, 2
 MANY_ROWS, NEAR = 200_000, 3  # beyond so many, the search starts within so many times the likely alerts
 USEFUL_POSITIVES, USEFUL_RECALL = 10, 0.1  # the fewer of these is too little to rest an unproven threshold on
 

@@ -61,7 +61,9 @@ def _method_section(result: CheckResult, say: Voice) -> Section:
     notes = ["promise", "intervals"]
     if result.counts.total != result.rows or "weight" in columns:
         notes.append("counts" if result.weights_are_counts else "weights")
-    notes += ["entities"] * bool("entity" in columns or result.data.repeats) + ["days"] * bool(result.days)
+    notes += ["entities"] * bool("entity" in columns or result.data.repeats)
+    if result.days and all(one.code != "few_days" for one in result.findings):
+        notes.append("days")
     notes += ["costs"] * result.policy.cost.given
     values = {"alpha": result.policy.alpha, "ranked": say(f"check.ranked.{result.rule}")}
     blocks: list[Block] = [Text(say(f"check.method.{note}", **values)) for note in notes]

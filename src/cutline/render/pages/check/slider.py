@@ -37,7 +37,7 @@ def slider(result: CheckResult, sweep: Sweep, start: int, say: Voice) -> Slider:
     }
     metrics = {"precision": spelled(counts.precision, "percent")}
     if result.days:
-        metrics["alerts_per_day"] = spelled(counts.flagged / result.days, "count")
+        metrics["alerts_per_day"] = spelled(counts.flagged / (result.mean_days or result.days), "count")
     if sweep.cost:
         metrics |= {
             "money_missed": spelled(sweep.money_missed, "money"),

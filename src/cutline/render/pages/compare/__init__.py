@@ -122,14 +122,21 @@ def _decisions_section(result: CompareResult, say: Voice) -> Section:
         own[-1].append(cell(model.threshold, "exact", say))
     header = ["", say("check.figure.caught"), say("compare.column.gained"), say("compare.column.lost")]
     header.append(say("check.figure.false_alarms"))
-    origin = result.models[result.challenger].selection.origin
     blocks: list[Block] = [
-        Text(say(f"compare.own.{origin}")),
+        Text(_where_picked(result, say)),
         Table("own_thresholds", [*header, say("check.threshold.column")], own),
         Text(say("compare.equal", alerts=result.models[result.incumbent].counts.flagged)),
         Table("equal_budget", header, equal),
     ]
     return Section(say("compare.decisions"), blocks)
+
+
+def _where_picked(result: CompareResult, say: Voice) -> str:
+    """A pick on validation data may give way for some models and stand for others."""
+    origins = {name: model.selection.origin for name, model in result.models.items()}
+    if {"validation", "same_data"} <= set(origins.values()):
+        return say("compare.own.mixed", names=[name for name, one in origins.items() if one == "same_data"])
+    return say(f"compare.own.{origins[result.challenger]}")
 
 
 def _groups_table(incumbent: str, say: Voice, name: str, groups: Sequence[ComparedGroup]) -> Table:
