@@ -245,3 +245,16 @@ def test_a_group_is_held_to_its_daily_limit_whenever_it_has_rows(every):
     red = [one.start for one in watched.periods if one.verdict == "red"]
     assert "2026-02-16" <= red[0] <= "2026-02-23" <= red[-1] < "2026-03-16"
     assert watched.verdict == "green"
+
+
+@pytest.mark.parametrize(("unit", "step", "periods"), [("M", 1, 1), ("D", 7, 2)])
+def test_the_first_live_stamps_stand_for_periods_as_the_reports_did(unit, step, periods):
+    def stamped(first, count):
+        place = np.arange(1200 * count)
+        dates = np.datetime64("2026-01", unit) + step * (first + place // 1200)
+        return {"y": place % 8 == 0, "p": np.where(place % 4, 0.1, 0.9), "ts": dates.astype("datetime64[D]")}
+
+    mean = 10 if unit == "M" else 300 / 7
+    report = cutline.check(stamped(0, 6), **DECISION, max_alerts_per_day=1.2 * mean)
+    watched = cutline.monitor(report, stamped(8, periods))
+    assert (watched.verdict, watched.standings[0].recent.value) == ("green", pytest.approx(mean, rel=0.04))

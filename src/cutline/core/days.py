@@ -57,11 +57,12 @@ class Calendar:
     rows: Floats
 
     @staticmethod
-    def of(daily: DailyRows, first: np.datetime64, last: np.datetime64) -> "Calendar":
+    def of(daily: DailyRows, first: np.datetime64, last: np.datetime64, days_per_date: int = 1) -> "Calendar":
         """A started day counts as one. A long hole counts as a usual gap, or one mistyped year would shrink
-        every daily figure."""
+        every daily figure. `days_per_date` is that of earlier data, for dates too few to show their own."""
         seen, span = daily.dates, (last - first) / np.timedelta64(1, "D")
-        edges = _edges(seen) if span == seen[-1] - seen[0] else np.arange(seen[0], seen[-1] + 2)
+        is_dated = span == seen[-1] - seen[0]  # not timed
+        edges = _edges(seen, days_per_date) if is_dated else np.arange(seen[0], seen[-1] + 2)
         places = np.searchsorted(edges, seen, side="right") - 1
         lengths, rows = np.diff(edges).astype(np.float64), np.bincount(places, daily.rows).astype(np.float64)
         if 0 < span < seen[-1] - seen[0]:  # the first and the last date are the two parts of one day
@@ -97,6 +98,10 @@ class Calendar:
     @property
     def rows_per_day(self) -> float:
         return float(self.rows.sum() / self.days)
+
+    @property
+    def days_per_date(self) -> int:
+        return 1 if self.is_daily else round(self.lengths.mean())
 
     @property
     def is_daily(self) -> bool:
@@ -137,7 +142,7 @@ class Calendar:
         return round(float(self.exposure().sum()), 9)
 
 
-def _edges(seen: Ints) -> Ints:
+def _edges(seen: Ints, days_per_date: int) -> Ints:
     """Dates a whole number of months or weeks apart stand for such periods. Two dates may be so by chance,
     unless both open or both close a month."""
     months, next_days = ((seen + shift).astype("datetime64[D]").astype("datetime64[M]") for shift in (0, 1))
@@ -149,6 +154,8 @@ def _edges(seen: Ints) -> Ints:
         starts = np.arange(numbers[0], numbers[-1] + step + 1, step)
         # A month's last day closes its period, which for a quarter began two months earlier.
         return _first_days((starts - (step - 1) * are_last).astype("datetime64[M]"))
+    if len(seen) <= 2 and days_per_date > 1 and (np.diff(seen) >= WEEK).all():
+        return np.append(seen, seen[-1] + days_per_date)
     step = np.gcd.reduce(np.diff(seen)) if len(seen) > 2 and not (np.diff(seen) % WEEK).any() else 1
     return np.arange(seen[0], seen[-1] + step + 1, step)
 

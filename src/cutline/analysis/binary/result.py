@@ -51,6 +51,7 @@ class CheckResult(Result):
     validation: Origin | None = None
     days: int | None = None
     mean_days: float | None = None  # what daily figures are divided by, to be means over whole weeks
+    days_per_date: int = 1  # more where rows are dated by the week or the month
     daily: DailyAlerts | None = None
     between_days: BetweenDays | None = None
     weights_are_counts: bool = False
@@ -111,6 +112,7 @@ def describe(
         data=source.origin,
         days=evidence.survey.days,
         mean_days=evidence.survey.mean_days,
+        days_per_date=evidence.survey.calendar.days_per_date if evidence.survey.calendar else 1,
         daily=daily_alerts(decision),
         between_days=between_days(decision),
         roc_auc_standard_error=math.sqrt(auc_variance(at)) if scored else math.nan,

@@ -11,6 +11,7 @@ import numpy as np
 
 from cutline.analysis.binary.design import Sampling, Scope
 from cutline.analysis.binary.evidence import Evidence, counting
+from cutline.analysis.binary.result import CheckResult
 from cutline.analysis.monitoring.result import Maturity
 from cutline.core.additive import Several, Summed
 from cutline.core.arrays import Floats, Ints
@@ -129,14 +130,9 @@ def present(accounts: Sequence[Account]) -> list[str]:
     return [one.start for one in accounts[::-1][: 1 + has_only_begun]]
 
 
-def keep_ledger(
-    live: Live,
-    policy: Policy,
-    calibrator: Calibrator | None,
-    as_of: np.datetime64 | None,
-    median: float | None,
-) -> Ledger:
-    """Labels are as they stood at `as_of`, or at the last row. Rows are also counted at `median`."""
+def keep_ledger(live: Live, saved: CheckResult, as_of: np.datetime64 | None) -> Ledger:
+    """Labels are as they stood at `as_of`, or at the last row."""
+    policy, calibrator = saved.policy, saved.calibrator
 
     def arrive(batch: LiveBatch, _: Table) -> Several:
         periods = {start: Arrivals.of(rows, calibrator) for start, rows in batch.periods.items()}
@@ -150,7 +146,8 @@ def keep_ledger(
     assert first is not None
     assert last is not None
     daily = reduce(add, (one.survey.daily for one in arrivals.values() if one.survey.daily))
-    edges, calendar = period_edges(first, last, live.rules.every), Calendar.of(daily, first, last)
+    edges = period_edges(first, last, live.rules.every)
+    calendar = Calendar.of(daily, first, last, saved.days_per_date)
     covered = np.diff(np.clip(edges, first.astype(edges.dtype), last.astype(edges.dtype) + DAY)) // DAY
     days = dict(zip(map(str, edges), covered.tolist(), strict=False))
     spans = {str(a): (str(b - DAY), int((b - a) // DAY)) for a, b in pairwise(edges)}
@@ -162,7 +159,8 @@ def keep_ledger(
         frozenset(start for start, one in arrivals.items() if one.unlabelled.any()),
         frozenset(start for start, maturity in maturities.items() if maturity == "waiting"),
     )
-    tallies = _tally(live, policy, arrivals, populations, [] if median is None else [median])
+    cuts = [saved.between_days.median] if saved.between_days else []  # where the scores' drift is watched
+    tallies = _tally(live, policy, arrivals, populations, cuts)
     sampling = Sampling(
         lambda work: live.fold(lambda batch, _: work(populations(batch))),
         policy.tiers.edges if policy.tiers else (),

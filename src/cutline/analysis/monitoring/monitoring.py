@@ -36,9 +36,7 @@ def watch_over(
 ) -> MonitorResult:
     """`absent` are columns with a role in the saved report that the live data lacks."""
     policy, schedule, profile = saved.policy, SCHEDULES[live.rules.every], saved.explanation.profile
-    ledger = keep_ledger(
-        live, policy, saved.calibrator, as_of, saved.between_days.median if saved.between_days else None
-    )
+    ledger = keep_ledger(live, saved, as_of)
     joined = live.head.joined
     standings, periods = standings_of(saved, ledger, schedule), periods_of(saved, ledger)
     effects = day_effects(saved, ledger) if profile else {}
