@@ -131,7 +131,8 @@ def test_a_report_without_days_still_monitors():
     ] == ["green", "red"]
 
 
-def test_an_unproven_precision_floor_gets_a_useful_threshold():
+@pytest.mark.parametrize("floor", [0.3, 0.45])
+def test_an_unproven_precision_floor_gets_a_useful_threshold(floor):
     """Only the few highest scores reach the floor on the validation data."""
     rng = np.random.default_rng(0)
 
@@ -141,7 +142,7 @@ def test_an_unproven_precision_floor_gets_a_useful_threshold():
         s[:lucky] += 10
         return {"label": y, "score": s}
 
-    report = cutline.check(**rows(1), validation=rows(5), min_precision=0.45)
+    report = cutline.check(**rows(1), validation=rows(5), min_precision=floor)
     assert (report.verdict, report.selection.basis) == ("yellow", "likeliest")
     assert report.counts.tp >= 5
 
@@ -258,3 +259,10 @@ def test_the_first_live_stamps_stand_for_periods_as_the_reports_did(unit, step, 
     report = cutline.check(stamped(0, 6), **DECISION, max_alerts_per_day=1.2 * mean)
     watched = cutline.monitor(report, stamped(8, periods))
     assert (watched.verdict, watched.standings[0].recent.value) == ("green", pytest.approx(mean, rel=0.04))
+
+
+def test_one_lucky_day_does_not_end_an_alarm():
+    rows = live([0.87, 0.3, 0.3, 0.3])
+    is_last = pl.col("ts") == pl.col("ts").max()
+    lucky = rows.with_columns(p=pl.when(is_last & pl.col("y")).then(0.9).otherwise("p"))
+    assert cutline.monitor(decided(min_recall=0.8), lucky, every="day").verdict == "red"

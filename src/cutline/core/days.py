@@ -18,7 +18,8 @@ USUAL_CORRELATION = 0.7  # assumed where the days' covariance is more than their
 FEWEST_FREEDOM = 2.5  # what that many days of uneven size leave
 CAUTION = 0.5  # standard errors added to the covariance, since too low a one does more harm than too high
 CLEAR_SCORE = 2.0  # standard errors
-CHANCE_SCORE = 1.2  # standard errors; lower holds the error rate on shorter series, and costs power on all
+# The score that is put down to chance, by degrees of freedom. On short series a lower one costs much power.
+CHANCE_SCORE = ((27, 54), (1.2, 0))
 
 
 @dataclass(frozen=True)
@@ -219,7 +220,8 @@ class Dispersion:
         Our own method: the variance beyond the rows' is taken as a first-order autoregression. Independent
         rows show some correlation by chance, so it counts only as far as a score test stands out from that.
         """
-        freedom, fading = np.maximum(self.freedom, 1), np.clip(self._score - CHANCE_SCORE, 0, 1)
+        freedom = np.maximum(self.freedom, 1)
+        fading = np.clip(self._score - np.interp(freedom, *CHANCE_SCORE), 0, 1)
         excess = np.maximum(np.maximum(self.variance - 1, fading * self.covariance / USUAL_CORRELATION), 0)
         covariance = self.covariance + self.clarity * CAUTION * self.variance / np.sqrt(freedom)
         rho = np.clip(fading * covariance / np.maximum(excess, 1e-9), 0, MOST_CORRELATION)

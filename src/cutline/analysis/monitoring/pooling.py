@@ -44,8 +44,7 @@ class Pool(ABC):
         return value, effect.widen(spread)
 
     def is_part_of_week(self, start: Values, stop: Values) -> Values:
-        """A daily figure concerns the mean over whole weeks, which fewer days can break but not restore."""
-        return (self.metric.needs == "time") & (self.history.length(start, stop) < WEEK)
+        return self.history.length(start, stop) < WEEK
 
     def between_days(self, start: Values, stop: Values) -> tuple[Values, Values]:
         return self.history.effect(self._daily, self._gradient, start, stop)
@@ -141,6 +140,7 @@ class CountPool(Pool):
 
     def _independent(self, start: Values, stop: Values) -> tuple[Values, Spread]:
         at = self._at(start, stop)
+        # A daily limit concerns the mean over whole weeks, so fewer days must break it all by themselves.
         at = replace(at, days=np.where(self.is_part_of_week(start, stop), np.maximum(at.days, WEEK), at.days))
         return self.metric.value(at), self.metric.independent(at)
 

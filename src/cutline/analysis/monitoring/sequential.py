@@ -63,7 +63,8 @@ def alarms(
 ) -> tuple[list[Alarm | None], Pool]:
     """The state after each period. A line that is truly met raises any in a year with a chance of `alpha`.
 
-    Only the `telling` periods can show a recovery. The pool comes back with the alarms' periods set aside.
+    Only a week or more of `telling` periods can show a recovery, since single days may be lucky. The pool
+    comes back with the alarms' periods set aside.
     """
     starts = np.maximum(np.arange(1, len(pool) + 1) - np.array(list(schedule.windows))[:, None], 0)
     values, surprise = _looks(need, pool, schedule, alpha, starts)

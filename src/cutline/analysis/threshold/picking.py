@@ -138,9 +138,7 @@ def _search(
     is_useful = caught >= min(USEFUL_POSITIVES / evidence.survey.positives, USEFUL_RECALL)
     for rounds in count(1):
         tested = standings(demands, candidates[places])
-        allowed, basis, chance = _qualifying(tested, growth)
-        if basis != "qualified" and (allowed & is_useful[places]).any():
-            allowed &= is_useful[places]
+        allowed, basis, chance = _qualifying(tested, growth, is_useful[places])
         preference = (
             merits[places] if objective and basis == "qualified" else _preference(tested, basis, chance)
         )
@@ -177,7 +175,9 @@ def _spread_out(merits: Floats, most: int) -> Ints:
     return np.unique(np.concatenate((firsts, firsts + stretches.argmax(axis=1), [len(merits) - 1])))
 
 
-def _qualifying(tested: list[Standing], growth: float | None) -> tuple[Bools, Basis, Floats | None]:
+def _qualifying(
+    tested: list[Standing], growth: float | None, is_useful: Bools
+) -> tuple[Bools, Basis, Floats | None]:
     """The best kind of candidate that exists. The policy's own lines come before the implied savings."""
     stated = np.array([not one.demand.requirement.implied_by for one in tested])
     tolerable = ~np.any([one.fails for one in tested], axis=0)
@@ -189,11 +189,15 @@ def _qualifying(tested: list[Standing], growth: float | None) -> tuple[Bools, Ba
         chances = np.array([chance_of_passing(one, growth) for one in tested])
         chance = chances.prod(axis=0)
         meets_all, meets_stated = chance >= HEADROOM, chances[stated].prod(axis=0) >= HEADROOM
+        if (tolerable & is_useful).any():  # a few lucky top scores promise nothing about other data
+            meets_all, meets_stated = meets_all & is_useful, meets_stated & is_useful
     kinds: list[tuple[Bools, Basis]] = [
         (meets_all & tolerable, "qualified"),
         (meets_stated & tolerable, "qualified"),
+        (tolerable & is_useful, "likeliest"),
         (tolerable, "likeliest"),
         (meets_stated, "qualified"),
+        (is_useful, "nearest"),
         (np.ones_like(tolerable), "nearest"),
     ]
     allowed, basis = next(kind for kind in kinds if kind[0].any())
