@@ -72,11 +72,18 @@ def curves() -> Iterator[Job]:
 def checks() -> Iterator[Job]:
     rng, (y, s) = np.random.default_rng(1), scored(10 * MILLION)
     half, w = scored(10 * MILLION, 0.5), rng.uniform(0.5, 2, len(y))
+    costs = {"fp_cost": 1, "fn_cost": rng.lognormal(3, 1, len(y))}
+    entities = {"entity": rng.integers(2 * MILLION, size=len(y))}
+    time = np.datetime64("2026-01-01") + np.sort(rng.integers(90 * 86_400, size=len(y))).astype(
+        "timedelta64[s]"
+    )
     shapes = {
         "two floors": ((y, s), FLOORS),
-        "a cost column": ((y, s), {"fp_cost": 1, "fn_cost": rng.lognormal(3, 1, len(y))}),
+        "a cost column": ((y, s), costs),
         "weights": ((y, s, w), FLOORS | {"weight": w}),
-        "entities": ((y, s), FLOORS | {"entity": rng.integers(2 * MILLION, size=len(y))}),
+        "entities": ((y, s), FLOORS | entities),
+        "90 days": ((y, s), FLOORS | {"time": time}),
+        "days, entities and a cost column": ((y, s), FLOORS | costs | entities | {"time": time}),
         "50% positive": (half, FLOORS),
     }
     for name, (columns, options) in shapes.items():

@@ -102,5 +102,10 @@ class Points:
         alerts = np.add(*self.ranking.corners)
         tp, fp = (np.interp(rows, alerts, side) for side in self.ranking_squares.corners)
         squares = Counts(tp, fp, self.ranking_squares.positives - tp, self.ranking_squares.negatives - fp)
-        unseen = self.cells_at(self.ranking.edge_of_top(rows)[0]).map(lambda cell: cell.largest)
+        # Every row down to the edge could be the unseen one, so the weights are those of a cut beyond it.
+        place = np.searchsorted(self.ranking.tp + self.ranking.fp, rows)
+        unseen = self.cells_at(np.append(self.ranking.thresholds, -np.inf)[place]).map(
+            lambda cell: cell.largest
+        )
+        unseen = replace(unseen, fn=self.heaviest_positive)
         return Points(Counts(*map(Total, counts, squares, unseen)), beta=self.beta)
