@@ -11,6 +11,7 @@ from cutline.core.days import Calendar, Dispersion
 from cutline.core.spreads import Spread, StudentTails
 
 FEWEST_ENTITIES = 5  # with fewer, their variance is too rough to use, and the worst is assumed
+ALIGNMENT_POWER = 1.5  # an effect's share of its bound overstates the correlation; this about undoes that
 NOTHING_FLAGGED = np.inf  # a threshold that is always measured, for what does not depend on any
 
 
@@ -82,9 +83,14 @@ def _of_entities(moments: Moments, worst: Values) -> tuple[Values, Values, Value
     entities = np.fmax(ratio(moments.absolute**2, most * rows), 1)  # Kish's effective number
     measured = ratio(moments.entities, rows) * entities / np.maximum(entities - 1, 1)
     effect = np.where(entities < FEWEST_ENTITIES, most, np.clip(np.fmax(measured, 1), 1, most))
-    # An effect at its upper bound cannot have been understated.
-    estimated = np.minimum(effect - 1, most - effect)
-    return np.where(moments.rows > 0, effect, worst), estimated, np.maximum(entities - 1, 1)
+    # The entities that erred may happen to be small, so their correlation is also applied to all entities'
+    # size. An effect at its upper bound cannot have been understated.
+    alignment = np.nan_to_num(ratio(effect - 1, most - 1))
+    estimated = (effect - 1) * (1 - alignment)
+    effect = np.maximum(effect, 1 + alignment**ALIGNMENT_POWER * (worst - 1))
+    # The variance rests on the entities that pull the rarer way: a half to a quarter of their number.
+    freedom = np.fmax(entities / (2 + 2 * np.minimum(effect / most, 1)), 2)
+    return np.where(moments.rows > 0, effect, worst), estimated, freedom
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,12 @@ class BetweenDays:
     def is_consistent(self) -> bool:
         return len(self.weekdays) in (0, WEEK) and self.rows_per_day > 0
 
+    @property
+    def is_uneven(self) -> bool:
+        return any(
+            Dispersion(one.variance, one.covariance, one.freedom).clarity == 1 for one in self.requirements
+        )
+
     def dispersion(self, metric: str, scope: list[dict[str, Any]], rows_per_day: float) -> Dispersion:
         """A day's own effect grows with its rows, so a small sample tells less of busier days."""
         growth = max(rows_per_day / self.rows_per_day, 1)

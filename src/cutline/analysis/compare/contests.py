@@ -18,7 +18,7 @@ from cutline.core.points import Points
 from cutline.core.spreads import NormalSpread, Spread
 
 FEW = 30  # positives; with fewer, DeLong's normal law names winners too readily
-UNSEEN = 1.5  # a normal limit reaches under two errors, where a Poisson one reaches three unseen rows
+UNSEEN = 1.3  # a normal limit reaches under two errors, where a Poisson one reaches three unseen rows
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,8 @@ class Paired:
         # One more row that the models disagree on keeps a handful of disagreements from proving anything.
         unseen = contrast.largest if name != "roc_auc" or not contrast.moments.rows else 0
         unseen = max(
-            unseen, *(UNSEEN * _unseen(name, side, at) for side, at in zip(pair, points, strict=True))
+            unseen,
+            *(UNSEEN * _unseen(name, side, at) for side, at in zip(pair, points, strict=True)),
         )
         error = math.sqrt(contrast.moments.rows + unseen**2)
         effect = DesignEffect.of(contrast.moments, self.pairing.calendar)

@@ -22,6 +22,7 @@ class History:
     worth: Floats  # of each, in mean days of a whole week
     edges: Ints  # each period's first day, and then the end
     reference: Dispersion
+    is_uneven: bool  # whether the saved report's days clearly differ, in any of its figures
     usual: Bools  # the periods that are under no alarm
 
     def days(self, start: int, stop: int) -> slice:
@@ -52,7 +53,7 @@ class History:
         dispersion = Dispersion(*known)
         effect, freedom = dispersion.of_mean(self.edges[stops] - self.edges[starts])
         # At the levels of a single look, a chance excess would cost much power, so it must be clear to count.
-        effect = 1 + (effect - 1) * dispersion.clarity
+        effect = 1 + (effect - 1) * (1 if self.is_uneven else dispersion.clarity)
         return effect.reshape(np.shape(start)), freedom.reshape(np.shape(start))
 
     @cached_property

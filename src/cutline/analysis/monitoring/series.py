@@ -72,7 +72,14 @@ class Series:
         if known and calendar.is_daily:
             reference = known.dispersion(self.name, self.scope, calendar.rows_per_day)
         worth = calendar.exposure(np.array(known.weekdays) if known and known.weekdays else None)
-        return History(calendar[days], worth[days], edges, reference, np.ones(len(used), dtype=bool))
+        return History(
+            calendar[days],
+            worth[days],
+            edges,
+            reference,
+            bool(known and known.is_uneven),
+            np.ones(len(used), dtype=bool),
+        )
 
     def _recurrence(self, ledger: Ledger) -> float:
         """The variance between whole entities, over that between each period's part of them."""
