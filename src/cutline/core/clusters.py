@@ -24,6 +24,7 @@ class Moments(Summed):
     aligned: Values = None  # the same, were the rows of each entity all to pull one way
     absolute: Values = None  # the sum of absolute values
     entity_days: Values = None  # the sum of squares of each entity's single days
+    of_negatives: Values = 0.0  # the part of `rows` that they have, where that is known
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ class CellMoments(Summed):
         size = np.abs(centred)
         entity_days = None if self.entity_days is None else _quadratic(self.entity_days, centred)
         entities, aligned = _quadratic(self.entities, centred), _quadratic(self.entities, size)
-        return Moments(rows, days, entities, aligned, (size * self.sums).sum(-1), entity_days)
+        of_negatives = (gradient**2 * self.squares)[..., 1::2].sum(-1)
+        return Moments(rows, days, entities, aligned, (size * self.sums).sum(-1), entity_days, of_negatives)
 
     def entity_size(self, chosen: Floats) -> Values:
         """Of the rows in the `chosen` of the four cells: how many share a typical one's entity."""

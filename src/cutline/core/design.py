@@ -87,7 +87,8 @@ def _of_entities(moments: Moments, worst: Values) -> tuple[Values, Values, Value
     # size. An effect at its upper bound cannot have been understated.
     alignment = np.nan_to_num(ratio(effect - 1, most - 1))
     estimated = (effect - 1) * (1 - alignment)
-    effect = np.maximum(effect, 1 + alignment**ALIGNMENT_POWER * (worst - 1))
+    of_positives = 1 - np.nan_to_num(ratio(moments.of_negatives, rows))  # whose entities `worst` is about
+    effect = np.maximum(effect, 1 + alignment**ALIGNMENT_POWER * of_positives * (worst - 1))
     # The variance rests on the entities that pull the rarer way: a half to a quarter of their number.
     freedom = np.fmax(entities / (2 + 2 * np.minimum(effect / most, 1)), 2)
     return np.where(moments.rows > 0, effect, worst), estimated, freedom
