@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from cutline.data.spark.session import session_on
-from tests.data.spark_samples import MASTER
+from cutline.io.spark.session import session_on
+from tests.io.spark_samples import MASTER
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")

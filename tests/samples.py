@@ -3,8 +3,8 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from cutline.data.binary.sampling import ROWS_PER_CELL, draw_samples
-from cutline.data.privacy import ColumnRules
+from cutline.io.privacy import ColumnRules
+from cutline.io.sampling import ROWS_PER_CELL, draw_samples
 
 
 @st.composite

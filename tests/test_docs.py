@@ -13,9 +13,9 @@ import pytest
 
 import cutline
 from cutline.cli.app import main
-from cutline.core.policy import Policy
-from cutline.core.records import from_plain
 from cutline.language.catalog import sentences
+from cutline.schema.policy import Policy
+from cutline.schema.records import from_plain
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")])

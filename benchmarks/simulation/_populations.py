@@ -63,18 +63,16 @@ class Population:
         return {"label": np.repeat([True, False], sizes), "score": self.scores[np.concatenate(places)]}
 
 
-def binormal(
-    separation: float, name: str = "binormal", spread: float = 1, step: float = 0.0002
-) -> Population:
+def binormal(separation: float, name: str = "binormal", scale: float = 1, step: float = 0.0002) -> Population:
     scores = np.arange(14, -8, -step).round(4)
-    shares = [special.ndtr(z) for z in ((separation - scores) / spread, -scores)]
+    shares = [special.ndtr(z) for z in ((separation - scores) / scale, -scores)]
     return Population(name, scores, *(np.diff(share, prepend=0) for share in shares))
 
 
 def with_precision(precision: float, recall: float, name: str = "binormal", **shape: float) -> Population:
     """The binormal population that has this precision at this recall."""
     raised = PREVALENCE * recall * (1 / precision - 1) / (1 - PREVALENCE)
-    return binormal(-special.ndtri(raised) + shape.get("spread", 1) * special.ndtri(recall), name, **shape)
+    return binormal(-special.ndtri(raised) + shape.get("scale", 1) * special.ndtri(recall), name, **shape)
 
 
 def plateau(precision: float, recall: float = 0.9) -> Population:
@@ -87,7 +85,7 @@ def plateau(precision: float, recall: float = 0.9) -> Population:
 def shapes(precision: float, recall: float) -> list[Population]:
     return [
         with_precision(precision, recall),
-        with_precision(precision, recall, "skewed", spread=2),
+        with_precision(precision, recall, "skewed", scale=2),
         with_precision(precision, recall, "tied", step=0.25),
         plateau(precision),
     ]

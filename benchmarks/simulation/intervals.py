@@ -33,7 +33,11 @@ def coverage(
 
 
 def independent_rows(runs: int, sizes: tuple[int, ...] = (30, 85, 300)) -> Iterator[Cell]:
-    models = {"weak": binormal(1.5), "strong": with_precision(0.85, 0.8), "skewed": binormal(4, spread=2)}
+    models = {
+        "weak": binormal(1.5),
+        "strong": with_precision(0.85, 0.8),
+        "skewed": binormal(4, scale=2),
+    }
     for name, population in models.items():
         for positives in sizes:
 

@@ -10,7 +10,7 @@ import cutline
 from benchmarks.harness import Cell
 from benchmarks.simulation._worlds import Pareto, World
 from benchmarks.simulation.requirements import lines
-from cutline.core.metrics import find_metric
+from cutline.stats.metrics import find_metric
 
 THRESHOLD = 0.5
 MONDAY = np.datetime64("2026-01-05")

@@ -15,12 +15,13 @@ import numpy as np
 import cutline
 from benchmarks.harness import Cell
 from benchmarks.simulation._worlds import DESIGNS, MODELS, World
-from cutline.analysis.binary.decision import Decision, decide
-from cutline.commands.inputs.binary import roles_of
-from cutline.commands.inputs.policy import policy_of
-from cutline.core.metrics import AMONG_TOP, METRICS, find_metric
-from cutline.data.binary.load import load
-from cutline.data.roles import Reading
+from cutline.evaluate.decision import decide
+from cutline.io.arguments import roles_of
+from cutline.io.binary import load
+from cutline.io.policy import policy_of
+from cutline.io.roles import Reading
+from cutline.stats.metrics import AMONG_TOP, METRICS, find_metric
+from cutline.tasks.binary import Decision
 
 # A metric that is added to the table is simulated from then on, and fails here until `World.truth` has it.
 NAMES = [*METRICS, *(f"{name}@{size}" for name in AMONG_TOP for size in ("200", "1%", "2%"))]

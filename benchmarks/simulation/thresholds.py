@@ -75,7 +75,7 @@ def false_greens_on_mcc(runs: int) -> Iterator[Cell]:
 def false_reds(runs: int, sizes: tuple[int, ...] = SIZES) -> Iterator[Cell]:
     for population in (
         with_precision(0.605, 0.8),
-        with_precision(0.605, 0.8, "skewed", spread=2),
+        with_precision(0.605, 0.8, "skewed", scale=2),
         plateau(0.605),
     ):
         for positives in sizes:
@@ -115,7 +115,11 @@ def headroom(
 
 
 def best_f1(runs: int) -> Iterator[Cell]:
-    for population in (binormal(2.5), with_precision(0.6, 0.8), with_precision(0.6, 0.6, "skewed", spread=2)):
+    for population in (
+        binormal(2.5),
+        with_precision(0.6, 0.8),
+        with_precision(0.6, 0.6, "skewed", scale=2),
+    ):
         rng, best, results = np.random.default_rng(0), population.truth["f1"].max(), []
         for _ in range(runs):
             report = cutline.check(**population.sample(rng, 85))

@@ -12,11 +12,11 @@ import polars as pl
 from sliceline import Slicefinder
 
 from benchmarks.harness import Job
-from cutline.analysis.explanation.segments import find_segments
-from cutline.data.binary.load import load
-from cutline.data.binary.sampling import draw_samples
-from cutline.data.privacy import ColumnRules
-from cutline.data.roles import Reading, Roles
+from cutline.diagnose.segments import find_segments
+from cutline.io.binary import load
+from cutline.io.privacy import ColumnRules
+from cutline.io.roles import Reading, Roles
+from cutline.io.sampling import draw_samples
 
 THRESHOLD = 0.5
 

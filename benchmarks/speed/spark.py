@@ -9,7 +9,7 @@ from pyspark.ml.evaluation import BinaryClassificationEvaluator
 import cutline
 from benchmarks.harness import Job
 from benchmarks.speed.large import write_scores
-from cutline.data.spark.session import session_on
+from cutline.io.spark.session import session_on
 
 
 def jobs() -> Iterator[Job]:

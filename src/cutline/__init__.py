@@ -4,21 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cutline.commands.check import check
-    from cutline.commands.compare import compare
-    from cutline.commands.demo import demo
-    from cutline.commands.importance import importance
-    from cutline.commands.init import init
-    from cutline.commands.monitor import monitor
-    from cutline.commands.multiclass import multiclass
-    from cutline.commands.predict import predict
-    from cutline.commands.rank import rank
-    from cutline.commands.report import Report
-    from cutline.commands.review import review
-    from cutline.commands.show import show
-    from cutline.commands.train import train
-    from cutline.core.curve import curve
-    from cutline.core.errors import InputError
+    from cutline.api.check import check
+    from cutline.api.compare import compare
+    from cutline.api.demo import demo
+    from cutline.api.importance import importance
+    from cutline.api.init import init
+    from cutline.api.monitor import monitor
+    from cutline.api.multiclass import multiclass
+    from cutline.api.predict import predict
+    from cutline.api.rank import rank
+    from cutline.api.report import Report
+    from cutline.api.review import review
+    from cutline.api.show import show
+    from cutline.api.train import train
+    from cutline.errors import InputError
+    from cutline.stats.curve import curve
 
 __all__ = [
     "InputError",
@@ -39,14 +39,14 @@ __all__ = [
 ]
 __version__ = "0.1.0"
 
-_HOMES = {"InputError": "core.errors", "Report": "commands.report", "curve": "core.curve"}
+_HOMES = {"InputError": "errors", "Report": "api.report", "curve": "stats.curve"}
 
 
 def __getattr__(name: str) -> Any:
     """Imports each name on first use, so that `curve` never waits for Polars or scikit-learn."""
     if name not in __all__:
         raise AttributeError(f"module 'cutline' has no attribute {name!r}")
-    module = import_module(f"cutline.{_HOMES.get(name, f'commands.{name}')}")
+    module = import_module(f"cutline.{_HOMES.get(name, f'api.{name}')}")
     globals()[name] = getattr(module, name)
     return globals()[name]
 

@@ -4,9 +4,9 @@ from string import Formatter
 
 import pytest
 
-from cutline.core.errors import InputError
-from cutline.core.metrics import METRICS
-from cutline.language.catalog import FOLDER, LANGUAGES, Voice, sentences, speaking
+from cutline.errors import InputError
+from cutline.language.catalog import FOLDER, LANGUAGES, Translator, sentences, speaking
+from cutline.stats.metrics import METRICS
 
 TOPICS = sorted({path.stem for path in FOLDER.glob("*/*") if path.parent.name in LANGUAGES})
 
@@ -31,7 +31,7 @@ def test_every_key_in_the_source_is_in_the_catalog():
     keys = re.findall(r'(?:say|InputError|Voice\(\))\(\s*"(\w+\.[\w.]+)"', source)
     keys += [f"metric.name.{name}" for name in METRICS]
     assert len(keys) > 200
-    assert [key for key in keys if not Voice("en").knows(key)] == []
+    assert [key for key in keys if not Translator("en").knows(key)] == []
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_every_key_in_the_source_is_in_the_catalog():
     ],
 )
 def test_numbers(value, spelling, text):
-    assert Voice("en").spell(value, spelling) == text
+    assert Translator("en").spell(value, spelling) == text
 
 
 def test_an_error_keeps_its_language_and_crosses_processes():

@@ -24,11 +24,11 @@ from sklearn.svm import LinearSVC
 
 import cutline
 from benchmarks.simulation import models as simulation
-from cutline.analysis.jackknife import Blocks, binary_values, class_values
-from cutline.core.cases import Cases
-from cutline.core.metrics import METRICS, find_metric
-from cutline.core.policy import Policy
+from cutline.models.jackknife import Blocks, binary_values, class_values
+from cutline.schema.policy import Policy
 from cutline.sklearn import Scorer
+from cutline.stats.metrics import METRICS, find_metric
+from cutline.stats.rows import Cases
 
 NUMBERS = ["amount", "risk", "noise"]
 

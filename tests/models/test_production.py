@@ -24,9 +24,9 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 from sklearn.svm import LinearSVC
 
 import cutline
-from cutline.commands.inputs.model import decision_of, inputs_of, score_rows
-from cutline.data.roles import Reading, Roles
+from cutline.io.roles import Reading, Roles
 from cutline.models.fitted import Model
+from cutline.models.inputs import decision_of, inputs_of, score_rows
 from cutline.sklearn import CostClassifier, PolicyThresholdClassifier, Scorer
 
 TAKES_POLARS = not sklearn.__version__.startswith("1.7.")  # which takes Polars 2 for an array

@@ -74,8 +74,10 @@ def threshold_section(stops=300):
                 b.Series("Model", recall, precision, follows_slider=True),
                 b.Series("Chance", [0, 1], [0.007, 0.007], "reference"),
             ],
-            [b.Rule("x", 0.7, "Recall 70%", "green"), b.Rule("y", 0.6, "Precision 60%", "green"),
-             b.Rule("x", 0.65, "Recall 65%", "red"), b.Rule("y", 0.5, "Precision 50%", "red")],
+            [b.ReferenceLine("x", 0.7, "Recall 70%", "green"),
+             b.ReferenceLine("y", 0.6, "Precision 60%", "green"),
+             b.ReferenceLine("x", 0.65, "Recall 65%", "red"),
+             b.ReferenceLine("y", 0.5, "Precision 50%", "red")],
             [b.Marker(recall[start], precision[start], "Chosen", True), b.Marker(0.39, 0.96, "0.5")],
             [b.Region((0.7, 1), (0.6, 1), "Meets the policy")],
         ),
@@ -86,7 +88,7 @@ def threshold_section(stops=300):
             rate,
             [b.Series(name, cuts, y, follows_slider=True)
              for name, y in [("Recall", recall), ("Precision", precision)]],
-            [b.Rule("x", cuts[start], "Chosen")],
+            [b.ReferenceLine("x", cuts[start], "Chosen")],
             slider_x=cuts,
         ),
         b.Chart(
@@ -95,7 +97,7 @@ def threshold_section(stops=300):
             score,
             b.Axis("Cost", "log", "money"),
             [b.Series("Cost", cuts, fp * 50 + (len(bad) - tp) * 900, follows_slider=True)],
-            [b.Rule("y", 360_000, "Flag nothing")],
+            [b.ReferenceLine("y", 360_000, "Flag nothing")],
             slider_x=cuts,
         ),
         b.Chart(
@@ -122,7 +124,8 @@ def later_charts():
         b.Chart(
             "Recall by week", "With its interval.", weeks, b.Axis("Recall", spelling="percent"),
             [b.Series("Recall", range(20), recall, low=recall - 0.06, high=recall + 0.05)],
-            [b.Rule("y", 0.8, "Green line", "green"), b.Rule("y", 0.79, "Red line", "red")],
+            [b.ReferenceLine("y", 0.8, "Green line", "green"),
+             b.ReferenceLine("y", 0.79, "Red line", "red")],
             regions=[b.Region((17.5, 19.5), (-math.inf, math.inf), "Not mature", "neutral")],
         ),
         b.Chart(
@@ -177,7 +180,7 @@ def full_page():
     blocks = [
         b.Banner("yellow", "Yellow", "Not ready to ship without a person's approval", [reason]),
         b.Figures(figures),
-        b.Table("baselines", ["Approach", "Recall", "Precision", "Accuracy", "Cost"], baselines, [0]),
+        b.TableBlock("baselines", ["Approach", "Recall", "Precision", "Accuracy", "Cost"], baselines, [0]),
         b.Section("Requirements", [requirements]),
         b.Section("Decisions", [confusion]),
         b.Section("Findings", [

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import logit
 
-from cutline.language.catalog import Voice
+from cutline.language.catalog import Translator
 from cutline.render import blocks as b
 from cutline.render.html import shapes, to_html
 from cutline.render.html.chart import draw_chart
@@ -17,7 +17,7 @@ from cutline.render.html.scale import fit_scale
 from cutline.render.html.ticks import ticks
 from tests.render.samples import page_of
 
-SAY = Voice("en")
+SAY = Translator("en")
 SCALES = st.sampled_from(["linear", "log", "logit"])
 STYLES = st.sampled_from(["line", "dots", "bars", "histogram", "reference"])
 VALUES = st.floats(-1e18, 1e18) | st.floats(0, 1) | st.sampled_from([math.nan, math.inf, -math.inf])
@@ -61,7 +61,9 @@ def test_values_at_or_past_the_limits_are_drawn_at_them():
     ],
 )
 def test_ticks_are_round_numbers(axis, values, language, expected):
-    assert " ".join(tick.text for tick in ticks(fit_scale(axis, values), 260, Voice(language))) == expected
+    assert (
+        " ".join(tick.text for tick in ticks(fit_scale(axis, values), 260, Translator(language))) == expected
+    )
 
 
 @given(SCALES, st.lists(VALUES, max_size=4), st.booleans())
@@ -77,7 +79,7 @@ def test_any_axis_has_distinct_ticks_in_order(kind, values, rounded):
 def test_any_numbers_give_finite_geometry(across, up, style, pairs, at):
     x, y = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
     series = b.Series("s", [*x, 1] if style == "histogram" else x, y, style, y, y)
-    notes = [b.Rule("x", at, "r")], [b.Marker(at, at, "m")], [b.Region((at, 1), (0, at), "g")]
+    notes = [b.ReferenceLine("x", at, "r")], [b.Marker(at, at, "m")], [b.Region((at, 1), (0, at), "g")]
     html = to_html(page_of(b.Chart("t", "c", b.Axis("x", across), b.Axis("y", up), [series], *notes)))
     assert not re.search(r"\b(nan|inf|None)\b", html.partition("<main")[2])
 
@@ -99,7 +101,7 @@ def test_a_long_curve_is_thinned_but_keeps_its_spikes():
 
 def test_a_label_with_no_room_goes_to_the_legend():
     long = "a label far too long to fit inside any plot on a phone"
-    chart = chart_of(rules=[b.Rule("y", 0.5, "short"), b.Rule("y", 0.6, long)])
+    chart = chart_of(rules=[b.ReferenceLine("y", 0.5, "short"), b.ReferenceLine("y", 0.6, long)])
     assert [note.spot is not None for note in draw_chart(chart, SAY).notes] == [True, False]
     assert f"{long}</li>" in to_html(page_of(chart))
 

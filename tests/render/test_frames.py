@@ -20,9 +20,9 @@ def test_cells_give_their_values_and_words_stay_words():
 
 
 def test_columns_of_the_same_name_are_all_kept():
-    frame = to_frames(page_of(b.Table("t", ["a", "a", "a"], [[count(1), count(2), count(3)]])))["t"]
+    frame = to_frames(page_of(b.TableBlock("t", ["a", "a", "a"], [[count(1), count(2), count(3)]])))["t"]
     assert frame.to_dicts() == [{"a": 1, "a_": 2, "a__": 3}]
 
 
 def test_a_table_without_rows_keeps_its_columns():
-    assert to_frames(page_of(b.Table("t", ["a", "b"], [])))["t"].shape == (0, 2)
+    assert to_frames(page_of(b.TableBlock("t", ["a", "b"], [])))["t"].shape == (0, 2)

@@ -45,7 +45,7 @@ def test_hostile_strings_add_no_element():
 @example("---")
 @example("is_fraud _x_")
 def test_a_parser_reads_back_the_same_text(text):
-    tokens = PARSER.parse(to_markdown(page_of(b.Text(text), b.Table("t", [text], [[text]]))))
+    tokens = PARSER.parse(to_markdown(page_of(b.Text(text), b.TableBlock("t", [text], [[text]]))))
     inlines = [token.children for token in tokens if token.type == "inline"][1:]
     read = ["".join(part.content for part in parts if part.type == "text") for parts in inlines]
     assert [found.replace("\u2060", "") for found in read] == [harmless(text).strip()] * 3

@@ -72,7 +72,7 @@ def test_a_wide_table_keeps_every_number_whole():
 
 
 def test_chinese_columns_line_up():
-    table = b.Table("t", ["做法", "成本"], [["本模型", count(12)], ["all 全部告警", count(1_234_567)]])
+    table = b.TableBlock("t", ["做法", "成本"], [["本模型", count(12)], ["all 全部告警", count(1_234_567)]])
     assert len({cell_len(line) for line in to_text(page_of(table)).splitlines()[2:]}) == 1
 
 

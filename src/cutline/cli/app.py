@@ -14,8 +14,8 @@ import click
 
 import cutline
 from cutline.cli.help import command_help, program_help
-from cutline.core.errors import InputError, did_you_mean
-from cutline.language.catalog import LANGUAGES, Voice, speaking
+from cutline.errors import InputError, did_you_mean
+from cutline.language.catalog import LANGUAGES, Translator, speaking
 from cutline.render.plain import STAND_IN, encodable, harmless
 
 COMMANDS = (
@@ -29,7 +29,7 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     atexit.register(gc.freeze)  # collecting the libraries' objects at exit would take a tenth of a short run
     with speaking(_language_asked_for(arguments)), warnings.catch_warnings():
-        say = Voice()
+        say = Translator()
         _prepare_streams(say)
         warnings.showwarning = lambda message, *_: _complain(say("cli.warning", message=str(message)))
         try:
@@ -61,7 +61,7 @@ class _Program(click.Group):
         click.version_option(cutline.__version__, message="%(prog)s %(version)s")(self)
 
     def get_help(self, ctx: click.Context) -> str:
-        return program_help(COMMANDS, Voice())
+        return program_help(COMMANDS, Translator())
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         _refuse_repeats(self, ctx, args)
@@ -77,7 +77,7 @@ class _Program(click.Group):
 
 class _Command(click.Command):
     def get_help(self, ctx: click.Context) -> str:
-        return command_help(str(self.name), self.params, Voice())
+        return command_help(str(self.name), self.params, Translator())
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         _refuse_repeats(self, ctx, args)
@@ -88,7 +88,7 @@ class _Command(click.Command):
 
         given: dict[str, Any] = {name: value for name, value in ctx.params.items() if value not in (None, ())}
         name, as_json = str(self.name), given.pop("json", False)
-        return present(getattr(cutline, name)(**given), as_json, given.get("output"), name, Voice())
+        return present(getattr(cutline, name)(**given), as_json, given.get("output"), name, Translator())
 
 
 def _refuse_repeats(command: click.Command, ctx: click.Context, arguments: list[str]) -> None:
@@ -101,7 +101,7 @@ def _refuse_repeats(command: click.Command, ctx: click.Context, arguments: list[
             raise InputError("cli.repeated", name=name, times=times)
 
 
-def _prepare_streams(say: Voice) -> None:
+def _prepare_streams(say: Translator) -> None:
     """Windows writes pipes in a legacy code page. It is kept, unless it cannot write the language at all."""
     sys.stdout = sys.stdout or io.TextIOWrapper(io.BytesIO())  # a scheduled task may have none
     sample = say("cli.version")
@@ -118,7 +118,7 @@ def _language_asked_for(arguments: list[str]) -> str | None:
     return asked if asked in LANGUAGES else None
 
 
-def _explained(error: InputError | click.UsageError, say: Voice) -> str:
+def _explained(error: InputError | click.UsageError, say: Translator) -> str:
     match error:
         case InputError():
             return str(error)

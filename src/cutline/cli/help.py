@@ -5,20 +5,20 @@ from shutil import get_terminal_size
 
 import click
 
-from cutline.language.catalog import Voice
+from cutline.language.catalog import Translator
 from cutline.render.blocks import Block, Facts, Page, Section
 from cutline.render.terminal import WIDEST, to_text
 
 PANELS = ("columns", "policy", "own", "reading", "output")
 
 
-def program_help(commands: Sequence[str], say: Voice) -> str:
+def program_help(commands: Sequence[str], say: Translator) -> str:
     listing = Facts([(name, say(f"cli.command.{name}")) for name in commands])
     options = Facts([("--lang", say("option.lang")), ("--version", say("cli.version"))])
     return _help("cutline COMMAND", say("cli.about"), [listing, options], say("cli.example"), say)
 
 
-def command_help(name: str, parameters: Sequence[click.Parameter], say: Voice) -> str:
+def command_help(name: str, parameters: Sequence[click.Parameter], say: Translator) -> str:
     """An option's help is `<command>.option.<name>` in the catalog, or `option.<name>` for a shared one."""
 
     def entry(parameter: click.Parameter) -> tuple[str, str]:
@@ -40,14 +40,14 @@ def command_help(name: str, parameters: Sequence[click.Parameter], say: Voice) -
     return _help(" ".join(["cutline", name, *words]), say(f"cli.command.{name}"), blocks, examples, say)
 
 
-def _help(usage: str, about: str, blocks: Sequence[Block], ending: str, say: Voice) -> str:
+def _help(usage: str, about: str, blocks: Sequence[Block], ending: str, say: Translator) -> str:
     """The ending is not wrapped, so that its commands can be pasted."""
     page = Page(say.language, say("cli.usage", usage=usage), about, blocks)
     return f"{to_text(page, min(get_terminal_size().columns, WIDEST))}\n{ending}"
 
 
 def _panel(option: str | None) -> str:
-    from cutline.commands import options as shared  # here, so that the program's own help needs no NumPy
+    from cutline.api import options as shared  # here, so that the program's own help needs no NumPy
 
     panels = {
         "output": [*shared.OutputOptions.__annotations__, "json"],

@@ -6,14 +6,14 @@ import sys
 from pathlib import Path
 from typing import Any, TextIO
 
-from cutline.commands.options import listed
-from cutline.commands.report import Report
-from cutline.language.catalog import Voice
+from cutline.api.report import Report
+from cutline.io.arguments import listed
+from cutline.language.catalog import Translator
 from cutline.render.blocks import Page
 from cutline.render.plain import harmless
 
 
-def present(answer: Any, as_json: bool, output: Any, name: str, say: Voice) -> int:
+def present(answer: Any, as_json: bool, output: Any, name: str, say: Translator) -> int:
     """Prints a report, the path of a written file, or a table. Returns the exit code."""
     try:
         _print_answer(answer, as_json, [say("cli.wrote", path=path) for path in listed(output)], name, say)
@@ -36,7 +36,7 @@ def tell(lines: list[str], stream: TextIO | None = None) -> None:
         print(harmless(line), file=stream or sys.stderr)
 
 
-def _print_answer(answer: Any, as_json: bool, wrote: list[str], name: str, say: Voice) -> None:
+def _print_answer(answer: Any, as_json: bool, wrote: list[str], name: str, say: Translator) -> None:
     if isinstance(answer, Path):
         tell([say(f"{name}.wrote", path=answer)], sys.stdout)
     elif isinstance(answer, Report) and as_json:
@@ -49,7 +49,7 @@ def _print_answer(answer: Any, as_json: bool, wrote: list[str], name: str, say: 
     elif wrote:
         tell(wrote)
     else:
-        from cutline.data.writing.export import csv_bytes
+        from cutline.io.writing.export import csv_bytes
 
         sys.stdout.buffer.write(csv_bytes(answer))
 

@@ -7,8 +7,8 @@ from typing import Any, Union, get_args, get_origin
 
 import click
 
-from cutline.commands.command import choices
-from cutline.core.decimals import parse_number
+from cutline.api.command import choices
+from cutline.language.numbers import parse_number
 
 PYTHON_ONLY = ("model", "features")
 FLAGS = {"output": ("-o", "--output"), "k": ("-k", "--k")}

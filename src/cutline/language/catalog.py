@@ -12,7 +12,7 @@ from pathlib import Path
 from string import Formatter
 from typing import Any
 
-from cutline.language.numbers import SPELLINGS
+from cutline.language.numbers import NUMBER_FORMATS
 
 FOLDER = Path(__file__).parent
 LANGUAGES = tuple(sorted(path.parent.name for path in FOLDER.glob("*/common.toml")))
@@ -63,7 +63,7 @@ def _flatten(table: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, str]]
             yield f"{prefix}.{name}", value
 
 
-class Voice(Formatter):
+class Translator(Formatter):
     """Fills the catalog's sentences: `say("check.title", name=...)`.
 
     A placeholder may name a spelling from `numbers`, as in `{recall:percent}`, or one of these:
@@ -86,11 +86,11 @@ class Voice(Formatter):
     def spell(self, value: float | None, spelling: str) -> str:
         if value is None or math.isnan(value):
             return self("common.undefined")
-        return SPELLINGS[spelling](value) if math.isfinite(value) else "∞" if value > 0 else "-∞"
+        return NUMBER_FORMATS[spelling](value) if math.isfinite(value) else "∞" if value > 0 else "-∞"
 
     def format_field(self, value: Any, format_spec: str) -> str:
         match format_spec.split(":"):
-            case [spelling] if spelling in SPELLINGS:
+            case [spelling] if spelling in NUMBER_FORMATS:
                 return self.spell(value, spelling)
             case ["quote"]:
                 return self("common.quote", text=value)

@@ -1,8 +1,19 @@
-"""How numbers are spelled. Every function takes a finite number."""
+"""Numbers as people read and type them. Every format takes a finite number."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Callable
 from decimal import Decimal
+
+POWERS = {"%": -2, "‰": -3, "万": 4, "亿": 8}
+_WITH_UNIT = re.compile(rf"[$¥€£]?([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)) ?([{''.join(POWERS)}]?)元?")
+
+
+def parse_number(text: str) -> float:
+    """As `float`, and also `80%`, `1万` or `$5`."""
+    found = _WITH_UNIT.fullmatch(unicodedata.normalize("NFKC", text).strip())
+    return float(f"{found[1]}e{POWERS.get(found[2], 0)}" if found else text)
 
 
 def count(value: float) -> str:
@@ -48,6 +59,6 @@ def p_value(value: float) -> str:
     return "< 0.001" if value < 0.001 else f"{value:.3f}"
 
 
-SPELLINGS: dict[str, Callable[[float], str]] = {
+NUMBER_FORMATS: dict[str, Callable[[float], str]] = {
     spell.__name__: spell for spell in (count, percent, number, money, exact, line, p_value)
 }

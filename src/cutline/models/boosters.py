@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from cutline.core.libraries import library_of
+from cutline.io.libraries import library_of
 
 BOOSTING = {"xgboost", "lightgbm"}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any, Literal
 
-from cutline.core.libraries import library_of
+from cutline.io.libraries import library_of
 from cutline.models.boosters import booster_of, name_key
 from cutline.models.unwrapping import kinds_of, members, unwrapped
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cutline.core.errors import InputError
-from cutline.data.table import Table
+from cutline.errors import InputError
+from cutline.io.table import Table
 from cutline.models.categories import Categories
 from cutline.models.frame import Frame
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from cutline.core.arrays import Ints, ratio
-from cutline.data.cells.categories import as_text
+from cutline.io.cells.categories import as_text
 from cutline.models.frame import Frame
+from cutline.stats.arrays import Ints, ratio
 
 STRONG = 0.8  # rank correlation
 FEWEST_ROWS = 30

@@ -8,9 +8,9 @@ from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
-from cutline.core.errors import InputError
-from cutline.core.libraries import library_of
-from cutline.data.formats.frames import check_indexes
+from cutline.errors import InputError
+from cutline.io.formats.frames import check_indexes
+from cutline.io.libraries import library_of
 from cutline.models.objective import CostObjective, refuse_reweighting
 from cutline.models.wrapper import BinaryWrapper, has, last_step, refuse_cost_arrays
 

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from cutline.core.errors import InputError
+from cutline.errors import InputError
 
 
 def require(*libraries: str) -> None:

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from cutline.core.arrays import Bools, Floats, Ints
-from cutline.core.cases import Cases
-from cutline.core.errors import InputError, did_you_mean
-from cutline.core.labels import NO, YES, fold, same_label
-from cutline.core.libraries import library_of
+from cutline.errors import InputError, did_you_mean
+from cutline.io.libraries import library_of
+from cutline.language.text import normalise
 from cutline.models.boosters import class_count, is_booster, name_key, predicts_classes, xgboost_matrix
 from cutline.models.frame import Frame
 from cutline.models.unwrapping import kinds_of, layers, members, transformed, unwrapped
+from cutline.stats.arrays import Bools, Floats, Ints
+from cutline.stats.labels import NO, YES, same_label
+from cutline.stats.rows import Cases
 
 METHODS = ("predict_proba", "decision_function", "predict", "score_samples")
 THRESHOLDS = ("threshold_", "best_threshold_", "threshold")
@@ -76,7 +77,7 @@ class Model:
     def place_of(self, label: str) -> int:
         """Words such as yes and no stand for 1 and 0. How other names were numbered cannot be known."""
         classes = self.classes or [0, 1]
-        spelled = "1" if fold(label) in YES else "0" if fold(label) in NO else label
+        spelled = "1" if normalise(label) in YES else "0" if normalise(label) in NO else label
         for name in (label, spelled):
             if (place := _place_among(classes, name)) is not None:
                 return place

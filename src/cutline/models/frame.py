@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cutline.core.arrays import Ints
-from cutline.core.libraries import library_of
-from cutline.data.formats.frames import to_series
+from cutline.io.formats.frames import to_series
+from cutline.io.libraries import library_of
+from cutline.stats.arrays import Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,30 +7,30 @@ from typing import Any
 
 import numpy as np
 
-from cutline.analysis.importance.findings import importance_findings
-from cutline.analysis.importance.result import Feature, Importance
-from cutline.analysis.jackknife import Blocks, binary_values, class_values, jackknife
-from cutline.analysis.result import Finding
-from cutline.core.arrays import Bools, Floats, Ints
-from cutline.core.cases import Cases
-from cutline.core.curve import curve_of
-from cutline.core.errors import InputError
-from cutline.core.metrics import Metric
-from cutline.core.policy import Policy
-from cutline.core.progress import track
-from cutline.core.survey import Survey
+from cutline.errors import InputError
 from cutline.models.columns import Columns
 from cutline.models.fitted import Model, place_in
 from cutline.models.frame import Frame
-from cutline.models.insides import Insides
+from cutline.models.importance_findings import importance_findings
+from cutline.models.inspector import ModelInspector
+from cutline.models.jackknife import Blocks, binary_values, class_values, jackknife
 from cutline.models.shuffling import Stratum, draws_of, scores_rows_alone, shuffled_outputs, strata_of
+from cutline.progress import track
+from cutline.schema.importance import FeatureImportance, Importance
+from cutline.schema.policy import Policy
+from cutline.schema.result import Finding
+from cutline.stats.arrays import Bools, Floats, Ints
+from cutline.stats.curve import curve_of
+from cutline.stats.cuts import ScoreSummary
+from cutline.stats.metrics import Metric
+from cutline.stats.rows import Cases
 
 FEWEST_ROWS = 8
 SHAP_ROWS = 4000  # TreeSHAP costs about as much as 500 predictions, so more rows are sampled
 
 
 @dataclass(frozen=True)
-class Task:
+class Scoring:
     """How a model's outputs are judged: all that differs between two classes and several."""
 
     metric: str
@@ -69,9 +69,12 @@ def binary_task(
     threshold: float | None,
     policy: Policy,
     flagged: Bools | None = None,
-) -> Task:
+) -> Scoring:
     """`cases` hold the model's own scores. Where its own `predict` decides, `flagged` holds what it said."""
-    days, bare = Survey.of(cases).mean_days, replace(cases, weight=None, entity=None, time=None, groups={})
+    days, bare = (
+        ScoreSummary.of(cases).mean_days,
+        replace(cases, weight=None, entity=None, time=None, groups={}),
+    )
     by_decisions = flagged is not None and metric.needs != "scores"
 
     def measure(rows: Ints, outputs: Any, blocks: Blocks) -> Floats:
@@ -80,7 +83,7 @@ def binary_task(
 
     if flagged is None:
         flagged = cases.flagged(-math.inf if threshold is None else threshold)
-    return Task(
+    return Scoring(
         name,
         model.decisions if by_decisions else model.scores,
         flagged if by_decisions else cases.score,
@@ -96,7 +99,7 @@ def binary_task(
     )
 
 
-def class_task(model: Model, frame: Frame, actual: Ints, name: str, weight: Floats | None = None) -> Task:
+def class_task(model: Model, frame: Frame, actual: Ints, name: str, weight: Floats | None = None) -> Scoring:
     """`actual` holds each row's place among the model's classes."""
     chosen = model.choices(frame)
 
@@ -105,17 +108,17 @@ def class_task(model: Model, frame: Frame, actual: Ints, name: str, weight: Floa
 
     members = [np.flatnonzero(actual == place) for place in np.unique(actual)]
     strata = [Stratum(rows, len(rows)) for rows in members]
-    return Task(name, model.choices, chosen, measure, 1, strata, float(np.mean(chosen == actual)), weight)
+    return Scoring(name, model.choices, chosen, measure, 1, strata, float(np.mean(chosen == actual)), weight)
 
 
 def measure_importance(
-    model: Model, frame: Frame, task: Task, plan: Plan
+    model: Model, frame: Frame, task: Scoring, plan: Plan
 ) -> tuple[Importance, list[Finding]]:
     """`frame` holds the model's columns alone."""
     if len(frame) < FEWEST_ROWS:
         raise InputError("importance.error.few_rows", fewest=FEWEST_ROWS, rows=len(frame))
     rng, groups = np.random.default_rng(plan.seed), _groups(frame, plan.groups)
-    columns, insides = Columns.of(frame), Insides.of(model.fitted, frame.names)
+    columns, insides = Columns.of(frame), ModelInspector.of(model.fitted, frame.names)
     drops = _drops(frame, task, columns, list(groups.values()), plan.repeats, rng)
     built_in = insides.built_in()
     overall, missed = (
@@ -123,9 +126,9 @@ def measure_importance(
         for rows in (np.arange(len(frame)), task.missed)
     )
 
-    def feature(places: list[int], drop: Floats) -> Feature:
+    def feature(places: list[int], drop: Floats) -> FeatureImportance:
         found = jackknife(drop, plan.confidence)
-        return Feature(
+        return FeatureImportance(
             *(found.value, found.low, found.high),
             columns=[frame.names[place] for place in places],
             distinct=max(map(columns.distinct, places)),
@@ -173,7 +176,7 @@ def _groups(frame: Frame, wanted: Mapping[str, Sequence[str]]) -> dict[str, list
 
 def _drops(
     frame: Frame,
-    task: Task,
+    task: Scoring,
     columns: Columns,
     groups: list[list[int]],
     repeats: int,
@@ -200,7 +203,12 @@ def _drops(
 
 
 def _contributions(
-    model: Model, insides: Insides, frame: Frame, task: Task, rows: Ints | None, rng: np.random.Generator
+    model: Model,
+    insides: ModelInspector,
+    frame: Frame,
+    task: Scoring,
+    rows: Ints | None,
+    rng: np.random.Generator,
 ) -> Contributions | None:
     if task.scores is None or rows is None or not len(rows) or not insides.has_contributions:
         return None

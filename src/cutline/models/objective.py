@@ -13,15 +13,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cutline.core import special
-from cutline.core.arrays import Bools, Floats
-from cutline.core.errors import InputError
-from cutline.core.labels import binary_labels, same_label
-from cutline.core.libraries import library_of
-from cutline.data.formats.frames import check_indexes
-from cutline.data.roles import COSTS
+from cutline.errors import InputError
+from cutline.io.formats.frames import check_indexes
+from cutline.io.libraries import library_of
+from cutline.io.roles import COSTS
 from cutline.models.fitted import place_in
 from cutline.models.frame import Frame
+from cutline.stats import special
+from cutline.stats.arrays import Bools, Floats
+from cutline.stats.labels import binary_labels, same_label
 
 LOGISTIC = {"xgboost": "binary:logistic", "lightgbm": "binary"}
 # The parameters that weigh or sample the classes, under all their aliases, and the values that do neither.

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from cutline.analysis.jackknife import BLOCKS, Blocks
-from cutline.core.arrays import Bools, Floats, Ints
 from cutline.models.frame import Frame
+from cutline.models.jackknife import BLOCKS, Blocks
+from cutline.stats.arrays import Bools, Floats, Ints
 
 BATCH_CELLS = 2_000_000
 PROBE_ROWS = 200
@@ -24,7 +24,7 @@ class Stratum:
 
 
 @dataclass(frozen=True)
-class Draw:
+class Permutation:
     """One repeat: its rows, the row that lends each its values, and their blocks and weights."""
 
     rows: Ints
@@ -51,7 +51,7 @@ def draws_of(
     entity: Ints | None,
     repeats: int,
     rng: np.random.Generator,
-) -> list[Draw]:
+) -> list[Permutation]:
     """Rows swap values only within a random block, so that the blocks stay independent of each other."""
     total = sum(len(stratum.rows) for stratum in strata)
     unit = np.arange(total) if entity is None else np.unique(entity, return_inverse=True)[1]
@@ -63,13 +63,15 @@ def draws_of(
     sizes, seat = np.bincount(block, minlength=count), np.empty(total, np.intp)
     starts, seat[order] = np.cumsum(sizes) - sizes, np.arange(total)
 
-    def draw() -> Draw:
+    def draw() -> Permutation:
         parts = [(_sample(stratum, rng), len(stratum.rows)) for stratum in strata if len(stratum.rows)]
         rows = np.concatenate([part for part, _ in parts])
         stands_for = np.concatenate([np.full(len(part), whole / len(part)) for part, whole in parts])
         own, turn = block[rows], rng.integers(1, np.maximum(sizes, 2))
         donors = order[starts[own] + (seat[rows] - starts[own] + turn[own]) % sizes[own]]
-        return Draw(rows, donors, Blocks(own, stands_for * (1 if weight is None else weight[rows]), count))
+        return Permutation(
+            rows, donors, Blocks(own, stands_for * (1 if weight is None else weight[rows]), count)
+        )
 
     return [draw() for _ in range(repeats)]
 
@@ -83,7 +85,7 @@ def _sample(stratum: Stratum, rng: np.random.Generator) -> Ints:
 @dataclass(frozen=True)
 class _Job:
     columns: Sequence[int]
-    draw: Draw
+    draw: Permutation
     changed: Ints  # the places in the draw whose donor has another value
 
 
@@ -99,7 +101,7 @@ def shuffled_outputs(
     outputs: Any,
     codes: Sequence[Ints],
     groups: Sequence[Sequence[int]],
-    draws: Sequence[Draw],
+    draws: Sequence[Permutation],
 ) -> Iterator[Any]:
     """For each group and then each draw, the model's outputs. Equal `codes` mean equal values."""
     batch: list[_Job] = []

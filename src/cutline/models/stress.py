@@ -3,10 +3,9 @@
 import numpy as np
 import polars as pl
 
-from cutline.analysis.binary.stress_rules import change_of
-from cutline.core.errors import InputError
-from cutline.core.policy import StressRule
+from cutline.errors import InputError
 from cutline.models.frame import Frame
+from cutline.schema.policy import StressRule, change_of
 
 
 def stressed(frame: Frame, place: int, rule: StressRule) -> Frame:

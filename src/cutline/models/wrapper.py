@@ -11,10 +11,11 @@ from sklearn.utils import get_tags
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from cutline.core.errors import InputError
-from cutline.core.labels import NO, YES, fold, same_label
-from cutline.data.roles import COSTS
-from cutline.language.catalog import Voice
+from cutline.errors import InputError
+from cutline.io.roles import COSTS
+from cutline.language.catalog import Translator
+from cutline.language.text import normalise
+from cutline.stats.labels import NO, YES, same_label
 
 
 class BinaryWrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -66,10 +67,12 @@ class BinaryWrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type
 
 def _usual_positive(y: Any, classes: Any) -> Any:
     """scikit-learn's checks bar an error here, and its own choice would put "ok" before "fraud"."""
-    if marked := [one for one in classes if fold(one) in YES and any(fold(other) in NO for other in classes)]:
+    if marked := [
+        one for one in classes if normalise(one) in YES and any(normalise(other) in NO for other in classes)
+    ]:
         return marked[0]
     rarer = min(classes[::-1], key=lambda one: np.count_nonzero(y == one))
-    warnings.warn(Voice()("model.assumed_positive", name=rarer), stacklevel=4)
+    warnings.warn(Translator()("model.assumed_positive", name=rarer), stacklevel=4)
     return rarer
 
 

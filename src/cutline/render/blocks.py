@@ -54,7 +54,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     name: str  # its key in `report.tables`, the same in every language
     header: Sequence[str]
     rows: Sequence[Sequence[str | Cell]]
@@ -140,7 +140,7 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Rule:
+class ReferenceLine:
     """A labelled line across a chart, at a value of one axis."""
 
     axis: Literal["x", "y"]
@@ -172,7 +172,7 @@ class Chart:
     x: Axis
     y: Axis
     series: Sequence[Series]
-    rules: Sequence[Rule] = ()
+    rules: Sequence[ReferenceLine] = ()
     markers: Sequence[Marker] = ()
     regions: Sequence[Region] = ()
     slider_x: Sequence[float] = ()  # where a vertical cursor stands at each stop of the slider
@@ -197,7 +197,7 @@ class Section:
 
 
 Block: TypeAlias = (
-    Banner | Figures | Text | Facts | Table | Matrix | Gauges | Notice | Chart | Slider | Section
+    Banner | Figures | Text | Facts | TableBlock | Matrix | Gauges | Notice | Chart | Slider | Section
 )
 
 

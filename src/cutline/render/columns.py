@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from cutline.render.blocks import Table
+from cutline.render.blocks import TableBlock
 from cutline.render.plain import harmless, numeric_columns, text_of, text_width
 
 GAP = "  "
@@ -41,7 +41,7 @@ def pad(text: str, width: int, *, right: bool = False) -> str:
     return space + text if right else text + space
 
 
-def fit(table: Table, width: int) -> Iterator[list[tuple[int, int]]]:
+def fit(table: TableBlock, width: int) -> Iterator[list[tuple[int, int]]]:
     """Each column's index and width. A table too wide comes in parts that repeat its first column."""
     natural, least = _extents(table, width)
     parts = [[0]]
@@ -59,7 +59,7 @@ def fit(table: Table, width: int) -> Iterator[list[tuple[int, int]]]:
         yield list(sizes.items())
 
 
-def _extents(table: Table, width: int) -> tuple[list[int], list[int]]:
+def _extents(table: TableBlock, width: int) -> tuple[list[int], list[int]]:
     """The width that each column would like, and the least that keeps its numbers whole."""
     natural, least = [], []
     for index, numeric in enumerate(numeric_columns(table)):

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from cutline.render.blocks import Cell, Gauges, Matrix, Page, Table
+from cutline.render.blocks import Cell, Gauges, Matrix, Page, TableBlock
 from cutline.render.plain import as_table, text_of, walk
 
 
 def to_frames(page: Page) -> dict[str, pl.DataFrame]:
-    tables = (as_table(block) for block in walk(page.blocks) if isinstance(block, Table | Gauges | Matrix))
+    tables = (
+        as_table(block) for block in walk(page.blocks) if isinstance(block, TableBlock | Gauges | Matrix)
+    )
     return {table.name: _frame(table) for table in tables}
 
 
-def _frame(table: Table) -> pl.DataFrame:
+def _frame(table: TableBlock) -> pl.DataFrame:
     columns: dict[str, pl.Series] = {}
     for index, name in enumerate(table.header):
         while name in columns:

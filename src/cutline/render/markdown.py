@@ -14,7 +14,7 @@ from cutline.render.blocks import (
     Notice,
     Page,
     Section,
-    Table,
+    TableBlock,
     Text,
     Tone,
 )
@@ -67,7 +67,7 @@ def _block(block: Block, level: int) -> str:
             return _facts(items)
         case Text(text):
             return _text(text)
-        case Table() | Matrix() | Gauges():
+        case TableBlock() | Matrix() | Gauges():
             return _table(block)
         case Notice(tone, severity, code, title, text, advice):
             title = _join([f"{SIGNS[tone]} **{_text(title)}**", _text(severity), _text(code)], " · ")
@@ -84,7 +84,7 @@ def _facts(items: Sequence[tuple[str, str]]) -> str:
     return "\n".join(f"- **{_text(term)}**: {_text(text)}" for term, text in items)
 
 
-def _table(block: Table | Matrix | Gauges) -> str:
+def _table(block: TableBlock | Matrix | Gauges) -> str:
     table = as_table(block, notes=True)
     rows = [[_text(text_of(cell)) for cell in row] for row in table.rows]
     for place in table.strong:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from unicodedata import combining, east_asian_width
 
-from cutline.render.blocks import Block, Cell, Chart, Gauges, Matrix, Section, Slider, Table, Tone
+from cutline.render.blocks import Block, Cell, Chart, Gauges, Matrix, Section, Slider, TableBlock, Tone
 
 SIGNS: dict[Tone, str] = {"green": "✓", "yellow": "!", "red": "✗", "neutral": "•"}
 
@@ -48,17 +48,17 @@ def text_of(cell: str | Cell) -> str:
     return cell.text if isinstance(cell, Cell) else cell
 
 
-def numeric_columns(table: Table) -> list[bool]:
+def numeric_columns(table: TableBlock) -> list[bool]:
     """Which columns hold numbers, and so are aligned to the right."""
     return [any(isinstance(row[index], Cell) for row in table.rows) for index in range(len(table.header))]
 
 
-def as_table(block: Table | Gauges | Matrix, *, notes: bool = False) -> Table:
+def as_table(block: TableBlock | Gauges | Matrix, *, notes: bool = False) -> TableBlock:
     """The block without its drawing. With `notes`, each count of a matrix has its note beside it."""
-    if isinstance(block, Table):
+    if isinstance(block, TableBlock):
         return block
     if isinstance(block, Gauges):
-        return Table(block.name, block.header, [gauge.cells for gauge in block.rows])
+        return TableBlock(block.name, block.header, [gauge.cells for gauge in block.rows])
     noted = notes and any(cell.note for cells in block.cells for cell in cells)
     header = [block.corner]
     rows: list[list[str | Cell]] = [[name] for name in block.row_names]
@@ -66,7 +66,7 @@ def as_table(block: Table | Gauges | Matrix, *, notes: bool = False) -> Table:
         header += [name, ""] if noted else [name]
         for row, cells in zip(rows, block.cells, strict=True):
             row += [cells[index].count, cells[index].note] if noted else [cells[index].count]
-    return Table(block.name, header, rows)
+    return TableBlock(block.name, header, rows)
 
 
 def walk(blocks: Sequence[Block]) -> Iterator[Block]:

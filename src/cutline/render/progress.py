@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from cutline.language.catalog import Voice
+from cutline.language.catalog import Translator
 
 
 def progress_bar(steps: Iterable[Any], key: str, total: int | None) -> Iterable[Any]:
@@ -13,4 +13,4 @@ def progress_bar(steps: Iterable[Any], key: str, total: int | None) -> Iterable[
     from rich.console import Console
     from rich.progress import track
 
-    return track(steps, Voice()(key), total, console=Console(stderr=True), transient=True)
+    return track(steps, Translator()(key), total, console=Console(stderr=True), transient=True)

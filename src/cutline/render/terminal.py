@@ -13,7 +13,7 @@ from cutline.render.blocks import (
     Notice,
     Page,
     Section,
-    Table,
+    TableBlock,
     Text,
     Tone,
 )
@@ -76,7 +76,7 @@ def _block(block: Block, width: int) -> Iterator[Line]:
             yield from _pairs([(term, text, "") for term, text in items], width, "")
         case Text(text, quiet):
             yield from _paragraph(text, width, "dim" if quiet else "")
-        case Table() | Matrix() | Gauges():
+        case TableBlock() | Matrix() | Gauges():
             yield from _table(block, width)
         case Notice():
             yield from _notice(block, width)
@@ -128,7 +128,7 @@ def _pairs(items: Sequence[tuple[str, str, str]], width: int, style: str) -> Ite
         yield from lines
 
 
-def _table(block: Table | Matrix | Gauges, width: int) -> Iterator[Line]:
+def _table(block: TableBlock | Matrix | Gauges, width: int) -> Iterator[Line]:
     table = as_table(block, notes=True)
     tones = [gauge.tone for gauge in block.rows] if isinstance(block, Gauges) else []
     margin = "  " if any(tone != "neutral" for tone in tones) else ""

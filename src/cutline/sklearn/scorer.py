@@ -7,20 +7,19 @@ from typing import Any
 import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from cutline.analysis.binary.evidence import gather
-from cutline.commands.inputs.binary import roles_of
-from cutline.commands.inputs.model import decision_of, metric_for
-from cutline.commands.inputs.policy import policy_of
-from cutline.commands.inputs.several import binary_policy
-from cutline.core.errors import InputError
-from cutline.core.labels import same_label
-from cutline.core.policy import Policy
-from cutline.data.roles import Roles
+from cutline.errors import InputError
+from cutline.io.arguments import roles_of
+from cutline.io.policy import binary_policy, policy_of
+from cutline.io.roles import Roles
 from cutline.models.fitted import Model
 from cutline.models.frame import Frame
+from cutline.models.inputs import decision_of, metric_for
 from cutline.models.unwrapping import layers
 from cutline.models.wrapper import refuse_cost_arrays
+from cutline.schema.policy import Policy
 from cutline.sklearn.rows import source_of
+from cutline.stats.labels import same_label
+from cutline.tasks.binary import gather
 
 WORST = -1e100  # finite, so that it can be averaged and interpolated
 

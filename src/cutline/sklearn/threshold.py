@@ -9,17 +9,18 @@ from sklearn.model_selection import StratifiedGroupKFold, check_cv
 from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
 
-from cutline.analysis.binary.decision import Decision, decide
-from cutline.analysis.gate import conclude
-from cutline.analysis.result import Finding, Result
-from cutline.commands.inputs.binary import roles_of
-from cutline.commands.inputs.several import binary_policy
-from cutline.core.arrays import Floats, Ints
-from cutline.core.errors import InputError
-from cutline.data.formats.frames import check_indexes
-from cutline.language.catalog import Voice
+from cutline.errors import InputError
+from cutline.evaluate.decision import decide
+from cutline.evaluate.gate import conclude
+from cutline.io.arguments import roles_of
+from cutline.io.formats.frames import check_indexes
+from cutline.io.policy import binary_policy
+from cutline.language.catalog import Translator
 from cutline.models.wrapper import BinaryWrapper, last_step, refuse_cost_arrays
+from cutline.schema.result import Finding, Result
 from cutline.sklearn.rows import source_of
+from cutline.stats.arrays import Floats, Ints
+from cutline.tasks.binary import Decision
 
 
 class PolicyThresholdClassifier(BinaryWrapper):
@@ -108,7 +109,7 @@ class PolicyThresholdClassifier(BinaryWrapper):
         self.threshold_, self.selection_ = decision.threshold, decision.selection
         self.verdict_, self.requirements_ = judged.verdict, judged.requirements
         if unmet := [one.metric for one in judged.requirements if one.status != "met"]:
-            warnings.warn(Voice()("model.unmet", metrics=list(dict.fromkeys(unmet))), stacklevel=3)
+            warnings.warn(Translator()("model.unmet", metrics=list(dict.fromkeys(unmet))), stacklevel=3)
 
     def _prefit(self) -> Any:
         if self.cv != "prefit":

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Chart, Marker, Region, Rule
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Chart, Marker, ReferenceLine, Region
 from cutline.render.html import labels
 from cutline.render.html.labels import HEIGHT, WIDTHS, Board, Spot
 from cutline.render.html.scale import Scale, fit_scale
@@ -48,11 +48,11 @@ class Drawing:
         return math.ceil(max([40, *left])), math.ceil(max(right))
 
 
-def draw_chart(chart: Chart, say: Voice) -> Drawing:
+def draw_chart(chart: Chart, say: Translator) -> Drawing:
     across, up = _scales(chart)
     board = Board()
     drawn = list(traces(chart.series, across, up, board))
-    items: list[Marker | Rule | Region] = [*chart.markers, *chart.rules, *chart.regions]
+    items: list[Marker | ReferenceLine | Region] = [*chart.markers, *chart.rules, *chart.regions]
     notes = [_note(item, across, up) for item in items]
     notes = [note for note in notes if not math.isnan(note.left + note.right + note.bottom + note.top)]
     _label(notes, board)
@@ -73,7 +73,7 @@ def _scales(chart: Chart) -> tuple[Scale, Scale]:
     return fit_scale(chart.x, x), fit_scale(chart.y, y, rounded=True)
 
 
-def _note(item: Marker | Rule | Region, across: Scale, up: Scale) -> Note:
+def _note(item: Marker | ReferenceLine | Region, across: Scale, up: Scale) -> Note:
     if isinstance(item, Marker):
         x, y = across.at(item.x), up.at(item.y)
         return Note("marker", "main" if item.main else "other", item.label, x, x, y, y)

@@ -11,7 +11,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from cutline.language.catalog import Voice
+from cutline.language.catalog import Translator
 from cutline.render.blocks import Block, Chart, Page, Slider
 from cutline.render.html.chart import draw_chart
 from cutline.render.html.gauges import draw_gauges
@@ -28,7 +28,7 @@ def to_html(page: Page) -> str:
     template = _environment().get_template("page.html")
     return template.render(
         page=page,
-        say=Voice(page.language),
+        say=Translator(page.language),
         start=slider.start if slider else None,
         style=Markup("".join(map(_asset, STYLES))),
         script=Markup(script),

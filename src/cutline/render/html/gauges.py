@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cutline.language.catalog import Voice
+from cutline.language.catalog import Translator
 from cutline.render.blocks import Axis, Gauge, Gauges
 from cutline.render.html.scale import Scale, fit_scale
 
@@ -26,7 +26,7 @@ class Dial(NamedTuple):
     limits: list[Limit]
 
 
-def draw_gauges(gauges: Gauges, say: Voice) -> list[Dial]:
+def draw_gauges(gauges: Gauges, say: Translator) -> list[Dial]:
     shared = _scale(gauges.rows, [0]) if gauges.shared_scale else None
     dials = []
     for gauge in gauges.rows:
@@ -50,7 +50,7 @@ def _scale(gauges: Sequence[Gauge], more: Sequence[float]) -> Scale:
     return Scale(tight.axis, tight.low - margin, tight.high + margin)
 
 
-def _text(gauge: Gauge, at: float, say: Voice) -> str:
+def _text(gauge: Gauge, at: float, say: Translator) -> str:
     if gauge.spelling is None:
         return ""
     return say.spell(at, {"percent": "line", "number": "exact"}.get(gauge.spelling, gauge.spelling))

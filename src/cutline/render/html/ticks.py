@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from cutline.language.catalog import Voice
+from cutline.language.catalog import Translator
 from cutline.render.blocks import Spelling
 from cutline.render.html.labels import pixels
 from cutline.render.html.scale import Scale, round_step
@@ -19,7 +19,7 @@ class Tick(NamedTuple):
     text: str
 
 
-def ticks(scale: Scale, room: float, say: Voice, *, upright: bool = False) -> list[Tick]:
+def ticks(scale: Scale, room: float, say: Translator, *, upright: bool = False) -> list[Tick]:
     """The densest round values whose labels stay apart on an axis `room` pixels long."""
     found: list[Tick] = []
     for values in _candidates(scale):
@@ -29,7 +29,7 @@ def ticks(scale: Scale, room: float, say: Voice, *, upright: bool = False) -> li
     return found[:1]
 
 
-def _spell(value: float, spelling: Spelling, say: Voice, *, short: bool = False) -> str:
+def _spell(value: float, spelling: Spelling, say: Translator, *, short: bool = False) -> str:
     """A round number with no padding zeros; if `short`, in the language's units, such as 20k or 2万."""
     if spelling == "percent":
         return f"{_plain(value * 100)}%"
@@ -51,7 +51,7 @@ def _clear(one: Tick, other: Tick, room: float, upright: bool) -> bool:
     return (other.at - one.at) * room >= needed
 
 
-def _labels(scale: Scale, values: Sequence[float], say: Voice) -> list[str]:
+def _labels(scale: Scale, values: Sequence[float], say: Translator) -> list[str]:
     if scale.axis.names:
         names = (scale.axis.names[int(value)] for value in values)
         return [name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…" for name in names]

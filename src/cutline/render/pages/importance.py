@@ -3,12 +3,12 @@
 import math
 from dataclasses import replace
 
-from cutline.analysis.importance.result import Feature, Importance, ImportanceResult
-from cutline.core.policy import Policy
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Banner, Block, Cell, Gauge, Gauges, Page, Section, Table, Text
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Banner, Block, Cell, Gauge, Gauges, Page, Section, TableBlock, Text
 from cutline.render.pages.parts.figures import cell, change, metric_words, spelling_of
 from cutline.render.pages.parts.verdict import findings_section
+from cutline.schema.importance import FeatureImportance, Importance, ImportanceResult
+from cutline.schema.policy import Policy
 
 DECIMALS = 4
 MOST_ROWS = 30
@@ -16,7 +16,7 @@ BRIEF_ROWS = 10
 MOST_NAMED = 3
 
 
-def page(result: ImportanceResult, say: Voice) -> Page:
+def page(result: ImportanceResult, say: Translator) -> Page:
     sections = importance_sections(result, say, result.policy)
     blocks = [_banner(result, say), sections[0], *findings_section(result, say), *sections[1:]]
     subtitle = say(
@@ -26,7 +26,7 @@ def page(result: ImportanceResult, say: Voice) -> Page:
 
 
 def importance_sections(
-    found: Importance | None, say: Voice, policy: Policy, *, brief: bool = False
+    found: Importance | None, say: Translator, policy: Policy, *, brief: bool = False
 ) -> list[Block]:
     """`brief` is for a page on which importance is one topic of many."""
     if found is None:
@@ -49,7 +49,7 @@ def importance_sections(
     return [Section(say("importance.section"), blocks), *_shap_section(found, say, brief)]
 
 
-def _banner(result: ImportanceResult, say: Voice) -> Banner:
+def _banner(result: ImportanceResult, say: Translator) -> Banner:
     metric, spelling = metric_words(result.metric, say, result.policy.beta), spelling_of(result.metric)
     needed = [name for name, feature in result.features.items() if feature.low > 0]
     if not needed:
@@ -67,7 +67,9 @@ def _banner(result: ImportanceResult, say: Voice) -> Banner:
     )
 
 
-def _gauge(name: str, feature: Feature, spelling: str, has_built_in: bool, say: Voice) -> Gauge:
+def _gauge(
+    name: str, feature: FeatureImportance, spelling: str, has_built_in: bool, say: Translator
+) -> Gauge:
     reach = _cell(feature.high - feature.value, spelling, say)
     cells: list[str | Cell] = [
         name,
@@ -79,12 +81,12 @@ def _gauge(name: str, feature: Feature, spelling: str, has_built_in: bool, say: 
     return Gauge(cells, feature.value, feature.low, feature.high)
 
 
-def _cell(value: float, spelling: str, say: Voice) -> Cell:
+def _cell(value: float, spelling: str, say: Translator) -> Cell:
     """Without the exponents that a figure near 0 would get."""
     return replace(cell(value, spelling, say), text=say.spell(round(value, DECIMALS), spelling))
 
 
-def _shap_section(found: Importance, say: Voice, brief: bool) -> list[Block]:
+def _shap_section(found: Importance, say: Translator, brief: bool) -> list[Block]:
     known = [(name, feature) for name, feature in found.features.items() if not math.isnan(feature.shap)]
     if not known:
         return []
@@ -103,4 +105,4 @@ def _shap_section(found: Importance, say: Voice, brief: bool) -> list[Block]:
         for name, one in sorted(known, key=lambda item: -item[1].shap)[:MOST_ROWS]
     ]
     note = Text(say("common.space").join(notes), quiet=True)
-    return [Section(say("importance.shap.title"), [Table("shap", header, rows), note], detail=brief)]
+    return [Section(say("importance.shap.title"), [TableBlock("shap", header, rows), note], detail=brief)]

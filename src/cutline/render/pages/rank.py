@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from cutline.analysis.rank.result import QueryGroup, RankResult
-from cutline.core.list_metrics import AT_K
-from cutline.language.catalog import Voice
+from cutline.language.catalog import Translator
 from cutline.render.blocks import (
     Axis,
     Banner,
@@ -19,7 +17,7 @@ from cutline.render.blocks import (
     Page,
     Section,
     Series,
-    Table,
+    TableBlock,
     Text,
 )
 from cutline.render.pages.parts.differences import differences_table, evidence_sentence, outcome_sentence
@@ -27,9 +25,11 @@ from cutline.render.pages.parts.figures import cell, interval, metric_name, rate
 from cutline.render.pages.parts.groups import estimate_cells, estimate_titles, group_label, group_sections
 from cutline.render.pages.parts.verdict import findings_section, requirements_section, sign_off_section
 from cutline.render.pages.parts.wording import banner_asking_for, meanings_section, short_name
+from cutline.schema.rank import QueryGroup, RankResult
+from cutline.stats.lists import AT_K
 
 
-def page(result: RankResult, say: Voice) -> Page:
+def page(result: RankResult, say: Translator) -> Page:
     blocks = [
         _banner(result, say),
         _figures(result, say),
@@ -48,7 +48,7 @@ def page(result: RankResult, say: Voice) -> Page:
     return Page(say.language, title, " · ".join(notes), blocks)
 
 
-def _banner(result: RankResult, say: Voice) -> Banner:
+def _banner(result: RankResult, say: Translator) -> Banner:
     lead, (incumbent, *_) = result.metric, result.models
     value, chance = (
         say.spell(one, spelling_of(lead)) for one in (result.metrics[lead].value, _random(result)[lead])
@@ -73,7 +73,7 @@ def _random(result: RankResult) -> dict[str, float]:
     return result.baselines["random_order"]
 
 
-def _figures(result: RankResult, say: Voice) -> Figures:
+def _figures(result: RankResult, say: Translator) -> Figures:
     items = [
         Figure(
             short_name(name, say),
@@ -88,7 +88,7 @@ def _figures(result: RankResult, say: Voice) -> Figures:
     return Figures(items)
 
 
-def _differences_section(result: RankResult, say: Voice) -> list[Block]:
+def _differences_section(result: RankResult, say: Translator) -> list[Block]:
     if not result.differences:
         return []
     table = differences_table(
@@ -99,7 +99,7 @@ def _differences_section(result: RankResult, say: Voice) -> list[Block]:
     return [Section(say("compare.differences"), [replace(table, strong=strong), Text(note, quiet=True)])]
 
 
-def _metrics_section(result: RankResult, say: Voice) -> Section:
+def _metrics_section(result: RankResult, say: Translator) -> Section:
     rows: list[list[str | Cell]] = []
     for name, chance in _random(result).items():
         one, spelling = result.metrics[name], spelling_of(name)
@@ -108,13 +108,13 @@ def _metrics_section(result: RankResult, say: Voice) -> Section:
     *_, judged = result.models
     value = judged if result.differences else say("metric.value")
     header = [say("metric.metric"), value, say("metric.interval", confidence=result.policy.confidence)]
-    blocks: list[Block] = [Table("metrics", [*header, say("rank.random")], rows)]
+    blocks: list[Block] = [TableBlock("metrics", [*header, say("rank.random")], rows)]
     blocks += [Text(say("rank.no_truth"), quiet=True)] * (result.truth is None)
     blocks += [_by_depth(result, base, say) for base in AT_K[:2] if len(result.k) > 1]
     return Section(say("metric.title"), [*blocks, meanings_section(result.metrics, "rank", say)])
 
 
-def _by_depth(result: RankResult, base: str, say: Voice) -> Chart:
+def _by_depth(result: RankResult, base: str, say: Translator) -> Chart:
     names, places = [f"{base}@{k}" for k in result.k], list(range(len(result.k)))
     series = []
     for model, metrics in result.models.items():
@@ -128,7 +128,7 @@ def _by_depth(result: RankResult, base: str, say: Voice) -> Chart:
     return Chart(say(f"rank.chart.{base}"), say("rank.chart.caption"), x, y, series)
 
 
-def _groups_table(say: Voice, name: str, groups: Sequence[QueryGroup]) -> Table:
+def _groups_table(say: Translator, name: str, groups: Sequence[QueryGroup]) -> TableBlock:
     """The first cell names the model too, as only that is repeated where a narrow screen splits the table."""
     first, *others = groups[0].models.values()
     rows: list[list[str | Cell]] = [
@@ -140,10 +140,10 @@ def _groups_table(say: Voice, name: str, groups: Sequence[QueryGroup]) -> Table:
         for one in groups
         for model, metrics in one.models.items()
     ]
-    return Table(name, ["", say("rank.queries"), *estimate_titles(first, say)], rows)
+    return TableBlock(name, ["", say("rank.queries"), *estimate_titles(first, say)], rows)
 
 
-def _method_section(result: RankResult, say: Voice) -> Section:
+def _method_section(result: RankResult, say: Translator) -> Section:
     notes = ["means", result.gain, "intervals", *["paired"] * bool(result.differences)]
     blocks: list[Block] = [Text(say(f"rank.method.{note}")) for note in notes]
     columns = (result.truth.columns if result.truth else {}) | result.data.columns

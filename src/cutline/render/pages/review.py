@@ -1,19 +1,19 @@
 """The page of `review`: what is on the sheet, or what the filled sheet says of the labels."""
 
-from cutline.analysis.review.result import ReviewResult
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Banner, Block, Cell, Page, Section, Table, Text
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Banner, Block, Cell, Page, Section, TableBlock, Text
 from cutline.render.pages.parts.figures import cell, interval, rate, reading_notes
 from cutline.render.pages.parts.verdict import findings_section
+from cutline.schema.review import ReviewResult
 
 
-def page(result: ReviewResult, say: Voice) -> Page:
+def page(result: ReviewResult, say: Translator) -> Page:
     blocks = _filled(result, say) if result.label_errors else _written(result, say)
     title = say("review.title_of", name=result.data.name) if result.data.name else say("review.title")
     return Page(say.language, title, " · ".join(reading_notes(result.data, say)), blocks)
 
 
-def _written(result: ReviewResult, say: Voice) -> list[Block]:
+def _written(result: ReviewResult, say: Translator) -> list[Block]:
     decided = "predicted" if result.threshold is None else result.rule
     headline = say("review.written", rows=result.rows, sheet=result.sheet)
     reasons = [say(f"review.decided.{decided}", threshold=result.threshold)]
@@ -33,13 +33,13 @@ def _written(result: ReviewResult, say: Voice) -> list[Block]:
     ]
     return [
         Banner("neutral", say("review.badge.written"), headline, reasons),
-        Table("parts", header, rows),
+        TableBlock("parts", header, rows),
         Text(say("review.once"), quiet=True),
         Section(say("gate.advice.next"), steps),
     ]
 
 
-def _filled(result: ReviewResult, say: Voice) -> list[Block]:
+def _filled(result: ReviewResult, say: Translator) -> list[Block]:
     found = [(getattr(result.data, side), side, errors) for side, errors in result.label_errors.items()]
     shares = [
         say("review.share", label=label, rate=errors.rate.value)
@@ -64,7 +64,7 @@ def _filled(result: ReviewResult, say: Voice) -> list[Block]:
         if part.listed and not name.startswith("random")
     ]
     others: list[Block] = [
-        Table("parts", ["", say("review.table.listed"), say("review.table.wrong")], targeted),
+        TableBlock("parts", ["", say("review.table.listed"), say("review.table.wrong")], targeted),
         Text(say("review.targeted"), quiet=True),
     ]
     return [
@@ -74,7 +74,9 @@ def _filled(result: ReviewResult, say: Voice) -> list[Block]:
             headline,
             [say("review.from_sample"), *[say("review.weighted")] * result.weighted],
         ),
-        Table("label_errors", [*header, say("metric.interval", confidence=result.policy.confidence)], rates),
+        TableBlock(
+            "label_errors", [*header, say("metric.interval", confidence=result.policy.confidence)], rates
+        ),
         Text(say("review.large_class"), quiet=True),
         *findings_section(result, say),
         *([Section(say("review.other_parts"), others)] if targeted else []),

@@ -2,20 +2,32 @@
 
 from dataclasses import replace
 
-from cutline.analysis.training.result import Candidate, LossCurve, Training, TrainResult
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Axis, Block, Cell, Chart, Facts, Page, Rule, Section, Series, Table, Text
+from cutline.language.catalog import Translator
+from cutline.render.blocks import (
+    Axis,
+    Block,
+    Cell,
+    Chart,
+    Facts,
+    Page,
+    ReferenceLine,
+    Section,
+    Series,
+    TableBlock,
+    Text,
+)
 from cutline.render.pages import check
 from cutline.render.pages.parts.figures import cell, metric_name, metric_words, rate, spelling_of
+from cutline.schema.train import Candidate, LossCurve, Training, TrainResult
 
 MOST_NAMED = 40
 
 
-def page(result: TrainResult, say: Voice) -> Page:
+def page(result: TrainResult, say: Translator) -> Page:
     return with_training(check.page(result, say), result, result.data.name, result.data.positive, say)
 
 
-def with_training(judged: Page, training: Training, name: str, positive: str, say: Voice) -> Page:
+def with_training(judged: Page, training: Training, name: str, positive: str, say: Translator) -> Page:
     """The training's sections follow the verdict, the requirements and the findings."""
     leading = (say("gate.requirements"), say("gate.findings"))
     blocks = list(judged.blocks)
@@ -26,7 +38,7 @@ def with_training(judged: Page, training: Training, name: str, positive: str, sa
     return replace(judged, title=title, subtitle=subtitle, blocks=blocks)
 
 
-def _split(training: Training, positive: str, say: Voice) -> Section:
+def _split(training: Training, positive: str, say: Translator) -> Section:
     split = training.split
     shown = positive or min(split.train.classes, key=split.train.classes.__getitem__)
     header = ["", say("train.split.rows"), say("train.split.of_class", name=shown)]
@@ -41,10 +53,10 @@ def _split(training: Training, positive: str, say: Voice) -> Section:
     notes += [say("train.split.seen_entities", rows=split.seen_entities)] * bool(split.seen_entities)
     notes.append(say("train.split.uses"))
     note = Text(say("common.space").join(notes), quiet=True)
-    return Section(say("train.split.title"), [Table("split", header, rows), note])
+    return Section(say("train.split.title"), [TableBlock("split", header, rows), note])
 
 
-def _models(training: Training, say: Voice) -> Section:
+def _models(training: Training, say: Translator) -> Section:
     metric = training.chosen_by
 
     def row(name: str, one: Candidate) -> list[str | Cell]:
@@ -61,14 +73,14 @@ def _models(training: Training, say: Voice) -> Section:
     if costs := training.rule_costs:
         notes.append(say("train.models.rules", score=costs["score"], loss=costs["expected-loss"]))
     blocks: list[Block] = [
-        Table("candidates", header, rows, [list(training.candidates).index(training.chosen)]),
+        TableBlock("candidates", header, rows, [list(training.candidates).index(training.chosen)]),
         Text(say("common.space").join(notes), quiet=True),
         *(_curve(name, curve, say) for name, curve in training.loss_curves.items()),
     ]
     return Section(say("train.models.title"), blocks)
 
 
-def _curve(name: str, curve: LossCurve, say: Voice) -> Chart:
+def _curve(name: str, curve: LossCurve, say: Translator) -> Chart:
     rounds = list(range(1, len(curve.train) + 1))
     return Chart(
         say("train.curve.title", model=name),
@@ -79,11 +91,11 @@ def _curve(name: str, curve: LossCurve, say: Voice) -> Chart:
             Series(say("train.curve.held_out"), rounds, curve.held_out),
             Series(say("train.curve.train"), rounds, curve.train),
         ],
-        [Rule("x", curve.best, say("train.setting.rounds", value=curve.best))],
+        [ReferenceLine("x", curve.best, say("train.setting.rounds", value=curve.best))],
     )
 
 
-def _columns(training: Training, say: Voice) -> Section:
+def _columns(training: Training, say: Translator) -> Section:
     groups: dict[str, list[str]] = {}
     for column, kind in (training.features | training.left_out).items():
         groups.setdefault(kind, []).append(column)

@@ -1,7 +1,6 @@
 """The page of `check`: the answer first, then the evidence."""
 
-from cutline.analysis.binary.result import CheckResult
-from cutline.language.catalog import Voice
+from cutline.language.catalog import Translator
 from cutline.render.blocks import Block, Facts, Page, Section, Text
 from cutline.render.pages.check.calibration import calibration_section
 from cutline.render.pages.check.charts import charts_section
@@ -20,9 +19,10 @@ from cutline.render.pages.parts.verdict import (
     requirements_section,
     sign_off_section,
 )
+from cutline.schema.check import CheckResult
 
 
-def page(result: CheckResult, say: Voice) -> Page:
+def page(result: CheckResult, say: Translator) -> Page:
     blocks = [
         *first_screen(result, say),
         *requirements_section(result, say),
@@ -46,7 +46,7 @@ def page(result: CheckResult, say: Voice) -> Page:
     return Page(say.language, title, _subtitle(result, say), blocks)
 
 
-def _subtitle(result: CheckResult, say: Voice) -> str:
+def _subtitle(result: CheckResult, say: Translator) -> str:
     counts = result.counts
     balance = say("check.balance", rows=result.rows, positives=result.positives, name=result.data.positive)
     key = "check.share" if counts.total == result.rows else "check.weighted_share"
@@ -56,7 +56,7 @@ def _subtitle(result: CheckResult, say: Voice) -> str:
     return " · ".join(notes + reading_notes(result.data, say))
 
 
-def _method_section(result: CheckResult, say: Voice) -> Section:
+def _method_section(result: CheckResult, say: Translator) -> Section:
     columns = result.data.columns
     notes = ["promise", "intervals"]
     if result.counts.total != result.rows or "weight" in columns:

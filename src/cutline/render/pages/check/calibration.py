@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from cutline.analysis.binary.result import CheckResult
-from cutline.analysis.calibration.measures import Bin
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Axis, Block, Cell, Chart, Section, Series, Table, Text
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Axis, Block, Cell, Chart, Section, Series, TableBlock, Text
 from cutline.render.pages.parts.figures import cell, interval, rate
+from cutline.schema.check import CheckResult
+from cutline.schema.diagnosis import Bin
 
 RARE = 0.02  # a bin's probability that linear axes would crowd against zero
 FLOOR = 1e-6
 
 
-def calibration_section(result: CheckResult, say: Voice) -> list[Block]:
+def calibration_section(result: CheckResult, say: Translator) -> list[Block]:
     found, counts = result.calibration, result.counts
     if found is None:
         return []
@@ -35,14 +35,14 @@ def calibration_section(result: CheckResult, say: Voice) -> list[Block]:
     ]
     blocks: list[Block] = [
         Text(summary),
-        Table("calibration", header, rows),
+        TableBlock("calibration", header, rows),
         _reliability_chart(found.bins, say),
         Section(say("calibration.bins"), meanings, detail=True),
     ]
     return [Section(say("calibration.title"), blocks)]
 
 
-def _bins_table(bins: Sequence[Bin], confidence: float, say: Voice) -> Table:
+def _bins_table(bins: Sequence[Bin], confidence: float, say: Translator) -> TableBlock:
     header = [say("calibration.predicted"), say("calibration.observed")]
     rows: list[list[str | Cell]] = [
         [
@@ -52,10 +52,10 @@ def _bins_table(bins: Sequence[Bin], confidence: float, say: Voice) -> Table:
         ]
         for one in bins
     ]
-    return Table("reliability", [*header, say("metric.interval", confidence=confidence)], rows)
+    return TableBlock("reliability", [*header, say("metric.interval", confidence=confidence)], rows)
 
 
-def _reliability_chart(bins: Sequence[Bin], say: Voice) -> Chart:
+def _reliability_chart(bins: Sequence[Bin], say: Translator) -> Chart:
     predicted, observed = [one.predicted for one in bins], [one.observed for one in bins]
     is_rare = predicted[0] < RARE
     least = min(share for share in (*predicted, *(one.value for one in observed)) if share > 0)

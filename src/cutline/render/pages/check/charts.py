@@ -5,15 +5,14 @@ from typing import Literal
 
 import numpy as np
 
-from cutline.analysis.binary.operating import Histogram, Sweep
-from cutline.analysis.binary.result import CheckResult
-from cutline.core.arrays import Values
-from cutline.core.curve import Confusion
-from cutline.core.policy import Lines
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Axis, Block, Chart, Marker, Region, Rule, Section, Series
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Axis, Block, Chart, Marker, ReferenceLine, Region, Section, Series
 from cutline.render.pages.check.slider import counts_along, slider, threshold_label
 from cutline.render.pages.parts.figures import metric_name
+from cutline.schema.check import CheckResult, Histogram, Sweep
+from cutline.schema.policy import Limits
+from cutline.stats.arrays import Values
+from cutline.stats.curve import Confusion
 
 SHARE = (0.0, 1.0)
 AXES = {
@@ -23,7 +22,7 @@ AXES = {
 }
 
 
-def charts_section(result: CheckResult, say: Voice) -> list[Block]:
+def charts_section(result: CheckResult, say: Translator) -> list[Block]:
     sweep, bins = result.sweep, result.histogram
     if sweep is None or bins is None or result.threshold is None:
         return []
@@ -40,7 +39,7 @@ class _Drawing:
     bins: Histogram
     counts: Confusion
     pick: int
-    say: Voice
+    say: Translator
 
     def precision_recall(self) -> Chart:
         recall, precision = (self.result.policy.require.get(name) for name in ("recall", "precision"))
@@ -104,13 +103,13 @@ class _Drawing:
         default = {self.sweep.thresholds.index(0.5): "0.5"} if "default" in self.result.alternatives else {}
         return default | {self.pick: self.say("check.threshold.row.pick")}
 
-    def _rules(self, axis: Literal["x", "y"], lines: Lines | None) -> list[Rule]:
+    def _rules(self, axis: Literal["x", "y"], lines: Limits | None) -> list[ReferenceLine]:
         if lines is None:
             return []
-        green = Rule(axis, lines.green, self.say("chart.green", value=lines.green), "green")
+        green = ReferenceLine(axis, lines.green, self.say("chart.green", value=lines.green), "green")
         if lines.red is None:
             return [green]
-        return [green, Rule(axis, lines.red, self.say("chart.red", value=lines.red), "red")]
+        return [green, ReferenceLine(axis, lines.red, self.say("chart.red", value=lines.red), "red")]
 
     def _along(self, name: str, values: Values) -> Series:
         label = metric_name(name, self.say)
@@ -120,7 +119,7 @@ class _Drawing:
         thresholds, (low, high) = self.sweep.thresholds, self._limits
         x = Axis(threshold_label(self.result, self.say), self.bins.scale, limits=self._limits)
         marks = {thresholds[stop]: label for stop, label in self._marks.items()}
-        rules = [Rule("x", at, label) for at, label in marks.items() if low <= at <= high]
+        rules = [ReferenceLine("x", at, label) for at, label in marks.items() if low <= at <= high]
         return Chart(*self._titles(key), x, y, series, rules, slider_x=thresholds)
 
     def _curve(self, key: str, x: Values, y: Values, chance: tuple[Values, Values]) -> Chart:

@@ -1,14 +1,14 @@
 """The expected-loss rule, written out for whoever has to implement it."""
 
-from cutline.analysis.binary.result import CheckResult
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Block, Facts, Section, Table, Text
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Block, Facts, Section, TableBlock, Text
 from cutline.render.pages.parts.figures import cell
+from cutline.schema.check import CheckResult
 
 _PLACES = {"linear": "{score}", "log": "ln({score})", "logit": "ln({score} / (1 - {score}))"}
 
 
-def rule_section(result: CheckResult, say: Voice) -> list[Block]:
+def rule_section(result: CheckResult, say: Translator) -> list[Block]:
     calibrator, costs, columns = result.calibrator, result.policy.cost, result.data.columns
     if result.rule == "score" or calibrator is None:
         return []
@@ -28,7 +28,9 @@ def rule_section(result: CheckResult, say: Voice) -> list[Block]:
     blocks: list[Block] = [
         Text(say("check.rule.about")),
         Facts([(str(number), step) for number, step in enumerate(steps, 1)]),
-        Table("calibrator", ["x", "z"], [[cell(value, "exact", say) for value in knot] for knot in knots]),
+        TableBlock(
+            "calibrator", ["x", "z"], [[cell(value, "exact", say) for value in knot] for knot in knots]
+        ),
         Text(say("check.rule.even", even="0" if is_net else alarm), quiet=True),
     ]
     return [Section(say("check.rule.title"), blocks)]

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cutline.analysis.binary.operating import Sweep
-from cutline.analysis.binary.result import CheckResult
-from cutline.core.arrays import Values
-from cutline.core.counts import Counts
-from cutline.core.curve import Confusion
-from cutline.language.catalog import Voice
+from cutline.language.catalog import Translator
 from cutline.render.blocks import Slider
 from cutline.render.pages.parts.figures import metric_name, rate
+from cutline.schema.check import CheckResult, Sweep
+from cutline.stats.arrays import Values
+from cutline.stats.counts import Counts
+from cutline.stats.curve import Confusion
 
 
 def counts_along(sweep: Sweep, total: Counts) -> Confusion:
@@ -19,11 +18,11 @@ def counts_along(sweep: Sweep, total: Counts) -> Confusion:
     return Confusion(tp, fp, np.maximum(total.positives - tp, 0), np.maximum(total.negatives - fp, 0))
 
 
-def threshold_label(result: CheckResult, say: Voice) -> str:
+def threshold_label(result: CheckResult, say: Translator) -> str:
     return say("check.threshold.column" if result.rule == "score" else "check.threshold.loss_column")
 
 
-def slider(result: CheckResult, sweep: Sweep, start: int, say: Voice) -> Slider:
+def slider(result: CheckResult, sweep: Sweep, start: int, say: Translator) -> Slider:
     counts = counts_along(sweep, result.counts)
 
     def spelled(values: Values, spelling: str) -> list[str]:

@@ -1,12 +1,12 @@
 """The stress section: each rule's figures beside those without stress."""
 
-from cutline.analysis.binary.stress import StressResult, Trial
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Block, Cell, Section, Table, Text
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Block, Cell, Section, TableBlock, Text
 from cutline.render.pages.parts.figures import cell, change, interval, metric_name, spelling_of
+from cutline.schema.check import StressResult, Trial
 
 
-def stress_sections(stress: StressResult | None, say: Voice, confidence: float) -> list[Block]:
+def stress_sections(stress: StressResult | None, say: Translator, confidence: float) -> list[Block]:
     if stress is None:
         return []
     names = list(stress.before)
@@ -19,14 +19,14 @@ def stress_sections(stress: StressResult | None, say: Voice, confidence: float) 
         rows.append([trial.name, *(_moved(trial, name, say) for name in names)])
         details.append([trial.name, *limits, cell(trial.changed_recall.value, "percent", say)])
     note = Text(say("stress.how", share=stress.share), quiet=True)
-    more = Table("stress_intervals", [*header, say("stress.changed_recall")], details)
+    more = TableBlock("stress_intervals", [*header, say("stress.changed_recall")], details)
     return [
-        Section(say("stress.title"), [Table("stress", header, rows, strong=[0]), note]),
+        Section(say("stress.title"), [TableBlock("stress", header, rows, strong=[0]), note]),
         Section(say("stress.details", confidence=confidence), [more], detail=True),
     ]
 
 
-def _moved(trial: Trial, name: str, say: Voice) -> Cell:
+def _moved(trial: Trial, name: str, say: Translator) -> Cell:
     value = cell(trial.metrics[name].value, spelling_of(name), say)
     if not abs(trial.changes[name]) > 0:
         return value

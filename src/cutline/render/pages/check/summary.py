@@ -1,13 +1,13 @@
 """The first screen of `check`: the verdict, what the threshold catches, and what doing nothing would."""
 
-from cutline.analysis.binary.result import CheckResult
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Block, Cell, Figure, Figures, Table, Text
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Block, Cell, Figure, Figures, TableBlock, Text
 from cutline.render.pages.parts.figures import cell, metric_name, spelling_of
 from cutline.render.pages.parts.verdict import banner
+from cutline.schema.check import CheckResult
 
 
-def first_screen(result: CheckResult, say: Voice) -> list[Block]:
+def first_screen(result: CheckResult, say: Translator) -> list[Block]:
     nothing_meets = result.verdict == "red" and result.selection.basis == "nearest"
     case = "predicted" if result.threshold is None else "nearest" if nothing_meets else "threshold"
     if result.rule != "score":
@@ -21,7 +21,7 @@ def first_screen(result: CheckResult, say: Voice) -> list[Block]:
     ]
 
 
-def _context(result: CheckResult, say: Voice) -> list[str]:
+def _context(result: CheckResult, say: Translator) -> list[str]:
     if result.verdict:
         return []
     selection = result.selection
@@ -33,7 +33,7 @@ def _context(result: CheckResult, say: Voice) -> list[str]:
     return [say("common.space").join(told), say("check.no_policy")]
 
 
-def _figures(result: CheckResult, say: Voice) -> Figures:
+def _figures(result: CheckResult, say: Translator) -> Figures:
     counts, value = result.counts, {name: estimate.value for name, estimate in result.metrics.items()}
     timed = result.days is not None
     items = [
@@ -76,7 +76,7 @@ def _figures(result: CheckResult, say: Voice) -> Figures:
     return Figures(items)
 
 
-def _baselines(result: CheckResult, say: Voice) -> Table:
+def _baselines(result: CheckResult, say: Translator) -> TableBlock:
     names = ["recall", "precision", "cost" if "cost" in result.metrics else "f1", "accuracy"]
     if result.threshold is not None:
         names.insert(2, ranking_metrics(result)[0])
@@ -87,7 +87,7 @@ def _baselines(result: CheckResult, say: Voice) -> Table:
     ]
     short = {"average_precision": say("metric.short.average_precision")}
     header = [say("check.baseline.column"), *(short.get(name) or metric_name(name, say) for name in names)]
-    return Table("baselines", header, rows, strong=[0])
+    return TableBlock("baselines", header, rows, strong=[0])
 
 
 def ranking_metrics(result: CheckResult) -> list[str]:

@@ -2,25 +2,24 @@
 
 from collections.abc import Sequence
 
-from cutline.analysis.binary.decision import Part
-from cutline.analysis.binary.result import CheckResult
-from cutline.core.arrays import ratio
-from cutline.core.counts import Counts
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Block, Cell, Facts, Matrix, MatrixCell, Section, Table, Text
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Block, Cell, Facts, Matrix, MatrixCell, Section, TableBlock, Text
 from cutline.render.pages.check.summary import ranking_metrics
 from cutline.render.pages.parts.figures import cell, interval, metric_name, metrics_table, rate
 from cutline.render.pages.parts.groups import group_label, group_sections
+from cutline.schema.check import CheckResult, Part
+from cutline.stats.arrays import ratio
+from cutline.stats.counts import Counts
 
 
-def confusion_section(result: CheckResult, say: Voice) -> Section:
+def confusion_section(result: CheckResult, say: Translator) -> Section:
     names = [
         say(f"check.matrix.{side}", name=getattr(result.data, side)) for side in ("positive", "negative")
     ]
     return Section(say("check.matrix.title"), [confusion_matrix(result.counts, names, say)])
 
 
-def confusion_matrix(counts: Counts, names: Sequence[str], say: Voice) -> Matrix:
+def confusion_matrix(counts: Counts, names: Sequence[str], say: Translator) -> Matrix:
     def entry(name: str, of: float) -> MatrixCell:
         count = getattr(counts, name)
         share = float(ratio(count, of))
@@ -33,7 +32,7 @@ def confusion_matrix(counts: Counts, names: Sequence[str], say: Voice) -> Matrix
     return Matrix("confusion", "", names, [say("check.matrix.flagged"), say("check.matrix.passed")], cells)
 
 
-def metrics_section(result: CheckResult, say: Voice) -> Section:
+def metrics_section(result: CheckResult, say: Translator) -> Section:
     order = dict.fromkeys([*ranking_metrics(result), *result.metrics])
     metrics = {name: result.metrics[name] for name in order if result.metrics[name].reason != "no_scores"}
     meanings = [
@@ -48,7 +47,7 @@ def metrics_section(result: CheckResult, say: Voice) -> Section:
     return Section(say("metric.title"), [table, *notes, glossary])
 
 
-def parts_sections(result: CheckResult, say: Voice) -> list[Block]:
+def parts_sections(result: CheckResult, say: Translator) -> list[Block]:
     sections: list[Block] = []
     if result.tiers and result.policy.tiers:
         weights = [part.scope["weight"] for part in result.tiers]
@@ -62,7 +61,7 @@ def parts_sections(result: CheckResult, say: Voice) -> list[Block]:
     return sections + group_sections(result.groups, lambda name, parts: _parts_table(name, parts, say), say)
 
 
-def _parts_table(name: str, parts: Sequence[Part], say: Voice) -> Table:
+def _parts_table(name: str, parts: Sequence[Part], say: Translator) -> TableBlock:
     shown = {"f1": "number"} if name == "tiers" else {"precision": "percent"}
     shown |= {"money_missed": "money"} if "money_missed" in parts[0].metrics else {}
     header = ["", say("check.figure.caught"), say("check.parts.interval"), say("check.figure.missed")]
@@ -81,4 +80,4 @@ def _parts_table(name: str, parts: Sequence[Part], say: Voice) -> Table:
     titles = [metric_name(key, say) for key in shown]
     if "precision" in shown:
         titles.insert(1, say("check.parts.precision_interval"))
-    return Table(name, [*header, *titles], rows)
+    return TableBlock(name, [*header, *titles], rows)

@@ -1,15 +1,14 @@
 """Why this threshold, and what its neighbours would give."""
 
-from cutline.analysis.binary.operating import Nearest, Operating
-from cutline.analysis.binary.result import CheckResult
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Block, Cell, Section, Table, Text
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Block, Cell, Section, TableBlock, Text
 from cutline.render.pages.check.what_if import near_best
 from cutline.render.pages.parts.figures import cell, change, metric_name, metric_words, spelling_of
 from cutline.render.pages.parts.selection import threshold_story
+from cutline.schema.check import CheckResult, Nearest, Operating
 
 
-def threshold_section(result: CheckResult, say: Voice) -> list[Block]:
+def threshold_section(result: CheckResult, say: Translator) -> list[Block]:
     if result.threshold is None:
         return []
     story = threshold_story(result.threshold, result.selection, result.metrics, result.policy, say)
@@ -21,7 +20,7 @@ def threshold_section(result: CheckResult, say: Voice) -> list[Block]:
     return [Section(say("check.threshold.title"), blocks)]
 
 
-def _nearest(nearest: Nearest, say: Voice) -> str:
+def _nearest(nearest: Nearest, say: Translator) -> str:
     return say(
         "check.threshold.nearest_holding" if nearest.holding else "check.threshold.nearest",
         metric=metric_words(nearest.metric, say),
@@ -31,7 +30,7 @@ def _nearest(nearest: Nearest, say: Voice) -> str:
     )
 
 
-def _neighbours(result: CheckResult, threshold: float, say: Voice) -> Table:
+def _neighbours(result: CheckResult, threshold: float, say: Translator) -> TableBlock:
     """Each figure is followed by its change from the threshold in use."""
     pick = Operating(threshold, result.counts, {name: one.value for name, one in result.metrics.items()})
     points = {"pick": pick} | {
@@ -64,4 +63,4 @@ def _neighbours(result: CheckResult, threshold: float, say: Voice) -> Table:
     header = [say("check.threshold.row.column"), say("check.threshold.column")]
     for title in (say("check.figure.caught"), say("check.figure.false_alarms"), metric_name(last, say)):
         header += [title, say("check.threshold.change")]
-    return Table("thresholds", header, rows, strong=[names.index("pick")])
+    return TableBlock("thresholds", header, rows, strong=[names.index("pick")])

@@ -1,13 +1,13 @@
 """The decision under another positive rate or other costs."""
 
-from cutline.analysis.binary.result import CheckResult
-from cutline.analysis.binary.what_if import NEAR, AtCosts, WhatIf
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Block, Cell, Section, Table, Text
+from cutline.evaluate.what_if import NEAR
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Block, Cell, Section, TableBlock, Text
 from cutline.render.pages.parts.figures import cell, interval, metric_name, spelling_of
+from cutline.schema.check import AtCosts, CheckResult, WhatIf
 
 
-def what_if_section(result: CheckResult, say: Voice) -> list[Block]:
+def what_if_section(result: CheckResult, say: Translator) -> list[Block]:
     found = result.what_if
     if not found.rates:
         return []
@@ -22,7 +22,7 @@ def what_if_section(result: CheckResult, say: Voice) -> list[Block]:
     return [Section(say("what_if.title"), blocks, detail=not found.asked)]
 
 
-def near_best(found: WhatIf, say: Voice) -> str:
+def near_best(found: WhatIf, say: Translator) -> str:
     low, high = found.near_best_from, found.near_best_to
     if low is None:
         return say("what_if.near.never", near=NEAR)
@@ -32,11 +32,11 @@ def near_best(found: WhatIf, say: Voice) -> str:
     return say("common.space").join([told, *now])
 
 
-def _times(ratio: float, say: Voice) -> str:
+def _times(ratio: float, say: Translator) -> str:
     return say.spell(ratio, "count")
 
 
-def _rates_table(result: CheckResult, say: Voice) -> Table:
+def _rates_table(result: CheckResult, say: Translator) -> TableBlock:
     now = result.what_if.rates[0]
     names = [name for name in ("f1", "flagged_share", "alerts_per_day", "cost") if name in now.metrics]
     ordered = sorted(result.what_if.rates, key=lambda one: one.positive_rate)
@@ -51,10 +51,10 @@ def _rates_table(result: CheckResult, say: Voice) -> Table:
     ]
     header = [say("what_if.rate"), metric_name("precision", say), say("check.parts.precision_interval")]
     header += [metric_name(name, say) for name in names]
-    return Table("what_if_rates", header, rows, [ordered.index(now)])
+    return TableBlock("what_if_rates", header, rows, [ordered.index(now)])
 
 
-def _costs_table(result: CheckResult, say: Voice) -> Table:
+def _costs_table(result: CheckResult, say: Translator) -> TableBlock:
     found = result.what_if
     now = found.costs[0] if found.ratio else None
     ordered = sorted(found.costs, key=lambda one: one.ratio)
@@ -72,8 +72,8 @@ def _costs_table(result: CheckResult, say: Voice) -> Table:
 
     rows = [row(one) for one in ordered]
     header = [say(f"what_if.column.{name}") for name in ("ratio", "cost", "least", "best")][: len(rows[0])]
-    return Table("what_if_costs", header, rows, [ordered.index(now)] if now else [])
+    return TableBlock("what_if_costs", header, rows, [ordered.index(now)] if now else [])
 
 
-def _marked(figure: Cell, is_now: bool, say: Voice) -> Cell:
+def _marked(figure: Cell, is_now: bool, say: Translator) -> Cell:
     return Cell(say("what_if.now", value=figure.text), figure.value) if is_now else figure

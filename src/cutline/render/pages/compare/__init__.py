@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from cutline.analysis.compare.result import ComparedGroup, CompareResult, Tightened
-from cutline.analysis.differences import Difference
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Banner, Block, Cell, Facts, Figure, Figures, Page, Section, Table, Text
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Banner, Block, Cell, Facts, Figure, Figures, Page, Section, TableBlock, Text
 from cutline.render.pages.compare.charts import charts_section
 from cutline.render.pages.parts.differences import differences_table, evidence_sentence, outcome_sentence
 from cutline.render.pages.parts.figures import cell, change, metric_name, metric_words, rate, reading_notes
@@ -19,9 +17,10 @@ from cutline.render.pages.parts.verdict import (
     sign_off_section,
 )
 from cutline.render.pages.parts.wording import meanings_section
+from cutline.schema.compare import ComparedGroup, CompareResult, Difference, Tightened
 
 
-def page(result: CompareResult, say: Voice) -> Page:
+def page(result: CompareResult, say: Translator) -> Page:
     blocks = [
         _banner(result, say),
         _figures(result, say),
@@ -52,7 +51,7 @@ def _is_picked(result: CompareResult) -> bool:
     return result.models[result.challenger].selection.origin != "given"
 
 
-def _banner(result: CompareResult, say: Voice) -> Banner:
+def _banner(result: CompareResult, say: Translator) -> Banner:
     deciding = next(one for one in _of(result, result.challenger) if one.metric == result.metric)
     old = result.models[result.incumbent].metrics
     told = [evidence_sentence(deciding, old, result.metrics, result.policy.confidence, say)]
@@ -67,7 +66,7 @@ def _banner(result: CompareResult, say: Voice) -> Banner:
     return replace(shown, reasons=[*told, *shown.reasons])
 
 
-def _figures(result: CompareResult, say: Voice) -> Figures:
+def _figures(result: CompareResult, say: Translator) -> Figures:
     old, new = result.models[result.incumbent], result.models[result.challenger]
     moved = result.exchanges[result.challenger]
     items = [
@@ -93,7 +92,7 @@ def _figures(result: CompareResult, say: Voice) -> Figures:
     return Figures(items)
 
 
-def _differences_section(result: CompareResult, say: Voice) -> Section:
+def _differences_section(result: CompareResult, say: Translator) -> Section:
     metrics = {name: model.metrics for name, model in result.models.items()}
     blocks: list[Block] = []
     for challenger in sorted(result.exchanges, key=lambda name: name != result.challenger):
@@ -110,7 +109,7 @@ def _differences_section(result: CompareResult, say: Voice) -> Section:
     return Section(say("compare.differences"), [*blocks, Text(say("common.space").join(notes), quiet=True)])
 
 
-def _decisions_section(result: CompareResult, say: Voice) -> Section:
+def _decisions_section(result: CompareResult, say: Translator) -> Section:
     own: list[list[str | Cell]] = []
     equal: list[list[str | Cell]] = []
     for name, model in result.models.items():
@@ -124,14 +123,14 @@ def _decisions_section(result: CompareResult, say: Voice) -> Section:
     header.append(say("check.figure.false_alarms"))
     blocks: list[Block] = [
         Text(_where_picked(result, say)),
-        Table("own_thresholds", [*header, say("check.threshold.column")], own),
+        TableBlock("own_thresholds", [*header, say("check.threshold.column")], own),
         Text(say("compare.equal", alerts=result.models[result.incumbent].counts.flagged)),
-        Table("equal_budget", header, equal),
+        TableBlock("equal_budget", header, equal),
     ]
     return Section(say("compare.decisions"), blocks)
 
 
-def _where_picked(result: CompareResult, say: Voice) -> str:
+def _where_picked(result: CompareResult, say: Translator) -> str:
     """A pick on validation data may give way for some models and stand for others."""
     origins = {name: model.selection.origin for name, model in result.models.items()}
     if {"validation", "same_data"} <= set(origins.values()):
@@ -139,7 +138,7 @@ def _where_picked(result: CompareResult, say: Voice) -> str:
     return say(f"compare.own.{origins[result.challenger]}")
 
 
-def _groups_table(incumbent: str, say: Voice, name: str, groups: Sequence[ComparedGroup]) -> Table:
+def _groups_table(incumbent: str, say: Translator, name: str, groups: Sequence[ComparedGroup]) -> TableBlock:
     rows: list[list[str | Cell]] = []
     for group in groups:
         old, label = group.counts[incumbent], group_label(group.scope, say)
@@ -157,10 +156,12 @@ def _groups_table(incumbent: str, say: Voice, name: str, groups: Sequence[Compar
         say("check.figure.caught"),
         say("compare.column.caught_change"),
     ]
-    return Table(name, [*header, say("check.figure.false_alarms"), say("compare.column.alarms_change")], rows)
+    return TableBlock(
+        name, [*header, say("check.figure.false_alarms"), say("compare.column.alarms_change")], rows
+    )
 
 
-def _tightening_section(result: CompareResult, say: Voice) -> Section:
+def _tightening_section(result: CompareResult, say: Translator) -> Section:
     blocks: list[Block] = []
     for way in ("fewer_false_alarms", "higher_threshold"):
         falls: dict[str, Tightened] = {name: getattr(model, way) for name, model in result.models.items()}
@@ -172,12 +173,12 @@ def _tightening_section(result: CompareResult, say: Voice) -> Section:
             ]
             blocks += [
                 Text(say(f"compare.{way}.about")),
-                Table(way, ["", say("compare.column.now"), *steps], rows),
+                TableBlock(way, ["", say("compare.column.now"), *steps], rows),
             ]
     return Section(say("compare.tightening"), blocks)
 
 
-def _method_section(result: CompareResult, say: Voice) -> Section:
+def _method_section(result: CompareResult, say: Translator) -> Section:
     notes = ["paired", *["picked"] * _is_picked(result), *["several"] * (len(result.exchanges) > 1)]
     blocks: list[Block] = [Text(say(f"compare.method.{note}")) for note in notes]
     facts = [

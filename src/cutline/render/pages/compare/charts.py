@@ -4,17 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cutline.analysis.compare.result import CompareResult, Model
-from cutline.core.arrays import Values
-from cutline.core.curve import Confusion
-from cutline.language.catalog import Voice
+from cutline.language.catalog import Translator
 from cutline.render.blocks import Axis, Chart, Marker, Section, Series
+from cutline.schema.compare import ComparedModel, CompareResult
+from cutline.stats.arrays import Values
+from cutline.stats.curve import Confusion
 
 SHARE = (0.0, 1.0)
 MOST_CURVES = 6  # as many as can be told apart
 
 
-def charts_section(result: CompareResult, say: Voice) -> Section:
+def charts_section(result: CompareResult, say: Translator) -> Section:
     names = list(dict.fromkeys([result.incumbent, result.challenger, *result.models]))[:MOST_CURVES]
     models = {name: result.models[name] for name in names}
     recall, precision, raised = (
@@ -23,7 +23,7 @@ def charts_section(result: CompareResult, say: Voice) -> Section:
     )
 
     def chart(
-        key: str, x: Axis, y: Axis, points: Callable[[Model, Confusion], Values], *chance: float
+        key: str, x: Axis, y: Axis, points: Callable[[ComparedModel, Confusion], Values], *chance: float
     ) -> Chart:
         series, markers = [], []
         for name, model in models.items():
@@ -49,6 +49,6 @@ def charts_section(result: CompareResult, say: Voice) -> Section:
     return Section(say("compare.chart.title"), charts)
 
 
-def _counts(model: Model) -> Confusion:
+def _counts(model: ComparedModel) -> Confusion:
     tp, fp, total = np.array(model.sweep.tp), np.array(model.sweep.fp), model.counts
     return Confusion(tp, fp, np.maximum(total.positives - tp, 0), np.maximum(total.negatives - fp, 0))

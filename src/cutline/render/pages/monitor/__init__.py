@@ -1,7 +1,6 @@
 """The page of `monitor`: the present state first, then the periods."""
 
-from cutline.analysis.monitoring.result import MonitorResult
-from cutline.language.catalog import Voice
+from cutline.language.catalog import Translator
 from cutline.render.blocks import Block, Facts, Page, Section, Text
 from cutline.render.pages.monitor.charts import charts_section
 from cutline.render.pages.monitor.summary import first_screen
@@ -9,9 +8,10 @@ from cutline.render.pages.monitor.tables import drift_section, periods_sections,
 from cutline.render.pages.parts.explanation import segment_blocks
 from cutline.render.pages.parts.figures import reading_notes
 from cutline.render.pages.parts.verdict import busiest_day, findings_section
+from cutline.schema.monitor import MonitorResult
 
 
-def page(result: MonitorResult, say: Voice) -> Page:
+def page(result: MonitorResult, say: Translator) -> Page:
     blocks = [
         *first_screen(result, say),
         *standings_section(result, say),
@@ -32,12 +32,12 @@ def page(result: MonitorResult, say: Voice) -> Page:
     return Page(say.language, title, " · ".join([span, dates, *reading_notes(result.data, say)]), blocks)
 
 
-def _segments_note(result: MonitorResult, say: Voice) -> list[Block]:
+def _segments_note(result: MonitorResult, say: Translator) -> list[Block]:
     is_told = any(one.code == "weak_segment" for one in result.findings)
     return [Text(say("monitor.segments.figures"), quiet=True)] if is_told else []
 
 
-def _segments_section(result: MonitorResult, say: Voice) -> list[Block]:
+def _segments_section(result: MonitorResult, say: Translator) -> list[Block]:
     if not (result.segments.tried or result.segments.too_few):
         return []
     segments = result.segments
@@ -50,7 +50,7 @@ def _segments_section(result: MonitorResult, say: Voice) -> list[Block]:
     return [Section(say("monitor.segments.title"), blocks, detail=True)]
 
 
-def _method_section(result: MonitorResult, say: Voice) -> Section:
+def _method_section(result: MonitorResult, say: Translator) -> Section:
     values = {"alpha": result.policy.alpha, "days": result.policy.labels.delay_days, "as_of": result.as_of}
     notes = [Text(say(f"monitor.method.{name}", **values)) for name in ("red", "yellow", "mature", "periods")]
     facts = [

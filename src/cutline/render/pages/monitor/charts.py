@@ -5,23 +5,23 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import cast
 
-from cutline.analysis.explanation.drift import SMALLEST_DISTANCE
-from cutline.analysis.monitoring.result import MonitorResult
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Axis, Chart, Region, Rule, Section, Series, Spelling, Tone
+from cutline.diagnose.drift import SMALLEST_DISTANCE
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Axis, Chart, ReferenceLine, Region, Section, Series, Spelling, Tone
 from cutline.render.pages.parts.figures import line_words, metric_name, spelling_of
+from cutline.schema.monitor import MonitorResult
 
 ALWAYS = ("recall", "precision", "alerts_per_day", "cost")
 
 
-def charts_section(result: MonitorResult, say: Voice) -> Section:
+def charts_section(result: MonitorResult, say: Translator) -> Section:
     names = dict.fromkeys([*ALWAYS, *result.policy.require])
     charts = [_metric_chart(result, name, say) for name in names if name in result.periods[0].metrics]
     charts += [_drift_chart(result, say), _volume_chart(result, say)]
     return Section(say("monitor.chart.title"), [chart for chart in charts if chart])
 
 
-def _time(result: MonitorResult, say: Voice) -> Axis:
+def _time(result: MonitorResult, say: Translator) -> Axis:
     names = [one.start[:7] if result.every == "month" else one.start for one in result.periods]
     return Axis(say(f"monitor.chart.{result.every}"), limits=(-0.5, len(names) - 0.5), names=names)
 
@@ -35,7 +35,7 @@ def _line(
     return [Series(label, range(len(values)), values, "dots" if is_lone else "line", low, high)] * any(told)
 
 
-def _metric_chart(result: MonitorResult, name: str, say: Voice) -> Chart | None:
+def _metric_chart(result: MonitorResult, name: str, say: Translator) -> Chart | None:
     seen = [one.metrics[name] for one in result.periods]
     values, low, high = ([getattr(one, part) for one in seen] for part in ("value", "low", "high"))
     guesses = [one.estimates[name].value if name in one.estimates else math.nan for one in result.periods]
@@ -48,9 +48,9 @@ def _metric_chart(result: MonitorResult, name: str, say: Voice) -> Chart | None:
     rules = []
     if standing and spelling != "money":  # a line on money is for the reference's size, not a period's
         label = say("monitor.chart.line", line=line_words(standing.line, standing.spelling, say))
-        rules.append(Rule("y", standing.line, label, standing.held_to))
+        rules.append(ReferenceLine("y", standing.line, label, standing.held_to))
     elif spelling != "money" and math.isfinite(before := result.reference.metrics.get(name, math.nan)):
-        rules.append(Rule("y", before, say("monitor.chart.before")))
+        rules.append(ReferenceLine("y", before, say("monitor.chart.before")))
     regions = [
         *_stretches(
             [one.reason == p.maturity for one, p in zip(seen, result.periods, strict=True)], "neutral", say
@@ -67,7 +67,7 @@ def _metric_chart(result: MonitorResult, name: str, say: Voice) -> Chart | None:
     )
 
 
-def _stretches(marked: Sequence[bool], tone: Tone, say: Voice) -> Iterator[Region]:
+def _stretches(marked: Sequence[bool], tone: Tone, say: Translator) -> Iterator[Region]:
     """Only the first is labelled."""
     label = say(f"monitor.chart.region.{tone}")
     for is_marked, run in groupby(range(len(marked)), marked.__getitem__):
@@ -77,19 +77,19 @@ def _stretches(marked: Sequence[bool], tone: Tone, say: Voice) -> Iterator[Regio
             label = ""
 
 
-def _drift_chart(result: MonitorResult, say: Voice) -> Chart | None:
+def _drift_chart(result: MonitorResult, say: Translator) -> Chart | None:
     distances = [
         next((x.distance for x in one.drift if x.kind == "score"), math.nan) for one in result.periods
     ]
     if not (series := _line(say("monitor.chart.distance"), distances)):
         return None
-    rule = Rule("y", SMALLEST_DISTANCE["score"], say("monitor.chart.large"), "yellow")
+    rule = ReferenceLine("y", SMALLEST_DISTANCE["score"], say("monitor.chart.large"), "yellow")
     regions = list(_stretches([one.verdict == "yellow" for one in result.periods], "yellow", say))
     title, caption = say("monitor.chart.drift"), say("monitor.chart.drift_caption")
     return Chart(title, caption, _time(result, say), Axis(series[0].label), series, [rule], regions=regions)
 
 
-def _volume_chart(result: MonitorResult, say: Voice) -> Chart:
+def _volume_chart(result: MonitorResult, say: Translator) -> Chart:
     rows, label = [one.rows for one in result.periods], say("monitor.column.rows")
     series = [Series(label, range(len(rows)), rows, "bars")]
     title, caption = say("monitor.chart.volume"), say("monitor.chart.volume_caption")

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterator
 
-from cutline.analysis.monitoring.result import MonitorResult, Period
-from cutline.language.catalog import Voice
+from cutline.language.catalog import Translator
 from cutline.render.blocks import Banner, Block, Figure, Figures
 from cutline.render.pages.parts.figures import interval, line_words, metric_name, spelling_of, subject
 from cutline.render.pages.parts.verdict import MOST_REASONS, notice
+from cutline.schema.monitor import MonitorResult, Period
 
 
-def first_screen(result: MonitorResult, say: Voice) -> list[Block]:
+def first_screen(result: MonitorResult, say: Translator) -> list[Block]:
     decision = say("monitor.decision.predicted")
     if result.threshold is not None:
         decision = say(f"monitor.decision.{result.rule}", threshold=result.threshold)
@@ -22,7 +22,7 @@ def first_screen(result: MonitorResult, say: Voice) -> list[Block]:
     return [banner, Figures([_figure(result, name, say) for name in names])]
 
 
-def _reasons(result: MonitorResult, say: Voice) -> Iterator[str]:
+def _reasons(result: MonitorResult, say: Translator) -> Iterator[str]:
     broken = [one for one in result.standings if one.state == "broken"]
     for one in broken[:MOST_REASONS]:
         values = {
@@ -60,7 +60,7 @@ def _reasons(result: MonitorResult, say: Voice) -> Iterator[str]:
         yield say(f"monitor.reason.{next(filter(kinds.get, kinds), 'no_policy')}")
 
 
-def _advice(result: MonitorResult, say: Voice) -> Iterator[str]:
+def _advice(result: MonitorResult, say: Translator) -> Iterator[str]:
     if advice := result.retuning:
         yield say(
             f"monitor.retuning.{advice.outcome}",
@@ -70,7 +70,7 @@ def _advice(result: MonitorResult, say: Voice) -> Iterator[str]:
         )
 
 
-def _coverage(result: MonitorResult, say: Voice) -> Iterator[str]:
+def _coverage(result: MonitorResult, say: Translator) -> Iterator[str]:
     mature = [one for one in result.periods if one.mature]
     told = [say("monitor.coverage.none")]
     if mature:
@@ -84,7 +84,7 @@ def _coverage(result: MonitorResult, say: Voice) -> Iterator[str]:
     yield say("common.space").join(told)
 
 
-def _figure(result: MonitorResult, name: str, say: Voice) -> Figure:
+def _figure(result: MonitorResult, name: str, say: Translator) -> Figure:
     """The latest period that can tell the metric; failing that, the latest estimate."""
     periods, spelling = [one for one in result.periods if one.rows], spelling_of(name)
     label, before = metric_name(name, say), result.reference.metrics.get(name)
@@ -101,11 +101,11 @@ def _figure(result: MonitorResult, name: str, say: Voice) -> Figure:
     return Figure(label, say("monitor.unknown"), " · ".join([*note, *was]))
 
 
-def _when(result: MonitorResult, period: Period, say: Voice) -> str:
+def _when(result: MonitorResult, period: Period, say: Translator) -> str:
     return say(f"monitor.when.{result.every}", start=period.start, month=period.start[:7])
 
 
-def _counted(period: Period, name: str, say: Voice) -> str:
+def _counted(period: Period, name: str, say: Translator) -> str:
     counts = period.counts
     if name == "alerts_per_day":
         return say("monitor.figure.alerts", alerts=period.alerts, days=period.days)

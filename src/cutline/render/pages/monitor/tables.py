@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from typing import cast
 
-from cutline.analysis.monitoring.result import MonitorResult, Period, Standing
-from cutline.analysis.monitoring.sequential import SCHEDULES
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Block, Cell, Gauge, Gauges, Section, Spelling, Table, Text, Tone
+from cutline.evaluate.monitor.sequential import SCHEDULES
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Block, Cell, Gauge, Gauges, Section, Spelling, TableBlock, Text, Tone
 from cutline.render.pages.parts.explanation import drift_blocks
 from cutline.render.pages.parts.figures import cell, interval, line_words, metric_name, spelling_of, subject
 from cutline.render.pages.parts.verdict import MOST_SCOPED
+from cutline.schema.monitor import MonitorResult, Period, Standing
 
 LATEST = 10  # periods in the short table
 _TONES: dict[str, Tone] = {"broken": "red", "lapsed": "yellow", "holds": "green"}
 _BLANK = Cell("")
 
 
-def standings_section(result: MonitorResult, say: Voice) -> list[Block]:
+def standings_section(result: MonitorResult, say: Translator) -> list[Block]:
     if not result.standings:
         return []
     hidden = [one for one in result.standings if one.scope][MOST_SCOPED:]
@@ -37,7 +37,7 @@ def standings_section(result: MonitorResult, say: Voice) -> list[Block]:
     return [Section(say("gate.requirements"), blocks)]
 
 
-def _gauge(one: Standing, every: str, say: Voice) -> Gauge:
+def _gauge(one: Standing, every: str, say: Translator) -> Gauge:
     state: str = one.state
     if one.lapse and state != "broken":
         state = "lapsed"
@@ -57,7 +57,7 @@ def _gauge(one: Standing, every: str, say: Voice) -> Gauge:
     return Gauge(cells, seen.value, seen.low, seen.high, tone, green, red, one.higher_is_better, spelling)
 
 
-def periods_sections(result: MonitorResult, say: Voice) -> list[Block]:
+def periods_sections(result: MonitorResult, say: Translator) -> list[Block]:
     names = [name for name in ("recall", "precision", "cost") if name in result.periods[0].metrics]
     parts = {"latest": result.periods[-LATEST:], "earlier": result.periods[:-LATEST]}
     sections: list[Block] = [
@@ -75,10 +75,10 @@ def periods_sections(result: MonitorResult, say: Voice) -> list[Block]:
         for one in result.periods
     ]
     title = say("monitor.periods.intervals", confidence=result.policy.confidence)
-    return [*sections, Section(title, [Table("period_intervals", header, rows)], detail=True)]
+    return [*sections, Section(title, [TableBlock("period_intervals", header, rows)], detail=True)]
 
 
-def _periods_table(key: str, periods: Sequence[Period], names: Sequence[str], say: Voice) -> Table:
+def _periods_table(key: str, periods: Sequence[Period], names: Sequence[str], say: Translator) -> TableBlock:
     header = [
         *(say(f"monitor.column.{name}") for name in ("period", "rows", "alerts")),
         *(metric_name(name, say) for name in names),
@@ -94,14 +94,14 @@ def _periods_table(key: str, periods: Sequence[Period], names: Sequence[str], sa
         ]
         for one in periods
     ]
-    return Table(key, header, rows, tones=[one.verdict or "neutral" for one in periods])
+    return TableBlock(key, header, rows, tones=[one.verdict or "neutral" for one in periods])
 
 
 def _is_estimated(period: Period, name: str) -> bool:
     return period.metrics[name].reason == period.maturity and name in period.estimates
 
 
-def _value(period: Period, name: str, say: Voice) -> Cell:
+def _value(period: Period, name: str, say: Translator) -> Cell:
     """An estimate is shown, but does not go into data frames as if it had been observed."""
     if _is_estimated(period, name) and period.estimates[name].value >= 0:
         return Cell("≈ " + say.spell(period.estimates[name].value, "percent"))
@@ -109,7 +109,7 @@ def _value(period: Period, name: str, say: Voice) -> Cell:
     return Cell("–") if seen.reason else cell(seen.value, spelling_of(name), say)
 
 
-def _legend(periods: Sequence[Period], say: Voice) -> list[Block]:
+def _legend(periods: Sequence[Period], say: Translator) -> list[Block]:
     uses = {
         "estimate": any(_is_estimated(one, "recall") for one in periods),
         "partial": any(one.partial for one in periods),
@@ -117,7 +117,7 @@ def _legend(periods: Sequence[Period], say: Voice) -> list[Block]:
     return [Text(say(f"monitor.periods.{name}"), quiet=True) for name, used in uses.items() if used]
 
 
-def drift_section(result: MonitorResult, say: Voice) -> list[Block]:
+def drift_section(result: MonitorResult, say: Translator) -> list[Block]:
     """Of the period that the findings speak of, or else of the last."""
     told = next((one.evidence["period"] for one in result.findings if "period" in one.evidence), None)
     period = next((one for one in result.periods if one.start == told), result.periods[-1])

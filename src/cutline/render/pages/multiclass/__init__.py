@@ -2,9 +2,8 @@
 
 from functools import partial
 
-from cutline.analysis.multiclass.result import ClassThreshold, MulticlassResult, OneClass
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Block, Cell, Facts, Figure, Figures, Page, Section, Table, Text
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Block, Cell, Facts, Figure, Figures, Page, Section, TableBlock, Text
 from cutline.render.pages.multiclass.tables import (
     classes_section,
     confusion_section,
@@ -16,9 +15,10 @@ from cutline.render.pages.parts.groups import group_sections
 from cutline.render.pages.parts.selection import threshold_story
 from cutline.render.pages.parts.verdict import findings_section, requirements_section, sign_off_section
 from cutline.render.pages.parts.wording import banner_asking_for, contenders_table, meanings_section
+from cutline.schema.multiclass import ClassThreshold, MulticlassResult, OneClass
 
 
-def page(result: MulticlassResult, say: Voice) -> Page:
+def page(result: MulticlassResult, say: Translator) -> Page:
     metrics = {name: one for name, one in result.metrics.items() if one.reason != "no_scores"}
     table = metrics_table(metrics, result.policy.confidence, say)
     blocks = [
@@ -44,7 +44,7 @@ def _total(result: MulticlassResult) -> float:
     return float(sum(one.counts.positives for one in result.classes.values()))
 
 
-def _first_screen(result: MulticlassResult, say: Voice) -> list[Block]:
+def _first_screen(result: MulticlassResult, say: Translator) -> list[Block]:
     value = {name: one.value for name, one in result.metrics.items()}
     lead = "business_f1" if "business_f1" in value else "macro_f1"
     more = [] if result.verdict else [say("multiclass.no_policy")]
@@ -68,7 +68,7 @@ def _first_screen(result: MulticlassResult, say: Voice) -> list[Block]:
     ]
 
 
-def _overall_figures(result: MulticlassResult, lead: str, say: Voice) -> tuple[str, list[Figure]]:
+def _overall_figures(result: MulticlassResult, lead: str, say: Translator) -> tuple[str, list[Figure]]:
     """In a sentence, and as figures."""
     metric, estimate, name = metric_name(lead, say), result.metrics[lead], weakest_first(result)[0]
     guess = max(baseline[lead] for baseline in result.baselines.values())
@@ -81,7 +81,7 @@ def _overall_figures(result: MulticlassResult, lead: str, say: Voice) -> tuple[s
     ]
 
 
-def _own_figures(own: ClassThreshold, threshold: float | None, say: Voice) -> tuple[str, list[Figure]]:
+def _own_figures(own: ClassThreshold, threshold: float | None, say: Translator) -> tuple[str, list[Figure]]:
     """Those of the class that was singled out, at its threshold."""
     counts, precision = own.counts, own.metrics["precision"]
     values = {"found": counts.tp, "of": counts.positives, "false_alarms": counts.fp}
@@ -96,7 +96,7 @@ def _own_figures(own: ClassThreshold, threshold: float | None, say: Voice) -> tu
     ]
 
 
-def _how_decided(result: MulticlassResult, say: Voice) -> list[Block]:
+def _how_decided(result: MulticlassResult, say: Translator) -> list[Block]:
     if result.decided_by is None:
         return []
     notes = [say(f"multiclass.decided_by.{result.decided_by}", column=result.data.columns.get("predicted"))]
@@ -105,7 +105,7 @@ def _how_decided(result: MulticlassResult, say: Voice) -> list[Block]:
     return [Text(say("common.space").join(notes), quiet=True)]
 
 
-def _threshold_section(result: MulticlassResult, say: Voice) -> list[Block]:
+def _threshold_section(result: MulticlassResult, say: Translator) -> list[Block]:
     if (own := result.singled_out) is None or result.threshold is None:
         return []
     story = [
@@ -124,12 +124,14 @@ def _threshold_section(result: MulticlassResult, say: Voice) -> list[Block]:
         for way, one in ways.items()
     ]
     header = ["", say("check.figure.caught"), say("check.figure.false_alarms")]
-    table = Table("threshold", [*header, metric_name("precision", say), metric_name("f1", say)], rows, [0])
+    table = TableBlock(
+        "threshold", [*header, metric_name("precision", say), metric_name("f1", say)], rows, [0]
+    )
     title = say("multiclass.threshold.title", name=own.name)
     return [Section(title, [Text(say("common.space").join(story)), table])]
 
 
-def _method_section(result: MulticlassResult, say: Voice) -> Section:
+def _method_section(result: MulticlassResult, say: Translator) -> Section:
     notes = ["classes", "intervals", *["scores"] * (result.metrics["roc_auc"].reason is None)]
     notes += ["entities"] * ("entity" in result.data.columns) + ["costs"] * ("cost" in result.metrics)
     notes += ["groups"] * bool(result.groups)

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from cutline.analysis.multiclass.result import ClassGroup, MulticlassResult, OneClass
-from cutline.core.class_cases import class_key
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Block, Cell, Gauge, Gauges, Matrix, MatrixCell, Section, Table, Text
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Block, Cell, Gauge, Gauges, Matrix, MatrixCell, Section, TableBlock, Text
 from cutline.render.pages.parts.figures import cell, interval, metric_name, rate
 from cutline.render.pages.parts.groups import estimate_cells, estimate_titles, group_label
+from cutline.schema.multiclass import ClassGroup, MulticlassResult, OneClass
+from cutline.stats.rows import class_key
 
 MOST_CLASSES = 20
 MOST_IN_MATRIX = 10
@@ -25,7 +25,7 @@ def weakest_first(result: MulticlassResult) -> list[str]:
     return sorted(result.classes, key=weakness)
 
 
-def classes_section(result: MulticlassResult, say: Voice) -> Section:
+def classes_section(result: MulticlassResult, say: Translator) -> Section:
     shown = {name: result.classes[name] for name in weakest_first(result)[:MOST_CLASSES]}
     ranked = [name for name in ("roc_auc", "average_precision") if not result.metrics[name].reason]
     header = [
@@ -38,7 +38,7 @@ def classes_section(result: MulticlassResult, say: Voice) -> Section:
     return Section(say("multiclass.by_class"), blocks)
 
 
-def _gauge(name: str, one: OneClass, ranked: list[str], say: Voice) -> Gauge:
+def _gauge(name: str, one: OneClass, ranked: list[str], say: Translator) -> Gauge:
     f1 = one.metrics["f1"]
     cells: list[str | Cell] = [
         name,
@@ -50,7 +50,7 @@ def _gauge(name: str, one: OneClass, ranked: list[str], say: Voice) -> Gauge:
     return Gauge(cells, f1.value, f1.low, f1.high)
 
 
-def confusion_section(result: MulticlassResult, say: Voice) -> Section:
+def confusion_section(result: MulticlassResult, say: Translator) -> Section:
     blocks: list[Block] = [_mistakes(result, say)] if result.costliest else []
     names = list(result.classes)
     if len(names) > MOST_IN_MATRIX:
@@ -71,7 +71,7 @@ def confusion_section(result: MulticlassResult, say: Voice) -> Section:
     )
 
 
-def _mistakes(result: MulticlassResult, say: Voice) -> Table:
+def _mistakes(result: MulticlassResult, say: Translator) -> TableBlock:
     header = [say(f"multiclass.column.{name}") for name in ("actual", "predicted", "mistaken")]
     rows: list[list[str | Cell]] = [
         [
@@ -80,12 +80,14 @@ def _mistakes(result: MulticlassResult, say: Voice) -> Table:
         ]
         for one in result.costliest
     ]
-    return Table("costliest", header + [metric_name("cost", say)] * ("cost" in result.metrics), rows)
+    return TableBlock("costliest", header + [metric_name("cost", say)] * ("cost" in result.metrics), rows)
 
 
-def groups_table(say: Voice, name: str, groups: Sequence[ClassGroup]) -> Table:
+def groups_table(say: Translator, name: str, groups: Sequence[ClassGroup]) -> TableBlock:
     rows: list[list[str | Cell]] = [
         [group_label(one.scope, say), cell(one.rows, "count", say), *estimate_cells(one.metrics, say)]
         for one in groups
     ]
-    return Table(name, ["", say("multiclass.column.rows"), *estimate_titles(groups[0].metrics, say)], rows)
+    return TableBlock(
+        name, ["", say("multiclass.column.rows"), *estimate_titles(groups[0].metrics, say)], rows
+    )

@@ -3,22 +3,24 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from cutline.analysis.differences import Difference, Outcome
-from cutline.core.estimate import Estimate
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Cell, Table
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Cell, TableBlock
 from cutline.render.pages.parts.figures import cell, change, interval, metric_words, spelling_of
 from cutline.render.pages.parts.wording import short_name
+from cutline.schema.compare import Difference, Outcome
+from cutline.stats.distributions import Estimate
 
 _Metrics = Mapping[str, Estimate]
 _SIGNS: dict[Outcome, str] = {"better": "▲ ", "worse": "▼ ", "too_close": ""}
 
 
-def outcome_sentence(one: Difference, incumbent: str, say: Voice) -> str:
+def outcome_sentence(one: Difference, incumbent: str, say: Translator) -> str:
     return say(f"compare.outcome.{one.outcome}", challenger=one.challenger, incumbent=incumbent)
 
 
-def evidence_sentence(one: Difference, old: _Metrics, new: _Metrics, confidence: float, say: Voice) -> str:
+def evidence_sentence(
+    one: Difference, old: _Metrics, new: _Metrics, confidence: float, say: Translator
+) -> str:
     spelling = spelling_of(one.metric)
     return say(
         "compare.no_evidence" if math.isnan(one.low) else "compare.evidence",
@@ -32,8 +34,8 @@ def evidence_sentence(one: Difference, old: _Metrics, new: _Metrics, confidence:
 
 
 def differences_table(
-    name: str, found: Sequence[Difference], incumbent: str, models: Mapping[str, _Metrics], say: Voice
-) -> Table:
+    name: str, found: Sequence[Difference], incumbent: str, models: Mapping[str, _Metrics], say: Translator
+) -> TableBlock:
     """One challenger's differences."""
     challenger = found[0].challenger
     rows: list[list[str | Cell]] = [
@@ -51,8 +53,8 @@ def differences_table(
         for one in found
     ]
     titles = [say(f"compare.column.{title}") for title in ("difference", "range", "p", "outcome")]
-    return Table(name, ["", incumbent, challenger, *titles], rows)
+    return TableBlock(name, ["", incumbent, challenger, *titles], rows)
 
 
-def _range(one: Difference, say: Voice) -> str:
+def _range(one: Difference, say: Translator) -> str:
     return interval(Estimate(one.value, one.low, one.high), spelling_of(one.metric), say)

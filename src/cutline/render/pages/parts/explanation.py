@@ -4,18 +4,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from cutline.analysis.explanation.drift import Shift
-from cutline.analysis.explanation.explaining import Explanation
-from cutline.analysis.explanation.segments import Segment, Segments
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Block, Cell, Section, Table, Text
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Block, Cell, Section, TableBlock, Text
 from cutline.render.pages.parts.figures import cell, change, rate
+from cutline.schema.diagnosis import Explanation, Segment, Segments, Shift
 
 MOST_STEADY = 12  # rows of the drift table for what did not drift
 _BLANK = Cell("")
 
 
-def explanation_sections(explanation: Explanation, say: Voice) -> list[Block]:
+def explanation_sections(explanation: Explanation, say: Translator) -> list[Block]:
     """The tables are details, since findings tell what matters in them. An empty search says so briefly."""
     sections: list[Block] = []
     segments, sampled = explanation.segments, _sampled(explanation.sampled_rows, "main", say)
@@ -29,11 +27,11 @@ def explanation_sections(explanation: Explanation, say: Voice) -> list[Block]:
     return sections
 
 
-def _sampled(rows: int | None, data: str, say: Voice) -> list[Block]:
+def _sampled(rows: int | None, data: str, say: Translator) -> list[Block]:
     return [] if rows is None else [Text(say(f"explain.sampled.{data}", rows=rows), quiet=True)]
 
 
-def segment_blocks(segments: Segments, say: Voice) -> list[Block]:
+def segment_blocks(segments: Segments, say: Translator) -> list[Block]:
     notes: list[Block] = [Text(say(f"explain.segments.too_few.{error}")) for error in segments.too_few]
     if not segments.found:
         return notes or [Text(say("explain.segments.none", tried=segments.tried))]
@@ -44,11 +42,11 @@ def segment_blocks(segments: Segments, say: Voice) -> list[Block]:
     note = say("explain.segments.method", tried=segments.tried)
     if len(strong) < len(rows):
         note += say("common.space") + say("explain.segments.follows_note")
-    table = Table("segments", [say(f"explain.segments.column.{name}") for name in names], rows, strong)
+    table = TableBlock("segments", [say(f"explain.segments.column.{name}") for name in names], rows, strong)
     return [table, *notes, Text(note, quiet=True)]
 
 
-def _segment_row(segment: Segment, say: Voice) -> list[str | Cell]:
+def _segment_row(segment: Segment, say: Translator) -> list[str | Cell]:
     conditions = [asdict(condition) for condition in segment.conditions]
     return [
         say(f"explain.segments.{'follows' if segment.follows_score else 'plain'}", conditions=conditions),
@@ -60,7 +58,7 @@ def _segment_row(segment: Segment, say: Voice) -> list[str | Cell]:
     ]
 
 
-def drift_blocks(shifts: Sequence[Shift], say: Voice) -> list[Block]:
+def drift_blocks(shifts: Sequence[Shift], say: Translator) -> list[Block]:
     drifted = [shift for shift in shifts if shift.drifted]
     overall = ("alert_rate", "positive_rate", "score")
     steady = sorted((one for one in shifts if not one.drifted), key=lambda one: one.kind not in overall)
@@ -69,11 +67,13 @@ def drift_blocks(shifts: Sequence[Shift], say: Voice) -> list[Block]:
     note = say("explain.drift.method")
     if len(steady) > MOST_STEADY:
         note += say("common.space") + say("explain.drift.more", count=len(steady) - MOST_STEADY)
-    table = Table("drift", [say(f"explain.drift.column.{name}") for name in names], rows, range(len(drifted)))
+    table = TableBlock(
+        "drift", [say(f"explain.drift.column.{name}") for name in names], rows, range(len(drifted))
+    )
     return [table, Text(note, quiet=True)]
 
 
-def _drift_row(shift: Shift, say: Voice) -> list[str | Cell]:
+def _drift_row(shift: Shift, say: Translator) -> list[str | Cell]:
     spelling = "number" if shift.kind in ("score", "numbers") else "percent"
     effects = (shift.misses, shift.false_alarms)
     return [

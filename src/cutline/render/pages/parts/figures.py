@@ -4,20 +4,20 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cutline.core.estimate import Estimate
-from cutline.core.metrics import find_metric
-from cutline.data.source import Origin
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Cell, Table
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Cell, TableBlock
+from cutline.schema.result import Origin
+from cutline.stats.distributions import Estimate
+from cutline.stats.metrics import find_metric
 
 
-def metric_name(key: str, say: Voice, beta: float | None = None) -> str:
+def metric_name(key: str, say: Translator, beta: float | None = None) -> str:
     """As a heading, or at the start of a sentence."""
     words = metric_words(key, say, beta)
     return words[0].upper() + words[1:]
 
 
-def metric_words(key: str, say: Voice, beta: float | None = None) -> str:
+def metric_words(key: str, say: Translator, beta: float | None = None) -> str:
     base, _, size = key.partition("@")
     if size:
         return say(f"metric.top.{base}", size=size)
@@ -29,16 +29,16 @@ def spelling_of(key: str) -> str:
     return metric.spelling if metric else "number"
 
 
-def cell(value: float, spelling: str, say: Voice) -> Cell:
+def cell(value: float, spelling: str, say: Translator) -> Cell:
     return Cell(say.spell(value, spelling), None if math.isnan(value) else value)
 
 
-def change(value: float, spelling: str, say: Voice) -> Cell:
+def change(value: float, spelling: str, say: Translator) -> Cell:
     """A difference, with its sign."""
     return Cell(("+" if value > 0 else "") + say.spell(value, spelling), value)
 
 
-def rate(part: float, whole: float, say: Voice) -> Cell:
+def rate(part: float, whole: float, say: Translator) -> Cell:
     """A rate beside its counts: 27 of 85 (31.8%)."""
     share = part / whole if whole else None
     return Cell(
@@ -46,7 +46,7 @@ def rate(part: float, whole: float, say: Voice) -> Cell:
     )
 
 
-def interval(estimate: Estimate, spelling: str, say: Voice) -> str:
+def interval(estimate: Estimate, spelling: str, say: Translator) -> str:
     """The limits, or why the value is undefined."""
     if estimate.reason:
         return say(f"metric.undefined.{estimate.reason}")
@@ -56,22 +56,22 @@ def interval(estimate: Estimate, spelling: str, say: Voice) -> str:
 
 
 def metrics_table(
-    metrics: Mapping[str, Estimate], confidence: float, say: Voice, *, beta: float | None = None
-) -> Table:
+    metrics: Mapping[str, Estimate], confidence: float, say: Translator, *, beta: float | None = None
+) -> TableBlock:
     rows: list[Sequence[str | Cell]] = []
     for key, estimate in metrics.items():
         spelling = spelling_of(key)
         value = cell(estimate.value, spelling, say)
         rows.append([metric_name(key, say, beta), value, interval(estimate, spelling, say)])
     header = [say("metric.metric"), say("metric.value"), say("metric.interval", confidence=confidence)]
-    return Table("metrics", header, rows)
+    return TableBlock("metrics", header, rows)
 
 
-def scope_words(scope: Sequence[Mapping[str, Any]], say: Voice) -> str:
+def scope_words(scope: Sequence[Mapping[str, Any]], say: Translator) -> str:
     return say.format_field(scope, "each:gate.scope")
 
 
-def reading_notes(origin: Origin, say: Voice) -> list[str]:
+def reading_notes(origin: Origin, say: Translator) -> list[str]:
     """What was done in reading that the user might not expect."""
     notes = [say("gate.read.encoding", encoding=origin.encoding)] if origin.encoding else []
     if origin.labels and origin.labels.name:
@@ -82,13 +82,13 @@ def reading_notes(origin: Origin, say: Voice) -> list[str]:
     return notes + ([say("gate.read.dropped", rows=origin.dropped)] if origin.dropped else [])
 
 
-def subject(metric: str, scope: Sequence[Mapping[str, Any]], say: Voice) -> str:
+def subject(metric: str, scope: Sequence[Mapping[str, Any]], say: Translator) -> str:
     """What a requirement is about: a metric, perhaps within a group."""
     name = metric_name(metric, say)
     return say("gate.within", metric=name, scope=scope_words(scope, say)) if scope else name
 
 
-def line_words(line: float | None, spelling: str, say: Voice) -> str:
+def line_words(line: float | None, spelling: str, say: Translator) -> str:
     """A policy's line, with the digits that it was given."""
     as_given = {"percent": "line", "number": "exact"}.get(spelling, spelling)
     return "" if line is None else say.spell(line, as_given)

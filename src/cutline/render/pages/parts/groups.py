@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from cutline.core.estimate import Estimate
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Block, Cell, Section, Table, Text
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Block, Cell, Section, TableBlock, Text
 from cutline.render.pages.parts.figures import cell, interval, scope_words, spelling_of
 from cutline.render.pages.parts.wording import short_name
+from cutline.stats.distributions import Estimate
 
 MOST_SHOWN = 30
 
@@ -15,7 +15,9 @@ Group = TypeVar("Group")
 
 
 def group_sections(
-    groups: Mapping[str, Sequence[Group]], table: Callable[[str, Sequence[Group]], Table], say: Voice
+    groups: Mapping[str, Sequence[Group]],
+    table: Callable[[str, Sequence[Group]], TableBlock],
+    say: Translator,
 ) -> list[Block]:
     """One for each column. `table` is given a name and the largest groups."""
     sections: list[Block] = []
@@ -27,15 +29,15 @@ def group_sections(
     return sections
 
 
-def group_label(scope: Mapping[str, Any], say: Voice) -> str:
+def group_label(scope: Mapping[str, Any], say: Translator) -> str:
     return str(scope["value"]) if scope["kind"] == "value" else scope_words([scope], say)
 
 
-def estimate_titles(metrics: Iterable[str], say: Voice) -> list[str]:
+def estimate_titles(metrics: Iterable[str], say: Translator) -> list[str]:
     return [title for name in metrics for title in (short_name(name, say), say("compare.column.range"))]
 
 
-def estimate_cells(metrics: Mapping[str, Estimate], say: Voice) -> list[Cell]:
+def estimate_cells(metrics: Mapping[str, Estimate], say: Translator) -> list[Cell]:
     """Each value, then its interval."""
     cells = []
     for name, one in metrics.items():

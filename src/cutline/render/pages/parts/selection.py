@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 
-from cutline.analysis.binary.decision import Selection
-from cutline.core.estimate import Estimate
-from cutline.core.policy import Policy
-from cutline.language.catalog import Voice
+from cutline.language.catalog import Translator
 from cutline.render.pages.parts.figures import metric_words, spelling_of
+from cutline.schema.check import Selection
+from cutline.schema.policy import Policy
+from cutline.stats.distributions import Estimate
 
 
 def threshold_story(
-    threshold: float, selection: Selection, metrics: Mapping[str, Estimate], policy: Policy, say: Voice
+    threshold: float, selection: Selection, metrics: Mapping[str, Estimate], policy: Policy, say: Translator
 ) -> list[str]:
     objective = selection.objective
     origin: str = "break_even" if objective and not selection.basis else selection.origin

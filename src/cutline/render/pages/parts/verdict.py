@@ -4,9 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import cast
 
-from cutline.analysis.binary.daily import DailyAlerts
-from cutline.analysis.result import Finding, Judgement, Result, Severity, Status
-from cutline.language.catalog import Voice
+from cutline.language.catalog import Translator
 from cutline.render.blocks import (
     Banner,
     Block,
@@ -21,6 +19,8 @@ from cutline.render.blocks import (
     Tone,
 )
 from cutline.render.pages.parts.figures import cell, line_words, subject
+from cutline.schema.check import DailyAlerts
+from cutline.schema.result import Finding, Judgement, Result, Severity, Status
 
 MOST_REASONS = 3
 MOST_SCOPED = 8  # rows for requirements on groups, the worst first
@@ -28,7 +28,7 @@ _STATUS_TONES: dict[Status, Tone] = {"met": "green", "past_red_line": "red", "ru
 _SEVERITY_TONES: dict[Severity, Tone] = {"blocker": "red", "warning": "yellow", "info": "neutral"}
 
 
-def banner(result: Result, headline: str, say: Voice, more: Sequence[str] = ()) -> Banner:
+def banner(result: Result, headline: str, say: Translator, more: Sequence[str] = ()) -> Banner:
     """`more` follows the reasons for the verdict."""
     approval = [say("gate.approved", name=result.approved_by)] if result.approved_by else []
     label = say(f"gate.verdict.{result.verdict or 'none'}")
@@ -38,7 +38,7 @@ def banner(result: Result, headline: str, say: Voice, more: Sequence[str] = ()) 
     return Banner(result.verdict or "neutral", label, headline, [*reasons(result, say), *more, *approval])
 
 
-def reasons(result: Result, say: Voice) -> list[str]:
+def reasons(result: Result, say: Translator) -> list[str]:
     if result.verdict == "green":
         return [say(f"gate.all_met.{result.policy.evidence}", confidence=result.policy.confidence)]
     deciding = [one for one in result.requirements if _tone(one) == result.verdict]
@@ -55,7 +55,7 @@ def _tone(judgement: Judgement) -> Tone:
     return _STATUS_TONES.get(judgement.status, "yellow")
 
 
-def _reason(judgement: Judgement, say: Voice) -> str:
+def _reason(judgement: Judgement, say: Translator) -> str:
     values = {
         name: say.spell(getattr(judgement, name), judgement.spelling) for name in ("value", "low", "high")
     } | {name: line_words(getattr(judgement, name), judgement.spelling, say) for name in ("green", "red")}
@@ -73,7 +73,7 @@ def _reason(judgement: Judgement, say: Voice) -> str:
     return reason
 
 
-def requirements_section(result: Result, say: Voice) -> list[Block]:
+def requirements_section(result: Result, say: Translator) -> list[Block]:
     if not result.requirements:
         return []
     scoped = [one for one in result.requirements if one.scope]
@@ -88,7 +88,7 @@ def requirements_section(result: Result, say: Voice) -> list[Block]:
     return [Section(say("gate.requirements"), [*blocks, Text(note, quiet=True)])]
 
 
-def busiest_day(daily: DailyAlerts | None, say: Voice) -> list[Block]:
+def busiest_day(daily: DailyAlerts | None, say: Translator) -> list[Block]:
     if not daily or daily.days < 2:
         return []
     told = (
@@ -98,7 +98,7 @@ def busiest_day(daily: DailyAlerts | None, say: Voice) -> list[Block]:
     return [Text(say("common.space").join(told), quiet=True)]
 
 
-def _gauge(judgement: Judgement, say: Voice) -> Gauge:
+def _gauge(judgement: Judgement, say: Translator) -> Gauge:
     higher, spelling, implied = judgement.higher_is_better, judgement.spelling, judgement.implied_by
     good, bad = (">", "≤") if implied else ("≥", "<") if higher else ("≤", ">")
     cells: list[str | Cell] = [
@@ -113,7 +113,7 @@ def _gauge(judgement: Judgement, say: Voice) -> Gauge:
     return Gauge(cells, judgement.value, *limits, _tone(judgement), *lines, higher, cast(Spelling, spelling))
 
 
-def notice(finding: Finding, say: Voice) -> Notice:
+def notice(finding: Finding, say: Translator) -> Notice:
     """Each part is `findings.<code>.<case>.<part>` where there is one, else `findings.<code>.<part>`."""
 
     def part(name: str) -> str:
@@ -127,12 +127,12 @@ def notice(finding: Finding, say: Voice) -> Notice:
     )
 
 
-def findings_section(result: Result, say: Voice) -> list[Block]:
+def findings_section(result: Result, say: Translator) -> list[Block]:
     notices = [notice(finding, say) for finding in result.findings]
     return [Section(say("gate.findings"), notices)] if notices else []
 
 
-def sign_off_section(result: Result, say: Voice) -> list[Block]:
+def sign_off_section(result: Result, say: Translator) -> list[Block]:
     policy, comma = result.policy, say("common.comma")
     facts = {
         "definition": policy.labels.definition,

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from cutline.analysis.result import Result
-from cutline.language.catalog import Voice
-from cutline.render.blocks import Banner, Cell, Facts, Section, Table
+from cutline.language.catalog import Translator
+from cutline.render.blocks import Banner, Cell, Facts, Section, TableBlock
 from cutline.render.pages.parts.figures import cell, metric_name, spelling_of
 from cutline.render.pages.parts.verdict import banner
+from cutline.schema.result import Result
 
 
 def banner_asking_for(
-    key: str, result: Result, headline: str, say: Voice, more: Sequence[str] = ()
+    key: str, result: Result, headline: str, say: Translator, more: Sequence[str] = ()
 ) -> Banner:
     """The banner where more evidence is not counted in positives. The sentence `key` asks for it."""
     needed = max((one.more_positives or 0 for one in result.requirements), default=0)
@@ -20,7 +20,7 @@ def banner_asking_for(
     return banner(unasked, headline, say, [*asking, *more])
 
 
-def short_name(key: str, say: Voice) -> str:
+def short_name(key: str, say: Translator) -> str:
     """For a table, where there is little room."""
     base, _, size = key.partition("@")
     short = f"metric.short.top.{base}" if size else f"metric.short.{base}"
@@ -28,17 +28,17 @@ def short_name(key: str, say: Voice) -> str:
 
 
 def contenders_table(
-    name: str, contenders: Sequence[tuple[str, Mapping[str, float]]], metrics: Sequence[str], say: Voice
-) -> Table:
+    name: str, contenders: Sequence[tuple[str, Mapping[str, float]]], metrics: Sequence[str], say: Translator
+) -> TableBlock:
     """Models and baselines down, metrics across. The first row is emphasised."""
     rows: list[list[str | Cell]] = [
         [who, *(cell(values[metric], spelling_of(metric), say) for metric in metrics)]
         for who, values in contenders
     ]
-    return Table(name, ["", *(short_name(metric, say) for metric in metrics)], rows, strong=[0])
+    return TableBlock(name, ["", *(short_name(metric, say) for metric in metrics)], rows, strong=[0])
 
 
-def meanings_section(metrics: Iterable[str], topic: str, say: Voice) -> Section:
+def meanings_section(metrics: Iterable[str], topic: str, say: Translator) -> Section:
     """Each metric in the words of `<topic>.meaning`, once for all its sizes."""
     firsts = {name.partition("@")[0]: name for name in reversed(list(metrics))}
     meanings = [

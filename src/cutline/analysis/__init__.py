@@ -1,1 +1,0 @@
-"""Thresholds, verdicts and findings: typed values in and out, no prose."""

@@ -1,1 +1,0 @@
-"""One binary decision, from its evidence to the result of `check`."""

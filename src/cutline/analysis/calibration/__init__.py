@@ -1,1 +1,0 @@
-"""Scores as probabilities: measuring how true they are, and making them so."""

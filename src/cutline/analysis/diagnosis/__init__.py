@@ -1,1 +1,0 @@
-"""Findings from the labels, scores and costs alone."""

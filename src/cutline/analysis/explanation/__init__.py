@@ -1,1 +1,0 @@
-"""Where and why the model errs, from the table's other columns and the validation data."""

@@ -1,1 +1,0 @@
-"""What is reported of the columns that a model relies on."""

@@ -1,1 +1,0 @@
-"""Several classes: each is one against the rest, along an array axis."""

@@ -1,1 +1,0 @@
-"""Lists of which users see only the top."""

@@ -1,1 +1,0 @@
-"""Rows for a person to look at, and what their answers show."""

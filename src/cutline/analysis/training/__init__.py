@@ -1,1 +1,0 @@
-"""What `train` decides and finds without touching a model."""

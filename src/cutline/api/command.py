@@ -1,0 +1,118 @@
+"""What every command does around its own work: check options, set the language, guard inputs, save."""
+
+import inspect
+import os
+import warnings
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, get_args, get_type_hints
+
+from cutline.api.options import checked_language
+from cutline.api.report import Report, check_destination, check_report_name
+from cutline.errors import InputError, did_you_mean
+from cutline.io.arguments import listed
+from cutline.io.formats.column_types import admitting_rare_types
+from cutline.io.formats.listing import list_files, local_path
+from cutline.io.formats.text import detected
+from cutline.language.catalog import Translator, speaking
+from cutline.progress import tracker
+from cutline.render.progress import progress_bar
+from cutline.schema.run import RUN_FILES
+
+Options = ParamSpec("Options")
+Answer = TypeVar("Answer")
+
+# The arguments that may name a file to read.
+INPUTS = ("data", "validation", "policy", "report", "truth", "labels", "filled", "stress", "run", "X")
+RUNS = ("report", "run")  # those that may name a run folder
+
+
+def command(function: Callable[Options, Answer]) -> Callable[Options, Answer]:
+    """Saves the returned report to `output`, unless the function takes `output` by name to write its own."""
+    signature = _spelled_out(function)
+    writes_itself = "output" in inspect.signature(function).parameters
+
+    @wraps(function)
+    def run(*args: Options.args, **options: Options.kwargs) -> Answer:
+        with speaking(checked_language(options.get("lang"))):
+            _check_options(function.__name__, signature, options)
+            given = signature.bind(*args, **options).arguments
+            inputs = [file for name in INPUTS for file in _files(given.get(name), name in RUNS)]
+            outputs = listed(given.get("output"))
+            for path in outputs:
+                check_destination(path, inputs, given.get("out"))
+                if not writes_itself:
+                    check_report_name(path)
+            encodings: dict[str, str] = {}
+            token, watching = tracker.set(progress_bar), detected.set(encodings)
+            try:
+                with admitting_rare_types:  # once, since changing the environment under threads is unsafe
+                    answer = function(*args, **options)
+            finally:
+                tracker.reset(token)
+                detected.reset(watching)
+            _state_encodings(encodings, answer)
+            if isinstance(answer, Report):
+                answer.inputs += inputs
+                for path in () if writes_itself else outputs:
+                    answer.save(path)
+            return answer
+
+    run.__signature__ = signature  # type: ignore[attr-defined]
+    return run
+
+
+def _state_encodings(encodings: dict[str, str], answer: object) -> None:
+    """A report states the encoding of its main data. Any other that was detected gets a warning."""
+    stated = getattr(getattr(answer, "data", None), "encoding", None)
+    for encoding in sorted(set(encodings.values()) - {stated}):
+        sources = [source for source, found in encodings.items() if found == encoding]
+        warnings.warn(Translator()("command.encoding", sources=sources[:3], encoding=encoding), stacklevel=3)
+
+
+def _spelled_out(function: Callable[..., Any]) -> inspect.Signature:
+    """The signature with `**options` replaced by the options themselves, for `help` and the command line."""
+    signature, parameters = inspect.signature(function), {}
+    for parameter in signature.parameters.values():
+        if parameter.kind is not parameter.VAR_KEYWORD:
+            parameters[parameter.name] = parameter
+            continue
+        for name, kind in get_type_hints(get_args(parameter.annotation)[0]).items():
+            default = False if kind is bool else None
+            parameters.setdefault(
+                name, inspect.Parameter(name, parameter.KEYWORD_ONLY, default=default, annotation=kind)
+            )
+    return signature.replace(parameters=list(parameters.values()))
+
+
+def _check_options(name: str, signature: inspect.Signature, options: dict[str, Any]) -> None:
+    for option, value in options.items():
+        if option not in signature.parameters:
+            hint = did_you_mean(option, signature.parameters)
+            raise InputError("command.unknown_option", command=name, option=option, hint=hint)
+        allowed = choices(signature.parameters[option].annotation)
+        if allowed and value is not None and value not in allowed:
+            raise InputError("command.not_a_choice", option=option, value=value, choices=allowed)
+
+
+def choices(annotation: Any) -> list[str]:
+    """The values of a `Literal`, optional or not."""
+    parts = get_args(annotation)
+    return [value for part in parts for value in (part, *get_args(part)) if isinstance(value, str)]
+
+
+def _files(argument: Any, may_be_run: bool) -> list[Path]:
+    """What a path, a glob or a folder stands for."""
+    if not isinstance(argument, str | os.PathLike):
+        return []
+    path = local_path(argument)
+    found = [path]
+    if may_be_run:
+        found += [path / name for name in RUN_FILES]
+    elif not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+        try:
+            found += list_files(os.fspath(argument))
+        except InputError:  # a mistake that reading will explain
+            found += path.rglob("*") if os.path.isdir(path) else []  # noqa: PTH112
+    return [file.resolve() for file in found if os.path.lexists(file)]

@@ -1,0 +1,85 @@
+"""`cutline predict`."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import polars as pl
+
+from cutline.api.command import command
+from cutline.io.arguments import PathLike, listed, reading_of
+from cutline.io.headers import shorten
+from cutline.io.opening import open_table
+from cutline.io.roles import Data, Reading
+from cutline.io.table import Table
+from cutline.io.writing.export import writer_for
+from cutline.io.writing.replacing import write_table
+from cutline.language.catalog import Translator
+from cutline.language.text import disarmed
+from cutline.schema.run import PAGE
+from cutline.train.features import Feature, jumps, with_parsed_numbers
+from cutline.train.run import open_run, verdict_of
+
+
+@command
+def predict(
+    run: PathLike,
+    data: Data,
+    *,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    missing: Sequence[str] | str | None = None,
+    no_header: bool = False,
+    output: Sequence[PathLike] | PathLike | None = None,
+    lang: str | None = None,
+) -> pl.DataFrame:
+    """The rows of `data` with their scores and flags, exactly as the `run` of `train` decides.
+
+    `output` writes them as .csv, .parquet or .xlsx. It warns of a run whose verdict was red, and of
+    a feature that is missing or unseen clearly more often than in training.
+    """
+    saved = open_run(run)
+    writers = {path: writer_for(path) for path in listed(output)}
+    features = saved.predictor.formula.features
+    costs = [cost for cost in saved.flagging.costs if isinstance(cost, str)]
+    reading = reading_of(
+        {"encoding": encoding, "sheet": sheet, "decimal": decimal, "missing": missing, "no_header": no_header}
+    )
+    reading = replace(reading.like(saved.formats), usual_encoding=saved.encoding)
+    table = _open(data, [*(one.column for one in features), *costs], reading)
+    added = saved.columns(table)
+    for caution in _cautions(run, features, table):
+        warnings.warn(caution, stacklevel=3)
+    given = with_parsed_numbers(table, [one.column for one in features if one.kind == "number"] + costs)
+    columns = {}
+    for name, column in given.to_dict().items():
+        while name in added or name in columns:
+            name += "_input"
+        columns[name] = column
+    scored = pl.DataFrame(columns | added)
+    for path, writer in writers.items():
+        write_table(path, writer(scored))
+    return scored
+
+
+def _cautions(run: PathLike, features: Sequence[Feature], table: Table) -> list[str]:
+    say = Translator()
+    red = [say("predict.warning.red", run=run, page=Path(run, PAGE))] * (verdict_of(run) == "red")
+    return red + [
+        say(
+            f"predict.warning.{one.kind}",
+            **one._replace(column=shorten(one.column), example=shorten(one.example))._asdict(),
+        )
+        for one in jumps(features, table)
+    ]
+
+
+def _open(data: Data, needed: list[str], reading: Reading) -> Table:
+    """Also finds a column such as `+/-` under the name that writing a CSV gave it."""
+    guarded = {disarmed(name): name for name in needed if disarmed(name) != name}
+    table = open_table(data, [name for name in needed if name not in guarded.values()], reading)
+    renamed = {written: name for written, name in guarded.items() if name not in table.columns}
+    return replace(table, frame=table.frame.rename(renamed, strict=False))

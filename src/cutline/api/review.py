@@ -1,0 +1,142 @@
+"""`cutline review`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Literal, Unpack
+
+from cutline.api.command import command
+from cutline.api.options import BinaryOptions
+from cutline.api.report import Report, is_report_name, open_result
+from cutline.diagnose.review import label_errors, pick_rows
+from cutline.errors import InputError
+from cutline.evaluate.check import describe
+from cutline.evaluate.decision import decide_by_rule
+from cutline.evaluate.gate import conclude
+from cutline.io.arguments import PathLike, checked_threshold, listed, load_validation, reading_of, roles_of
+from cutline.io.binary import load
+from cutline.io.dataset import Dataset
+from cutline.io.policy import SHORTCUTS, binary_policy
+from cutline.io.roles import Column, Data, Roles
+from cutline.io.writing.review_sheet import FORMATS, read_filled, refuse_to_overwrite, write_sheet
+from cutline.schema.check import CheckResult
+from cutline.schema.multiclass import MulticlassResult
+from cutline.schema.result import Result
+from cutline.schema.review import ReviewResult, SheetPart
+from cutline.schema.rules import RuleName
+
+MOST_ROWS = 10_000  # in one part of the sheet
+DECIDING = ("threshold", "validation", "rule", "policy", "require", "optimize", *SHORTCUTS)
+
+
+@command
+def review(  # type: ignore[misc]  # `output` is also among the options
+    data: Data = None,
+    *,
+    label: Column = None,
+    score: Column = None,
+    predicted: Column = None,
+    threshold: float | None = None,
+    validation: Data = None,
+    rule: Literal["score", "expected-loss"] | None = None,
+    report: PathLike | Report[CheckResult] | dict[str, Any] | None = None,
+    errors: int = 100,
+    sample: int = 100,
+    filled: bool | PathLike = False,
+    blank: Literal["unchecked", "correct"] | None = None,
+    output: Sequence[PathLike] | PathLike | None = None,
+    **options: Unpack[BinaryOptions],
+) -> Report[ReviewResult]:
+    """Writes the rows that a person should look at to `output`, a `.csv` or `.xlsx` file.
+
+    The decision is a saved `report`'s, or is made as `check` makes it. Given a `filled` sheet instead,
+    or one as `data` with no columns named, it estimates how often each label is wrong.
+    """
+    reports = [path for path in listed(output) if is_report_name(path)]
+    sheets = [path for path in listed(output) if path not in reports]
+    columns = {"label": label, "score": score, "predicted": predicted}
+    if filled or all(given is None for given in (report, *columns.values())):
+        found = read_filled(data if isinstance(filled, bool) else filled, reading_of(options))
+        if sheets:
+            raise InputError("command.format", path=sheets[0])
+        result = conclude(label_errors(found, binary_policy(options, "review"), blank))
+    else:
+        _check_request(sheets, errors=errors, sample=sample)
+        if report is None:
+            source, decided = _decided_here(data, columns, threshold, validation, rule or "score", options)
+        else:
+            given = {**options, **columns, "threshold": threshold, "validation": validation, "rule": rule}
+            source, decided = _as_saved(data, open_result(report), given)
+        result = _write(source, decided, sheets, errors, sample)
+    answer = Report(result)
+    for path in reports:
+        answer.save(path)
+    return answer
+
+
+def _check_request(sheets: list[PathLike], **sizes: Any) -> None:
+    if not sheets or any(Path(path).suffix.lower() not in FORMATS for path in sheets):
+        raise InputError("review.error.output")
+    for option, size in sizes.items():
+        if not (isinstance(size, Integral) and 0 <= int(size) <= MOST_ROWS):
+            raise InputError("review.error.size", option=option, value=size, most=MOST_ROWS)
+    for path in sheets:
+        refuse_to_overwrite(path)
+
+
+def _decided_here(
+    data: Data,
+    columns: Mapping[str, Column],
+    threshold: float | None,
+    validation: Data,
+    rule: RuleName,
+    options: Mapping[str, Any],
+) -> tuple[Dataset, CheckResult]:
+    policy, fixed = binary_policy(options, "review"), checked_threshold(threshold, columns["predicted"])
+    roles = roles_of(options, policy, **columns)
+    source = load(data, roles, reading_of(options))
+    earlier = load_validation(validation, source, roles, options)
+    scored = columns["predicted"] is None
+    ruling = decide_by_rule(rule, source, policy, threshold=fixed, validation=earlier, scored=scored)
+    return source, replace(describe(ruling.source, ruling.decision), rule=rule, calibrator=ruling.calibrator)
+
+
+def _as_saved(data: Data, saved: Result, given: Mapping[str, Any]) -> tuple[Dataset, CheckResult]:
+    """Columns that are not named are the report's."""
+    if isinstance(saved, MulticlassResult):
+        raise InputError("review.error.several_classes")
+    if not isinstance(saved, CheckResult):
+        raise InputError("review.error.not_a_check", command=saved.command)
+    for option in DECIDING:
+        if given.get(option) is not None:
+            raise InputError("review.error.two_thresholds", option=option.replace("_", "-"))
+    costs, known = saved.policy.cost, saved.data.columns
+    scored = "predicted" if saved.threshold is None else "score"
+    roles: dict[str, Any] = {role: known.get(role, role) for role in ("label", scored)}
+    roles |= {"positive": saved.data.positive, "weight": known.get("weight")}
+    if saved.rule != "score":
+        roles |= {"fp_cost": costs.false_positive, "fn_cost": costs.false_negative}
+    roles |= {role: given[role] for role in roles if given.get(role) is not None}
+    return load(data, Roles(**roles), reading_of(given).like(saved.data.formats)), saved
+
+
+def _write(
+    source: Dataset, decided: CheckResult, sheets: list[PathLike], errors: int, sample: int
+) -> ReviewResult:
+    entries, among = pick_rows(source, decided.flagged, errors, sample)
+    if not entries:
+        raise InputError("review.error.nothing")
+    for path in sheets:
+        write_sheet(path, entries, source.origin)
+    parts: dict[str, SheetPart] = {
+        part: SheetPart(sum(part in entry.parts for entry in entries), rows) for part, rows in among.items()
+    }
+    return ReviewResult(
+        data=source.origin,
+        rows=len(entries),
+        parts=parts,
+        sheet=Path(sheets[0]).name,
+        threshold=decided.threshold,
+        rule=decided.rule,
+    )

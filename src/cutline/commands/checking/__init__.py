@@ -1,1 +1,0 @@
-"""The steps of `check` that need a fitted model or changed rows."""

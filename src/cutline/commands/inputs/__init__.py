@@ -1,1 +1,0 @@
-"""From a command's arguments to a policy, roles and sources."""

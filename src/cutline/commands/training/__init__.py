@@ -1,1 +1,0 @@
-"""The steps of `train`: read the table, fit, and judge."""

@@ -1,1 +1,0 @@
-"""Counts, metrics, the curve, intervals and the policy, on NumPy alone."""

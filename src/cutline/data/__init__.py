@@ -1,1 +1,0 @@
-"""Reading, validating and counting: the only layer that knows data engines."""

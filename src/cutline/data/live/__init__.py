@@ -1,1 +1,0 @@
-"""Rows of a shipped model, by period, whose labels may come late."""

@@ -1,0 +1,192 @@
+"""Whether scores can be read as probabilities: Brier score, log loss, ECE and the reliability bins."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cutline.diagnose.calibrator import recalibration
+from cutline.io.dataset import Dataset
+from cutline.schema.diagnosis import Bin, Calibration
+from cutline.schema.result import Finding
+from cutline.stats.additive import Summed
+from cutline.stats.arrays import Floats, Values
+from cutline.stats.counts import Total
+from cutline.stats.distributions import ClopperPearson, Estimate
+from cutline.stats.groups import SMALLEST_GROUP
+from cutline.stats.means import log_losses
+from cutline.stats.metrics import METRICS
+from cutline.stats.points import Points
+from cutline.stats.rows import Cases
+from cutline.tasks.binary import BinaryEvidence, Decision, demands_of
+
+# Bins start at these multiples of 1/GRID: ECE's ten equal ones, cut finer toward 0 for rare events.
+GRID = 100_000
+STARTS = np.array([0, *np.outer([1, 10, 100, 1000], [1, 2, 5]).flat, *range(10_000, GRID, 10_000), 98_000])
+MOST_BINS = 12
+LEAST_POSITIVES = 5  # seen or promised, in a bin of the chart
+
+_BIN_AT = np.repeat(np.arange(len(STARTS), dtype=np.uint8), np.diff(STARTS, append=GRID + 1))
+_BLOCK = 1 << 14  # small enough for every step to run in the cache
+
+RESAMPLED, OFF = 2.0, 1.5  # factors between promised and observed odds: overall, and in one bin
+MISPLACED = 0.2  # the share of the rarer class that the bins which are off must get wrong
+STEEP = 1.25  # a calibration slope this far from 1 is worth telling
+
+
+@dataclass(frozen=True)
+class Forecasts(Summed):
+    weights: Floats  # of the negatives and of the positives, by bin
+    promised: Floats  # the sum of the probabilities, by bin
+    losses: Floats  # the sums of squared errors and of log losses
+
+    @staticmethod
+    def of(cases: Cases) -> "Forecasts":
+        size = len(STARTS)
+        weights, promised, losses = np.zeros(2 * size), np.zeros(2 * size), np.zeros(2)
+        for start in range(0, len(cases), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            score, positive = cases.score[rows], cases.positive[rows]
+            weight = None if cases.weight is None else cases.weight[rows]
+            bins = _BIN_AT.take((score * GRID).astype(np.intp), mode="clip")
+            cell = (bins + positive.view(np.uint8) * np.uint8(size)).astype(np.intp)
+            weights += np.bincount(cell, weight, 2 * size)
+            promised += np.bincount(cell, score if weight is None else score * weight, 2 * size)
+            given = np.abs(np.subtract(score, ~positive, dtype=np.float64))
+            for place, loss in enumerate((np.square(1 - given), log_losses(given))):
+                losses[place] += (loss if weight is None else loss * weight).sum()
+        return Forecasts(weights.reshape(2, size), promised[:size] + promised[size:], losses)
+
+
+def calibration_of(source: Dataset, evidence: BinaryEvidence) -> Calibration:
+    summary = evidence.summary
+    if not summary.in_probability_range:
+        return Calibration(summary.lowest, summary.highest, "not_probabilities")
+    seen = source.aggregate(lambda batch: Forecasts.of(batch.cases))
+    total = float(seen.weights.sum())
+    shares = seen.weights.sum(axis=1) / total
+    gaps = np.bincount(STARTS // (GRID // 10), seen.weights[1] - seen.promised)
+    return Calibration(
+        summary.lowest,
+        summary.highest,
+        mean_probability=float(seen.promised.sum() / total),
+        brier=float(seen.losses[0] / total),
+        base_rate_brier=float(shares.prod()),
+        log_loss=float(seen.losses[1] / total),
+        base_rate_log_loss=float(shares @ log_losses(shares)),
+        ece=float(np.abs(gaps).sum() / total),
+        bins=_bins(seen, evidence),
+    )
+
+
+def rate_distribution(
+    positives: Floats | float, rows: Floats | float, evidence: BinaryEvidence
+) -> ClopperPearson:
+    """Of the positive rate among some rows, each class carrying as much evidence as it does overall."""
+    at = evidence.at(0)
+    terms = np.divide((at.counts.positives, at.counts.negatives), evidence.independent_rows)
+    return ClopperPearson(*map(Total.of_equal_terms, (positives, np.maximum(rows - positives, 0)), terms))
+
+
+def _bins(seen: Forecasts, evidence: BinaryEvidence) -> list[Bin]:
+    """Neighbours are joined until each holds enough positives to show a rate."""
+    fine = np.array([seen.weights.sum(axis=0), seen.weights[1], seen.promised])
+    rows, positives, _ = fine.sum(axis=1)
+    least_rows = SMALLEST_GROUP * rows / evidence.summary.rows
+    least = positives * max(LEAST_POSITIVES / evidence.summary.positives, 0.5 / MOST_BINS)
+    starts, joined = [0], np.zeros(3)
+    for place, one in enumerate(fine.T):
+        joined += one
+        if joined[0] >= least_rows and joined[1:].max() >= least:
+            starts, joined = [*starts, place + 1], np.zeros(3)
+    rows, positives, promised = np.add.reduceat(fine, starts[:-1] or [0], axis=1)
+    limits = rate_distribution(positives, rows, evidence).limits(evidence.policy.alpha / 2)
+    columns = np.column_stack((rows, positives, promised / rows, positives / rows, *limits)).tolist()
+    return [Bin(size, hits, predicted, Estimate(*observed)) for size, hits, predicted, *observed in columns]
+
+
+def calibration_findings(
+    decision: Decision, scores: BinaryEvidence, calibration: Calibration
+) -> list[Finding]:
+    """Resampling multiplies the odds of every score by one factor. Other faults bend them.
+
+    `scores` is the evidence of the model's own scores, whatever the rule ranks by.
+    """
+    evidence, bins, mean = decision.evidence, calibration.bins, calibration.mean_probability
+    rows, positives, promised = np.array([(one.rows, one.positives, one.predicted) for one in bins]).T
+    factor = _odds_factor(rows, positives, promised)
+    is_shifted = (
+        max(factor, 1 / factor) >= RESAMPLED
+        and _is_off(evidence, rows.sum(), positives.sum(), mean, 1)
+        and not _is_off(evidence, rows, positives, _shifted(promised, factor), OFF).any()
+    )
+    facts = {"positive_rate": float(positives.sum() / rows.sum()), "mean_probability": mean}
+    if is_shifted and factor > 1:
+        return [_sampled_negatives(decision, facts, factor)]
+    if is_shifted or _is_off(evidence, rows.sum(), positives.sum(), mean, RESAMPLED):
+        return [Finding("resampled_rate", "info", facts, "training" if factor < 1 else None)]
+
+    misplaced = _is_off(evidence, rows, positives, promised, OFF) * np.abs(positives - promised * rows)
+    if misplaced.sum() < MISPLACED * min(positives.sum(), (rows - positives).sum()):
+        return _off_slope(scores, calibration)
+    worst = bins[int(np.argmax(misplaced))]
+    facts = {"predicted": worst.predicted, "observed": worst.observed.value, "ece": calibration.ece}
+    return [Finding("miscalibrated", "info", facts | {"rows": worst.rows, "positives": worst.positives})]
+
+
+def _off_slope(scores: BinaryEvidence, calibration: Calibration) -> list[Finding]:
+    """Scores that are all a little too extreme, or too timid, show in no single bin."""
+    intercept, slope, p_value = recalibration(scores)
+    if p_value > scores.policy.alpha / 2 or 1 / STEEP < slope < STEEP:
+        return []
+    facts = {"slope": slope, "intercept": intercept, "p": p_value, "ece": calibration.ece}
+    return [Finding("miscalibrated", "info", facts, "extreme" if slope < 1 else "timid")]
+
+
+def _sampled_negatives(decision: Decision, facts: dict[str, Any], factor: float) -> Finding:
+    """It blocks green where a requirement would be missed with `factor` times the negatives."""
+
+    def unsampled(evidence: BinaryEvidence) -> Points:
+        cumulative = evidence.cumulative.mapped(lambda sums: sums, lambda sums: factor * sums)
+        cumulative = replace(
+            cumulative, negative=replace(cumulative.negative, tied=factor * cumulative.negative.tied)
+        )
+        return replace(evidence, cumulative=cumulative).at(decision.index)
+
+    at, precision = decision.evidence.at(decision.index), METRICS["precision"].value
+    facts = facts | {
+        "implied_rate": _shifted(facts["positive_rate"], 1 / factor),
+        "precision": float(precision(at)),
+    }
+    facts["implied_precision"] = float(precision(unsampled(decision.evidence)))
+    for demand in demands_of(decision.evidence):
+        need = demand.requirement
+        seen = demand.metric.value(demand.evidence.at(decision.index))
+        implied = demand.metric.value(unsampled(demand.evidence))
+        if need.reaches(seen, need.limits.green) and not need.reaches(implied, need.limits.green):
+            facts |= {"metric": need.name, "implied": float(implied), "line": need.limits.green}
+            return Finding("resampled_rate", "blocker", facts, "breaks")
+    return Finding("resampled_rate", "warning", facts, "precision" if at.counts.flagged else None)
+
+
+def _shifted(probability: Values, factor: Values) -> Values:
+    return factor * probability / (factor * probability + (1 - probability))
+
+
+def _odds_factor(rows: Floats, positives: Floats, promised: Floats) -> float:
+    """By which all odds must grow for the probabilities to add up to the positives."""
+    factors = np.exp(np.linspace(-12, 12, 241))
+    expected = _shifted(promised, factors[:, None]) @ rows
+    return float(np.interp(positives.sum(), expected, factors))
+
+
+def _is_off(
+    evidence: BinaryEvidence, rows: Values, positives: Values, promised: Values, factor: float
+) -> Values:
+    """Both by more than chance, allowing for the number of bins, and by odds of `factor` or more."""
+    distribution = rate_distribution(positives, rows, evidence)
+    p_value = (
+        2 * np.size(rows) * np.minimum(distribution.p_at_most(promised), distribution.p_at_least(promised))
+    )
+    odds = positives * (1 - promised), (rows - positives) * promised
+    return (p_value <= evidence.policy.alpha) & (np.maximum(*odds) >= factor * np.minimum(*odds))

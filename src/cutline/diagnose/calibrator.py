@@ -1,0 +1,127 @@
+"""Fits a calibrator to cumulative counts: a rising logistic spline with as few pieces as will do."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from cutline.schema.rules import Calibrator, on_scale
+from cutline.stats import special
+from cutline.stats.arrays import Floats
+from cutline.stats.cuts import bin_edges
+from cutline.tasks.binary import BinaryEvidence
+
+MOST_CUTS = 300
+PIECES = (1, 2, 4, 8)
+ROWS_PER_PIECE = 15  # of the rarer class
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """Groups of rows with nearly the same score, lowest first."""
+
+    place: Floats
+    hits: Floats
+    rows: Floats
+
+    def deviance(self, log_odds: Floats) -> float:
+        return 2 * float(self.rows @ np.logaddexp(0, log_odds) - self.hits @ log_odds)
+
+
+def fit_calibrator(evidence: BinaryEvidence) -> Calibrator:
+    """The best by BIC among the scores as they are, Platt's straight line, and lines with bends."""
+    scale = list(bin_edges(evidence.summary))[-1]
+    place, positive, negative = _weights_by_place(evidence, scale)
+    # Weights and repeated entities add no evidence, so the rarer class counts as its effective rows.
+    witnesses = evidence.independent_rows
+    rarer, count = (positive, witnesses[0]) if witnesses[0] <= witnesses[1] else (negative, witnesses[1])
+    # Platt's softened labels keep the fit finite where the classes do not overlap.
+    hits = positive * (1 - 1 / (witnesses[0] + 2)) + negative / (witnesses[1] + 2)
+    cells = _Cells(place, hits * count / rarer.sum(), (positive + negative) * count / rarer.sum())
+
+    ends = np.unique(place[[0, -1]])
+    fits = [(ends, ends, 0)] if scale == "logit" else []
+    knots, log_odds = ends, np.full(len(ends), special.logit(cells.hits.sum() / cells.rows.sum()))
+    for pieces in PIECES:
+        if pieces == 1 or count >= pieces * ROWS_PER_PIECE:
+            bends = place[np.searchsorted(np.cumsum(rarer), rarer.sum() * np.arange(1, pieces) / pieces)]
+            finer = np.union1d(ends, bends)
+            knots, log_odds = finer, _rising_fit(cells, finer, np.interp(finer, knots, log_odds))
+            fits.append((knots, log_odds, len(knots)))
+    knots, log_odds, _ = min(
+        fits, key=lambda fit: cells.deviance(np.interp(place, *fit[:2])) + fit[2] * math.log(count + 1)
+    )
+    return Calibrator(scale, _short(knots), _short(log_odds))
+
+
+def recalibration(evidence: BinaryEvidence) -> tuple[float, float, float]:
+    """Cox's regression of the labels on the scores' log-odds: its intercept and slope, and the
+    likelihood-ratio test's p-value that they are 0 and 1."""
+    place, positive, negative = _weights_by_place(evidence, "logit")
+    evidence_per_weight = min(np.divide(evidence.independent_rows, (positive.sum(), negative.sum())))
+    cells = _Cells(place, evidence_per_weight * positive, evidence_per_weight * (positive + negative))
+    basis = np.array([np.ones(len(place)), place])
+    terms = _newton(cells, basis, np.array([0.0, 1.0]))
+    return (
+        float(terms[0]),
+        float(terms[1]),
+        math.exp(min(cells.deviance(terms @ basis) - cells.deviance(place), 0) / 2),
+    )
+
+
+def _weights_by_place(evidence: BinaryEvidence, scale: str) -> tuple[Floats, Floats, Floats]:
+    """Rows that score exactly a cut stand there. Those between two cuts stand in the middle."""
+    cumulative, summary = evidence.cumulative, evidence.summary
+    sides, last = (cumulative.positive, cumulative.negative), len(cumulative.cuts) - 1
+    edges = evidence.index(np.concatenate(list(bin_edges(summary).values())))
+    kept = np.union1d(np.linspace(0, last, MOST_CUTS).astype(int), edges)
+    cuts = np.maximum(cumulative.cuts[kept], summary.lowest)
+    tops = np.append(summary.highest, np.maximum(*(side.below[kept[:-1]] for side in sides)))
+    weights = np.array(
+        [
+            np.column_stack((np.diff(side.weight.sums[kept], prepend=0) - side.tied[kept], side.tied[kept]))
+            for side in sides
+        ]
+    ).reshape(2, -1)
+    occupied = (weights > 1e-12 * weights.sum(axis=1, keepdims=True)).any(axis=0)
+    spans = on_scale([np.repeat(cuts, 2), np.column_stack((tops, cuts)).ravel()], scale)[:, occupied]
+    # Scores of exactly 0 or 1 stand one step beyond all others.
+    finite = spans[np.isfinite(spans)] if np.isfinite(spans).any() else np.zeros(1)
+    place = np.clip(spans, finite.min() - 1, finite.max() + 1).mean(axis=0)
+    order = np.argsort(place)
+    positive, negative = np.maximum(weights[:, occupied][:, order], 0)
+    return place[order], positive, negative
+
+
+def _rising_fit(cells: _Cells, knots: Floats, start: Floats) -> Floats:
+    """The likeliest log-odds at the knots. A piece that would fall is held level."""
+    ramps = np.clip((cells.place - knots[:-1, None]) / np.diff(knots)[:, None], 0, 1)
+    basis, rises = np.vstack((np.ones(len(cells.place)), ramps)), np.diff(start, prepend=0)
+    free = np.ones(len(knots), dtype=bool)
+    while True:
+        fitted = np.zeros(len(knots))
+        fitted[free] = _newton(cells, basis[free], rises[free])
+        if fitted[1:].min(initial=0) >= 0:
+            return np.cumsum(fitted)
+        free[1 + np.argmin(fitted[1:])] = False
+
+
+def _newton(cells: _Cells, basis: Floats, terms: Floats) -> Floats:
+    deviance, ridge = cells.deviance(terms @ basis), 1e-9 * np.eye(len(terms))
+    for _ in range(50):
+        chance = special.expit(terms @ basis)
+        slope = basis @ (cells.hits - cells.rows * chance)
+        step = np.linalg.solve((basis * (cells.rows * chance * (1 - chance))) @ basis.T + ridge, slope)
+        while (gain := step @ slope) > 1e-4 and (after := cells.deviance((terms + step) @ basis)) > deviance:
+            step /= 2
+        if not gain > 1e-4:
+            break
+        terms, deviance = terms + step, after
+    return terms
+
+
+def _short(values: Floats) -> list[float]:
+    """Few enough digits to copy from a page, and enough to keep each value apart from its neighbours."""
+    steps = np.diff(values)
+    digits = 3 - math.floor(math.log10(steps[steps > 0].min(initial=0.1)))
+    return [round(value, digits) for value in values.tolist()]

@@ -1,0 +1,196 @@
+"""Tests rows against a profile: what has moved, and how much that bears on the errors."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cutline.diagnose.profile import Distribution, buckets_of
+from cutline.schema.diagnosis import ColumnProfile, Kind, Profile, Shift
+from cutline.stats.arrays import Bools, Floats, Ints, ratio
+from cutline.stats.rows import Levels
+from cutline.stats.sample import LONG_CODE, Sample, SideColumn, level_sizes, missing_in
+from cutline.stats.two_samples import p_of_ks, p_share_changed, psi
+
+# A change must be this large as well as sure: in a large sample everything is sure.
+SMALLEST_DISTANCE = {
+    "score": 0.1,
+    "numbers": 0.1,
+    "tail": 0.1,
+    "levels": 0.1,
+    "private": 0.1,
+    "rank": 0.1,
+    "named_rank": 0.1,
+    "missing": 0.05,
+    "unseen": 0.02,
+}
+SMALLEST_RATIO = 1.2  # between two rates
+_MOSTLY_NAMED = 0.95  # of a profile's rows; short of that, which levels it names is partly luck
+_PRIOR_ERRORS = 2  # pulls the error rate of a thin bin towards the overall one
+
+
+def find_drift(
+    profile: Profile, sample: Sample, alpha: float, *, labelled: bool = True, earlier: Sample | None = None
+) -> list[Shift]:
+    """Every comparison: those that drifted first, by their bearing on the errors.
+
+    Rows like the profile's show any drift with a chance of at most `alpha`. Error rates come from the
+    `earlier` rows behind the profile where they are at hand, and else from `sample`.
+    """
+    if not len(sample):
+        return []
+    pair, roles = _Pair(profile, sample, earlier or sample), sample.roles
+    score = roles.get("score") or roles.get("predicted", "")
+    shifts = [pair.share("alert_rate", score, profile.alert_rate, sample.flagged)]
+    if labelled:
+        shifts.append(
+            pair.share("positive_rate", roles.get("label", ""), profile.positive_rate, sample.cases.positive)
+        )
+    if "predicted" not in roles and profile.score.quantiles:
+        shifts.append(pair.numbers("score", score, profile.score, sample.cases.score))
+    for name, known in profile.columns.items():
+        if name in sample.columns:
+            shifts += pair.column(name, known)
+    shifts = [replace(one, drifted=one.p * len(shifts) < alpha and is_large(one)) for one in shifts]
+    return sorted(shifts, key=lambda one: (not one.drifted, -one.bearing * one.drifted, -one.distance))
+
+
+def is_large(shift: Shift) -> bool:
+    if shift.kind in SMALLEST_DISTANCE:
+        return shift.distance >= SMALLEST_DISTANCE[shift.kind]
+    low, high = sorted((shift.before, shift.after))
+    return high >= SMALLEST_RATIO * low or shift.distance >= SMALLEST_DISTANCE["numbers"]
+
+
+@dataclass(frozen=True)
+class _Pair:
+    profile: Profile
+    sample: Sample
+    witness: Sample  # the rows that show how errors depend on a column
+
+    def column(self, name: str, known: ColumnProfile) -> list[Shift]:
+        column, seen, shifts = self.sample.columns[name], self.witness.columns[name], []
+        missing = missing_in(column)
+        if known.missing or missing.any():
+            shift = self.share("missing", name, known.missing, missing)
+            moved = (shift.after - shift.before) * np.array([-1, 1])
+            shifts.append(self._with_bearing(shift, missing_in(seen).astype(np.intp), moved))
+        if missing.all() or name in self.sample.counters:
+            return shifts
+        if known.quantiles and isinstance(column, np.ndarray) and isinstance(seen, np.ndarray):
+            shifts.append(self.numbers("numbers", name, known, column, seen))
+        elif known.levels and isinstance(column, Levels) and isinstance(seen, Levels):
+            shifts += self.levels(name, known, column, seen)
+        elif known.shares and isinstance(column, Levels):
+            shifts += self.ranks(name, known, column)
+        elif known.quantiles and isinstance(column, Levels):  # words where there were numbers
+            shifts.append(self.share("unseen", name, 0, _are_words(column)))
+        return shifts
+
+    def share(self, kind: Kind, name: str, before: float, rows: Bools) -> Shift:
+        after = self.sample.share(rows)
+        p = p_share_changed(before, self.profile.effective_rows, after, self.sample.effective_rows)
+        return Shift(kind, name, before, after, abs(after - before), float(p))
+
+    def numbers(
+        self, kind: Kind, name: str, known: ColumnProfile, column: Floats, seen: Floats | None = None
+    ) -> Shift:
+        now, at_most = Distribution(column, self.sample.weight), np.array(known.at_most)
+        with np.errstate(over="ignore"):  # at the column's own precision, so that ties stay ties
+            edges = np.array(known.quantiles, column.dtype)
+        under, reached, below = now.share(edges, "left"), now.share(edges, "right"), np.array(known.below)
+        distance = float(np.abs([reached - at_most, under - below]).max().round(6))
+        tenths = np.minimum(at_most.searchsorted(np.arange(1, 10) / 10), len(edges) - 1)
+        tied = tenths[(at_most - below)[tenths] > 0.1]  # such a value gets a bin of its own
+        deciles = np.union1d(tenths, np.maximum(tied - 1, 0))
+        before, after = (np.diff(shares[deciles], prepend=0, append=1) for shares in (at_most, reached))
+        p = p_of_ks(distance, *self._rows(known, column))
+        medians = float(edges[tenths[4]]), float(now.quantiles(2)[0])
+        shown = medians if kind == "score" else (_shortened(medians[0]), _shortened(medians[1]))
+        shift = Shift(kind, name, *shown, distance, p, psi(before, after))
+        if kind == "numbers" and medians[0] == medians[1]:  # which would tell the reader nothing
+            gap = int(np.abs(reached - at_most).argmax())
+            shift = Shift(
+                "tail",
+                name,
+                known.at_most[gap],
+                float(reached[gap]),
+                distance,
+                p,
+                shift.psi,
+                f"{_shortened(edges[gap]):g}",
+            )
+        if seen is None:
+            return shift
+        bins = np.where(np.isnan(seen), len(before), sum(seen > edge for edge in edges[deciles]))
+        return self._with_bearing(shift, bins, after - before)
+
+    def levels(self, name: str, known: ColumnProfile, column: Levels, seen: Levels) -> list[Shift]:
+        names, shares = list(known.levels), list(known.levels.values())
+        before = np.array([*shares, max(round(1 - sum(shares), 9), 0)])  # the last holds all other levels
+        sizes = np.bincount(_bins(column, names), self.sample.weight, len(before) + 1)[:-1]
+        after, (rows_before, rows_after) = sizes / sizes.sum(), self._rows(known, column)
+        p = p_share_changed(before, rows_before, after, rows_after)
+        tested = p if sum(shares) >= _MOSTLY_NAMED else p[:-1]
+        most, bins = int(np.abs(after - before)[:-1].argmax()), _bins(seen, names)
+        distance, least_p = float(np.abs(after - before).sum() / 2), min(float(tested.min()) * len(tested), 1)
+        ends = float(before[most]), float(after[most])
+        shift = Shift("levels", name, *ends, distance, least_p, psi(before, after), names[most])
+        shifts = [replace(shift, kind="private", level=None) if name in self.sample.private else shift]
+        if known.distinct == len(names) and after[-1]:
+            shifts.append(Shift("unseen", name, 0.0, float(after[-1]), float(after[-1]), float(p[-1])))
+        return [self._with_bearing(shift, bins, after - before) for shift in shifts]
+
+    def ranks(self, name: str, known: ColumnProfile, column: Levels) -> list[Shift]:
+        """Matching levels by rank moves no more rows than matching them by name would."""
+        sizes = level_sizes(column, self.sample.weight)
+        order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+        shares, before, rows = sizes[order] / sizes.sum(), np.array(known.shares), self._rows(known, column)
+        after = np.pad(shares, (0, len(before)))[: len(before)]
+        p = float(p_share_changed(before, rows[0], after, rows[1]).min()) * known.distinct
+        most = int(np.abs(after - before).argmax())
+        ends = float(before[most]), float(after[most])
+        before, after = (np.append(one, max(1 - one.sum(), 0)) for one in (before, after))
+        distance = float(np.abs(after - before).sum() / 2)
+        shifts = [Shift("rank", name, *ends, distance, min(p, 1), psi(before, after), rank=most + 1)]
+        if name not in self.sample.private and ends[1] and self.sample.is_shared(column.codes == order[most]):
+            shifts = [replace(shifts[0], kind="named_rank", level=column.names[order[most]])]
+        if known.buckets:
+            # A bucket with more levels than it had holds new ones. Taking its rarest gives a lower bound.
+            buckets = buckets_of((column.names[code] for code in order), len(known.buckets))
+            new = [order[buckets == bucket][count:] for bucket, count in enumerate(known.buckets)]
+            if (unseen := np.isin(column.codes, np.concatenate(new))).any():
+                share = self.sample.total(unseen) / float(sizes.sum())
+                p = float(p_share_changed(0.0, rows[0], share, rows[1]))
+                shifts.append(Shift("unseen", name, 0.0, share, share, p))
+        return shifts
+
+    def _rows(self, known: ColumnProfile, column: SideColumn) -> tuple[float, float]:
+        present = self.sample.share(~missing_in(column))
+        return self.profile.effective_rows * (1 - known.missing), self.sample.effective_rows * present
+
+    def _with_bearing(self, shift: Shift, bins: Ints, moved: Floats) -> Shift:
+        """Keeps each bin's error rate, and moves the shares of rows between the bins."""
+        rows, size = self.witness, len(moved) + 1
+        cells = 4 * bins + 2 * rows.cases.positive.view(np.uint8) + rows.flagged
+        counts = np.bincount(cells, rows.weight, 4 * size).reshape(size, 4).astype(np.float64)
+        errors = counts[:, [2, 1]]
+        expected = np.outer(counts.sum(axis=1) / counts.sum(), errors.sum(axis=0))
+        relative = (errors + _PRIOR_ERRORS) / (expected + _PRIOR_ERRORS)
+        change = ratio(moved @ relative[:-1], errors.any(axis=0))
+        misses, false_alarms = np.where(np.isfinite(change), np.maximum(change, -1), np.nan).tolist()
+        return replace(shift, misses=misses, false_alarms=false_alarms)
+
+
+def _shortened(value: float) -> float:
+    """Three digits of a long number, which may be an account's."""
+    return float(f"{value:.3g}") if abs(value) >= LONG_CODE else float(value)
+
+
+def _bins(column: Levels, names: list[str]) -> Ints:
+    """Each row's place among `names`; one past them for another level, and two past for none."""
+    places = {name: place for place, name in enumerate(names)}
+    return np.array([*(places.get(name, len(names)) for name in column.names), len(names) + 1])[column.codes]
+
+
+def _are_words(column: Levels) -> Bools:
+    return np.array([*(not name.lstrip("+-.")[:1].isdigit() for name in column.names), False])[column.codes]

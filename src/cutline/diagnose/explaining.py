@@ -1,0 +1,70 @@
+"""What the table's other columns, and the validation data, say about where and why the model errs."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from cutline.diagnose.drift import find_drift
+from cutline.diagnose.leakage import Uses, find_leakage
+from cutline.diagnose.overlap import overlapping_times, refitted_scaling, shared_entities, shared_rows
+from cutline.diagnose.profile import profile_of
+from cutline.diagnose.segments import find_segments, segment_findings
+from cutline.diagnose.transfer import drift_findings, validation_gap
+from cutline.io.dataset import Dataset
+from cutline.io.privacy import ColumnRules
+from cutline.io.sampling import draw_samples
+from cutline.io.time_counters import counts_on
+from cutline.schema.diagnosis import Explanation, Segments, Shift
+from cutline.schema.result import Finding
+from cutline.stats.sample import Sample
+from cutline.tasks.binary import Decision
+
+_AMOUNTS = ("fp_cost", "fn_cost", "tier")  # these may well be known only once the outcome is
+
+
+def explain(
+    source: Dataset,
+    validation: Dataset | None,
+    decision: Decision,
+    rules: ColumnRules | None = None,
+    uses: Uses | None = None,
+) -> tuple[Explanation, list[Finding]]:
+    """`rules` are the policy's unless given. `uses` tells the model's inputs, where the model is at hand."""
+    policy = decision.evidence.policy
+    sources = [source, validation] if validation and decision.validation else [source]
+    sample, *others = draw_samples(sources, decision.threshold, rules or ColumnRules.of(policy))
+    segments, shifts, earlier = find_segments(sample, policy.alpha), [], next(iter(others), None)
+    findings = segment_findings(segments)
+    if earlier and decision.validation:
+        counting = (name for name, one in sample.columns.items() if counts_on(earlier.columns.get(name), one))
+        sample = replace(sample, counters=sample.counters.union(counting))
+        shifts = find_drift(profile_of(earlier, saved=False), sample, policy.alpha, earlier=earlier)
+        shared = shared_rows(earlier, sample)
+        if not any(finding.case == "same" for finding in shared):
+            shared += shared_entities(earlier, sample)
+            shared += overlapping_times(decision.validation.summary, decision.evidence.summary)
+        leads = [*refitted_scaling(earlier, sample), *drift_findings(shifts), *shared]
+        gap = validation_gap(decision, leads)
+        findings = [*gap, *leads, *findings] if gap else [*findings, *leads]
+    findings = [*_leakage(sample, uses), *findings, *unnamed_values(segments, shifts)]
+    return Explanation(segments, shifts, profile_of(sample), _sampled(sample), _sampled(earlier)), findings
+
+
+def unnamed_values(segments: Segments, shifts: Iterable[Shift]) -> list[Finding]:
+    """Says how to see the private values that segments and drift speak of."""
+    columns = [one.column for found in segments.found for one in found.conditions if one.kind == "private"]
+    columns += [shift.column for shift in shifts if shift.drifted and shift.kind in ("private", "rank")]
+    if not columns:
+        return []
+    return [Finding("private_values", "info", {"columns": list(dict.fromkeys(columns)), "first": columns[0]})]
+
+
+def _leakage(sample: Sample, uses: Uses | None) -> list[Finding]:
+    amounts = {sample.roles.get(role) for role in _AMOUNTS}
+    columns = {
+        name: one for name, one in sample.columns.items() if name not in amounts or (uses and uses(name))
+    }
+    return find_leakage(columns, sample.cases.positive, sample.weight, sample.cases.score, uses)
+
+
+def _sampled(sample: Sample | None) -> int | None:
+    return None if sample is None or sample.stands_for is None else len(sample)

@@ -1,0 +1,207 @@
+"""Columns that nearly give the label away, by their values or by being missing."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+
+from cutline.schema.result import Finding, Severity
+from cutline.stats.arrays import Bools, Floats, ratio
+from cutline.stats.curve import Curve, curve_of
+from cutline.stats.rows import Levels
+from cutline.stats.sample import SideColumn, count_distinct, missing_in
+
+FEWEST_CASES = 15  # of each class; fewer can be told apart by luck
+NOTABLE_AUC, SUSPECT_AUC, NEARLY_PERFECT_AUC, PERFECT_AUC = 0.8, 0.95, 0.999, 1 - 1e-12
+FOLLOWING_AUC, FOLLOWING_WITHIN = 0.975, 0.8  # of the scores for a column's picks: in all, and within a class
+CERTAIN_F1 = {"numbers": 0.98, "levels": 0.9, "missing": 0.9}  # a measurement may well be that good
+PURE, PURE_REACH = 0.98, 0.3  # values that only the rare class has, and how much of it has them
+MOST_FINDINGS = 3
+_FEW_NUMBERS = 12  # a column with no more values than these may hold codes
+_FOLDS = 5
+_SCORE_NAME = re.compile(
+    r"score|proba?(?![a-z])|probab|pred|logit|challenger|incumbent|champion|分数|评分|概率|预测",
+    re.IGNORECASE,
+)
+
+Uses: TypeAlias = Callable[[str], bool]  # whether the model's scores depend on a column
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """One column used as if it were a model."""
+
+    column: str
+    kind: Literal["numbers", "levels", "missing"]
+    curve: Curve
+    scores: Callable[[], Floats]  # of each row, which few readings need
+
+
+def find_leakage(
+    columns: Mapping[str, SideColumn],
+    positive: Bools,
+    weight: Floats | None = None,
+    score: Floats | None = None,
+    uses: Uses | None = None,
+) -> list[Finding]:
+    """The worst first. A leak blocks where the model `uses` it or, with no model at hand, `score` follows it.
+
+    With neither, the columns are taken to be the model's inputs.
+    """
+    rare = positive if 2 * np.count_nonzero(positive) <= len(positive) else ~positive
+    if np.count_nonzero(rare) < FEWEST_CASES:
+        return []
+    findings: list[Finding] = []
+    for name, column in columns.items():
+        readings = [one for one in _readings(name, column, rare, weight) if _severity(one)]
+        if not readings:
+            continue
+        if score is None or (uses and uses(name)):
+            suspects = [_finding(one) for one in readings]
+        elif uses:
+            suspects = [_finding(one, "info", "unused") for one in readings if _severity(one) == "blocker"]
+        else:
+            suspects = [found for one in readings for found in _by_score(one, column, rare, score)]
+        findings += sorted(suspects, key=gravest_first)[:1]
+    findings.sort(key=gravest_first)
+    return [one for one in findings if one.case != "strong"][:MOST_FINDINGS] or findings[:1]
+
+
+def _by_score(reading: _Reading, column: SideColumn, rare: Bools, score: Floats) -> list[Finding]:
+    """What can be said of a column that the model may or may not use."""
+    is_named = _SCORE_NAME.search(reading.column)
+    if reading.kind != "missing" and (
+        is_named or (reading.kind == "numbers" and _is_a_score(column, rare, score))
+    ):
+        # Another model's score is no leak, unless it is perfect, or both it and these scores nearly are.
+        lowest = NEARLY_PERFECT_AUC if curve_of(rare, score).roc_auc >= NEARLY_PERFECT_AUC else PERFECT_AUC
+        is_suspect = reading.curve.roc_auc >= lowest and _best_rule(reading.curve)[0] >= CERTAIN_F1["numbers"]
+        return [_finding(reading, "warning")] * is_suspect
+    if _severity(reading) != "blocker" or _follows(score, _picks(reading), rare):
+        return [_finding(reading)]
+    return [_finding(reading, "warning", "unfollowed")]
+
+
+def _follows(score: Floats, picked: Bools, rare: Bools) -> bool:
+    """Whether the scores go with the rows that a column picks, rather than merely with the label.
+
+    Rows on which the column and the label disagree tell: within a class, only a model that uses the column
+    ranks its picks apart. Where there are too few of those, it takes a nearly perfect ranking.
+    """
+    overall = curve_of(picked, score).roc_auc
+    precision = total = 0.0
+    for side in (rare, ~rare):
+        inside, size = np.count_nonzero(picked[side]), np.count_nonzero(side)
+        if 0 < inside < size:
+            own = 12 * inside * (size - inside) / (size + 1)  # one over the variance of Mann and Whitney's U
+            precision, total = precision + own, total + own * curve_of(picked[side], score[side]).roc_auc
+    if precision:
+        within, error = total / precision, precision**-0.5
+        within = within if overall >= 0.5 else 1 - within
+        if within >= FOLLOWING_WITHIN and within - 3 * error > 0.5:
+            return True
+        if within + 2 * error < FOLLOWING_WITHIN and precision >= 12 * FEWEST_CASES:
+            return False
+    return bool(max(overall, 1 - overall) >= FOLLOWING_AUC)
+
+
+def _readings(name: str, column: SideColumn, rare: Bools, weight: Floats | None) -> Iterator[_Reading]:
+    missing = missing_in(column)
+    if missing.any():
+        yield _Reading(name, "missing", *_by_level(missing.astype(np.intp), rare, weight))
+    if isinstance(column, Levels):
+        yield _Reading(name, "levels", *_by_level(column.codes + 1, rare, weight))
+    elif isinstance(column, np.ndarray) and not missing.all():
+        if count_distinct(column[~missing][:1000]) <= _FEW_NUMBERS >= len(values := np.unique(column)):
+            yield _Reading(name, "levels", *_by_level(values.searchsorted(column), rare, weight))
+            return
+        filled = np.where(missing, np.median(column[~missing]), column) if missing.any() else column
+        curve = curve_of(rare, filled, weight)
+        if curve.roc_auc <= 1 - NOTABLE_AUC:
+            filled = -filled
+            curve = curve_of(rare, filled, weight)
+        yield _Reading(name, "numbers", curve, lambda: filled)
+
+
+def _by_level(codes: np.ndarray, rare: Bools, weight: Floats | None) -> tuple[Curve, Callable[[], Floats]]:
+    """Scores each row by its level's rate in the other folds, so that many small levels prove nothing."""
+    fold = np.empty(len(rare), np.uint8)
+    for side in (rare, ~rare):
+        size = np.count_nonzero(side)
+        fold[side] = np.tile(np.arange(_FOLDS, dtype=np.uint8), size // _FOLDS + 1)[:size]
+    cells = codes.astype(np.intp) * (2 * _FOLDS) + (2 * fold + rare)
+    counts = np.bincount(cells, weight, (int(codes.max()) + 1) * 2 * _FOLDS).reshape(-1, _FOLDS, 2)
+    elsewhere = counts.sum(axis=1, keepdims=True) - counts
+    rate = ((elsewhere[..., 1] + counts[..., 1].sum() / counts.sum()) / (elsewhere.sum(axis=2) + 1)).ravel()
+    held = np.flatnonzero(counts)
+    curve = curve_of(held % 2 == 1, rate[held // 2], counts.ravel()[held].astype(np.float64))
+    return curve, lambda: rate[cells // 2]
+
+
+def _f1(curve: Curve) -> Floats:
+    f1: Floats = 2 * curve.tp / (curve.tp + curve.fp + curve.positives)
+    return f1
+
+
+def _picks(reading: _Reading) -> Bools:
+    """The rows that the column's best cut picks."""
+    picked: Bools = reading.scores() >= reading.curve.thresholds[_f1(reading.curve).argmax()]
+    return picked
+
+
+def _best_rule(curve: Curve) -> tuple[float, float, float]:
+    """The F1, recall and precision of the column's best cut."""
+    f1 = _f1(curve)
+    tp, fp = curve.tp[f1.argmax()], curve.fp[f1.argmax()]
+    return float(f1.max()), float(tp / curve.positives), float(tp / (tp + fp))
+
+
+def _severity(reading: _Reading) -> Severity | None:
+    curve = reading.curve
+    if _best_rule(curve)[0] >= CERTAIN_F1[reading.kind] and curve.roc_auc >= NOTABLE_AUC:
+        return "blocker"
+    pure = curve.tp[curve.tp >= PURE * (curve.tp + curve.fp)].max(initial=0)
+    telling = reading.kind != "numbers" and pure >= max(PURE_REACH * curve.positives, FEWEST_CASES)
+    if telling or curve.roc_auc >= SUSPECT_AUC:
+        return "warning"
+    return "info" if curve.roc_auc >= NOTABLE_AUC else None
+
+
+def _is_a_score(column: SideColumn, rare: Bools, score: Floats | None) -> bool:
+    """Finely graded, and either a probability or in step with the model's score."""
+    if not isinstance(column, np.ndarray):
+        return False
+    present = ~np.isnan(column)
+    values = column[present]
+    if (
+        present.mean() < 0.9
+        or count_distinct(values) <= 2 * _FEW_NUMBERS
+        or (values == np.rint(values)).all()
+    ):
+        return False
+    if values.min() >= 0 and values.max() <= 1:
+        return True
+    if score is None:
+        return False
+    one, other = (np.argsort(np.argsort(side[present & ~rare])) * 1.0 for side in (column, score))
+    one, other = one - one.mean(), other - other.mean()
+    return bool(abs(ratio(one @ other, one @ one)) >= 0.5)
+
+
+def _finding(reading: _Reading, severity: Severity | None = None, case: str | None = None) -> Finding:
+    severity = severity or _severity(reading) or "info"
+    _, recall, precision = _best_rule(reading.curve)
+    evidence = {
+        "columns": [reading.column],
+        "through": reading.kind,
+        "roc_auc": reading.curve.roc_auc,
+        "recall": recall,
+        "precision": precision,
+    }
+    return Finding("leakage", severity, evidence, case or ("strong" if severity == "info" else None))
+
+
+def gravest_first(finding: Finding) -> tuple[int, float]:
+    return get_args(Severity).index(finding.severity), -round(finding.evidence["roc_auc"], 2)

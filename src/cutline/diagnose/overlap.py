@@ -1,0 +1,135 @@
+"""What the validation data and the main data share that they should not."""
+
+import zlib
+from functools import reduce
+
+import numpy as np
+
+from cutline.language.text import normalise
+from cutline.schema.result import Finding
+from cutline.stats import special
+from cutline.stats.arrays import Floats, Ints
+from cutline.stats.cuts import ScoreSummary
+from cutline.stats.rows import Levels
+from cutline.stats.sample import Opaque, Sample, SideColumn, count_distinct
+
+BY_CHANCE = 1e-4  # the most that chance may explain, since shared rows block green
+_ENOUGH_PATTERNS = 20  # for equal sets of rows in another order to be no accident
+
+
+def shared_rows(earlier: Sample, sample: Sample) -> list[Finding]:
+    """Rows that are equal in every column, more often than the data's own repeats explain."""
+    names = [name for name, one in sample.columns.items() if type(one) is type(earlier.columns.get(name))]
+    opaque = [name for name in names if isinstance(sample.columns[name], Opaque)]
+    timed = earlier.cases.time is not None and sample.cases.time is not None
+    old, new = (
+        _contents(one, [name for name in names if name not in opaque], timed) for one in (earlier, sample)
+    )
+    old_counts, new_counts = _tallies(old, new)
+    reordered = len(old_counts) >= _ENOUGH_PATTERNS and np.array_equal(old_counts, new_counts)
+    if reordered or np.array_equal(old, new):
+        return [Finding("shared_rows", "blocker", {"rows": len(sample)}, "same")]
+    # Of two equal rows among independent ones, at most half the pairs have one in each file.
+    twins = old_counts + new_counts == 2
+    across, within = (int(np.count_nonzero(twins & side)) for side in (old_counts == 1, old_counts != 1))
+    shared = across if across and special.betainc(across, within + 1, 0.5) < BY_CHANCE else 0
+    for name in opaque:
+        old_ids, new_ids = _as_integers(earlier.columns[name]), _as_integers(sample.columns[name])
+        id_pairs = float(np.dot(*_tallies(old_ids, new_ids)))
+        matches = int(np.minimum(*_tallies(_mix(old, old_ids), _mix(new, new_ids))).sum())
+        by_chance = id_pairs / (len(old) * len(new)) * float(old_counts @ new_counts)
+        # Row numbers recur in both files, and where both are sorted they pair tied rows.
+        row_numbers = 2 * id_pairs > min(len(old), len(new)) and 4 * len(old_counts) < len(old) + len(new)
+        identifies = 2 * matches > id_pairs and not row_numbers
+        if identifies and special.gammainc(matches, by_chance) < BY_CHANCE:
+            shared = max(shared, matches)
+    return [Finding("shared_rows", "blocker", {"rows": shared})] if shared else []
+
+
+def _contents(sample: Sample, names: list[str], timed: bool) -> Ints:
+    cases = sample.cases
+    parts = [_as_integers(column) for column in (cases.score, *(sample.columns[name] for name in names))]
+    if timed and cases.time is not None:
+        parts.append(cases.time.view(np.int64))
+    return reduce(_mix, parts, cases.positive.astype(np.int64))
+
+
+def _as_integers(column: SideColumn) -> Ints:
+    if isinstance(column, Opaque):
+        return column.ids
+    if isinstance(column, Levels):
+        return np.array([*(zlib.crc32(normalise(name).encode()) for name in column.names), -1])[column.codes]
+    with np.errstate(over="ignore"):  # single precision is the same after a trip through text
+        return np.where(np.isnan(column), np.inf, column + 0.0).astype(np.float32).view(np.int32)
+
+
+def _mix(hashes: Ints, values: Ints) -> Ints:
+    distribution = hashes * np.int64(0x2545F4914F6CDD1D)
+    mixed: Ints = (distribution ^ (distribution >> 29)) * np.int64(0x1B03738712FAD5C9) + values
+    return mixed
+
+
+def _tallies(old: Ints, new: Ints) -> tuple[Ints, Ints]:
+    """For each value in either, how often each has it."""
+    both = np.sort(np.concatenate((old, new)))
+    starts = np.flatnonzero(np.append(True, both[1:] != both[:-1]))
+    in_old = np.diff(np.sort(old).searchsorted(both[starts]), append=len(old))
+    return in_old, np.diff(starts, append=len(both)) - in_old
+
+
+def shared_entities(earlier: Sample, sample: Sample) -> list[Finding]:
+    if "entity" not in sample.roles or earlier.cases.entity is None or sample.cases.entity is None:
+        return []
+    old, new = _tallies(earlier.cases.entity, sample.cases.entity)
+    shared = int(np.count_nonzero(old * new))
+    evidence = {"columns": [sample.roles.get("entity", "")], "entities": shared}
+    share = float(new[old > 0].sum() / len(sample))
+    return [Finding("shared_entities", "warning", evidence | {"share": share})] if shared else []
+
+
+def overlapping_times(earlier: ScoreSummary, summary: ScoreSummary) -> list[Finding]:
+    if earlier.first is None or earlier.last is None or summary.first is None or summary.last is None:
+        return []
+    if summary.first >= earlier.last:
+        return []
+    ends = {"validation_first": earlier.first, "validation_last": earlier.last}
+    ends |= {"first": summary.first, "last": summary.last}
+    evidence = {name: str(moment.astype("datetime64[D]")) for name, moment in ends.items()}
+    return [
+        Finding("overlapping_times", "info", evidence, "before" if summary.last <= earlier.first else None)
+    ]
+
+
+def refitted_scaling(earlier: Sample, sample: Sample) -> list[Finding]:
+    """A scaler that was fitted elsewhere leaves a column only near its targets, never exactly on them."""
+    if sample.stands_for is not None:
+        return []
+    names = [
+        name
+        for name, column in sample.columns.items()
+        if _is_standardised(column) or (_spans_unit(column) and _spans_unit(earlier.columns.get(name)))
+    ]
+    return [Finding("refitted_preprocessing", "warning", {"columns": names})] if names else []
+
+
+def _graded(column: SideColumn | None) -> Floats | None:
+    if not isinstance(column, np.ndarray):
+        return None
+    values = column[~np.isnan(column)].astype(np.float64)
+    return values if len(values) >= 30 and (values != np.rint(values)).any() else None
+
+
+def _is_standardised(column: SideColumn) -> bool:
+    if (values := _graded(column)) is None:
+        return False
+    slack = 0.005 / np.sqrt(len(values))  # a two-hundredth of what chance would leave
+    return bool(abs(values.mean()) < slack and min(abs(values.std(ddof=n) - 1) for n in (0, 1)) < slack)
+
+
+def _spans_unit(column: SideColumn | None) -> bool:
+    """One row at exactly 0, one at exactly 1, and all others between."""
+    if (values := _graded(column)) is None:
+        return False
+    at_ends = [np.count_nonzero(np.abs(values - end) < 1e-9) for end in (0, 1)]
+    inside = values.min() > -1e-9 and values.max() < 1 + 1e-9
+    return bool(inside and at_ends == [1, 1] and count_distinct(values) > 0.9 * len(values))

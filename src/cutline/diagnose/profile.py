@@ -1,0 +1,132 @@
+"""What a report remembers of its data: enough to test other rows for drift, and nothing of any one row."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import replace
+from decimal import ROUND_CEILING, Decimal
+from itertools import compress
+from typing import Literal
+
+import numpy as np
+
+from cutline.language.text import normalise
+from cutline.schema.diagnosis import ColumnProfile, Profile
+from cutline.stats.arrays import Floats, Ints, ratio, running_sum, sort_with_order
+from cutline.stats.rows import Levels
+from cutline.stats.sample import (
+    FEWEST_ROWS,
+    LONG_CODE,
+    Opaque,
+    Sample,
+    count_distinct,
+    level_sizes,
+    missing_in,
+)
+
+MOST_LEVELS = 100
+COMMON_SHARE = 0.05  # a value that so many rows have is no one row's, and is saved as it is
+VALUES_PER_BUCKET, MOST_BUCKETS = 5, 50
+_SAVED_STEPS, _FINE_STEPS = 100, 2_000
+
+
+class Distribution:
+    """The values that a column of numbers has, in order."""
+
+    def __init__(self, column: Floats, weight: Floats | None) -> None:
+        if (missing := np.isnan(column)).any():
+            column, weight = column[~missing], None if weight is None else weight[~missing]
+        if weight is None:
+            self.values, sums = np.sort(column), np.arange(len(column) + 1.0)
+        else:
+            self.values, order = sort_with_order(column)
+            sums = running_sum(weight[order])
+        self._shares: Floats = ratio(sums, sums[-1])
+
+    def quantiles(self, steps: int) -> Floats:
+        return self.values[self._shares[1:].searchsorted(np.arange(1, steps) / steps)]
+
+    def share(self, edges: Floats, side: Literal["left", "right"]) -> Floats:
+        """Under each edge or, from the right, up to it."""
+        return self._shares[self.values.searchsorted(edges, side=side)]
+
+
+def profile_of(sample: Sample, *, saved: bool = True) -> Profile:
+    """A profile that is `saved` has rounded quantiles and no private value. Any other is finer."""
+    return Profile(
+        effective_rows=sample.effective_rows,
+        alert_rate=sample.share(sample.flagged),
+        positive_rate=sample.share(sample.cases.positive),
+        score=_numbers(sample.cases.score, sample, saved),
+        columns={name: _column(name, sample, saved) for name in sample.columns},
+    )
+
+
+def buckets_of(names: Iterable[str], count: int) -> Ints:
+    """Saved reports rest on this: the arithmetic must never change."""
+    digests = (hashlib.sha256(normalise(name).encode(errors="replace")).digest() for name in names)
+    return np.array([int.from_bytes(digest[:4], "big") % count for digest in digests], np.intp)
+
+
+def _column(name: str, sample: Sample, saved: bool) -> ColumnProfile:
+    column = sample.columns[name]
+    if isinstance(column, Opaque) or name in sample.counters:
+        absent = missing_in(column)
+        values = (
+            column.ids
+            if isinstance(column, Opaque)
+            else column.codes
+            if isinstance(column, Levels)
+            else column
+        )
+        kind: Literal["time", "opaque"] = "time" if name in sample.counters else "opaque"
+        return ColumnProfile(kind, sample.share(absent), count_distinct(values[~absent]))
+    if isinstance(column, Levels):
+        return _levels(column, sample, saved, name in sample.private)
+    return _numbers(column, sample, saved)
+
+
+def _levels(column: Levels, sample: Sample, saved: bool, is_private: bool) -> ColumnProfile:
+    rows, sizes = level_sizes(column), level_sizes(column, sample.weight)
+    common = [code for code in np.argsort(-sizes, kind="stable")[:MOST_LEVELS] if rows[code] >= FEWEST_ROWS]
+    shares = {code: float(sizes[code] / sizes.sum()) for code in common}
+    known = ColumnProfile("levels", sample.share(missing_in(column)), int(np.count_nonzero(rows)))
+    if is_private:
+        named = [] if saved else common  # the tests of drift use these names, and show none
+    else:
+        named = [code for code in common if sample.is_shared(column.codes == code)]
+    if named:
+        return replace(known, levels={column.names[code]: shares[code] for code in named})
+    buckets = []
+    if known.distinct and rows[rows > 0].min() >= FEWEST_ROWS:
+        count = min(max(known.distinct // VALUES_PER_BUCKET, 1), MOST_BUCKETS)
+        buckets = np.bincount(buckets_of(compress(column.names, rows), count), minlength=count).tolist()
+    return replace(known, shares=list(shares.values()), buckets=buckets)
+
+
+def _numbers(column: Floats, sample: Sample, saved: bool) -> ColumnProfile:
+    distribution = Distribution(column, sample.weight)
+    values = distribution.values
+    steps = min(_SAVED_STEPS, len(values) // FEWEST_ROWS) if saved else _FINE_STEPS * bool(len(values))
+    edges = np.unique(distribution.quantiles(steps))
+    quantiles = edges.tolist()
+    if saved:
+        tied = distribution.share(edges, "right") - distribution.share(edges, "left") >= COMMON_SHARE
+        common = [edge for edge in edges[tied] if abs(edge) < LONG_CODE and sample.is_shared(column == edge)]
+        quantiles = _rounded(edges, steps, common)
+    edges = np.array(quantiles, values.dtype)
+    below, at_most = (distribution.share(edges, side).round(6).tolist() for side in ("left", "right"))
+    distinct = int(np.count_nonzero(values[1:] != values[:-1])) + bool(len(values))
+    return ColumnProfile("numbers", sample.share(np.isnan(column)), distinct, quantiles, below, at_most)
+
+
+def _rounded(edges: Floats, steps: int, common: list[float]) -> list[float]:
+    """Each edge rounded up, by no more than about a hundredth of the rows, so that it is no row's value."""
+    gaps = np.diff(edges.astype(np.float64), prepend=-np.inf, append=np.inf)
+    room = np.minimum(gaps[:-1], gaps[1:]) if len(edges) > 1 else np.abs(edges)
+    rounded = set()
+    for edge, gap in zip(edges, room * (steps / _SAVED_STEPS), strict=True):
+        number = Decimal(str(edge))
+        if 0 < gap < np.inf and edge not in common:
+            number = number.quantize(Decimal(1).scaleb(Decimal(str(gap)).adjusted()), ROUND_CEILING)
+        rounded.add(float(number) + 0.0)
+    return sorted(rounded)

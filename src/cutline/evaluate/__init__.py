@@ -1,0 +1,1 @@
+"""The evaluation, the gate, the threshold search, comparison and monitoring."""

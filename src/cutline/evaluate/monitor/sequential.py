@@ -1,0 +1,124 @@
+"""A test that can be looked at after every period without crying wolf.
+
+Each look tests the latest period alone and pooled with those before it, in windows of several lengths:
+short ones catch a collapse at once, and long ones a slow leak. The error rate of a whole year is dealt out
+over the windows and the looks. An alarm then stays on until later periods show a recovery.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from cutline.evaluate.monitor.pooling import Pool
+from cutline.schema.policy import Limits
+from cutline.stats import special
+from cutline.stats.arrays import Bools, Floats, Ints
+from cutline.stats.periods import Every
+from cutline.tasks.requirements import Requirement
+
+RED_SHARE, YELLOW_SHARE = 0.9, 0.1  # of the error rate; drift must be large anyway, so it needs little
+RECOVERY = 0.01  # the chance, at one look and window, of taking an unchanged shortfall for a recovery
+REGAINED = 0.25  # how much of the shortfall a recovery must be shown to have made up
+
+
+@dataclass(frozen=True)
+class Schedule:
+    looks: int  # in a year
+    windows: dict[int, float]  # each length in periods, with its share of the error rate
+    recent: int  # periods that stand for the present
+
+
+SCHEDULES: dict[Every, Schedule] = {
+    "day": Schedule(365, {1: 0.05, 3: 0.05, 7: 0.1, 14: 0.65, 28: 0.05, 56: 0.05, 182: 0.05}, 28),
+    "week": Schedule(52, {1: 0.14, 2: 0.7, 3: 0.04, 5: 0.04, 10: 0.04, 26: 0.04}, 4),
+    "month": Schedule(12, {1: 0.6, 2: 0.2, 3: 0.1, 6: 0.1}, 1),
+}
+
+
+@dataclass(frozen=True)
+class Alarm:
+    raised: int  # the period
+    start: int  # of the window that raised it
+    value: float  # in that window
+
+
+@lru_cache(maxsize=256)
+def level_of(alpha: float, looks: int, window: int) -> float:
+    """The level of one look, such that any of `looks` errs with a chance of at most `alpha`.
+
+    Neighbouring windows share all but one period, and so tend to err together. By Hunter's bound only
+    a look that errs where the one before did not needs counting, and Owen's T gives the chance of that.
+    """
+    level = alpha / looks
+    for _ in range(4):
+        fresh = 2 * special.owens_t(special.ndtri(level), 1 / math.sqrt(2 * window - 1)) / level
+        level = alpha / (min(window, looks) + max(looks - window, 0) * fresh)
+    return float(level)
+
+
+def alarms(
+    need: Requirement, pool: Pool, schedule: Schedule, alpha: float, telling: Bools
+) -> tuple[list[Alarm | None], Pool]:
+    """The state after each period. A line that is truly met raises any in a year with a chance of `alpha`.
+
+    Only a week or more of `telling` periods can show a recovery, since single days may be lucky. The pool
+    comes back with the alarms' periods set aside.
+    """
+    starts = np.maximum(np.arange(1, len(pool) + 1) - np.array(list(schedule.windows))[:, None], 0)
+    values, surprise = _looks(need, pool, schedule, alpha, starts)
+    states: list[Alarm | None] = []
+    alarm, fresh_from, during = None, 0, pool
+    for look in range(len(pool)):
+        if alarm:
+            good = (starts[:, look] > alarm.raised) & need.reaches(values[:, look], need.limits.green)
+            for start in starts[good, look].tolist():
+                can_tell = telling[start : look + 1].all() and not pool.is_part_of_week(start, look + 1)
+                if look + 1 - start == max(schedule.windows) or (
+                    can_tell and _is_better(need, during, start, look + 1, alarm)
+                ):
+                    pool = pool.without(alarm.start, start)
+                    values, surprise = _looks(need, pool, schedule, alpha, starts)
+                    alarm, fresh_from = None, start  # what came before is no evidence about the present
+                    break
+        usable = np.where(starts[:, look] >= fresh_from, surprise[:, look], np.inf)
+        if not alarm and usable[row := int(usable.argmin())] <= 1:
+            alarm = Alarm(look, int(starts[row, look]), float(values[row, look]))
+            during = pool.without(alarm.start, len(pool))
+        states.append(alarm)
+    return states, during if alarm else pool
+
+
+def _looks(
+    need: Requirement, pool: Pool, schedule: Schedule, alpha: float, starts: Ints
+) -> tuple[Floats, Floats]:
+    """By window and look: the value, and its p-value over the level that raises an alarm."""
+    windows, stops = np.array(list(schedule.windows))[:, None], np.arange(1, len(pool) + 1)
+    levels = [[level_of(alpha * share, schedule.looks, window)] for window, share in schedule.windows.items()]
+    values, distribution = pool.over(starts.ravel(), np.tile(stops, len(windows)))
+    missed = np.isfinite(values) & ~need.reaches(values, need.limits.green)
+    p_values = np.where(missed, np.nan_to_num(need.p_met(distribution), nan=1.0), 1).reshape(starts.shape)
+    # Cut short, a window would judge a period more sternly for lacking a past.
+    return values.reshape(starts.shape), np.where(stops >= windows, p_values, 1) / levels
+
+
+def lapses(need: Requirement, red: float, pool: Pool, schedule: Schedule, alpha: float) -> dict[int, float]:
+    """The periods that are each surely past the red line, with their values.
+
+    A red line may lie close to the held line, so the miss of that one must also be rare in a year of looks.
+    """
+    places = np.arange(len(pool))
+    values, distribution = pool.over(places, places + 1)
+    at_red = replace(need, limits=Limits(red))
+    sure = at_red.fails(values, distribution, alpha) & need.fails(
+        values, distribution, alpha / schedule.looks
+    )
+    return dict(zip(places[sure].tolist(), np.asarray(values)[sure].tolist(), strict=True))
+
+
+def _is_better(need: Requirement, pool: Pool, start: int, stop: int, alarm: Alarm) -> bool:
+    """A few cases that happen to go well do not end an alarm, however deep the fall was."""
+    _, distribution = pool.over(start, stop)
+    test = distribution.p_at_most if need.traits.higher_is_better else distribution.p_at_least
+    return bool(test(alarm.value + (need.limits.green - alarm.value) * REGAINED) <= RECOVERY)

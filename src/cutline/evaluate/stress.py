@@ -1,0 +1,115 @@
+"""What a decision comes to when a share of the rows is changed, and whether its lines still hold.
+
+Changed rows take the place of real ones, so the counts and the money at stake stay as they were. So does
+the amount of evidence: however many rows are generated, intervals rest on the real ones.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+from cutline.io.dataset import Dataset
+from cutline.schema.check import StressResult, Trial
+from cutline.schema.result import Finding, Judgement
+from cutline.stats.cumulative import ClassCounts, CumulativeCounts, CumulativeSum
+from cutline.stats.distributions import Estimate
+from cutline.stats.metrics import METRICS, estimate
+from cutline.stats.rows import Cases
+from cutline.tasks.binary import BinaryEvidence, Decision, counting, demands_of
+
+NOTABLE_DROP = 0.05  # in recall
+
+
+def stress_test(
+    source: Dataset, decision: Decision, changed: Mapping[str, Cases]
+) -> tuple[StressResult, list[Judgement], list[Finding]]:
+    """`changed` holds each rule's rows, scored on the scale of the threshold."""
+    policy, threshold = decision.evidence.policy, decision.threshold
+    cuts = (cases.score[cases.positive] for cases in changed.values())
+    count = counting(
+        policy, decision.evidence.cumulative.cuts, [threshold], *cuts, groups=list(policy.require_each)
+    )
+    real = replace(decision.evidence, cumulative=source.aggregate(lambda batch: count(batch.cases)))
+    index = int(real.index(threshold))
+    before, trials, judgements = _figures(real, index), [], []
+    for name, cases in changed.items():
+        cumulative = count(cases)
+        mixed, alone = (
+            replace(real, cumulative=_mixed(real.cumulative, cumulative, share))
+            for share in (policy.stress.share, 1)
+        )
+        after = _figures(mixed, index)
+        changes = {key: round(after[key].value - before[key].value, 9) + 0.0 for key in after}
+        recall = (
+            _figures(alone, index)["recall"]
+            if cases.positive.any()
+            else Estimate(math.nan, reason="no_positives")
+        )
+        trials.append(Trial(name, len(cases), mixed.at(index).counts.plain(), after, changes, recall))
+        judgements += _judgements(mixed, index, name) if policy.stress.required else []
+    return (
+        StressResult(policy.stress.share, before, trials),
+        judgements,
+        _weaknesses(trials, before["recall"]),
+    )
+
+
+def _figures(evidence: BinaryEvidence, index: int) -> dict[str, Estimate]:
+    at = evidence.at(index)
+    names = ("recall", "precision", *(("money_missed", "cost") if at.money else ()))
+    return {name: estimate(METRICS[name], at, evidence.policy.confidence) for name in names}
+
+
+def _judgements(evidence: BinaryEvidence, index: int, name: str) -> list[Judgement]:
+    judged = [one.judge(index) for one in demands_of(evidence) if one.requirement.implied_by != "chance"]
+    scope = {"kind": "stress", "name": name}
+    return [replace(one, scope=[*one.scope, scope], implied_by=None) for one in judged]
+
+
+def _weaknesses(trials: list[Trial], recall: Estimate) -> list[Finding]:
+    weak = [
+        {"kind": "caught", "name": trial.name, "recall": seen.value}
+        for trial in trials
+        if (seen := trial.changed_recall).high < recall.value and seen.value <= recall.value - NOTABLE_DROP
+    ]
+    return [Finding("stress_weakness", "warning", {"recall": recall.value, "rules": weak})] if weak else []
+
+
+def _mixed(real: CumulativeCounts, changed: CumulativeCounts | None, share: float) -> CumulativeCounts:
+    """A class, tier or group that has no changed rows stays as it is."""
+    if changed is None:
+        return real
+    return replace(
+        real,
+        positive=_mixed_side(real.positive, changed.positive, share),
+        negative=_mixed_side(real.negative, changed.negative, share),
+        tiers={key: _mixed(part, changed.tiers.get(key), share) for key, part in real.tiers.items()},
+        groups={key: _mixed(part, changed.groups.get(key), share) for key, part in real.groups.items()},
+    )
+
+
+def _mixed_side(real: ClassCounts, changed: ClassCounts, share: float) -> ClassCounts:
+    if not (changed.weight.sums[-1] and real.weight.sums[-1]):
+        return real
+    scale = share * real.weight.sums[-1] / changed.weight.sums[-1]
+    return replace(
+        real,
+        weight=_mixed_sum(real.weight, changed.weight, share),
+        cost=_mixed_sum(real.cost, changed.cost, share) if real.cost and changed.cost else real.cost,
+        tied=(1 - share) * real.tied + scale * changed.tied,
+        lowest=min(real.lowest, changed.lowest),
+        highest=max(real.highest, changed.highest),
+    )
+
+
+def _mixed_sum(real: CumulativeSum, changed: CumulativeSum, share: float) -> CumulativeSum:
+    """Where the changed rows are worth fewer than the real ones, their noise widens the intervals."""
+    if not (changed.sums[-1] and real.sums[-1]):
+        return real
+    scale, squares_scale = real.sums[-1] / changed.sums[-1], real.squares[-1] / changed.squares[-1]
+    noise = (1 - share + share * math.sqrt(max(scale**2 / squares_scale, 1))) ** 2
+    return CumulativeSum(
+        (1 - share) * real.sums + share * scale * changed.sums,
+        noise * ((1 - share) * real.squares + share * squares_scale * changed.squares),
+        real.largest,
+    )

@@ -1,0 +1,237 @@
+"""Picks the threshold that a policy asks for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import count
+
+import numpy as np
+
+from cutline.errors import InputError
+from cutline.evaluate.threshold.bagging import Optimum, optimum
+from cutline.evaluate.threshold.break_even import expected_savings
+from cutline.evaluate.threshold.certify import HEADROOM, CandidateTests, chance_of_passing, standings
+from cutline.schema.check import Basis
+from cutline.schema.policy import Limits
+from cutline.schema.result import Judgement
+from cutline.stats.arrays import Bools, Floats, Ints
+from cutline.stats.metrics import METRICS
+from cutline.tasks.binary import BinaryEvidence, Demand, demands_of, expect_demands, usable_metric
+from cutline.tasks.operating import merit
+from cutline.tasks.requirements import Requirement
+
+FAR_SHORT = 0.5  # of a line. Past it, being nearest says little, and the objective decides
+MOST_TESTED = 2000  # stretches of candidates in one round of the search
+# With entities or days each round takes a pass over the rows, so there are fewer stretches and rounds.
+MOST_MEASURED, MOST_PASSES = 60, 2
+MANY_ROWS, NEAR = 200_000, 3  # beyond so many, the search starts within so many times the likely alerts
+USEFUL_POSITIVES, USEFUL_RECALL = 10, 0.1  # the fewer of these is too little to rest an unproven threshold on
+
+
+@dataclass(frozen=True)
+class Pick:
+    index: int
+    basis: Basis
+    objective: str | None = None
+    optimum: Optimum | None = None
+    chance: float | None = None  # of passing on the main file, where picked on validation data
+    judgements: Sequence[Judgement] = ()  # on the rows that picked it, corrected for the search
+
+
+def pick_threshold(evidence: BinaryEvidence, growth: float | None = None) -> Pick:
+    """`growth` is the main file's size over this one's, where `evidence` is of validation data."""
+    demands = [_resized(demand, growth) for demand in demands_of(evidence)]
+    movable = _movable(demands)
+    constrained = any(not demand.requirement.implied_by for demand in movable)
+    objective = _objective(evidence, constrained)
+    name, candidates = objective or "f1", evidence.candidates
+    savings = expected_savings(evidence) if name in ("cost", "savings") else None
+    if constrained:
+        merits = merit(METRICS[name], evidence, candidates) if savings is None else savings
+        depth = _depth(evidence, movable, objective, merits, growth)
+        pick, shortlist, tested = _search(evidence, movable, objective, merits[:depth], growth)
+        if depth < len(candidates) and pick.index == shortlist[-1]:
+            pick, shortlist, tested = _search(evidence, movable, objective, merits, growth)
+    else:
+        best = optimum(METRICS[name], evidence, candidates)
+        pick = Pick(
+            best.steady if savings is None else int(candidates[savings.argmax()]), "optimum", objective, best
+        )
+        if growth is None:
+            expect_demands(demands, pick.index)
+        shortlist = np.array([pick.index])
+        tested = standings(movable, shortlist) if growth is None else []
+    if growth is not None:
+        return pick
+    return replace(pick, judgements=_judgements(demands, tested, shortlist, pick.index))
+
+
+def judge_searched(evidence: BinaryEvidence, index: int) -> list[Judgement]:
+    """At one cut, as sternly as if a search of these rows had led to it."""
+    demands, shortlist = demands_of(evidence), np.array([index])
+    return _judgements(demands, standings(_movable(demands), shortlist), shortlist, index)
+
+
+def _movable(demands: list[Demand]) -> list[Demand]:
+    return [demand for demand in demands if demand.metric.best_at != "any" and demand.is_answerable]
+
+
+def _judgements(
+    demands: list[Demand], tested: list[CandidateTests], shortlist: Ints, index: int
+) -> list[Judgement]:
+    place = int(np.searchsorted(shortlist, index))
+    searched = {id(one.demand): (one.level, bool(one.passes[place])) for one in tested}
+    expect_demands(demands, index)
+    return [demand.judge(index, *searched.get(id(demand), (None, True))) for demand in demands]
+
+
+def _objective(evidence: BinaryEvidence, constrained: bool) -> str | None:
+    policy = evidence.policy
+    if policy.optimize is None:
+        return "cost" if policy.cost.given else None if constrained else "f1"
+    name = policy.optimize.strip().lower()
+    if usable_metric(name, evidence).best_at == "any":
+        raise InputError("policy.not_optimizable", name=name)
+    return name
+
+
+def _resized(demand: Demand, growth: float | None) -> Demand:
+    """A line on a sum of money is meant for the main file, so on validation data it scales with the rows."""
+    lines = demand.requirement.limits
+    if growth is None or demand.metric.spelling != "money":
+        return demand
+    scaled = Limits(lines.green / growth, None if lines.red is None else lines.red / growth)
+    return replace(demand, requirement=replace(demand.requirement, limits=scaled))
+
+
+def _depth(
+    evidence: BinaryEvidence,
+    demands: list[Demand],
+    objective: str | None,
+    merits: Floats,
+    growth: float | None,
+) -> int:
+    """How many candidates to search. Measuring a design is slow where most of many rows are flagged, so the
+    search first stays near what independent rows would give."""
+    if not evidence.sampling or evidence.summary.rows <= MANY_ROWS:
+        return len(merits)
+    plain = [replace(one, evidence=replace(one.evidence, sampling=None)) for one in demands]
+    guess, *_ = _search(replace(evidence, sampling=None), plain, objective, merits, growth)
+    reach = max(
+        NEAR * evidence.at(guess.index).counts.flagged,
+        evidence.ranking.total * MANY_ROWS / evidence.summary.rows,
+    )
+    return int(np.searchsorted(evidence.ranking.tp + evidence.ranking.fp, reach, side="right"))
+
+
+def _search(
+    evidence: BinaryEvidence,
+    demands: list[Demand],
+    objective: str | None,
+    merits: Floats,
+    growth: float | None,
+) -> tuple[Pick, Ints, list[CandidateTests]]:
+    """Tests all candidates or, where there are many, a spread of them and then all around the choice."""
+    candidates = evidence.candidates[: len(merits)]
+    most = MOST_MEASURED if evidence.sampling else MOST_TESTED
+    places = _spread_out(merits, most)
+    if len(places) < len(candidates):
+        places = np.union1d(places, _best_observed(demands, candidates))
+    caught = evidence.ranking.tp / evidence.ranking.positives
+    is_useful = caught >= min(USEFUL_POSITIVES / evidence.summary.positives, USEFUL_RECALL)
+    for rounds in count(1):
+        tested = standings(demands, candidates[places])
+        allowed, basis, chance = _qualifying(tested, growth, is_useful[places])
+        preference = (
+            merits[places] if objective and basis == "qualified" else _preference(tested, basis, chance)
+        )
+        choice = np.lexsort((-merits[places], -preference, ~allowed))[0]
+        start, stop = places[max(choice - 1, 0)], places[min(choice + 1, len(places) - 1)] + 1
+        closer = np.union1d(places, start + _spread_out(merits[start:stop], most))
+        if len(closer) == len(places) or (evidence.sampling and rounds == MOST_PASSES):
+            break
+        places = closer
+    shortlist = candidates[places]
+    pick = Pick(int(shortlist[choice]), basis, chance=None if chance is None else float(chance[choice]))
+    if objective and basis == "qualified":
+        pick = replace(
+            pick, objective=objective, optimum=optimum(METRICS[objective], evidence, shortlist[allowed])
+        )
+    return pick, shortlist, tested
+
+
+def _best_observed(demands: list[Demand], candidates: Ints) -> list[int]:
+    """Where the green lines, and the red ones, are least missed: a narrow window must not be stepped over."""
+    behind = np.zeros((2, len(candidates)))
+    for demand in demands:
+        need, value = demand.requirement, demand.metric.value(demand.evidence.at(candidates))
+        lines = need.limits.green, need.limits.green if need.limits.red is None else need.limits.red
+        behind += [_shortfall(need, value, line) for line in lines]
+    return list(behind.argmin(axis=1))
+
+
+def _spread_out(merits: Floats, most: int) -> Ints:
+    """Positions: all of them, or the first and the best of each of `most` equal stretches, and the last."""
+    stride = -(-len(merits) // most) if len(merits) > 2 * most else 1
+    stretches = np.pad(merits, (0, -len(merits) % stride), constant_values=-np.inf).reshape(-1, stride)
+    firsts = np.arange(0, len(merits), stride)
+    return np.unique(np.concatenate((firsts, firsts + stretches.argmax(axis=1), [len(merits) - 1])))
+
+
+def _qualifying(
+    tested: list[CandidateTests], growth: float | None, is_useful: Bools
+) -> tuple[Bools, Basis, Floats | None]:
+    """The best kind of candidate that exists. The policy's own lines come before the implied savings."""
+    stated = np.array([not one.demand.requirement.implied_by for one in tested])
+    tolerable = ~np.any([one.fails for one in tested], axis=0)
+    chance = None
+    if growth is None:
+        passes = np.array([one.passes for one in tested])
+        meets_all, meets_stated = passes.all(axis=0), passes[stated].all(axis=0)
+    else:
+        chances = np.array([chance_of_passing(one, growth) for one in tested])
+        chance = chances.prod(axis=0)
+        meets_all, meets_stated = chance >= HEADROOM, chances[stated].prod(axis=0) >= HEADROOM
+        if (tolerable & is_useful).any():  # a few lucky top scores promise nothing about other data
+            meets_all, meets_stated = meets_all & is_useful, meets_stated & is_useful
+    kinds: list[tuple[Bools, Basis]] = [
+        (meets_all & tolerable, "qualified"),
+        (meets_stated & tolerable, "qualified"),
+        (tolerable & is_useful, "likeliest"),
+        (tolerable, "likeliest"),
+        (meets_stated, "qualified"),
+        (is_useful, "nearest"),
+        (np.ones_like(tolerable), "nearest"),
+    ]
+    allowed, basis = next(kind for kind in kinds if kind[0].any())
+    return allowed, basis, chance
+
+
+def _preference(tested: list[CandidateTests], basis: Basis, chance: Floats | None) -> Floats:
+    """What to maximise where no objective decides."""
+    stated = [one for one in tested if not one.demand.requirement.implied_by]
+    if basis == "nearest":
+        needs = [(one.demand.requirement, one.value) for one in stated]
+        behind = reduce(np.add, (_shortfall(need, value, need.limits.green) for need, value in needs))
+        return -np.minimum(behind, FAR_SHORT)
+    depth = np.arange(len(tested[0].value), dtype=np.float64)
+    if basis == "qualified":
+        # Requirements that all pull one way leave the rest to be had at their edge.
+        if all(one.demand.metric.best_at == "low" for one in stated):
+            return -depth
+        if all(_limits_alerts(one.demand) for one in stated):
+            return depth
+    elif chance is not None:
+        return chance
+    margins: Floats = np.min([one.margin for one in stated], axis=0)
+    return margins
+
+
+def _limits_alerts(demand: Demand) -> bool:
+    return demand.metric.best_at == "high" or demand.requirement.name in ("precision", "lift")
+
+
+def _shortfall(need: Requirement, value: Floats, line: float) -> Floats:
+    behind = -need.lead(value, line) / (abs(line) or 1)
+    shortfall: Floats = np.nan_to_num(np.maximum(behind, 0), nan=1.0)
+    return shortfall

@@ -1,0 +1,1 @@
+"""Reading and writing: file formats, type inference, datasets and their engines."""

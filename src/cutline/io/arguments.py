@@ -1,0 +1,172 @@
+"""From a caller's arguments to roles, reading options and columns of scores."""
+
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from cutline.errors import InputError
+from cutline.io.binary import load
+from cutline.io.cells.zones import checked_zone
+from cutline.io.dataset import Dataset
+from cutline.io.opening import is_name
+from cutline.io.roles import Column, Data, LabelSource, Reading, Roles
+from cutline.language.text import normalise
+from cutline.schema.policy import Policy
+
+SHARED_ROLES = ("positive", "weight", "weights_are_counts", "time", "entity")
+
+# Columns' names, a list of arrays, a dict or data frame of named arrays, or a matrix with a column for each.
+Scores: TypeAlias = Sequence[str] | Mapping[Any, Column] | Column
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Value = TypeVar("Value")
+
+
+def roles_of(options: Mapping[str, Any], policy: Policy, by: Any = None, **columns: Column) -> Roles:
+    """`columns` are the label and the score or prediction. The policy names costs, tiers and groups."""
+    costs: dict[str, Column] = {"fp_cost": policy.cost.false_positive, "fn_cost": policy.cost.false_negative}
+    # A cost that the caller gave may be an array, which the policy holds only by name.
+    costs |= {role: options[role] for role in costs if options.get(role) is not None}
+    groups, group_values = groups_of(by)
+    return Roles(
+        **columns,
+        **costs,
+        **{name: options[name] for name in SHARED_ROLES if name in options},
+        tier=policy.tiers.column if policy.tiers else None,
+        by=tuple(dict.fromkeys([*groups, *policy.require_each])),
+        by_values=group_values,
+        mentioned=patterns_of(options),
+    )
+
+
+def load_validation(
+    validation: Data, main: Dataset, roles: Roles, options: Mapping[str, Any]
+) -> Dataset | None:
+    """Where roles came as arrays, validation data names them by role, or is a pair of labels and scores."""
+    if validation is None:
+        return None
+    reading = reading_of(options).for_other_rows(main.origin.formats)
+    if isinstance(validation, tuple) and len(validation) == 2:
+        return load(None, replace(named_by_role(roles), label=validation[0], score=validation[1]), reading)
+    return load(validation, named_by_role(roles), reading)
+
+
+def named_by_role(roles: Roles) -> Roles:
+    """For a second table: where a role came as an array, its column is named like the role."""
+    lists = ("by", "by_values", "mentioned")
+    values = {item.name: getattr(roles, item.name) for item in fields(roles) if item.name not in lists}
+    arrays: dict[str, Any] = {
+        role: role
+        for role, value in values.items()
+        if hasattr(value, "__len__") and not isinstance(value, str)
+    }
+    by = tuple(name for name in roles.by if name not in roles.by_values)
+    return replace(roles, **arrays, by=by, by_values={}, mentioned=())
+
+
+def checked_threshold(threshold: Any, predicted: Column = None) -> float | None:
+    """Hard predictions are read as the scores 0 and 1, so their threshold is 1."""
+    if threshold is None:
+        return None if predicted is None else 1.0
+    if predicted is not None:
+        raise InputError("check.error.threshold_with_predicted")
+    if np.ndim(threshold):
+        if len(several := np.ravel(threshold)) != 1:
+            raise InputError("check.error.several_thresholds", count=len(several))
+        threshold = several[0]
+    if isinstance(threshold, str) or not hasattr(threshold, "__float__") or not math.isfinite(threshold):
+        raise InputError("check.error.bad_threshold", value=threshold)
+    return float(threshold)
+
+
+def score_columns(score: Scores) -> list[tuple[str | None, Column]]:
+    """Each column after its name, if it came with one."""
+    if score is None:
+        return []
+    if isinstance(score, Mapping):
+        return [(str(name), column) for name, column in score.items()]
+    if hasattr(score, "columns") and hasattr(score, "dtypes"):
+        return [(str(name), score[name]) for name in score.columns]
+    if getattr(score, "ndim", 0) == 2:
+        return [(None, column) for column in np.asarray(score).T]
+    is_list = isinstance(score, list | tuple) or type(score).__name__ == "Index"  # as `frame.columns` is
+    is_several = is_list and all(hasattr(one, "__len__") for one in score[:1])
+    return [(_title(one), one) for one in (score if is_several else [score])]
+
+
+def _title(column: Column) -> str | None:
+    title = column if is_name(column) else getattr(column, "name", None)
+    return None if title in (None, "") else str(title)
+
+
+def named_models(score: Scores) -> dict[str, Column]:
+    """The incumbent, then its challengers. Arrays without names of their own are named by their parts."""
+    columns = score_columns(score)
+    for place, (name, column) in enumerate(columns):
+        if is_name(column) and any(is_name(other) and other == column for _, other in columns[:place]):
+            raise InputError("compare.error.twice", name=name)
+    names = [name for name, _ in columns]
+    if None in names or len(set(names)) < len(names):
+        numbered = [f"challenger_{place}" for place in range(1, len(names))]
+        names = ["incumbent", *(numbered if numbered[1:] else ["challenger"])] if numbered else ["model"]
+    return {str(name): column for name, (_, column) in zip(names, columns, strict=False)}
+
+
+def patterns_of(options: Mapping[str, Any], *names: str) -> tuple[str, ...]:
+    """The columns or patterns that these options give, by default `ignore` and `reveal`."""
+    given = (options.get(name) for name in names or ("ignore", "reveal"))
+    return tuple(str(one) for value in given if value is not None for one in np.ravel(listed(value)))
+
+
+def reading_of(options: Mapping[str, Any]) -> Reading:
+    given = {item.name: options[item.name] for item in fields(Reading) if item.name in options}
+    labels, key = options.get("labels"), options.get("id")
+    if (labels is None) != (key is None) or not isinstance(key, str | int | None):
+        raise InputError("data.join.labels_and_id")
+    given["labels"] = None if key is None else LabelSource(labels, str(key))
+    given["missing"] = tuple(map(str, listed(options.get("missing"))))
+    given["time_zone"] = None if given.get("time_zone") is None else checked_zone(given["time_zone"])
+    return Reading(**given)
+
+
+def groups_of(by: Any) -> tuple[tuple[str, ...], dict[str, Column]]:
+    """The names of the `by` columns, and the values of those that came as arrays."""
+    if type(by).__name__ == "Index":  # as `frame.columns` is
+        by = list(by)
+    columns = listed(by)
+    if (
+        len(columns) > 2
+        and all(map(np.isscalar, filter(None, columns)))
+        and 2 * len(set(columns)) <= len(columns)
+    ):
+        columns = [columns]  # names hardly repeat, and the values of groups do
+    names, values = [], {}
+    for column in columns:
+        if isinstance(column, str | int | np.integer):
+            names.append(str(column))
+            continue
+        title = getattr(column, "name", None)
+        name = title if isinstance(title, str) and title else "group"
+        name = f"{name}_{len(names) + 1}" if name in names else name
+        names.append(name)
+        values[name] = column
+    return tuple(dict.fromkeys(names)), values
+
+
+def by_name(pairs: Iterable[tuple[str, Value]], source: str) -> dict[str, Value]:
+    """Refuses a name that comes twice, in any letter case: one of its values would be lost."""
+    table: dict[str, Value] = {}
+    for name, value in pairs:
+        if normalise(name) in map(normalise, table):
+            raise InputError("record.twice", source=source, key=name.strip())
+        table[name] = value
+    return table
+
+
+def listed(value: Any) -> list[Any]:
+    """A repeatable option, which Python callers may also give as one value."""
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]

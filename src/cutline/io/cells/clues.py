@@ -1,0 +1,113 @@
+"""The summaries of a column from which its spelling is decided. Those of separate batches add up."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import polars as pl
+
+from cutline.io.cells import numbers, times
+from cutline.io.cells.categories import as_text, count_values
+from cutline.io.cells.whole import HEAD_ROWS
+from cutline.schema.formats import Mark
+from cutline.stats.additive import MergedBy, Summed
+
+if TYPE_CHECKING:
+    from cutline.io.table import Table
+
+MOST_VALUES = 100_000
+
+
+def _add_counts(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:
+    if len(first) > MOST_VALUES:
+        return first
+    return pl.concat([first, second]).group_by("value").sum().head(MOST_VALUES + 1)
+
+
+@dataclass(frozen=True)
+class Values(Summed):
+    """Each value with its number of rows, until there are more than `MOST_VALUES`."""
+
+    counts: Annotated[pl.DataFrame, MergedBy(_add_counts)]
+
+    @staticmethod
+    def of(table: "Table", name: str) -> "Values":
+        return Values(count_values(table.column(name)).head(MOST_VALUES + 1))
+
+
+@dataclass(frozen=True)
+class Leading(Summed):
+    """The first cells that hold a value."""
+
+    cells: Annotated[pl.Series, MergedBy(lambda first, second: pl.concat([first, second]).head(HEAD_ROWS))]
+
+    @staticmethod
+    def of(table: "Table", name: str) -> "Leading":
+        return Leading(present(table.column(name)).head(HEAD_ROWS))
+
+
+def present(column: pl.Series) -> pl.Series:
+    if column.dtype.is_numeric():
+        return column.drop_nulls().drop_nans()
+    return numbers.tidy(as_text(column)).drop_nulls()
+
+
+@dataclass(frozen=True)
+class Marks(Summed):
+    votes: dict[Mark, int]
+    commas: int  # cells such as 1,234
+
+    @staticmethod
+    def of(table: "Table", name: str) -> "Marks":
+        text = numbers.bare(as_text(table.column(name)))
+        commas = numbers.fits(text.filter(text.str.contains(",")), "point")
+        return Marks(numbers.votes(text), int(commas.sum()))
+
+
+@dataclass(frozen=True)
+class Currencies(Summed):
+    """In the order in which they first appear."""
+
+    signs: Annotated[
+        pl.Series, MergedBy(lambda first, second: pl.concat([first, second]).unique(maintain_order=True))
+    ]
+
+    @staticmethod
+    def of(table: "Table", name: str) -> "Currencies":
+        return Currencies(
+            numbers.currencies(as_text(table.column(name))).drop_nulls().unique(maintain_order=True)
+        )
+
+
+@dataclass(frozen=True)
+class Span(Summed):
+    low: Annotated[float, MergedBy(min)]
+    high: Annotated[float, MergedBy(max)]
+    count: int
+    fractions: int
+
+    @staticmethod
+    def of(table: "Table", name: str) -> "Span":
+        cells = present(table.column(name))
+        values = (
+            (cells.cast(pl.Float64) if cells.dtype.is_numeric() else times.as_numbers(cells))
+            .drop_nulls()
+            .to_numpy()
+        )
+        return Span(
+            values.min(initial=math.inf),
+            values.max(initial=-math.inf),
+            len(values),
+            int((values % 1 != 0).sum()),
+        )
+
+
+@dataclass(frozen=True)
+class Dates(Summed):
+    """The distinct dates that are written in digits."""
+
+    parts: Annotated[pl.DataFrame, MergedBy(lambda first, second: pl.concat([first, second]).unique())]
+
+    @staticmethod
+    def of(table: "Table", name: str) -> "Dates":
+        return Dates(times.distinct_dates(times.split_times(numbers.tidy(as_text(table.column(name))))))

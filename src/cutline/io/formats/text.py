@@ -1,0 +1,158 @@
+"""From a file's bytes to UTF-8 text with plain line ends."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import IO
+
+from cutline.errors import InputError
+
+START_BYTES = 1 << 20  # enough to show the encoding and the layout
+
+_HEAD_BYTES = 1 << 16
+_FEW_BYTES = 200
+_TRUSTED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "cp1252")
+# chardet often takes Western text for one of these, so they are suggested and never applied.
+_OTHERS = ("big5", "cp932", "cp949", "cp874", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256")
+# Such a guess counts only where its confidence leads that of Windows-1252 by this factor and this margin.
+_LEAD_FACTOR, _LEAD_MARGIN = 1.5, 0.003
+
+# Where set, it gathers the sources that were found not to be UTF-8, each with its encoding.
+detected: ContextVar[dict[str, str] | None] = ContextVar("detected", default=None)
+
+
+def to_utf8(
+    content: bytes, encoding: str | None, source: str, usual: str | None = None
+) -> tuple[bytes, str | None]:
+    """The text in UTF-8 without a byte order mark, and its encoding where that was another."""
+    encoding = encoding or detect_encoding(content, source, usual)
+    if encoding is not None:
+        with decoding(encoding, source):
+            content = content.decode(encoding).encode()
+    return content.removeprefix(codecs.BOM_UTF8), unless_utf8(encoding)
+
+
+def detect_encoding(content: bytes, source: str, usual: str | None = None) -> str | None:
+    """None for UTF-8. `usual` is that of the earlier data, for text that is too short to tell."""
+    if _is_utf8(content):
+        return None
+    sample = _telling_bytes(content)
+    is_short = len(sample) < _FEW_BYTES and b"\0" not in sample
+    encoding = usual if usual and is_short and not usual.startswith("utf") else _guess(sample, source)
+    if unless_utf8(encoding) and (found := detected.get()) is not None:
+        found[source] = encoding
+    return encoding
+
+
+def _guess(sample: bytes, source: str) -> str:
+    import chardet
+
+    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_TRUSTED + _OTHERS)
+    odds = {codecs.lookup(name).name: one["confidence"] for one in guesses if (name := one["encoding"])}
+    if not odds:
+        raise InputError("data.file.not_table", source=source)
+    best = next(iter(odds))
+    if best in _TRUSTED:
+        return best
+    is_alike = sample.decode(best, "replace") == sample.decode("cp1252", "replace")
+    western = odds.get("cp1252")
+    if is_alike or (western is not None and odds[best] < max(_LEAD_FACTOR * western, western + _LEAD_MARGIN)):
+        return "cp1252"
+    raise InputError("data.file.which_encoding", source=source, encoding=best)
+
+
+def _telling_bytes(content: bytes) -> bytes:
+    """The distinct cells that are not ASCII, since chardet looks at little more than a file's start."""
+    if _has_wide_characters(content):
+        return content[:_HEAD_BYTES]
+    cells: dict[bytes, None] = {}
+    start = portions = 0
+    while start < len(content) and portions < 4 and len(cells) < 2000:
+        end = content.find(b"\n", start + START_BYTES) + 1 or len(content)
+        if not (portion := content[start:end]).isascii():
+            cells |= dict.fromkeys(
+                cell for cell in re.split(rb'[\x01\t\n\r",;]', portion) if not cell.isascii()
+            )
+            portions += 1
+        start = end
+    return b"\n".join(cells)
+
+
+def _has_wide_characters(content: bytes) -> bool:
+    return b"\0" in content[:1000]
+
+
+class Utf8Reader:
+    """As `to_utf8`, a portion at a time. The encoding is told where the text first leaves ASCII."""
+
+    def __init__(self, file: IO[bytes], encoding: str | None, source: str) -> None:
+        """`file` must be at its start and able to return there."""
+        start = file.read(START_BYTES)
+        file.seek(0)
+        self._file, self._source, self._ready = file, source, bytearray()
+        self._name = encoding or (detect_encoding(start, source) if _has_wide_characters(start) else None)
+        self._decoder: codecs.IncrementalDecoder | None = None
+        self._line_ends = io.IncrementalNewlineDecoder(None, translate=ends_lines_with_returns(start))
+
+    @property
+    def encoding(self) -> str | None:
+        """Where the text so far was not UTF-8."""
+        return unless_utf8(self._name)
+
+    def read(self, size: int) -> bytes:
+        """Fewer bytes only at the end."""
+        while len(self._ready) < size:
+            raw = self._file.read(START_BYTES)
+            if self._name is None and not raw.isascii():
+                raw += self._file.read(START_BYTES) + self._file.readline(START_BYTES)
+                whole_lines = raw.rpartition(b"\r")[0] if ends_lines_with_returns(raw) else raw
+                self._name = detect_encoding(whole_lines, self._source) or "utf-8"
+            self._ready += self._line_ends.decode(self._decoded(raw), final=not raw).encode()
+            if not raw:
+                break
+        portion = bytes(self._ready[:size])
+        del self._ready[:size]
+        return portion
+
+    def _decoded(self, raw: bytes) -> str:
+        if self._name is None:
+            return raw.decode()
+        with decoding(self._name, self._source):
+            self._decoder = self._decoder or codecs.getincrementaldecoder(self._name)()
+            return self._decoder.decode(raw, final=not raw)
+
+
+@contextmanager
+def decoding(encoding: str, source: str) -> Iterator[None]:
+    try:
+        yield
+    except LookupError:
+        raise InputError("data.file.unknown_encoding", encoding=encoding) from None
+    except UnicodeError:
+        raise InputError("data.file.encoding", source=source, encoding=encoding) from None
+
+
+def unless_utf8(encoding: str | None) -> str | None:
+    name = codecs.lookup(encoding or "utf-8").name
+    return None if name in ("utf-8", "utf-8-sig") else name
+
+
+def _is_utf8(content: bytes) -> bool:
+    try:
+        return not _has_wide_characters(content) and (content.isascii() or bool(content.decode()))
+    except UnicodeDecodeError:
+        return False
+
+
+def ends_lines_with_returns(content: bytes) -> bool:
+    return content.count(b"\r", 0, _HEAD_BYTES) > 2 * content.count(b"\n", 0, _HEAD_BYTES)
+
+
+def plain_line_ends(content: bytes) -> bytes:
+    """Every line ended by a line feed, with no blank lines at the end."""
+    if ends_lines_with_returns(content):
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return content.rstrip(b"\r\n\x1a") if content.endswith((b"\n\n", b"\n\r\n", b"\x1a")) else content

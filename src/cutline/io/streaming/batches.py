@@ -1,0 +1,135 @@
+"""Folding over many tables so that they read, and are refused, as one would be."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Annotated, Any
+
+import numpy as np
+import polars as pl
+
+from cutline.errors import InputError
+from cutline.io.cells.categories import parse_ids
+from cutline.io.cells.whole import InferredSchema, Question, UnknownError
+from cutline.io.dataset import Summary
+from cutline.io.headers import Request, describe
+from cutline.io.joining import LabelFile, LabelIndex
+from cutline.io.refusal import BadRows, RowError
+from cutline.io.roles import check_roles
+from cutline.io.table import Table
+from cutline.language.catalog import current_language, speaking
+from cutline.stats.additive import MergedBy, Summed, same
+from cutline.stats.arrays import Ints
+
+
+@dataclass(frozen=True)
+class BatchOutcome(Summed):
+    """What came of some batches. Errors travel as values, so that no engine retries or wraps them."""
+
+    rows: int = 0
+    summary: Any = None
+    bad_rows: dict[tuple[str, str], BadRows] = field(default_factory=dict)  # by check
+    error: Annotated[InputError | None, MergedBy(same)] = None
+    question: Annotated[Question | None, MergedBy(same)] = None
+
+
+@dataclass(frozen=True)
+class BatchJob:
+    """The work to do on each batch, wherever that is."""
+
+    summarise: Callable[[Table], Any]
+    whole: InferredSchema
+    language: str
+    labels: LabelIndex | None = None
+
+    def __call__(self, table: Table) -> BatchOutcome:
+        whole = replace(self.whole)
+        try:
+            with speaking(self.language):
+                table = self.labels.join(table) if self.labels else table
+                return BatchOutcome(len(table), self.summarise(replace(table, whole=whole)))
+        except UnknownError as unknown:
+            return BatchOutcome(question=unknown.args[0])
+        except RowError as error:
+            return BatchOutcome(len(table), bad_rows={error.rows.check: error.rows})
+        except InputError as error:
+            return BatchOutcome(error=error)
+        finally:
+            whole.close()
+
+
+class Batches(ABC):
+    """`Tables` that are too large for memory. `head` has every column."""
+
+    def __init__(self, head: Table, rows: int, request: Request, roles: Mapping[str, str]) -> None:
+        self.head = replace(head, roles=request.columns_of(roles, head.columns, head.name))
+        check_roles(self.head.roles)
+        if not rows:
+            raise InputError("data.file.no_rows", source=describe(head.name))
+        self.rows = rows
+        self._narrow = replace(request, all_columns=False).pick(head.columns, head.name)
+        self._whole = InferredSchema(head.frame)
+
+    @abstractmethod
+    def _run(self, task: BatchJob, columns: list[str], entity: str | None) -> BatchOutcome:
+        """The sum of the task's outcomes on batches of these columns: in order, or grouped by `entity`."""
+
+    def aggregate(self, summarise: Callable[[Table], Summary], *, all_columns: bool = False) -> Summary:
+        columns = self.head.columns if all_columns else self._narrow
+        summary: Summary = self._aggregate(summarise, columns, self.head.roles.get("entity"))
+        return summary
+
+    def grouped_by(self, column: str) -> "Batches":
+        grouped = copy.copy(self)
+        grouped.head = replace(self.head, roles=self.head.roles | {"entity": column})
+        grouped._narrow = list(dict.fromkeys([*self._narrow, column]))
+        return grouped
+
+    def join(self, labels: Table, role: str) -> "Batches":
+        """From here on, each batch gets its labels as it passes."""
+        file = LabelFile(labels, role, self.head)
+        index = file.checked(self._aggregate(file.index.count_matches, [file.index.id_column], None))
+        self.head, self._narrow = index.join(self.head), list(dict.fromkeys([*self._narrow, index.column]))
+        self._whole = InferredSchema(self.head.frame)
+        return self
+
+    def _learn(self, clue: Callable[..., Any], column: str) -> None:
+        """Gathers a clue in a pass over its column alone."""
+        self._whole.answers[clue, column] = self._aggregate(partial(clue, name=column), [column], None)
+
+    def _aggregate(self, summarise: Callable[[Table], Any], columns: list[str], entity: str | None) -> Any:
+        index = self.head.labels if self.head.labels and self.head.labels.column in columns else None
+        if index:
+            columns = [name for name in dict.fromkeys([*columns, index.id_column]) if name != index.column]
+        task = BatchJob(summarise, self._whole, current_language(), index)
+        head = replace(self.head, frame=self.head.frame.select(pl.selectors.by_name(columns)))
+        # Most questions come up in the first rows already, which spares starting a pass in vain.
+        while question := task(head).question or (outcome := self._run(task, columns, entity)).question:
+            self._learn(*question)
+        if outcome.bad_rows:  # a batch gets as far as any other error only where its rows are good
+            raise RowError(_first_check(outcome.bad_rows, task))
+        if outcome.error:
+            raise outcome.error
+        if outcome.rows != self.rows:
+            raise InputError("data.file.changed", source=describe(self.head.name))
+        return outcome.summary
+
+
+def _first_check(found: dict[tuple[str, str], BadRows], task: BatchJob) -> BadRows:
+    """Each batch stops at its own first fault. A table of one row of each shows which check comes first."""
+    faults = sorted(found.values(), key=lambda rows: rows.position)
+    examples = replace(
+        faults[0].first, frame=pl.concat([rows.first.frame for rows in faults]), rows=1, files=None
+    )
+    first = task(examples).bad_rows
+    return next((rows for rows in faults if rows.check in first), faults[0])
+
+
+def entity_keys(table: Table, entity: str) -> Ints:
+    """Well-spread numbers, equal for the rows of one entity. A row with no entity goes by its number."""
+    ids = parse_ids(table.column(entity))
+    ids = ids.fill_null(pl.Series(table.places)) if ids.has_nulls() else ids
+    keys: Ints = (ids.hash(0).to_numpy() >> 33).astype(np.int32)
+    return keys

@@ -1,0 +1,173 @@
+"""Large files, globs and partitioned folders, a few batches at a time."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import chain
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from cutline.io.cells.whole import HEAD_ROWS
+from cutline.io.formats import paths
+from cutline.io.formats.listing import local_path
+from cutline.io.headers import Request
+from cutline.io.roles import Reading
+from cutline.io.streaming.batches import Batches, BatchJob, BatchOutcome, entity_keys
+from cutline.io.streaming.pieces import ROW, Piece, pieces_of
+from cutline.io.streaming.sizes import batch_rows
+from cutline.io.streaming.spill import Spill
+from cutline.io.streaming.threads import in_threads
+from cutline.io.table import Table
+from cutline.progress import track
+from cutline.stats.rows import Levels
+
+_FILE = "\0file"
+_STEPS = 100  # of the progress bar
+
+Load: TypeAlias = Callable[[], Table]
+
+
+@dataclass(frozen=True)
+class LocatedPiece:
+    """A piece, with what its place among the files adds to it."""
+
+    piece: Piece
+    file: int
+    partition: Mapping[str, str | None]
+    renamed: Mapping[str, str]
+
+    def read(self, columns: Sequence[str], start: int, length: int) -> pl.DataFrame:
+        own = self.piece.like.columns
+        chosen = [name for name in own if self.renamed.get(name, name) in columns] or own[:1]
+        frame = self.piece.read(chosen, start, length) if length else self.piece.like.frame
+        return paths.with_partition(frame, self.partition).rename(self.renamed, strict=False)
+
+
+Run: TypeAlias = tuple[LocatedPiece, int, int]  # start and length
+
+
+def open_stream(given: str, request: Request, roles: Mapping[str, str], reading: Reading) -> "Stream":
+    path, is_one = local_path(given), paths.is_one_file(given)
+    files = paths.name_files(given)
+    spill = cache(Spill)
+    work = (
+        make
+        for file, source in files.items()
+        for make in pieces_of(
+            file, source, request if is_one else paths.request_of(file, request), reading, spill
+        )
+    )
+    pieces = _gathered(in_threads(lambda make: make(), work), sum(file.stat().st_size for file in files))
+    pieces = [piece for piece in pieces if piece.size] or pieces[:1]
+    partitions = [{} if is_one else paths.partition_of(one.file, one.like.columns) for one in pieces]
+    renames = paths.respellings(
+        [*one.like.columns, *added] for one, added in zip(pieces, partitions, strict=True)
+    )
+    places = {file: place for place, file in enumerate(files)}
+    placed = list(map(LocatedPiece, pieces, (places[piece.file] for piece in pieces), partitions, renames))
+    name = path.absolute().name
+    like = Table(
+        paths.concatenate([one.read([], 0, 0) for one in placed], name, request.names),
+        name,
+        reading,
+        files=None if is_one else Levels(np.empty(0, np.int32), tuple(files.values())),
+        encoding=next((piece.like.encoding for piece in pieces if piece.like.encoding), None),
+        separator=pieces[0].like.separator,
+    )
+    return Stream(placed, like, request, roles)
+
+
+def _gathered(pieces: Iterator[Piece], size: int) -> list[Piece]:
+    """Shows progress by bytes, since the number of pieces is not known beforehand."""
+    found, done = [], 0
+    for step in track(range(1, _STEPS + 1), "data.large.reading", _STEPS):
+        while done * _STEPS < step * size and (piece := next(pieces, None)):
+            found.append(piece)
+            done += piece.progress
+    return [*found, *pieces]
+
+
+class Stream(Batches):
+    def __init__(
+        self, pieces: list[LocatedPiece], like: Table, request: Request, roles: Mapping[str, str]
+    ) -> None:
+        self._pieces, self.head = pieces, like
+        self._groups: dict[tuple[str, ...], list[Load]] = {}
+        head = self._read(next(self._runs(HEAD_ROWS), []), like.columns)
+        super().__init__(head, sum(one.piece.size for one in pieces), request, roles)
+
+    def _run(self, task: BatchJob, columns: list[str], entity: str | None) -> BatchOutcome:
+        size = batch_rows(self._empty(columns).schema)
+        loads: list[Load] = [partial(self._read, runs, columns) for runs in self._runs(size)]
+        if entity and len(loads) > 1:
+            if (entity, *columns) not in self._groups:
+                self._groups[entity, *columns] = self._grouped(loads, entity, math.ceil(self.rows / size))
+            loads = self._groups[entity, *columns]
+        total = BatchOutcome()
+        with closing(in_threads(lambda load: task(load()), loads)) as outcomes:
+            for outcome in track(outcomes, "data.large.counting", len(loads)):
+                total += outcome
+                if total.question:
+                    break
+        return total
+
+    def _runs(self, size: int) -> Iterator[list[Run]]:
+        """Batches of up to `size` rows: large pieces are cut, and small ones joined."""
+        batch: list[Run] = []
+        rows = 0
+        for placed in self._pieces:
+            for start in range(0, placed.piece.size, size):
+                length = min(size, placed.piece.size - start)
+                if rows + length > size:
+                    yield batch
+                    batch, rows = [], 0
+                batch.append((placed, start, length))
+                rows += length
+        yield batch
+
+    def _empty(self, columns: Sequence[str]) -> pl.DataFrame:
+        return pl.DataFrame(schema={name: self.head.frame[name].dtype for name in columns})
+
+    def _read(self, runs: list[Run], columns: list[str]) -> Table:
+        frames, numbers = [], []
+        for placed, start, length in runs:
+            frames.append(placed.read(columns, start, length))
+            numbers.append(
+                frames[-1][ROW].to_numpy() if ROW in frames[-1] else placed.piece.like.rows + start
+            )
+        frame = paths.concatenate([self._empty(columns), *frames], self.head.name)
+        if len(runs) == 1:
+            rows = numbers[0]
+        else:
+            parts = zip(frames, numbers, strict=True)
+            rows = np.concatenate(
+                [np.empty(0, np.int64), *(Table(one, rows=at).row_numbers for one, at in parts)]
+            )
+        files = self.head.files
+        if files:
+            places = np.array([placed.file for placed, *_ in runs], np.int32)
+            files = Levels(places.repeat([length for *_, length in runs]), files.names)
+        return replace(self.head, frame=frame.select(pl.selectors.by_name(columns)), rows=rows, files=files)
+
+    def _grouped(self, loads: list[Load], entity: str, groups: int) -> list[Load]:
+        """Deals the rows out on disk by their entity's hash, which takes one pass however many there are."""
+        spill = Spill()
+
+        def deal(load: Load) -> dict[str | None, Callable[[], pl.DataFrame]]:
+            table = load()
+            marks = {ROW: table.row_numbers, **({_FILE: table.files.codes} if table.files else {})}
+            frame = pl.DataFrame(table.frame.to_dict() | marks)
+            hands = Levels(entity_keys(table, entity) % groups, tuple(map(str, range(groups)))).members()
+            return {group: partial(spill.keep(frame[rows]), frame.columns) for group, rows in hands}
+
+        def collect(group: str | None) -> Table:
+            frame = pl.concat([hands[group]() for hands in dealt if group in hands], rechunk=True)
+            files = self.head.files and Levels(frame.drop_in_place(_FILE).to_numpy(), self.head.files.names)
+            return replace(self.head, rows=frame.drop_in_place(ROW).to_numpy(), frame=frame, files=files)
+
+        dealt = list(track(in_threads(deal, loads), "data.large.grouping", len(loads)))
+        return [partial(collect, group) for group in dict.fromkeys(chain(*dealt))]

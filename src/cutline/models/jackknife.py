@@ -1,0 +1,100 @@
+"""Any metric on all rows and without each block of them, from which its sampling error follows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cutline.schema.policy import Policy
+from cutline.stats import special
+from cutline.stats.arrays import Floats, Ints, Values
+from cutline.stats.counts import Counts
+from cutline.stats.curve import curve_of
+from cutline.stats.distributions import Estimate
+from cutline.stats.metrics import METRICS, Metric
+from cutline.stats.points import Points
+from cutline.stats.ranking import Ranking
+from cutline.stats.rows import Cases
+
+BLOCKS = 20
+MOST_STEPS = 200
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Each row's block and weight. Results have one entry for all rows, then one for each block left out."""
+
+    block: Ints
+    weight: Floats
+    count: int
+
+    def sums(self, bins: Ints, size: int, terms: Values = 1.0) -> Floats:
+        """The weight in each of `size` bins, scaled up where a block is left out."""
+        parts = np.bincount(self.block * size + bins, self.weight * terms, self.count * size)
+        parts = parts.reshape(self.count, size)
+        whole = parts.sum(axis=0)
+        return np.vstack((whole, (whole - parts) * (self.count / (self.count - 1))))
+
+
+def binary_values(
+    metric: Metric, cases: Cases, blocks: Blocks, threshold: float | None, policy: Policy, days: float | None
+) -> Floats:
+    if metric.needs == "scores":
+        return np.array([metric.value(at) for at in _ranked(cases, blocks)])
+    assert threshold is not None
+    cell = 2 * ~cases.flagged(threshold) + ~cases.positive
+
+    def cells(terms: Values = 1.0) -> Counts:
+        return Points.of(Counts(*blocks.sums(cell, 4, terms).T)).cells
+
+    money, tiers = None, []
+    if metric.needs == "costs":
+        money = cells(np.where(cases.positive, np.asarray(cases.fn_cost), np.asarray(cases.fp_cost)))
+    if metric.needs == "tiers" and policy.tiers and cases.tier is not None:
+        tier = cases.tiers(policy.tiers.edges)
+        tiers = [(policy.tiers.weight(i), cells(tier == i)) for i in np.unique(tier[cases.positive])]
+    values: Floats = metric.value(Points(cells(), money, days=days, beta=policy.beta, tiers=tuple(tiers)))
+    return values
+
+
+def class_values(name: str, actual: Ints, chosen: Ints, blocks: Blocks) -> Floats:
+    """`accuracy` or `macro_f1` over several classes."""
+    size = int(max(actual.max(), chosen.max())) + 1
+    right, wrong = actual == chosen, actual != chosen
+    tp, fp, fn = (
+        blocks.sums(actual, size, right),
+        blocks.sums(chosen, size, wrong),
+        blocks.sums(actual, size, wrong),
+    )
+    f1 = METRICS["f1"].value(Points.of(Counts(tp, fp, fn, 0)))
+    values: Floats = np.nanmean(f1, axis=1) if name == "macro_f1" else tp.sum(axis=1) / (tp + fn).sum(axis=1)
+    return values
+
+
+def jackknife(values: Floats, confidence: float) -> Estimate:
+    """From a figure on all rows, followed by the same without each block."""
+    value, rest = float(values[0]), values[1:]
+    error = float(np.sqrt((len(rest) - 1) * np.var(rest)))
+    reach = float(special.stdtrit(len(rest) - 1, (1 + confidence) / 2)) * error
+    return Estimate(value, value - reach, value + reach)
+
+
+def _ranked(cases: Cases, blocks: Blocks) -> list[Points]:
+    """The exact curve of all rows. The others only give the error, so coarser steps will do for them."""
+    positive, score = cases.positive, cases.score
+    whole = curve_of(positive, score, blocks.weight)
+    cuts = whole.thresholds
+    if len(cuts) > MOST_STEPS:
+        cuts = cuts[np.unique(np.geomspace(1, len(cuts), MOST_STEPS).round().astype(int)) - 1]
+    step, size = len(cuts) - cuts[::-1].searchsorted(score, side="right"), len(cuts) + 1
+    kind = np.where(positive, 0, 1 + (np.append(cuts, np.nan)[step] == score))
+    gained, above, tied = np.moveaxis(
+        blocks.sums(kind * size + step, 3 * size)[1:].reshape(-1, 3, size), 1, 0
+    )
+    tp, fp = gained.cumsum(axis=1), (above + tied).cumsum(axis=1)
+    rankings: list[Ranking] = [whole]
+    for i, kept in enumerate(gained > 0):
+        rankings.append(
+            Ranking(cuts[kept[:-1]], tp[i][kept], fp[i][kept], tied[i][kept], tp[i, -1], fp[i, -1])
+        )
+    cells = Points.of(Counts(whole.positives, whole.negatives, 0, 0)).cells
+    return [Points(cells, ranking=ranking) for ranking in rankings]

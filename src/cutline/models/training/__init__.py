@@ -1,1 +1,0 @@
-"""Fitting, choosing, saving and applying the models of `train`."""

@@ -1,0 +1,89 @@
+"""What `compare` found. Its verdict, threshold, counts and metrics are those of the leading challenger."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from cutline.schema.check import Selection, Sweep
+from cutline.schema.records import are_parallel
+from cutline.schema.result import Origin, Result
+from cutline.stats.counts import Counts
+from cutline.stats.distributions import Estimate
+
+Outcome: TypeAlias = Literal["better", "worse", "too_close"]
+
+
+@dataclass(frozen=True)
+class Tightened:
+    """The recall left after tightening by each of `steps`."""
+
+    steps: list[float]
+    recall: list[float]
+
+    @property
+    def is_consistent(self) -> bool:
+        return are_parallel(self.steps, self.recall)
+
+
+@dataclass(frozen=True)
+class ComparedModel:
+    threshold: float
+    selection: Selection
+    counts: Counts
+    metrics: dict[str, Estimate]
+    at_equal_budget: Counts  # with as many alerts as the incumbent raises
+    fewer_false_alarms: Tightened  # by these shares of them
+    higher_threshold: Tightened | None  # by these amounts, where scores are probabilities
+    sweep: Sweep
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """The cases on which a challenger and the incumbent decide differently."""
+
+    gained: float  # positives that only the challenger catches
+    lost: float
+    gained_at_equal_budget: float
+    lost_at_equal_budget: float
+    false_alarms_added: float
+    false_alarms_removed: float
+
+
+@dataclass(frozen=True)
+class ComparedGroup:
+    scope: dict[str, Any]
+    counts: dict[str, Counts]  # by model, each at its threshold
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Challenger minus incumbent. `adjusted_p_value` allows for the other challengers, and decides."""
+
+    challenger: str
+    metric: str
+    value: float
+    low: float
+    high: float
+    p_value: float
+    adjusted_p_value: float
+    outcome: Outcome
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareResult(Result):
+    command: str = "compare"
+    rows: int
+    positives: int
+    incumbent: str
+    challenger: str
+    metric: str  # the one that decides the outcome
+    outcome: Outcome
+    threshold: float
+    counts: Counts
+    metrics: dict[str, Estimate]
+    baselines: dict[str, dict[str, float]]
+    differences: list[Difference]
+    exchanges: dict[str, Exchange]
+    models: dict[str, ComparedModel]
+    data: Origin
+    validation: Origin | None = None
+    groups: dict[str, list[ComparedGroup]] = field(default_factory=dict)  # by column

@@ -1,0 +1,114 @@
+"""What `monitor` found."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from cutline.schema.check import DailyAlerts
+from cutline.schema.diagnosis import Segments, Shift
+from cutline.schema.result import Joined, Origin, Result, Verdict
+from cutline.schema.rules import RuleName
+from cutline.stats.counts import Counts
+from cutline.stats.distributions import Estimate
+from cutline.stats.periods import Every
+
+# `gaps`: nearly every row has a label, yet those that have none could hide many of the positives.
+Maturity: TypeAlias = Literal["mature", "gaps", "alerts_only", "incomplete", "waiting", "unlabelled", "empty"]
+# `unsettled`: no harm is shown, but only periods with gaps could be tested. From there on, why nothing was.
+State: TypeAlias = Literal[
+    "broken", "holds", "unsettled", "no_labels", "no_cases", "no_column", "depends_on_size"
+]
+
+
+@dataclass(frozen=True)
+class Period:
+    start: str
+    end: str  # its last day
+    days: int  # that the data covers
+    partial: bool
+    rows: int
+    labelled: int
+    alerts: float
+    maturity: Maturity
+    mature: bool
+    counts: Counts  # of the rows that have a label
+    metrics: dict[str, Estimate]
+    estimates: dict[str, Estimate] = field(default_factory=dict)  # from calibrated scores, without labels
+    drift: list[Shift] = field(default_factory=list)  # the model's output, and the columns that drifted
+    verdict: Verdict | None = None  # as it stood then, unless this period could not be judged
+
+
+@dataclass(frozen=True)
+class Lapse:
+    """One period that is surely past a red line."""
+
+    period: str
+    value: float
+    line: float
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One requirement now. `recent` pools the periods from `first` to `last`."""
+
+    metric: str
+    state: State
+    line: float
+    held_to: Literal["green", "red"]
+    higher_is_better: bool
+    spelling: str
+    scope: list[dict[str, Any]] = field(default_factory=list)
+    implied_by: Literal["chance", "costs"] | None = None
+    recent: Estimate = field(default_factory=lambda: Estimate(math.nan))
+    first: str | None = None
+    last: str | None = None
+    pooled: int = 0  # periods in `recent`
+    is_short: bool = False  # whether `recent` is on the wrong side of the line
+    judged: int = 0  # periods in all
+    since: str | None = None  # the period in which the present alarm was raised
+    red_periods: list[str] = field(default_factory=list)
+    lapse: Lapse | None = None  # in the latest period that could be judged
+    lapsed_periods: list[str] = field(default_factory=list)
+    at_best: bool = False  # whether `recent` takes rows without a settled label as decided rightly
+
+
+@dataclass(frozen=True)
+class Retuning:
+    """Whether another threshold would help, going by the periods from `first` to `last`."""
+
+    outcome: Literal["restores", "likely", "unneeded", "none", "unknown"]
+    first: str
+    last: str
+    threshold: float | None = None  # where the outcome is unknown, the one that restores the share flagged
+    metrics: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The saved decision."""
+
+    name: str
+    verdict: Verdict | None
+    approved_by: str | None
+    rows: int
+    metrics: dict[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MonitorResult(Result):
+    command: str = "monitor"
+    threshold: float | None
+    rule: RuleName
+    every: Every
+    as_of: str
+    rows: int
+    data: Origin
+    reference: Reference
+    first_day: str | None = None  # of the rows
+    last_day: str | None = None
+    daily: DailyAlerts | None = None
+    labels: Joined | None = None
+    standings: list[Standing] = field(default_factory=list)
+    periods: list[Period] = field(default_factory=list)
+    retuning: Retuning | None = None
+    segments: Segments = field(default_factory=Segments)  # those that the saved report does not have

@@ -1,0 +1,162 @@
+"""The business's requirements and costs. The fields are the keys of the policy file."""
+
+import math
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import ClassVar, Literal
+
+from cutline.errors import InputError
+
+CHANGES = ("split", "scale", "shift", "set", "blank")
+EVASIONS = ("split", "scale", "shift")  # what a fraudster does; the others are faults, which hit any row
+
+
+@dataclass(frozen=True)
+class Limits:
+    shorthand: ClassVar[str] = "green"
+
+    green: float
+    red: float | None = None
+
+
+@dataclass(frozen=True)
+class Labels:
+    definition: str | None = None
+    signed_off_by: tuple[str, ...] = ()
+    delay_days: float = 0  # how long a label takes to settle
+
+
+@dataclass(frozen=True)
+class Costs:
+    """Each is a number or a column's name."""
+
+    false_positive: float | str | None = None
+    false_negative: float | str | None = None
+    signed_off_by: tuple[str, ...] = ()
+
+    @property
+    def given(self) -> bool:
+        return self.false_positive is not None or self.false_negative is not None
+
+
+@dataclass(frozen=True)
+class Tiers:
+    """A value equal to an edge belongs to the tier above it."""
+
+    column: str
+    edges: tuple[float, ...]
+    weights: tuple[float, ...] = ()
+
+    def weight(self, tier: int) -> float:
+        return self.weights[tier] if self.weights else 1
+
+
+@dataclass(frozen=True)
+class Classes:
+    """For several classes, each by name."""
+
+    weights: dict[str, float] = field(default_factory=dict)
+    require: dict[str, dict[str, Limits]] = field(default_factory=dict)
+    cost: dict[str, dict[str, float]] = field(default_factory=dict)  # by actual, then predicted class
+
+
+@dataclass(frozen=True)
+class StressRule:
+    """One change to one column."""
+
+    column: str
+    name: str | None = None
+    rows: Literal["positives", "all"] | None = None
+    split: int | None = None
+    scale: float | None = None
+    shift: float | None = None
+    set: float | str | bool | None = None
+    blank: bool = False
+
+
+@dataclass(frozen=True)
+class Stress:
+    share: float = 0.1
+    required: bool = False  # whether the lines must also hold under each rule
+    rules: tuple[StressRule, ...] = ()
+
+
+@dataclass(frozen=True)
+class Policy:
+    confidence: float = 0.95
+    evidence: Literal["confidence", "observed"] = "confidence"
+    optimize: str | None = None
+    beta: float = 2.0
+    silence: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()  # columns, or patterns, that are not searched, watched or profiled
+    reveal: tuple[str, ...] = ()  # and those whose values reports may name
+    labels: Labels = Labels()
+    require: dict[str, Limits] = field(default_factory=dict)
+    require_each: dict[str, dict[str, Limits]] = field(default_factory=dict)  # by column
+    cost: Costs = Costs()
+    tiers: Tiers | None = None
+    margin: dict[str, Limits] = field(default_factory=dict)  # a challenger's lead over the incumbent
+    classes: Classes = Classes()
+    stress: Stress = Stress()
+
+    @property
+    def alpha(self) -> float:
+        return 1 - self.confidence
+
+    def validate(self, source: str) -> None:
+        """Checks all that does not depend on the command. Commands check the metrics that they know."""
+        costs = {"false_positive": self.cost.false_positive, "false_negative": self.cost.false_negative}
+        ranges = {
+            "confidence": (self.confidence, 0.5, 0.9999),
+            "beta": (self.beta, 0.01, 100),
+            "labels.delay_days": (self.labels.delay_days, 0, 3650),
+            "stress.share": (self.stress.share, 0.001, 1),
+            **{f"cost.{key}": (cost, 0, math.inf) for key, cost in costs.items()},
+        }
+        for key, (value, low, high) in ranges.items():
+            if isinstance(value, int | float):
+                require_range(value, (low, high), key, source)
+        for key, cost in costs.items():
+            if cost is None and self.cost.given:
+                raise InputError("policy.one_cost", source=source, key=key)
+        if tiers := self.tiers:
+            if not tiers.edges or not all(low < high for low, high in pairwise(tiers.edges)):
+                raise InputError("policy.tier_edges", source=source)
+            weights = tiers.weights
+            if weights and (len(weights) != len(tiers.edges) + 1 or min(weights) < 0 or not sum(weights) > 0):
+                raise InputError("policy.tier_weights", source=source, tiers=len(tiers.edges) + 1)
+
+
+def require_range(value: float, limits: tuple[float, float], key: str, source: str) -> None:
+    low, high = limits
+    if not (math.isfinite(value) and low <= value <= high):
+        sentence = "policy.percent" if high <= 1 < value <= 100 else "policy.range"
+        raise InputError(sentence, source=source, key=key, value=value, low=low, high=high, share=value / 100)
+
+
+def named_rules(stress: Stress) -> dict[str, StressRule]:
+    """Each valid rule under its own name or, without one, under its keys as the policy spells them."""
+    rules = {}
+    for rule in stress.rules:
+        change = change_of(rule)
+        amount = getattr(rule, change)
+        if isinstance(amount, float) and not math.isfinite(amount):
+            raise InputError("stress.error.not_finite", column=rule.column, change=change)
+        if rule.split is not None and rule.split < 2:
+            raise InputError("stress.error.split", column=rule.column, value=rule.split)
+        name = rule.name or (f"{rule.column}: {change}" + ("" if rule.blank else f" = {amount}"))
+        if name in rules:
+            raise InputError("stress.error.same_name", name=name)
+        rules[name] = rule
+    return rules
+
+
+def change_of(rule: StressRule) -> str:
+    given = [name for name in CHANGES[:-1] if getattr(rule, name) is not None] + ["blank"] * rule.blank
+    if len(given) != 1:
+        raise InputError("stress.error.one_change", column=rule.column, count=len(given), changes=CHANGES)
+    return given[0]
+
+
+def hits_all_rows(rule: StressRule) -> bool:
+    return rule.rows == "all" if rule.rows else change_of(rule) not in EVASIONS

@@ -1,0 +1,94 @@
+"""What every command's result has."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from cutline.schema.formats import Formats
+from cutline.schema.policy import Policy
+
+Verdict: TypeAlias = Literal["green", "yellow", "red"]
+Severity: TypeAlias = Literal["blocker", "warning", "info"]
+
+Status: TypeAlias = Literal[
+    "past_red_line", "ruled_out", "between_lines", "short", "undefined", "too_little_evidence", "met"
+]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Its sentences are `findings.<code>` in the catalog, filled from `evidence`.
+
+    A `blocker` keeps the verdict from green. `case` picks among several tellings of one code.
+    """
+
+    code: str
+    severity: Severity
+    evidence: dict[str, Any]
+    case: str | None = None
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """One requirement against the data. `low` and `high` are the one-sided limits that decided it."""
+
+    metric: str
+    status: Status
+    value: float
+    low: float
+    high: float
+    green: float
+    red: float | None
+    higher_is_better: bool
+    spelling: str
+    scope: list[dict[str, Any]] = field(default_factory=list)  # where it applies: `gate.scope.<kind>`
+    implied_by: Literal["chance", "costs"] | None = None
+    more_positives: int | None = None  # about how many more would settle it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    command: str
+    verdict: Verdict | None = None
+    approved_by: str | None = None
+    requirements: list[Judgement] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    policy: Policy = field(default_factory=Policy)
+
+
+@dataclass(frozen=True)
+class Joined:
+    """How a file of labels met the rows."""
+
+    name: str
+    labels: int
+    repeated: int  # rows that say again what an earlier row said
+    unknown: int  # IDs that no row has
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """Rows that repeat with their identifier, which then counts as the entity."""
+
+    column: str
+    rows: int  # in all
+    distinct: int
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where rows came from and how they were read."""
+
+    name: str  # a file's name without its folder; empty for data in memory
+    columns: dict[str, str] = field(default_factory=dict)  # role: the column as the data spells it
+    positive: str = ""
+    negative: str = ""
+    encoding: str | None = None  # where it is not UTF-8
+    dropped: int = 0  # rows left out for a missing value
+    fingerprint: str = ""  # of labels and scores, whatever the format, row order or batches
+    labels: Joined | None = None  # where they came from a second table
+    repeats: Repeats | None = None
+    formats: Formats = field(default_factory=Formats)
+    merged_case: tuple[str, ...] = ()  # the columns that write a class or group in several letter cases
+
+
+AnyResult = TypeVar("AnyResult", bound=Result)

@@ -1,0 +1,110 @@
+"""Array types, and the array operations that everything else leans on."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+Times: TypeAlias = NDArray[np.datetime64]
+# A number, or an array of them with one entry per threshold, class, period or resample.
+Values: TypeAlias = Any
+
+_BLOCK = 1 << 15  # small enough for every step to run in the cache
+
+
+def running_sum(terms: Floats) -> Floats:
+    """Entry k is the sum of the first k terms."""
+    sums = np.zeros(len(terms) + 1)
+    np.cumsum(terms, dtype=np.float64, out=sums[1:])
+    return sums
+
+
+def ratio(part: ArrayLike, whole: ArrayLike) -> Values:
+    """`part / whole`, where 0 / 0 is undefined (NaN) and raises no warning."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.true_divide(part, whole)
+
+
+def pick(column: NDArray[Any], rows: Bools) -> NDArray[Any]:
+    """`column[rows]`. A mask is slow where its values alternate, and `compress` where nearly all are set."""
+    return column[rows] if np.count_nonzero(rows) > 0.95 * len(rows) else column.compress(rows)
+
+
+def sort_with_order(values: Floats) -> tuple[Floats, Ints]:
+    """The sorted values and their `argsort`, several times faster than NumPy's on long arrays.
+
+    NumPy sorts values with SIMD far faster than it sorts indices, so each row's index rides in
+    the low bits of its value. A stable pass then mends the few neighbours that only those bits
+    told apart.
+    """
+    if len(values) < 20_000:
+        order = np.argsort(values)
+        return values[order], order
+    index_mask = (1 << len(values).bit_length()) - 1
+    packed = values.astype(np.float64)
+    order = packed.view(np.int64)
+    order &= ~index_mask
+    order |= np.arange(len(values), dtype=np.uint32)
+    packed.sort()
+    order &= index_mask
+    ranked = values.take(order)
+    if (ranked[1:] < ranked[:-1]).any():
+        mended = np.argsort(ranked, kind="stable")
+        return ranked.take(mended), order.take(mended)
+    return ranked, order
+
+
+def search_sorted(rising: Floats, values: Floats) -> Ints:
+    """Both sides of `searchsorted` added up, so that an odd result is a match. `rising` has no repeats.
+
+    On long arrays most values are settled by a table of their leading bits, which is several times faster.
+    """
+
+    def searched(some: Floats) -> Ints:
+        after = rising.searchsorted(some, side="right")
+        places: Ints = 2 * after - (rising.take(after - 1) == some)
+        return places
+
+    if len(values) < 100_000:
+        return searched(values)
+    keys = _ordered_bits(rising)
+    shift = max(int(keys[-1] - keys[0]).bit_length() - 20, 0)
+    lowest = (keys[0] >> shift) - 1
+    sizes = np.bincount((keys >> shift) - lowest, minlength=(keys[-1] >> shift) - lowest + 2)
+    table = np.where(sizes, -1, 2 * sizes.cumsum()).astype(np.int32)
+    places = np.empty(len(values), np.intp)
+    for start in range(0, len(values), _BLOCK):
+        block = values[start : start + _BLOCK]
+        found = table.take((_ordered_bits(block) >> shift) - lowest, mode="clip")
+        unsettled = np.flatnonzero(found < 0)
+        found[unsettled] = searched(block.take(unsettled))
+        places[start : start + _BLOCK] = found
+    return places
+
+
+def _ordered_bits(values: Floats) -> Ints:
+    """Integers in the order of the values, as far as single precision tells them apart."""
+    with np.errstate(over="ignore"):
+        bits = (values.astype(np.float32) + np.float32(0)).view(np.int32)  # adding turns -0.0 into 0.0
+    ordered: Ints = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64)
+    return ordered
+
+
+def order_by_key(keys: Ints) -> Ints:
+    """An order that brings equal keys together and keeps their rows in sequence, by the same packing."""
+    index_mask = np.uint64((1 << len(keys).bit_length()) - 1)
+    packed = keys.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)  # odd, so distinct keys stay distinct
+    packed &= ~index_mask
+    packed |= np.arange(len(keys), dtype=np.uint64)
+    packed.sort()
+    order = (packed & index_mask).view(np.int64)
+    grouped = keys.take(order)
+    shares_prefix = (packed[1:] ^ packed[:-1]) <= index_mask
+    clashes = packed[1:][shares_prefix & (grouped[1:] != grouped[:-1])] & ~index_mask
+    for prefix in np.unique(clashes):
+        run = slice(packed.searchsorted(prefix), packed.searchsorted(prefix | index_mask, side="right"))
+        order[run] = order[run][np.argsort(grouped[run], kind="stable")]
+    return order

@@ -1,0 +1,254 @@
+"""Sums over entities and days, from which the variance of any figure under the sampling design follows.
+
+A figure is linearised: each row has an influence on it. Rows that may err together have theirs added up
+before squaring. This is the Taylor-series, or sandwich, variance of survey sampling.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cutline.stats.additive import Summed
+from cutline.stats.arrays import Floats, Ints, Times, Values, order_by_key, ratio
+from cutline.stats.days import Calendar, day_numbers
+
+
+@dataclass(frozen=True)
+class Moments(Summed):
+    """Of one figure's influence. Each is `None` where the design has no such clusters."""
+
+    rows: Values  # the sum of squares
+    days: Floats | None = None  # each day's sum, along the last axis
+    entities: Values = None  # the sum of the entities' squares
+    aligned: Values = None  # the same, were the rows of each entity all to pull one way
+    absolute: Values = None  # the sum of absolute values
+    entity_days: Values = None  # the sum of squares of each entity's single days
+    of_negatives: Values = 0.0  # the part of `rows` that they have, where that is known
+
+
+@dataclass(frozen=True)
+class CellMoments(Summed):
+    """Of the confusion matrix's cells, in the order of `Points.totals`. Thresholds are the leading axes."""
+
+    sums: Floats
+    squares: Floats
+    days: Floats | None = None  # cells by days
+    entities: Floats | None = None  # cells by cells
+    entity_days: Floats | None = None
+
+    def __getitem__(self, thresholds: Values) -> "CellMoments":
+        return CellMoments(*(None if one is None else one[thresholds] for one in vars(self).values()))  # type: ignore[arg-type]
+
+    @staticmethod
+    def stacked(parts: Sequence["CellMoments"]) -> "CellMoments":
+        fields = zip(*(vars(part).values() for part in parts), strict=True)
+        return CellMoments(*(None if one[0] is None else np.stack(one) for one in fields))  # type: ignore[arg-type]
+
+    def along(self, gradient: Floats) -> Moments:
+        """Of a figure that has this `gradient` by the cells."""
+        rows = (gradient**2 * self.squares).sum(-1)
+        days = None if self.days is None else np.einsum("...i,...ij->...j", gradient, self.days)
+        if self.entities is None:
+            return Moments(rows, days)
+        # A total is one for so many rows, so an entity counts by how far it is from the mean for its size.
+        is_weight = np.arange(self.sums.shape[-1]) < 4
+        mean = ratio((gradient * self.sums).sum(-1), self.sums @ is_weight)
+        centred = gradient - np.nan_to_num(mean)[..., None] * is_weight
+        size = np.abs(centred)
+        entity_days = None if self.entity_days is None else _quadratic(self.entity_days, centred)
+        entities, aligned = _quadratic(self.entities, centred), _quadratic(self.entities, size)
+        of_negatives = (gradient**2 * self.squares)[..., 1::2].sum(-1)
+        return Moments(rows, days, entities, aligned, (size * self.sums).sum(-1), entity_days, of_negatives)
+
+    def entity_size(self, chosen: Floats) -> Values:
+        """Of the rows in the `chosen` of the four cells: how many share a typical one's entity."""
+        if self.entities is None:
+            return 1.0
+        return np.fmax(
+            ratio(_quadratic(self.entities[..., :4, :4], chosen), self.squares[..., :4] @ chosen), 1
+        )
+
+    def entity_count(self, chosen: Floats) -> Values:
+        """Kish's effective number of entities among them."""
+        assert self.entities is not None
+        return np.fmax(
+            ratio((self.sums[..., :4] @ chosen) ** 2, _quadratic(self.entities[..., :4, :4], chosen)), 1
+        )
+
+
+def _quadratic(products: Floats, vector: Floats) -> Values:
+    return np.einsum("...i,...ij,...j", vector, products, vector)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """One kind of total: what each row adds, and to which of `width` columns. Odd ones are negatives'."""
+
+    column: Ints
+    width: int
+    terms: Floats | None  # `None` for 1
+    unit: Floats | None  # each independent row's part of the term
+    is_money: bool = False
+
+    def __getitem__(self, rows: Ints | slice) -> "Terms":
+        terms = None if self.terms is None else self.terms[rows]
+        unit = terms if self.unit is self.terms else None if self.unit is None else self.unit[rows]
+        return Terms(self.column[rows], self.width, terms, unit, self.is_money)
+
+    def at_steps(
+        self, step: Ints, steps: int, times: Floats | None = None, day: Values = 0, days: int = 1
+    ) -> Floats:
+        """The terms, `times` a factor, by threshold, cell and day. A row is flagged from its `step` on."""
+        terms = self.terms if times is None else self.terms * times  # type: ignore[operator]
+        keys = (step * np.intp(self.width) + self.column) * days + day
+        sums = np.bincount(keys, terms, (steps + 1) * self.width * days).astype(np.float64)
+        running = sums.reshape(steps + 1, self.width, days).cumsum(axis=0)
+        return np.concatenate((running[:-1], running[-1] - running[:-1]), axis=1)[:, _cell_order(self.width)]
+
+
+@dataclass(frozen=True)
+class Units:
+    """The rows that share a unit with others, unit by unit. A row that is alone needs no grouping."""
+
+    rows: Ints
+    unit: Ints  # of each of them, numbered from 0
+
+    @staticmethod
+    def of(order: Ints, keys: Ints) -> "Units":
+        """`keys` are in `order`, which brings equal ones together."""
+        repeats = np.concatenate(([False], keys[1:] == keys[:-1], [False]))[: len(keys) + 1]
+        shared = repeats[1:] | repeats[:-1]
+        return Units(order.compress(shared), np.cumsum(~repeats[:-1].compress(shared)) - 1)
+
+    def squares(self, terms: Floats) -> tuple[float, float]:
+        """The sum of the units' squares: as they are, and with all terms taken as positive."""
+        shared = terms.take(self.rows)
+        alone = _dot(terms) - _dot(shared)
+        plain, aligned = (alone + _dot(np.bincount(self.unit, one)) for one in (shared, np.abs(shared)))
+        return plain, aligned
+
+    def products(self, all_steps: Ints, steps: int, amounts: Sequence[Terms], alone: Floats) -> Floats:
+        """The cells' cross-products over units. `alone` is their diagonal, were each row a unit.
+
+        A figure mixes kinds of totals only through a unit's whole weight, the first kind. So the products of
+        that with money are shared out evenly over its four cells.
+        """
+        step, first = all_steps.take(self.rows), 0
+        flagged = np.flatnonzero(step < steps)
+        flagged = flagged.take(np.argsort(step.take(flagged), kind="stable"))
+        parts = np.split(flagged, np.searchsorted(step.take(flagged), np.arange(1, steps)))
+        products = alone[:, :, None] * np.eye(alone.shape[1])
+        for amount in amounts:
+            cells = slice(first, first + 2 * amount.width)
+            first = cells.stop
+            products[:, cells, cells] += self._beyond_rows(parts, amount[self.rows])
+            if amount.is_money:
+                sizes = np.ones(len(all_steps)) if (weight := amounts[0].terms) is None else weight.copy()
+                sizes[self.rows] = np.bincount(self.unit, sizes.take(self.rows)).take(self.unit)
+                products[:, cells, :4] = amount.at_steps(all_steps, steps, sizes) / 4
+                products[:, :4, cells] = products[:, cells, :4].swapaxes(1, 2)
+        return products
+
+    def _beyond_rows(self, parts: Sequence[Ints], amount: Terms) -> Floats:
+        """Products of different rows of a unit. Each threshold updates only the units whose rows it flags."""
+        width, diagonal = amount.width, np.arange(2 * amount.width)
+        totals = _unit_sums(self.unit, amount)
+        flagged, changes = np.zeros_like(totals), np.zeros((len(parts), 2 * width, 2 * width))
+        changes[0, width:, width:] = totals.T @ totals - np.diag(_own_squares(amount))
+        for place, rows in enumerate(parts):
+            if not len(rows):
+                continue
+            units, moving = self.unit.take(rows), amount[rows]
+            starts = np.diff(units, prepend=-1) > 0
+            moved, units = _unit_sums(np.cumsum(starts) - 1, moving), units.compress(starts)
+            before = flagged.take(units, axis=0)
+            flagged[units] = before + moved
+            # For cells x and a change d, the products grow by d'm + m'd, where m = x + d / 2.
+            middle = moved.T @ (before + moved / 2)
+            half = np.hstack((middle, moved.T @ totals.take(units, axis=0) - middle))
+            half, own = np.vstack((half, -half)), _own_squares(moving)
+            changes[place] += half + half.T
+            changes[place, diagonal, diagonal] -= np.append(own, -own)
+        order = _cell_order(width)
+        products: Floats = changes.cumsum(axis=0)[:, order[:, None], order]
+        return products
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """Which rows of a batch belong together."""
+
+    date: Ints | None
+    entities: Units | None
+    entity_days: Units | None
+
+    @staticmethod
+    def of(entity: Ints | None, time: Times | None) -> "Clusters":
+        date = None if time is None else day_numbers(time)
+        if entity is None:
+            return Clusters(date, None, None)
+        order = order_by_key(entity)
+        entities = Units.of(order, entity.take(order))
+        if date is None or not len(entities.rows):
+            return Clusters(date, entities, None if date is None else entities)
+        keys = entities.unit * (np.ptp(date) + 1) + date.take(entities.rows)
+        by_day = np.argsort(keys, kind="stable")
+        return Clusters(date, entities, Units.of(entities.rows.take(by_day), keys.take(by_day)))
+
+    def moments(
+        self, influence: Floats, weight: Floats | None, are_counts: bool, days: Calendar | None
+    ) -> Moments:
+        """`influence` is that of one unit of each row's weight."""
+        terms = influence if weight is None else influence * weight
+        rows, daily = float(np.einsum("i,i", terms, influence if are_counts else terms)), None
+        if days and self.date is not None:
+            daily = np.bincount(days.places(self.date), terms, len(days)).astype(np.float64)
+        if self.entities is None:
+            return Moments(rows, daily)
+        entity_days = self.entity_days.squares(terms)[0] if self.entity_days else None
+        return Moments(rows, daily, *self.entities.squares(terms), float(np.abs(terms).sum()), entity_days)
+
+    def cell_moments(
+        self, step: Ints, steps: int, amounts: Sequence[Terms], days: Calendar | None
+    ) -> CellMoments:
+        """A row is flagged from its `step` on, of `steps` thresholds."""
+        by_day = (days.places(self.date), len(days)) if days and self.date is not None else ()
+        daily = [one.at_steps(step, steps, None, *by_day) for one in amounts]
+
+        def summed(factors: Sequence[Floats | None]) -> Floats:
+            parts = zip(amounts, factors, daily, strict=True)
+            sums = [
+                plain if times is None else one.at_steps(step, steps, times) for one, times, plain in parts
+            ]
+            return np.concatenate([one.sum(axis=-1) for one in sums], axis=1)
+
+        cells = CellMoments(summed([None] * len(amounts)), summed([one.unit for one in amounts]))
+        cells = replace(cells, days=np.concatenate(daily, axis=1) if by_day else None)
+        if self.entities is None:
+            return cells
+        is_same = all(one.unit is one.terms for one in amounts)
+        alone = cells.squares if is_same else summed([one.terms for one in amounts])
+        entity_days = self.entity_days.products(step, steps, amounts, alone) if self.entity_days else None
+        return replace(
+            cells, entities=self.entities.products(step, steps, amounts, alone), entity_days=entity_days
+        )
+
+
+def _dot(values: Values) -> float:
+    return float(np.einsum("i,i", values, values))
+
+
+def _cell_order(width: int) -> Ints:
+    """From all flagged columns and then all unflagged ones, to tp, fp, fn and tn of each pair of columns."""
+    return np.arange(2 * width).reshape(2, -1, 2).swapaxes(0, 1).ravel()
+
+
+def _unit_sums(unit: Ints, amount: Terms) -> Floats:
+    size = (int(unit[-1]) + 1 if len(unit) else 0) * amount.width
+    sums = np.bincount(unit * amount.width + amount.column, amount.terms, size)
+    return sums.astype(np.float64, copy=False).reshape(-1, amount.width)
+
+
+def _own_squares(amount: Terms) -> Values:
+    return np.bincount(amount.column, None if amount.terms is None else amount.terms**2, amount.width)

@@ -1,0 +1,88 @@
+"""The confusion matrix, and sums that carry their variance."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from cutline.stats.additive import Summed
+from cutline.stats.arrays import Values, ratio
+
+
+@dataclass(frozen=True)
+class Counts(Summed):
+    """Numbers, or arrays whose axes are thresholds, segments, classes, periods or resamples."""
+
+    tp: Values
+    fp: Values
+    fn: Values
+    tn: Values
+
+    def __iter__(self) -> Iterator[Values]:
+        return iter((self.tp, self.fp, self.fn, self.tn))
+
+    def map(self, change: Callable[[Values], Values]) -> "Counts":
+        return Counts(*map(change, self))
+
+    def plain(self) -> "Counts":
+        """One point's counts as Python numbers, whole where they are whole."""
+        return self.map(lambda cell: int(cell) if cell == int(cell) else float(cell))
+
+    @property
+    def positives(self) -> Values:
+        return self.tp + self.fn
+
+    @property
+    def negatives(self) -> Values:
+        return self.fp + self.tn
+
+    @property
+    def flagged(self) -> Values:
+        return self.tp + self.fp
+
+    @property
+    def total(self) -> Values:
+        return self.positives + self.negatives
+
+
+@dataclass(frozen=True)
+class Total:
+    """A count, a sum of weights or a sum of money.
+
+    `squares`, the sum of the squared terms, estimates its variance. `largest` is what one more row
+    could add. For a plain count n they are n and 1, and every interval built on it is the exact one.
+    """
+
+    sum: Values
+    squares: Values
+    largest: Values
+    seen: Values = 0.0  # the largest term in the sum, where that is known
+
+    __array_ufunc__ = None  # so that `array * total` comes to `__rmul__`
+
+    @staticmethod
+    def of_equal_terms(total: Values, term: Values = 1.0) -> "Total":
+        return Total(total, total * term, term)
+
+    def __add__(self, other: "Total") -> "Total":
+        largest, seen = np.maximum(self.largest, other.largest), np.maximum(self.seen, other.seen)
+        return Total(self.sum + other.sum, self.squares + other.squares, largest, seen)
+
+    def __rmul__(self, factor: Values) -> "Total":
+        return Total(factor * self.sum, factor**2 * self.squares, factor * self.largest, factor * self.seen)
+
+    def inflated(self, factor: Values) -> "Total":
+        """The same sum from `factor` times fewer terms."""
+        return Total(self.sum, factor * self.squares, factor * self.largest)
+
+    def trimmed(self) -> "Total":
+        """Without its largest term."""
+        rest, squares = np.maximum(self.sum - self.seen, 0), np.maximum(self.squares - self.seen**2, 0)
+        return Total(np.where(squares > 1e-12 * self.squares, rest, 0), squares, self.largest)
+
+    def gamma(self, unseen: float) -> tuple[Values, Values]:
+        """Shape and scale of the matching gamma law, with `unseen` more of the largest rows."""
+        mean = self.sum + unseen * self.largest
+        scale = ratio(self.squares + unseen * self.largest**2, mean)
+        scale = np.where((mean > 0) & (scale > 0), scale, 1.0)
+        return mean / scale, scale

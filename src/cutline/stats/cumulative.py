@@ -1,0 +1,277 @@
+"""Cumulative counts: sums over the rows at or above fixed cut points. Those of separate batches add up."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Annotated
+
+import numpy as np
+
+from cutline.stats.additive import MergedBy, Summed, same
+from cutline.stats.arrays import Floats, Ints, Values, pick, ratio, running_sum
+from cutline.stats.counts import Counts, Total
+from cutline.stats.groups import SomeEntities, members
+from cutline.stats.ranking import SortedScores
+from cutline.stats.rows import Cases, levels_of
+
+# Expected in the share of largest amounts. At 3, Pareto tails were at the edge of the error rate.
+UNSEEN_ROWS = 2
+_SHIFT, _BINS = 22, 512  # a float's exponent and first digit: two bins for each doubling
+
+
+@dataclass(frozen=True)
+class CumulativeSum(Summed):
+    """One quantity of one class, summed from the top score down to each cut."""
+
+    sums: Floats
+    squares: Floats
+    # The largest term that each cut flags, and that it leaves. `None` where all terms are alike.
+    largest: Annotated[Floats | None, MergedBy(np.maximum)] = None
+
+    def __getitem__(self, index: Ints) -> "CumulativeSum":
+        return CumulativeSum(
+            self.sums[index], self.squares[index], None if self.largest is None else self.largest[:, index]
+        )
+
+    def split(self, index: Values, unseen: Values) -> tuple[Total, Total]:
+        """The flagged and the unflagged part at the cuts in `index`, with the `unseen` term of each."""
+        sums, squares = self.sums[..., index], self.squares[..., index]
+        last = [-1] if np.ndim(index) else -1
+        seen = (0, 0) if self.largest is None else self.largest[:, index]
+        rest = np.maximum(self.sums[..., last] - sums, 0), np.maximum(self.squares[..., last] - squares, 0)
+        return Total(sums, squares, unseen[0], seen[0]), Total(*rest, unseen[1], seen[1])
+
+
+@dataclass(frozen=True)
+class CostHistogram(Summed):
+    """A histogram of a cost column over the rows of both classes, largest first."""
+
+    weight: Floats
+    money: Floats
+
+    @staticmethod
+    def of(amounts: Floats, weight: Floats | None) -> "CostHistogram":
+        with np.errstate(over="ignore"):
+            bins = ((amounts.astype(np.float32).view(np.uint32) >> _SHIFT) % _BINS).astype(np.intp)
+        sums = (
+            np.bincount(bins, terms, _BINS)
+            for terms in (weight, amounts if weight is None else amounts * weight)
+        )
+        return CostHistogram(*(one[::-1].astype(np.float64) for one in sums))
+
+    def unseen(self, weight: Values, total: Values) -> Values:
+        """The cost of one more error of this `weight`, in a class that weighs `total`.
+
+        Few positives seldom include the largest amounts, but the other rows do. This is the expected
+        shortfall: the mean of the largest share of all amounts, which such a sample can miss altogether.
+        """
+        share = np.fmin(ratio(UNSEEN_ROWS * weight, total), 1)
+        return weight * np.interp(share, *self._from_top) / share
+
+    @property
+    def mean(self) -> float:
+        return float(ratio(self.money.sum(), self.weight.sum()))
+
+    def could_give(self, amounts: Floats, errors: float) -> bool:
+        """Whether a random sample could have this mean and mean logarithm, within so many `errors`."""
+        used = self.money > 0
+        if self.weight[used].sum() < 0.9 * self.weight.sum():  # most are blank or zero
+            return False
+        shares, values = self.weight[used] / self.weight[used].sum(), self.money[used] / self.weight[used]
+        for known, seen in ((np.log(values), np.log(amounts)), (values, amounts)):
+            mean = shares @ known
+            if abs(seen.mean() - mean) > errors * np.sqrt(shares @ (known - mean) ** 2 / len(seen)):
+                return False
+        return True
+
+    @cached_property
+    def _from_top(self) -> tuple[Floats, Floats]:
+        used, total = self.weight > 0, self.weight.sum() or 1
+        shares, money = (np.append(0, one[used].cumsum()) / total for one in (self.weight, self.money))
+        return shares, money
+
+
+@dataclass(frozen=True)
+class ClassCounts(Summed):
+    """One class."""
+
+    weight: CumulativeSum
+    cost: CumulativeSum | None
+    tied: Floats  # the weight that scores exactly the cut
+    below: Annotated[Floats, MergedBy(np.maximum)]  # the highest score under the cut
+    lowest: Annotated[float, MergedBy(min)]  # score
+    highest: Annotated[float, MergedBy(max)]
+    lightest: Annotated[tuple[float, float], MergedBy(min)]  # the least weight, and its lowest score
+    heaviest: Annotated[tuple[float, float], MergedBy(max)]  # the most, and its highest score
+    price: Annotated[float | None, MergedBy(same)]  # of an error, where that is one number
+    amounts: CostHistogram | None  # where it is a column
+
+    def __getitem__(self, index: Ints) -> "ClassCounts":
+        sums = {"weight": self.weight[index], "cost": self.cost and self.cost[index]}
+        return replace(self, **sums, tied=self.tied[index], below=self.below[index])  # type: ignore[arg-type]
+
+    def mapped(self, change: Callable[[Floats], Floats]) -> "ClassCounts":
+        def apply(summed: CumulativeSum) -> CumulativeSum:
+            return CumulativeSum(sums := change(summed.sums), sums)
+
+        return replace(self, weight=apply(self.weight), cost=self.cost and apply(self.cost), amounts=None)
+
+    def money(self, index: Values, unseen: Values) -> tuple[Total, Total]:
+        """`unseen` is the weight of one more flagged row, and of one more unflagged."""
+        assert self.cost
+        if self.amounts is None or self.cost.largest is None:
+            return self.cost.split(index, [(self.price or 0) * weight for weight in unseen])
+        largest, total = self.cost.largest[0, -1], self.weight.sums[-1]
+        return self.cost.split(
+            index, [np.maximum(largest, self.amounts.unseen(one, total)) for one in unseen]
+        )
+
+
+@dataclass(frozen=True)
+class CumulativeCounts(Summed):
+    cuts: Annotated[Floats, MergedBy(same)]  # descending, and the last is -inf: it flags every row
+    rows: int
+    positive: ClassCounts
+    negative: ClassCounts
+    tiers: dict[int, "CumulativeCounts"] = field(default_factory=dict)
+    groups: dict[tuple[str, str | None], "CumulativeCounts"] = field(
+        default_factory=dict
+    )  # by column and value
+    entities: SomeEntities | None = None  # of a group
+
+    def cells(self, index: Values) -> tuple[Counts, Counts | None]:
+        """The weight and the money in each cell, as `Total`s."""
+        positive, negative = self.positive, self.negative
+        unseen: Values = ((1.0, 1.0), (1.0, 1.0))
+        if positive.weight.largest is not None and negative.weight.largest is not None:
+            heaviest = np.stack((positive.weight.largest[:, index], negative.weight.largest[:, index]))
+            # Where labels were sampled by something other than this score, any row may be a heavy one.
+            if negative.heaviest[1] > negative.lightest[1]:
+                heaviest[1] = negative.heaviest[0]
+            lightest = np.array([positive.lightest[0], negative.lightest[0]])
+            unseen = unseen_weights(heaviest, lightest, positive.lowest > negative.highest)
+        (tp, fn), (fp, tn) = positive.weight.split(index, unseen[0]), negative.weight.split(index, unseen[1])
+        if not (positive.cost and negative.cost):
+            return Counts(tp, fp, fn, tn), None
+        caught, missed = positive.money(index, unseen[0])
+        raised, spared = negative.money(index, unseen[1])
+        return Counts(tp, fp, fn, tn), Counts(caught, raised, missed, spared)
+
+    def group_sizes(self, column: str) -> list[tuple[str | None, int, SomeEntities | None]]:
+        return [
+            (value, part.rows, part.entities) for (name, value), part in self.groups.items() if name == column
+        ]
+
+    def at_cuts(self, index: Ints) -> "CumulativeCounts":
+        """With only some of its cuts, and without groups."""
+        tiers = {tier: part.at_cuts(index) for tier, part in self.tiers.items()}
+        return CumulativeCounts(
+            self.cuts[index], self.rows, self.positive[index], self.negative[index], tiers
+        )
+
+    def mapped(
+        self, positive: Callable[[Floats], Floats], negative: Callable[[Floats], Floats]
+    ) -> "CumulativeCounts":
+        """With every sum of each class changed, as resampling does. Good for values, not for limits."""
+        tiers = {tier: part.mapped(positive, negative) for tier, part in self.tiers.items()}
+        sides = self.positive.mapped(positive), self.negative.mapped(negative)
+        return CumulativeCounts(self.cuts, self.rows, *sides, tiers)
+
+
+@dataclass(frozen=True)
+class CumulativeCounter:
+    """How to tally a batch."""
+
+    cuts: Floats
+    tier_edges: tuple[float, ...] = ()
+    groups: tuple[str, ...] = ()
+
+    @staticmethod
+    def cut_points(*thresholds: Values) -> Floats:
+        return np.unique(np.concatenate([[-np.inf], *thresholds]))[::-1]
+
+    def __call__(self, cases: Cases) -> CumulativeCounts:
+        whole = replace(self, groups=())
+        groups = {
+            (column, name): replace(whole(cases[rows]), entities=SomeEntities.of(cases.entity, rows))
+            for column in self.groups
+            for name, rows in members(column, levels_of(column, cases))
+        }
+        tiers = {}
+        if self.tier_edges and cases.tier is not None:
+            tier = cases.tiers(self.tier_edges)
+            plain, ungrouped = replace(whole, tier_edges=()), replace(cases, groups={})
+            tiers = {i: plain(ungrouped[np.flatnonzero(tier == i)]) for i in range(len(self.tier_edges) + 1)}
+        return CumulativeCounts(
+            self.cuts, len(cases), self._side(cases, True), self._side(cases, False), tiers, groups
+        )
+
+    def _side(self, cases: Cases, positive: bool) -> ClassCounts:
+        rows = cases.positive if positive else ~cases.positive
+        cost = cases.fn_cost if positive else cases.fp_cost
+        column = cost if isinstance(cost, np.ndarray) else None
+        scores = SortedScores(
+            pick(cases.score, rows), keep_order=cases.weight is not None or column is not None
+        )
+        weight, costs = (
+            None if one is None else scores.from_top(pick(one, rows)) for one in (cases.weight, column)
+        )
+        reaching = scores.reaching(self.cuts)
+        exceeding = scores.exceeding(self.cuts, reaching)
+        sampling = None if cases.weights_are_counts else weight
+        above: Values
+        if weight is None:
+            weights, above = CumulativeSum(sums := reaching.astype(np.float64), sums), exceeding
+        else:
+            weights, above = _cumulative_sum(reaching, weight, sampling), running_sum(weight)[exceeding]
+        money, price = None, None
+        if costs is not None:
+            terms = costs if weight is None else costs * weight
+            money = _cumulative_sum(reaching, terms, costs if sampling is None else terms)
+        elif cost is not None:
+            price = float(cost)
+            money = CumulativeSum(price * weights.sums, price**2 * weights.squares)
+        lightest, heaviest = (1.0 if sampling is None else np.inf, 0.0), (0.0, 0.0)
+        if sampling is not None and len(sampling):
+            places = len(sampling) - 1 - sampling[::-1].argmin(), sampling.argmax()
+            lightest, heaviest = ((float(sampling[one]), float(scores.scores[-1 - one])) for one in places)
+        return ClassCounts(
+            weight=weights,
+            cost=money,
+            tied=weights.sums - above,
+            below=scores.next_below(reaching),
+            lowest=float(scores.scores[:1].min(initial=np.inf)),
+            highest=float(scores.scores[-1:].max(initial=-np.inf)),
+            lightest=lightest,
+            heaviest=heaviest,
+            price=price,
+            amounts=None if column is None else CostHistogram.of(column, cases.weight),
+        )
+
+
+def _cumulative_sum(tops: Ints, terms: Floats, units: Floats | None) -> CumulativeSum:
+    """Sums over the first `tops` rows, in order of score. A row's term is made of independent `units`."""
+    sums = running_sum(terms)[tops]
+    if units is None:
+        return CumulativeSum(sums, sums)
+    starts = np.unique(np.append(0, tops[tops < len(units)]))
+    steps = np.maximum.reduceat(units, starts) if len(units) else np.zeros(1)
+    flagged, left = np.maximum.accumulate(steps), np.maximum.accumulate(steps[::-1])[::-1]
+    places = np.searchsorted(starts, tops)
+    largest = np.stack((np.append(0, flagged)[places], np.append(left, 0)[places]))
+    return CumulativeSum(sums, running_sum(terms * units)[tops], largest)
+
+
+def unseen_weights(heaviest: Values, lightest: Floats, is_separated: bool) -> Values:
+    """The weight of one more row of each class, from the `heaviest` of each that were decided alike.
+
+    Classes are the first axis. Where labels were sampled by score, a miss weighs as much as the negatives
+    around it. Where a class was sampled as a whole, its `lightest` row shows by what factor, and only the
+    rest carries over. If no two classes meet on the scores, the one cannot be told from the other.
+    """
+    of_empty_class = np.nan_to_num(lightest.min(), posinf=1)
+    lightest = np.where(np.isfinite(lightest), lightest, of_empty_class)
+    lightest = lightest.reshape(-1, *[1] * (heaviest.ndim - 1))
+    most = heaviest.max(axis=0)
+    carried = most if is_separated else np.minimum(most, lightest * (heaviest / lightest).max(axis=0))
+    return np.maximum(carried, lightest)

@@ -1,0 +1,143 @@
+"""The first pass over scores: their range, and the points at which to cut them."""
+
+from dataclasses import dataclass
+from decimal import ROUND_FLOOR, Decimal
+from functools import cached_property
+from typing import Annotated, Literal, TypeAlias
+
+import numpy as np
+from scipy import special
+
+from cutline.stats.additive import MergedBy, Summed
+from cutline.stats.arrays import Floats, pick
+from cutline.stats.days import Calendar, DailyRows
+from cutline.stats.rows import Cases
+
+MOST_SCORES = 1 << 20  # distinct scores of positives; up to here, every one is a cut point
+QUANTILES = 100_000
+ENDS = 10_000
+
+ScoreScale: TypeAlias = Literal["linear", "log", "logit"]
+
+BINS = 40
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """The positives' distinct scores, ascending or, where there are too many, quantiles and both ends.
+
+    The quantiles are the scores with the smallest hashes: a fair sample, whatever the batches were.
+    """
+
+    scores: Floats
+    exact: bool = True
+
+    @staticmethod
+    def of(scores: Floats, exact: bool = True) -> "Cuts":
+        scores = np.unique(scores)
+        if exact and len(scores) <= MOST_SCORES:
+            return Cuts(scores)
+        hashes = np.add(scores, 0.0, dtype=np.float64).view(np.uint64)  # adding turns -0.0 into 0.0
+        for factor in (0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53):
+            hashes ^= hashes >> 33
+            hashes *= np.uint64(factor)
+        kept = hashes <= np.partition(hashes, QUANTILES - 1)[QUANTILES - 1]
+        kept[:ENDS] = kept[-ENDS:] = True
+        return Cuts(scores[kept], exact=False)
+
+    def __add__(self, other: "Cuts") -> "Cuts":
+        return Cuts.of(np.concatenate((self.scores, other.scores)), self.exact and other.exact)
+
+
+@dataclass(frozen=True)
+class ScoreSummary(Summed):
+    rows: int
+    positives: int
+    cuts: Cuts
+    lowest: Annotated[float, MergedBy(min)]
+    highest: Annotated[float, MergedBy(max)]
+    first: Annotated[np.datetime64 | None, MergedBy(min)]
+    last: Annotated[np.datetime64 | None, MergedBy(max)]
+    daily: DailyRows | None
+    has_entities: Annotated[bool, MergedBy(max)]
+
+    @staticmethod
+    def of(cases: Cases) -> "ScoreSummary":
+        scores = pick(cases.score, cases.positive)
+        times = cases.time if len(cases) else None
+        counts = cases.weight if cases.weights_are_counts else None
+        return ScoreSummary(
+            rows=len(cases),
+            positives=len(scores),
+            cuts=Cuts.of(scores),
+            lowest=float(cases.score.min(initial=np.inf)),
+            highest=float(cases.score.max(initial=-np.inf)),
+            first=None if times is None else times.min(),
+            last=None if times is None else times.max(),
+            daily=None if times is None else DailyRows.of(times, counts),
+            has_entities=cases.entity is not None,
+        )
+
+    @property
+    def positive_scores(self) -> Floats:
+        return self.cuts.scores
+
+    @cached_property
+    def calendar(self) -> Calendar | None:
+        if self.first is None or self.last is None or self.daily is None:
+            return None
+        return Calendar.of(self.daily, self.first, self.last)
+
+    @property
+    def days(self) -> int | None:
+        return self.calendar.days if self.calendar else None
+
+    @property
+    def mean_days(self) -> float | None:
+        return self.calendar.mean_days if self.calendar else None
+
+    @property
+    def is_clustered(self) -> bool:
+        return self.has_entities or self.daily is not None
+
+    @property
+    def in_probability_range(self) -> bool:
+        return self.lowest >= 0 and self.highest <= 1
+
+
+def bin_edges(summary: ScoreSummary) -> dict[ScoreScale, Floats]:
+    """Ascending edges on each scale that suits the scores' range. The counts then decide among them."""
+    low, high = summary.lowest, summary.highest
+    edges: dict[ScoreScale, Floats] = {"linear": np.linspace(low, high if high > low else low + 1, BINS + 1)}
+    if low >= 0 and high > low:
+        floor = max(low, high * 1e-6)
+        if summary.in_probability_range:
+            ends = special.logit([min(floor, 0.999), min(high, 1 - 1e-4)])
+            edges["logit"] = special.expit(np.linspace(ends[0], ends[1], BINS + 1))
+        else:
+            edges["log"] = np.geomspace(floor, high, BINS + 1)
+    return edges
+
+
+def shortest_decimal(below: float, cut: float) -> float:
+    """The number with the fewest digits in (`below`, `cut`], and of those the nearest to `cut`.
+
+    It flags the same rows as `cut`, also where half- or single-precision scores round it before comparing.
+    """
+    exact = Decimal(repr(float(cut)))
+    with np.errstate(over="ignore"):
+        kinds = [kind for kind in (np.float16, np.float32) if _fits(below, kind) and kind(cut) > kind(below)]
+        # Half precision is widened when it is read. A number that it rounds up compares alike in both.
+        is_half = np.float16 in kinds and float(np.float16(cut)) == cut
+        for digits in range(1, 18):
+            number = float(exact.quantize(Decimal(1).scaleb(exact.adjusted() + 1 - digits), ROUND_FLOOR))
+            is_above = number > below and all(kind(number) > kind(below) for kind in kinds)
+            if is_above and not (is_half and float(np.float16(number)) < number):
+                return number
+    return float(cut)
+
+
+def _fits(value: float, kind: type[np.floating]) -> bool:
+    """Whether it is a number of that precision, widened or written out as text."""
+    narrow = kind(value)
+    return value in (float(narrow), float(str(narrow)), float(f"{narrow:.9g}"))

@@ -1,0 +1,118 @@
+"""The sampling design: how much entities and days widen an interval that weights alone would give."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from cutline.stats.arrays import Values, ratio
+from cutline.stats.clusters import CellMoments, Moments
+from cutline.stats.days import Calendar, Dispersion
+from cutline.stats.distributions import ConfidenceDistribution, StudentTails
+
+FEWEST_ENTITIES = 5  # with fewer, their variance is too rough to use, and the worst is assumed
+ALIGNMENT_POWER = 1.5  # an effect's share of its bound overstates the correlation; this about undoes that
+NOTHING_FLAGGED = np.inf  # a threshold that is always measured, for what does not depend on any
+
+
+class Design(Protocol):
+    """The moments of some rows, which are measured when first asked for."""
+
+    @property
+    def calendar(self) -> Calendar | None: ...
+
+    def cells(self, threshold: float | None = None) -> CellMoments:
+        """At the design's own thresholds, or at another on the scores."""
+
+    def influence(self, name: str) -> Moments:
+        """Of `roc_auc` or `average_precision`."""
+
+
+@dataclass(frozen=True)
+class DesignEffect:
+    """Kish's design effect: a figure's variance over what independent rows would give it."""
+
+    factor: Values = 1.0
+    freedom: Values = np.inf
+
+    @staticmethod
+    def of(
+        moments: Moments,
+        calendar: Calendar | None,
+        *,
+        worst: Values = 1.0,
+        between_days: tuple[Values, Values] | None = None,
+    ) -> "DesignEffect":
+        """Two-way clustering by entity and day, never below independent rows.
+
+        `worst` serves where the rows show no error, and so not whether an entity's rows err together.
+        `between_days` is the days' effect and its degrees of freedom, where other days than these tell it.
+        """
+        of_days, day_freedom = between_days or (1.0, 1.0)
+        if not between_days and calendar and calendar.can_vary:
+            of_days, day_freedom = dispersion(moments, calendar).of_mean(len(calendar))
+        of_entities, estimated, entity_freedom, shared = 1.0, 0.0, 1.0, 1.0
+        if moments.entities is not None:
+            of_entities, estimated, entity_freedom = _of_entities(moments, worst)
+            if moments.entity_days is not None:  # which both hold, and which counts once
+                shared = np.clip(np.fmax(ratio(moments.entity_days, moments.rows), 1), 1, of_entities)
+        beyond = np.maximum(of_days - shared, 0)
+        factor = of_entities + beyond
+        # Satterthwaite's degrees of freedom. The rows' own variance is a known floor, so near it little is
+        # in doubt. From twice that on, the days' variance is as uncertain as in any t interval.
+        in_doubt = np.minimum(2 * beyond, of_days)
+        freedom = ratio(factor**2, estimated**2 / entity_freedom + in_doubt**2 / day_freedom)
+        return DesignEffect(factor, freedom)
+
+    def widen(self, distribution: ConfidenceDistribution) -> ConfidenceDistribution:
+        """Korn and Graubard's method: the same law on the effective sample size, with Student's tails."""
+        if np.all(self.factor == 1):
+            return distribution
+        return StudentTails(distribution.inflated(self.factor), self.freedom)
+
+
+def dispersion(moments: Moments, calendar: Calendar) -> Dispersion:
+    assert moments.days is not None
+    return Dispersion.about_mean(moments.days, moments.rows, calendar)
+
+
+def _of_entities(moments: Moments, worst: Values) -> tuple[Values, Values, Values]:
+    """The effect, the part of it that is an estimate, and the degrees of freedom of that."""
+    rows = np.where(moments.rows > 0, moments.rows, np.nan)
+    most = np.fmax(ratio(moments.aligned, rows), 1)
+    entities = np.fmax(ratio(moments.absolute**2, most * rows), 1)  # Kish's effective number
+    measured = ratio(moments.entities, rows) * entities / np.maximum(entities - 1, 1)
+    effect = np.where(entities < FEWEST_ENTITIES, most, np.clip(np.fmax(measured, 1), 1, most))
+    # The entities that erred may happen to be small, so their correlation is also applied to all entities'
+    # size. An effect at its upper bound cannot have been understated.
+    alignment = np.nan_to_num(ratio(effect - 1, most - 1))
+    estimated = (effect - 1) * (1 - alignment)
+    of_positives = 1 - np.nan_to_num(ratio(moments.of_negatives, rows))  # whose entities `worst` is about
+    effect = np.maximum(effect, 1 + alignment**ALIGNMENT_POWER * of_positives * (worst - 1))
+    # The variance rests on the entities that pull the rarer way: a half to a quarter of their number.
+    freedom = np.fmax(entities / (2 + 2 * np.minimum(effect / most, 1)), 2)
+    return np.where(moments.rows > 0, effect, worst), estimated, freedom
+
+
+@dataclass(frozen=True)
+class UnseenEntity:
+    """A share of entities that fail outright goes unseen among n of them with the chance (1 - share)ⁿ.
+
+    So however well n entities did, a rate is shown no higher than n successes in n trials would show it.
+    """
+
+    distribution: ConfidenceDistribution
+    entities: Values
+
+    def p_at_most(self, line: Values) -> Values:
+        return np.maximum(self.distribution.p_at_most(line), np.clip(line, 0, 1) ** self.entities)
+
+    def p_at_least(self, line: Values) -> Values:
+        return self.distribution.p_at_least(line)
+
+    def limits(self, tail: float) -> tuple[Values, Values]:
+        low, high = self.distribution.limits(tail)
+        return np.minimum(low, tail ** (1 / self.entities)), high
+
+    def inflated(self, factor: Values) -> ConfidenceDistribution:
+        return UnseenEntity(self.distribution.inflated(factor), self.entities)

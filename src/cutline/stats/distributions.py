@@ -1,0 +1,318 @@
+"""Confidence distributions: one-sided p-values for any true value, and the limits that they imply."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from cutline.stats import special
+from cutline.stats.arrays import Floats, Values, ratio
+from cutline.stats.counts import Counts, Total
+
+# Standard errors at which `MoverSpread` finds its limits; those of the usual confidences are among them.
+_STEPS = np.array([1e-3, 0.6, 1.282, 1.645, 1.96, 2.326, 2.576, 3, 3.5, 4.2, 5, 6.5, 8])
+_GRID = 32
+_BOTH_WAYS = np.concatenate((-_STEPS[::-1], _STEPS))
+
+
+class ConfidenceDistribution(Protocol):
+    def p_at_most(self, line: Values) -> Values:
+        """The p-value of "the true value is at most `line`": small where it is surely above."""
+
+    def p_at_least(self, line: Values) -> Values:
+        """The p-value of "the true value is at least `line`"."""
+
+    def limits(self, tail: Values) -> tuple[Values, Values]:
+        """The lower and the upper limit, each wrong with probability `tail`."""
+
+    def inflated(self, factor: Values) -> "ConfidenceDistribution":
+        """What a sample with `factor` times the variance would say."""
+
+
+@dataclass(frozen=True)
+class ClopperPearson:
+    """Of `hits / (hits + rest)`: Clopper-Pearson, with the odds scaled where rows have weights."""
+
+    hits: Total
+    rest: Total
+
+    def p_at_most(self, line: Values) -> Values:
+        return _p_share_at_most(self.hits, self.rest, line)
+
+    def p_at_least(self, line: Values) -> Values:
+        return _p_share_at_most(self.rest, self.hits, 1 - line)
+
+    def limits(self, tail: Values) -> tuple[Values, Values]:
+        return _lowest_share(self.hits, self.rest, tail), 1 - _lowest_share(self.rest, self.hits, tail)
+
+    def inflated(self, factor: Values) -> ConfidenceDistribution:
+        return ClopperPearson(self.hits.inflated(factor), self.rest.inflated(factor))
+
+
+def _p_share_at_most(hits: Total, rest: Total, share: Values) -> Values:
+    (a, a_scale), (b, b_scale) = hits.gamma(unseen=0), rest.gamma(unseen=1)
+    share = np.clip(share, 0, 1)
+    unscaled = share * b_scale / (share * b_scale + (1 - share) * a_scale)
+    return np.where(a > 0, special.betainc(a, b, unscaled), 1.0)
+
+
+def _lowest_share(hits: Total, rest: Total, tail: Values) -> Values:
+    (a, a_scale), (b, b_scale) = hits.gamma(unseen=0), rest.gamma(unseen=1)
+    unscaled = np.where(a > 0, special.betaincinv(a, b, tail), 0.0)
+    return unscaled * a_scale / (unscaled * a_scale + (1 - unscaled) * b_scale)
+
+
+@dataclass(frozen=True)
+class GammaTotal:
+    """Of a sum: gamma limits, the upper one allowing for a large term that the sample did not show."""
+
+    total: Total
+
+    def p_at_most(self, line: Values) -> Values:
+        shape, scale = self.total.gamma(unseen=0)
+        return np.where(shape > 0, special.gammainc(shape, line / scale), 1.0)
+
+    def p_at_least(self, line: Values) -> Values:
+        shape, scale = self.total.gamma(unseen=1)
+        return special.gammaincc(shape, line / scale)
+
+    def limits(self, tail: Values) -> tuple[Values, Values]:
+        return self._quantile(tail, unseen=0), self._quantile(1 - tail, unseen=1)
+
+    def inflated(self, factor: Values) -> ConfidenceDistribution:
+        return GammaTotal(self.total.inflated(factor))
+
+    def _quantile(self, share: Values, unseen: float) -> Values:
+        shape, scale = self.total.gamma(unseen)
+        return np.where(shape > 0, special.gammaincinv(shape, share) * scale, 0.0)
+
+
+@dataclass(frozen=True)
+class SavingsDistribution:
+    """Of the share saved on the cheaper of flagging nothing and flagging everything.
+
+    "Saves more than s" is a claim that one sum of money exceeds another, once for each baseline.
+    """
+
+    money: Counts  # of `Total`s: what the rows of each cell cost when they are decided wrongly
+    inflation: Values = 1.0
+
+    def p_at_most(self, line: Values) -> Values:
+        """One huge amount caught makes a gamma law forget the others, so it is also tried without."""
+        tp, fp, fn, tn = self.money
+        whole, trimmed = (self._contests(line, Counts(one, fp, fn, tn)) for one in (tp, tp.trimmed()))
+        return np.maximum(
+            np.minimum(whole[0].p_at_most(0.5), trimmed[0].p_at_most(0.5)), whole[1].p_at_most(0.5)
+        )
+
+    def p_at_least(self, line: Values) -> Values:
+        # A few heavy-tailed amounts seldom show how large the money caught can be: allow for one more.
+        hopeful = [
+            replace(one, hits=one.hits + Total.of_equal_terms(one.hits.largest, one.hits.largest))
+            for one in self._contests(line, self.money)
+        ]
+        return np.minimum(2 * np.minimum(*(contest.p_at_least(0.5) for contest in hopeful)), 1)
+
+    def limits(self, tail: Values) -> tuple[Values, Values]:
+        # A search on log(cost / baseline) for both limits at once, on a grid that narrows each round.
+        cheap, step = np.full((2, 1), -16.0), 32.0
+        for _ in range(4):
+            step /= _GRID
+            low, high = 1 - np.exp(cheap + step * np.arange(1, _GRID))
+            too_cheap = np.array([self.p_at_most(low) > tail, self.p_at_least(high) <= tail])
+            cheap += step * too_cheap.sum(axis=1, keepdims=True)
+        return 1 - np.exp(cheap[0, 0] + step), 1 - np.exp(cheap[1, 0])
+
+    def inflated(self, factor: Values) -> ConfidenceDistribution:
+        return SavingsDistribution(self.money, factor * self.inflation)
+
+    def _contests(self, line: Values, money: Counts) -> list[ClopperPearson]:
+        tp, fp, fn, tn = money.map(lambda cell: cell.inflated(self.inflation))
+        return [
+            ClopperPearson(
+                (1 - line) * avoided + np.maximum(-line, 0) * kept, added + np.maximum(line, 0) * kept
+            )
+            for avoided, added, kept in ((tp, fp, fn), (tn, fn, fp))
+        ]
+
+
+@dataclass(frozen=True)
+class Mover:
+    """Of any `formula` of independent totals: MOVER, the method of variance estimates recovery.
+
+    Each total in turn is moved to its own gamma limits, and the squared effects on the value are added up.
+    """
+
+    formula: Callable[..., Values]  # of the totals' sums
+    totals: Sequence[Total]
+
+    def p_at_most(self, line: Values) -> Values:
+        return np.nan_to_num(special.ndtr(self._z(self._curve <= line, line)), nan=1.0)
+
+    def p_at_least(self, line: Values) -> Values:
+        return np.nan_to_num(special.ndtr(-self._z(self._curve < line, line)), nan=1.0)
+
+    def limits(self, tail: Values) -> tuple[Values, Values]:
+        z = special.ndtri(tail)
+        return np.interp(z, _BOTH_WAYS, self._curve), np.interp(-z, _BOTH_WAYS, self._curve)
+
+    def inflated(self, factor: Values) -> ConfidenceDistribution:
+        return Mover(self.formula, [total.inflated(factor) for total in self.totals])
+
+    @cached_property
+    def _curve(self) -> Floats:
+        """The limits at each of `_BOTH_WAYS`, along a new first axis."""
+        sums = [total.sum for total in self.totals]
+        value = self.formula(*sums)
+        z, squares = _STEPS.reshape(-1, *[1] * np.ndim(value)), np.zeros((2, len(_STEPS), *np.shape(value)))
+        for place, total in enumerate(self.totals):
+            moved = np.broadcast_arrays(_gamma_at(*total.gamma(0), -z), _gamma_at(*total.gamma(1), z), value)
+            changes = self.formula(*sums[:place], both := np.stack(moved[:2]), *sums[place + 1 :]) - value
+            changes = np.broadcast_to(changes, both.shape)
+            squares += np.square([np.fmin(np.fmin(*changes), 0), np.fmax(np.fmax(*changes), 0)])
+        below, above = np.sqrt(np.maximum.accumulate(squares, axis=1))
+        return np.concatenate((value - below[::-1], value + above))
+
+    def _z(self, passed: Values, line: Values) -> Values:
+        place = np.clip(passed.sum(axis=0), 1, len(_BOTH_WAYS) - 1)
+        low, high = (np.take_along_axis(self._curve, at[None], axis=0)[0] for at in (place - 1, place))
+        part = np.clip(np.where(high == low, passed[-1], ratio(line - low, high - low)), 0, 1)
+        return _BOTH_WAYS[place - 1] + part * (_BOTH_WAYS[place] - _BOTH_WAYS[place - 1])
+
+
+def _gamma_at(shape: Values, scale: Values, z: Values) -> Values:
+    """Wilson and Hilferty's approximation to the quantile at `z` standard errors."""
+    ninth = 1 / (9 * np.maximum(shape, 1e-9))
+    return shape * scale * np.maximum(1 - ninth + z * np.sqrt(ninth), 0) ** 3
+
+
+@dataclass(frozen=True)
+class StudentTails:
+    """`distribution`, with its normal scores read as Student's t, since its variance is only an estimate."""
+
+    distribution: ConfidenceDistribution
+    freedom: Values
+
+    def p_at_most(self, line: Values) -> Values:
+        return special.stdtr(self.freedom, special.ndtri(np.clip(self.distribution.p_at_most(line), 0, 1)))
+
+    def p_at_least(self, line: Values) -> Values:
+        return special.stdtr(self.freedom, special.ndtri(np.clip(self.distribution.p_at_least(line), 0, 1)))
+
+    def limits(self, tail: Values) -> tuple[Values, Values]:
+        return self.distribution.limits(np.maximum(special.ndtr(special.stdtrit(self.freedom, tail)), 1e-15))
+
+    def inflated(self, factor: Values) -> ConfidenceDistribution:
+        return StudentTails(self.distribution.inflated(factor), self.freedom)
+
+
+@dataclass(frozen=True)
+class TwoSided:
+    """One distribution for the lower limit and another for the upper."""
+
+    lower: ConfidenceDistribution
+    upper: ConfidenceDistribution
+
+    def p_at_most(self, line: Values) -> Values:
+        return self.lower.p_at_most(line)
+
+    def p_at_least(self, line: Values) -> Values:
+        return self.upper.p_at_least(line)
+
+    def limits(self, tail: Values) -> tuple[Values, Values]:
+        return self.lower.limits(tail)[0], self.upper.limits(tail)[1]
+
+    def inflated(self, factor: Values) -> ConfidenceDistribution:
+        return TwoSided(self.lower.inflated(factor), self.upper.inflated(factor))
+
+
+@dataclass(frozen=True)
+class Normal:
+    value: Values
+    error: Values
+
+    def p_at_most(self, line: Values) -> Values:
+        return np.nan_to_num(special.ndtr(ratio(line - self.value, self.error)), nan=1.0)
+
+    def p_at_least(self, line: Values) -> Values:
+        return np.nan_to_num(special.ndtr(ratio(self.value - line, self.error)), nan=1.0)
+
+    def limits(self, tail: Values) -> tuple[Values, Values]:
+        reach = -special.ndtri(tail) * self.error
+        return self.value - reach, self.value + reach
+
+    def inflated(self, factor: Values) -> ConfidenceDistribution:
+        return Normal(self.value, self.error * np.sqrt(factor))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+    reason: str | None = None  # why the value is undefined: a key under `metric.undefined`
+
+    @staticmethod
+    def within(
+        value: float,
+        distribution: ConfidenceDistribution,
+        confidence: float,
+        limits: tuple[float, float] = (-math.inf, math.inf),
+    ) -> "Estimate":
+        low, high = map(float, distribution.limits((1 - confidence) / 2))
+        value = float(value)
+        return Estimate(value, max(min(low, value), limits[0]), min(max(high, value), limits[1]))
+
+
+@dataclass(frozen=True)
+class SplitNormal:
+    """A normal law with one standard error below the value and another above it."""
+
+    value: float
+    below: float
+    above: float
+
+    def p_at_most(self, line: Values) -> Values:
+        return Normal(self.value, self.below).p_at_most(line)
+
+    def p_at_least(self, line: Values) -> Values:
+        return Normal(self.value, self.above).p_at_least(line)
+
+    def limits(self, tail: Values) -> tuple[Values, Values]:
+        low, high = Normal(self.value, np.array([self.below, self.above])).limits(tail)
+        return low[0], high[1]
+
+    def inflated(self, factor: Values) -> ConfidenceDistribution:
+        return SplitNormal(self.value, self.below * np.sqrt(factor), self.above * np.sqrt(factor))
+
+
+@dataclass(frozen=True)
+class StudentT:
+    """Student's t, for a difference. With fewer than two witnesses it says nothing."""
+
+    value: float
+    error: float
+    units: float
+
+    def p_at_most(self, line: Values) -> Values:
+        return self._tail(line - self.value)
+
+    def p_at_least(self, line: Values) -> Values:
+        return self._tail(self.value - line)
+
+    def limits(self, tail: Values) -> tuple[Values, Values]:
+        reach = -special.stdtrit(self._freedom, tail) * self.error
+        return self.value - reach, self.value + reach
+
+    def inflated(self, factor: Values) -> ConfidenceDistribution:
+        return StudentT(self.value, self.error * np.sqrt(factor), self.units)
+
+    def _tail(self, gap: Values) -> Values:
+        return np.nan_to_num(special.stdtr(self._freedom, ratio(gap, self.error)), nan=1.0)
+
+    @property
+    def _freedom(self) -> float:
+        return self.units - 1 if self.units >= 2 else np.nan

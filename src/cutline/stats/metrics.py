@@ -1,0 +1,286 @@
+"""Every metric of a binary decision, once: its formula, direction, range and uncertainty."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from cutline.stats.arrays import Values, ratio
+from cutline.stats.clusters import Moments
+from cutline.stats.counts import Counts, Total
+from cutline.stats.design import DesignEffect, UnseenEntity
+from cutline.stats.distributions import (
+    ClopperPearson,
+    ConfidenceDistribution,
+    Estimate,
+    GammaTotal,
+    Mover,
+    SavingsDistribution,
+    TwoSided,
+)
+from cutline.stats.points import Points
+from cutline.stats.ranking import Ranking
+from cutline.stats.ranking_intervals import KolmogorovSmirnov, LogitDeLong, Wilson
+
+DAYS_PER_MONTH = 30
+AMONG_TOP = ("precision", "recall", "lift")
+
+Formula: TypeAlias = Callable[[Points], Values]
+
+
+@dataclass(frozen=True)
+class Metric:
+    value: Formula
+    independent: Callable[[Points], ConfidenceDistribution]  # its uncertainty, were the rows independent
+    higher_is_better: bool = True
+    range: tuple[float, float] = (0, 1)
+    spelling: Literal["percent", "number", "money", "count"] = "percent"
+    # Where it is best: at `low` or `high` thresholds, somewhere `between`, or the same at `any`.
+    best_at: Literal["low", "high", "between", "any"] = "between"
+    needs: Literal["scores", "costs", "time", "tiers"] | None = None
+    trials: Callable[[Counts], Values] | None = None  # of a rate that one failing entity can pull down
+    # A metric of the ranking has an influence by this name, or is a formula of the cells at a cut of its own.
+    influence: str | None = None
+    own_cut: Callable[[Ranking], tuple[float, Formula]] | None = None
+
+    def distribution(self, at: Points) -> ConfidenceDistribution:
+        """Its uncertainty under the sampling design. Every interval and test of a metric comes from here."""
+        distribution = self.design_effect(at).widen(self.independent(at))
+        if not (at.design and self.trials and (cells := at.design.cells()).entities is not None):
+            return distribution
+        return UnseenEntity(distribution, cells.entity_count(np.sign(self.trials(Counts(*np.eye(4))))))
+
+    def design_effect(self, at: Points) -> DesignEffect:
+        if at.design is None:
+            return DesignEffect()
+        moments = self.moments(at)
+        worst = 1.0 if moments.entities is None else at.entity_sizes[0]
+        return DesignEffect.of(moments, at.design.calendar, worst=worst)
+
+    def moments(self, at: Points) -> Moments:
+        assert at.design
+        if self.influence:
+            return at.design.influence(self.influence)
+        threshold, formula = self.own_cut(_ranking(at)) if self.own_cut else (None, self.value)
+        cells = at.design.cells(threshold)
+        return cells.along(at.gradient(formula, cells.sums))
+
+
+def share(hits: Callable[[Counts], Values], rest: Callable[[Counts], Values], /, **traits: Any) -> Metric:
+    """`hits / (hits + rest)`. The same two formulas run on numbers for the value and on totals for limits."""
+    return Metric(
+        lambda at: ratio(hits(at.counts), hits(at.counts) + rest(at.counts)),
+        lambda at: ClopperPearson(hits(at.cells), rest(at.cells)),
+        trials=None if traits.get("best_at") == "high" else lambda cells: hits(cells) + rest(cells),
+        **traits,
+    )
+
+
+def burden(total: Callable[[Points], Total], /, **traits: Any) -> Metric:
+    """A sum of cases or money, of which less is better."""
+    return Metric(lambda at: total(at).sum, lambda at: GammaTotal(total(at)), False, (0, math.inf), **traits)
+
+
+def of_counts(formula: Callable[[Counts], Values], /, **traits: Any) -> Metric:
+    """Any other function of the four counts."""
+    return Metric(
+        lambda at: formula(at.counts),
+        lambda at: Mover(lambda *sums: formula(Counts(*sums)), list(at.cells)),
+        **traits,
+    )
+
+
+def of_ranking(
+    value: Callable[[Ranking], float], distribution: Callable[[Points], ConfidenceDistribution], **traits: Any
+) -> Metric:
+    traits |= {"spelling": "number", "best_at": "any", "needs": "scores"}
+    return Metric(lambda at: value(_ranking(at)), distribution, **traits)
+
+
+def _fbeta(beta: float) -> Metric:
+    return share(lambda c: (1 + beta**2) * c.tp, lambda c: beta**2 * c.fn + c.fp, spelling="number")
+
+
+def _mcc(c: Counts) -> Values:
+    return ratio(c.tp * c.tn - c.fp * c.fn, np.sqrt(c.flagged * (c.fn + c.tn) * c.positives * c.negatives))
+
+
+def _savings(at: Points) -> Values:
+    money = _money(at).map(lambda cell: cell.sum)
+    baseline = np.minimum(money.positives, money.negatives)
+    return 1 - ratio(money.fp + money.fn, np.where(baseline > 0, baseline, np.nan))
+
+
+def _tiered_f1(at: Points) -> Values:
+    return _mean_f1(at, *(cell.sum for _, cells in at.tiers for cell in cells))
+
+
+def _mean_f1(at: Points, *sums: Values) -> Values:
+    """Over the tiers that have positives. One that has none joins when its counts move to their limits."""
+    weighted, weights = 0, 0
+    for place, (weight, _) in enumerate(at.tiers):
+        tp, fp, fn, _ = sums[4 * place : 4 * place + 4]
+        counted = weight * (tp + fn > 0)
+        weighted = weighted + counted * np.nan_to_num(ratio(2 * tp, 2 * tp + fp + fn))
+        weights = weights + counted
+    return ratio(weighted, weights)
+
+
+def _tiered_f1_spread(at: Points) -> ConfidenceDistribution:
+    return Mover(partial(_mean_f1, at), [cell for _, cells in at.tiers for cell in cells])
+
+
+def auc_variance(at: Points) -> float:
+    """DeLong's, times the design effect."""
+    return float(_auc_distribution(at).variance * METRICS["roc_auc"].design_effect(at).factor)
+
+
+def _auc_distribution(at: Points) -> LogitDeLong:
+    ranking = _ranking(at)
+    placements = ranking.placement_variances(at.ranking_squares)
+    return LogitDeLong(ranking.roc_auc, placements, at.effective_rows, at.unseen_share)
+
+
+def _ks_cut(ranking: Ranking) -> tuple[float, Formula]:
+    gaps = ranking.tp / ranking.positives - ranking.fp / ranking.negatives
+    threshold = float(ranking.thresholds[np.argmax(np.abs(gaps))])
+    return threshold, lambda at: METRICS["recall"].value(at) + METRICS["specificity"].value(at)
+
+
+def _average_precision_distribution(at: Points) -> ConfidenceDistribution:
+    ranking, (positives, negatives) = _ranking(at), at.effective_rows
+    # Sampled negatives weigh more than positives, and add noise as far as precision is high.
+    heavier = (ranking.negatives / negatives) / (ranking.positives / positives) - 1
+    inflation = 1 + ranking.average_precision * max(heavier, 0)
+    bias = ranking.gained @ ((ranking.fp - ranking.tied) / (ranking.tp + ranking.fp) ** 2) / positives
+    return Wilson(ranking.average_precision, positives / inflation, float(bias), at.unseen_share)
+
+
+def _ranking(at: Points) -> Ranking:
+    assert at.ranking
+    return at.ranking
+
+
+def _money(at: Points) -> Counts:
+    assert at.money
+    return at.money
+
+
+METRICS: dict[str, Metric] = {
+    "recall": share(lambda c: c.tp, lambda c: c.fn, best_at="low"),
+    "precision": share(lambda c: c.tp, lambda c: c.fp),
+    "f1": _fbeta(1),
+    "fbeta": replace(
+        _fbeta(1),
+        value=lambda at: _fbeta(at.beta).value(at),
+        independent=lambda at: _fbeta(at.beta).independent(at),
+    ),
+    "tiered_f1": Metric(_tiered_f1, _tiered_f1_spread, spelling="number", needs="tiers"),
+    "mcc": of_counts(_mcc, range=(-1, 1), spelling="number"),
+    "lift": of_counts(
+        lambda c: ratio(c.tp * c.total, c.positives * c.flagged), range=(0, math.inf), spelling="number"
+    ),
+    "specificity": share(lambda c: c.tn, lambda c: c.fp, best_at="high"),
+    "accuracy": share(lambda c: c.tp + c.tn, lambda c: c.fp + c.fn),
+    "flagged_share": share(
+        lambda c: c.flagged, lambda c: c.fn + c.tn, higher_is_better=False, best_at="high"
+    ),
+    "alerts_per_day": burden(
+        lambda at: (1 / at.days) * at.cells.flagged, spelling="count", best_at="high", needs="time"
+    ),
+    "misses_per_month": burden(
+        lambda at: (DAYS_PER_MONTH / at.days) * at.cells.fn, spelling="count", best_at="low", needs="time"
+    ),
+    "cost": burden(lambda at: _money(at).fp + _money(at).fn, spelling="money", needs="costs"),
+    "money_missed": burden(lambda at: _money(at).fn, spelling="money", best_at="low", needs="costs"),
+    "savings": Metric(
+        _savings, lambda at: SavingsDistribution(_money(at)), range=(-math.inf, 1), needs="costs"
+    ),
+    "average_precision": of_ranking(
+        lambda ranking: ranking.average_precision,
+        _average_precision_distribution,
+        influence="average_precision",
+    ),
+    "roc_auc": of_ranking(lambda ranking: ranking.roc_auc, _auc_distribution, influence="roc_auc"),
+    "ks": of_ranking(
+        lambda ranking: ranking.ks,
+        lambda at: KolmogorovSmirnov(_ranking(at).ks, *at.effective_rows, at.unseen_share),
+        own_cut=_ks_cut,
+    ),
+}
+# What drift is tested on.
+RATES = {
+    "score": METRICS["flagged_share"],  # at the median score
+    "alert_rate": METRICS["flagged_share"],
+    "positive_rate": share(lambda c: c.positives, lambda c: c.negatives),
+}
+
+
+def find_metric(name: str) -> Metric | None:
+    """A metric of the table, or one among the highest scores: `precision@100`, `recall@5%`, `lift@1%`."""
+    top = re.fullmatch(rf"({'|'.join(AMONG_TOP)})@(\d+|\d*\.?\d+%)", name)
+    if not top:
+        return METRICS.get(name)
+    base, size, is_share = METRICS[top[1]], float(top[2].rstrip("%")), top[2].endswith("%")
+    if size == 0 or (is_share and size > 100):
+        return None
+
+    def rows(total: Values) -> Values:
+        return size / 100 * total if is_share else np.minimum(size, total)
+
+    def among_top(at: Points) -> Points:
+        return at.top(rows(_ranking(at).total))
+
+    def refilled(above: float, below: float, *sums: Values) -> Values:
+        """The cut moves to keep as many rows flagged. Those that cross it are positive at these rates."""
+        c = Counts(*sums)
+        flagged = rows(c.total)
+        crossing = flagged - c.flagged
+        tp = np.clip(
+            c.tp + np.where(crossing > 0, below, above) * crossing, 0, np.minimum(flagged, c.positives)
+        )
+        return base.value(Points.of(Counts(tp, flagged - tp, c.positives - tp, c.negatives - flagged + tp)))
+
+    def own_cut(ranking: Ranking) -> tuple[float, Formula]:
+        threshold, rates = ranking.edge_of_top(rows(ranking.total))
+        return threshold, lambda at: refilled(rates.mean(), rates.mean(), *at.counts)
+
+    def independent(at: Points) -> ConfidenceDistribution:
+        """The curve bends at the edge, which makes a loss larger than a straight line would."""
+        _, rates = _ranking(at).edge_of_top(rows(_ranking(at).total))
+        totals = list(among_top(at).cells)
+        bent, straight = partial(refilled, *rates), partial(refilled, *[rates.mean()] * 2)
+        if rates[0] <= rates[1]:
+            return Mover(straight, totals)
+        return TwoSided(Mover(bent, totals), Mover(straight, totals))
+
+    return replace(
+        base,
+        value=lambda at: base.value(among_top(at)),
+        independent=independent,
+        best_at="any",
+        needs="scores",
+        trials=None,
+        own_cut=own_cut,
+    )
+
+
+def estimate(metric: Metric, at: Points, confidence: float) -> Estimate:
+    """`metric` at one point, with its two-sided interval."""
+    if metric.needs == "scores" and at.ranking is None:
+        return Estimate(math.nan, reason="no_scores")
+    value = metric.value(at)
+    if math.isfinite(value):
+        return Estimate.within(value, metric.distribution(at), confidence, metric.range)
+    counts = at.counts
+    causes = {
+        "no_positives": counts.positives == 0,
+        "no_negatives": counts.negatives == 0,
+        "free_baseline": metric.needs == "costs",
+        "nothing_flagged": counts.flagged == 0,
+    }
+    return Estimate(math.nan, reason=next(filter(causes.__getitem__, causes), "everything_flagged"))

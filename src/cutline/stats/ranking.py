@@ -1,0 +1,136 @@
+"""The small curve: counts at the positives' distinct scores, which fix every ranking metric exactly."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from cutline.stats.arrays import Floats, Ints, Values, ratio, sort_with_order
+from cutline.stats.counts import Counts
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """One entry per distinct score of a positive, highest first."""
+
+    thresholds: Floats = field(repr=False)
+    tp: Floats = field(repr=False)
+    fp: Floats = field(repr=False)
+    tied: Floats = field(repr=False)  # the negatives among `fp` that score exactly the threshold
+    positives: float
+    negatives: float
+
+    @cached_property
+    def roc_auc(self) -> float:
+        outranked = self.negatives * self.positives - self.gained @ self.fp + self.gained @ self.tied / 2
+        return float(np.clip(ratio(outranked, self.positives * self.negatives), 0, 1))
+
+    @cached_property
+    def average_precision(self) -> float:
+        return float(ratio(self.gained @ (self.tp / (self.tp + self.fp)), self.positives))
+
+    @cached_property
+    def ks(self) -> float:
+        """The largest gap between the two classes' distributions of scores."""
+        return float(np.max(np.abs(np.subtract(*self._shares))))
+
+    def top(self, rows: Values) -> Counts:
+        """Counts when the `rows` highest scores are flagged, a tie across the edge being shared out."""
+        tp, fp = self.corners
+        rows = np.minimum(rows, self.total)
+        found = np.interp(rows, tp + fp, tp)
+        return Counts(found, rows - found, self.positives - found, self.negatives - (rows - found))
+
+    @property
+    def total(self) -> float:
+        return self.positives + self.negatives
+
+    def edge_of_top(self, rows: float) -> tuple[float, Floats]:
+        """The threshold that flags most nearly `rows`, and the positive rates just above and below it."""
+        alerts = self.tp + self.fp
+        if not len(alerts):
+            return np.inf, np.zeros(2)
+        # By chance the edge moves about the square root of its place, in rows as heavy as the positives.
+        reach = 2 * np.sqrt(rows * self.positives / len(alerts))
+        around = self.top(np.array([max(rows - reach, 0), rows, rows + reach]))
+        rates = np.nan_to_num(ratio(np.diff(around.tp), np.diff(around.flagged)))
+        return float(self.thresholds[np.argmin(np.abs(alerts - rows))]), rates
+
+    def placement_variances(self, squares: "Ranking | None" = None) -> tuple[float, float]:
+        """DeLong's two parts: how much the share of the other class outranked varies within each class.
+
+        With sampling weights, a row counts by its squared weight, whose sums are in `squares`.
+        """
+        caught, raised = self._shares
+        positives, negatives = map(np.diff, (squares or self)._shares)
+        of_positives = positives @ (1 - (raised[1:] + raised[:-1]) / 2 - self.roc_auc) ** 2
+        of_negatives = negatives @ ((caught[1:] + caught[:-1]) / 2 - self.roc_auc) ** 2
+        return float(np.maximum(of_positives, 0)), float(np.maximum(of_negatives, 0))  # against rounding
+
+    @cached_property
+    def _shares(self) -> tuple[Floats, Floats]:
+        tp, fp = self.corners
+        return ratio(tp, self.positives), ratio(fp, self.negatives)
+
+    @cached_property
+    def gained(self) -> Floats:
+        """The positives that score exactly each threshold."""
+        gained = self.tp.copy()
+        gained[1:] -= self.tp[:-1]
+        return gained
+
+    @cached_property
+    def corners(self) -> tuple[Floats, Floats]:
+        """The whole ROC curve in counts: the points just above and at each threshold, and both ends."""
+        tp = np.repeat(np.concatenate(([0.0], self.tp)), 2)
+        between = np.column_stack((self.fp - self.tied, self.fp)).ravel()
+        return tp, np.concatenate(([0.0], between, [self.negatives]))
+
+
+class SortedScores:
+    """Takes `scores` over. Without `keep_order` it sorts values alone, which is several times faster."""
+
+    def __init__(self, scores: Floats, *, keep_order: bool) -> None:
+        if keep_order:
+            self.scores, self.order = sort_with_order(scores)
+        else:
+            scores.sort()
+            self.scores = scores
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def distinct(self) -> tuple[Floats, Ints]:
+        """Each score once, highest first, with the number of rows at or above it."""
+        starts = np.ones(len(self), dtype=bool)
+        np.not_equal(self.scores[1:], self.scores[:-1], out=starts[1:])
+        first = np.flatnonzero(starts)[::-1]
+        return self.scores[first], len(self) - first
+
+    def reaching(self, cuts: Floats) -> Ints:
+        """How many rows score at or above each of the descending `cuts`."""
+        return len(self) - self.scores.searchsorted(self._cast(cuts)[::-1])[::-1]
+
+    def exceeding(self, cuts: Floats, reaching: Ints) -> Ints:
+        """How many score strictly above. Ties are rare, so only they are searched for again."""
+        exceeding = reaching.copy()
+        if len(self):
+            cuts = self._cast(cuts)
+            tied = np.flatnonzero(self.scores.take(len(self) - reaching, mode="clip") == cuts)
+            exceeding[tied] = len(self) - self.scores.searchsorted(cuts[tied], side="right")
+        return exceeding
+
+    def next_below(self, reaching: Ints) -> Floats:
+        """The highest score that each cut leaves unflagged."""
+        below = np.full(len(reaching), -np.inf)
+        some = reaching < len(self)
+        below[some] = self.scores[len(self) - 1 - reaching[some]]
+        return below
+
+    def from_top(self, column: Floats) -> Floats:
+        """A column of the same rows, highest score first."""
+        return column.take(self.order)[::-1]
+
+    def _cast(self, cuts: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return cuts.astype(self.scores.dtype, copy=False)

@@ -1,0 +1,112 @@
+"""The bounded sample of rows, with all its columns, that segments and drift are searched in."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from cutline.stats.arrays import Bools, Floats, Ints, Values, ratio
+from cutline.stats.rows import Cases, Levels
+
+FEWEST_ROWS = 10  # a report names no value that fewer rows, or entities, share
+MOST_NAMED = 20  # a column with more values is private, unless the user names it
+LONG_CODE = 100_000  # a whole number of six digits or more may be an account's
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """Identifiers, dates or free text: rows can be told apart, but no value is ever shown."""
+
+    ids: Ints
+    missing: Bools
+
+    def __getitem__(self, rows: Bools | Ints | slice) -> "Opaque":
+        return Opaque(self.ids[rows], self.missing[rows])
+
+
+SideColumn: TypeAlias = Floats | Levels | Opaque  # a missing number is NaN
+
+
+@dataclass(frozen=True)
+class KnownColumn:
+    """What a column held in other rows, so that these are read the same way."""
+
+    is_number: bool
+    levels: tuple[str, ...] = ()  # those whose names are known
+    has_missing: bool = False
+
+    @staticmethod
+    def of(column: Floats | Levels) -> "KnownColumn":
+        names = column.names if isinstance(column, Levels) else ()
+        return KnownColumn(not isinstance(column, Levels), names, bool(missing_in(column).any()))
+
+
+def missing_in(column: SideColumn) -> Bools:
+    if isinstance(column, Opaque):
+        return column.missing
+    return column.codes < 0 if isinstance(column, Levels) else np.isnan(column)
+
+
+def level_sizes(column: Levels, weight: Floats | None = None) -> Floats:
+    return np.bincount(column.codes + 1, weight, len(column.names) + 1)[1:].astype(np.float64)
+
+
+def count_distinct(values: Floats | Ints) -> int:
+    ordered = np.sort(values)
+    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))
+
+
+@dataclass(frozen=True)
+class Sample:
+    cases: Cases
+    flagged: Bools
+    columns: dict[str, SideColumn]
+    stands_for: Floats | None = None  # how many rows of the data each row represents, unless all are here
+    roles: dict[str, str] = field(default_factory=dict)  # role: column
+    private: frozenset[str] = frozenset()  # columns whose values no report may name
+    counters: frozenset[str] = frozenset()  # columns that merely count time
+
+    def __len__(self) -> int:
+        return len(self.cases)
+
+    def __getitem__(self, rows: Bools | Ints | slice) -> "Sample":
+        return replace(
+            self,
+            cases=self.cases[rows],
+            flagged=self.flagged[rows],
+            columns={name: column[rows] for name, column in self.columns.items()},
+            stands_for=None if self.stands_for is None else self.stands_for[rows],
+        )
+
+    @cached_property
+    def weight(self) -> Floats | None:
+        """What each row counts for in a total over all the data."""
+        if self.cases.weight is None or self.stands_for is None:
+            return self.stands_for if self.cases.weight is None else self.cases.weight
+        return self.cases.weight * self.stands_for
+
+    def total(self, rows: Bools) -> float:
+        return float(np.count_nonzero(rows) if self.weight is None else np.einsum("i,i", self.weight, rows))
+
+    def share(self, rows: Bools) -> float:
+        return float(ratio(self.total(rows), len(self) if self.weight is None else self.weight.sum()))
+
+    def is_shared(self, rows: Bools) -> bool:
+        """Whether these are enough rows, or entities, for a value that they have to be no one's own."""
+        entity = self.cases.entity
+        return bool(
+            (np.count_nonzero(rows) if entity is None else count_distinct(entity[rows])) >= FEWEST_ROWS
+        )
+
+    @cached_property
+    def effective_rows(self) -> float:
+        """How many independent rows these are worth, were the rows of each entity all alike."""
+        weight: Values = np.ones(len(self)) if self.weight is None else self.weight
+        if self.cases.entity is not None:
+            weight = unit = np.bincount(np.unique(self.cases.entity, return_inverse=True)[1], weight)
+        elif self.cases.weights_are_counts and self.cases.weight is not None:
+            unit = weight / self.cases.weight
+        else:
+            unit = weight
+        return float(ratio(weight.sum() ** 2, np.einsum("i,i", weight, unit)))

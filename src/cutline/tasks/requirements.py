@@ -1,0 +1,89 @@
+"""From the policy's lines to requirements on metrics that this data can answer."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, TypeVar
+
+import numpy as np
+
+from cutline.errors import InputError, did_you_mean
+from cutline.schema.policy import Limits, require_range
+from cutline.stats.arrays import Values
+from cutline.stats.distributions import ConfidenceDistribution
+
+ROUNDING = 1e-12
+
+
+class Traits(Protocol):
+    """What the gate needs to know of any command's metric."""
+
+    @property
+    def higher_is_better(self) -> bool: ...
+    @property
+    def range(self) -> tuple[float, float]: ...
+    @property
+    def spelling(self) -> str: ...
+
+
+Found = TypeVar("Found", bound=Traits)
+
+
+@dataclass(frozen=True)
+class Requirement:
+    name: str
+    traits: Traits
+    limits: Limits
+    scope: list[dict[str, Any]] = field(default_factory=list)
+    implied_by: Literal["chance", "costs"] | None = None  # such a line must be beaten, not only reached
+
+    def lead(self, value: Values, line: float) -> Values:
+        """How far `value` is on the good side of `line`."""
+        return value - line if self.traits.higher_is_better else line - value
+
+    def reaches(self, value: Values, line: float) -> Values:
+        rounding = ROUNDING * max(1, abs(line))
+        return self.lead(value, line) >= (rounding if self.implied_by else -rounding)
+
+    def p_missed(self, distribution: ConfidenceDistribution) -> Values:
+        """The p-value of "the green line is truly missed"."""
+        test = distribution.p_at_most if self.traits.higher_is_better else distribution.p_at_least
+        return test(self.limits.green)
+
+    def p_met(self, distribution: ConfidenceDistribution) -> Values:
+        """The p-value of "the green line is truly met"."""
+        test = distribution.p_at_least if self.traits.higher_is_better else distribution.p_at_most
+        return test(self.limits.green)
+
+    def fails(self, value: Values, distribution: ConfidenceDistribution, alpha: float | None) -> Values:
+        """Whether this makes the verdict red. Without `alpha`, observed values decide."""
+        defined = ~np.isnan(value)
+        if self.limits.red is not None:
+            return defined & np.logical_not(self.reaches(value, self.limits.red))
+        missed = defined & np.logical_not(self.reaches(value, self.limits.green))
+        return missed if alpha is None else missed & (self.p_met(distribution) <= alpha)
+
+
+def named_metric(name: str, find: Callable[[str], Found | None], known: Iterable[str]) -> Found:
+    metric = find(name)
+    if metric is None:
+        known = list(known)
+        raise InputError("policy.unknown_metric", name=name, hint=did_you_mean(name, known), known=known)
+    return metric
+
+
+def parse_requirements(
+    table: Mapping[str, Limits], find: Callable[[str], Traits | None], known: Iterable[str]
+) -> list[Requirement]:
+    """Checks names, ranges and the order of the lines. `known` are the names to suggest."""
+    requirements = []
+    for written, lines in table.items():
+        name = written.strip().lower()
+        requirement = Requirement(name, named_metric(name, find, known), lines)
+        for line in (lines.green, lines.red):
+            if line is not None:
+                require_range(line, requirement.traits.range, name, "[require]")
+        if lines.red is not None and requirement.lead(lines.green, lines.red) < 0:
+            way = "higher" if requirement.traits.higher_is_better else "lower"
+            raise InputError("policy.lines_swapped", name=name, green=lines.green, red=lines.red, way=way)
+        requirements.append(requirement)
+    return requirements

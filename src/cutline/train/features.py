@@ -1,0 +1,164 @@
+"""From a table's columns to the numbers that a trained model takes, by rules that are plain data."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from cutline.io.cells.categories import UNSEEN, match_levels
+from cutline.io.side_columns import LARGEST
+from cutline.io.table import Table
+from cutline.schema.formats import ColumnFormat, Formats
+from cutline.stats.arrays import Floats, Ints
+from cutline.stats.rows import Levels
+from cutline.stats.sample import level_sizes, missing_in
+from cutline.train.feature_kinds import MOST_WORDS, kind_of, kind_of_numbers, words_among
+
+MOST_LEVELS = 100  # of one column; the rarer ones count as unseen
+FEWEST_ROWS = 5  # of a level
+# A jump in missing or unseen values is one of at least this share of the rows, rows and standard errors.
+JUMP_SHARE, JUMP_ROWS, JUMP_ERRORS = {"missing": 0.1, "unseen": 0.02}, 10, 4
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A number becomes asinh((x - centre) / scale), or 0 where missing. Each level becomes 0 or 1."""
+
+    column: str
+    kind: Literal["number", "category"]
+    centre: float = 0
+    scale: float = 1
+    levels: list[str] = field(default_factory=list)
+    marks_missing: bool = False  # whether a further 0 or 1 says so
+    unknown: float = 0  # the share of the training rows that were missing, or of no level
+    unseen: float | None = None  # the share that were of no level
+
+    @property
+    def width(self) -> int:
+        return (1 if self.kind == "number" else len(self.levels)) + self.marks_missing
+
+    def read(self, table: Table) -> Floats | Levels:
+        """Numbers are cut to single precision, which every file format keeps."""
+        if self.kind == "category":
+            return table.levels(self.column, self.levels)
+        return np.clip(table.numbers(self.column), -LARGEST, LARGEST).astype(np.float32)
+
+    def fill(self, lines: Floats, values: Floats | Levels) -> None:
+        """`lines` are this feature's `width` rows of zeros."""
+        places = self.places(values)
+        if isinstance(values, Levels):
+            lines[: len(self.levels)] = places == np.arange(len(self.levels))[:, None]
+        else:
+            lines[0] = np.nan_to_num(np.arcsinh((values.astype(np.float64) - self.centre) / self.scale))
+        if self.marks_missing:
+            lines[-1] = places == -1
+
+    def places(self, values: Floats | Levels) -> Ints:
+        """Each row's level, or 0 for a number; -1 where it is missing, and `UNSEEN` for another value."""
+        if not isinstance(values, Levels):
+            return -np.isnan(values).view(np.int8)
+        places: Ints = match_levels(values.names, self.levels, self.marks_missing)[values.codes]
+        return places
+
+
+class Jump(NamedTuple):
+    column: str
+    kind: str  # missing or unseen
+    share: float
+    before: float
+    example: str  # the commonest unseen value
+
+
+def jumps(features: Sequence[Feature], table: Table) -> list[Jump]:
+    """The features that are missing or unseen in clearly more of these rows than of the training rows."""
+    found = []
+    for feature in features if len(table) >= JUMP_ROWS else ():
+        places = feature.places(values := feature.read(table))
+        unseen = feature.unknown if feature.unseen is None else feature.unseen
+        kinds = {"unseen": (UNSEEN, unseen), "missing": (-1, feature.unknown - (feature.unseen or 0))}
+        for kind, (place, before) in kinds.items():
+            rows = places == place
+            share, error = float(rows.mean()), np.sqrt(max(before * (1 - before), 0) / len(rows))
+            if share - before >= max(JUMP_SHARE[kind], JUMP_ROWS / len(rows), JUMP_ERRORS * error):
+                names = values[rows] if isinstance(values, Levels) and kind == "unseen" else None
+                example = names.names[level_sizes(names).argmax()] if names else ""
+                found.append(Jump(feature.column, kind, share, before, example))
+    return found
+
+
+def encode(features: Sequence[Feature], columns: Sequence[Floats | Levels]) -> Floats:
+    """One row for each of the columns' rows."""
+    ends = np.cumsum([feature.width for feature in features])
+    lines = np.zeros((ends[-1], len(missing_in(columns[0]))), np.float32)
+    for feature, values, end in zip(features, columns, ends, strict=True):
+        feature.fill(lines[end - feature.width : end], values)
+    return lines.T
+
+
+def learn_features(
+    table: Table, training: Ints, names: Sequence[str], kept: Sequence[str]
+) -> tuple[list[Feature], dict[str, str], Table]:
+    """The usable columns of the `training` rows, and why each other is not. `kept` are no identifiers.
+
+    The table that comes with them reads the few words of a column of numbers as missing.
+    """
+    seen = table[training]
+    kinds = {name: kind_of(seen, name) for name in names}
+    table = _ignoring_words(table, [name for name in names if kinds[name] == "number"])
+    features, left_out = [], dict[str, str]()
+    for name, kind in kinds.items():
+        blank = Feature(name, "number" if kind in ("number", "stray_text") else "category")
+        if name not in kept and kind == "number":
+            kind = kind_of_numbers(seen, name, table.numbers(name)[training])
+        if kind not in ("number", "category") and name not in kept:
+            left_out[name] = kind
+        elif feature := _learn(name, blank.read(table)[training]):
+            features.append(feature)
+        else:
+            left_out[name] = "constant"
+    return features, left_out, table
+
+
+def with_parsed_numbers(table: Table, names: Sequence[str]) -> pl.DataFrame:
+    """The table's rows, with numbers in place of text in the columns `names`."""
+    columns = table.frame.to_dict()
+    for name in map(table.resolve, names):
+        if columns[name].dtype == pl.String:
+            values = pl.Series(table.numbers(name), nan_to_null=True)
+            with suppress(pl.exceptions.InvalidOperationError):
+                values = values.cast(pl.Int64) if (values == values.round()).all() else values
+            columns[name] = values
+    return pl.DataFrame(columns)
+
+
+def _ignoring_words(table: Table, names: Sequence[str]) -> Table:
+    texts = {name: column for name in names if (column := table.column(name)).dtype == pl.String}
+    words = {name: words_among(column) for name, column in texts.items()}
+    formats = {
+        name: ColumnFormat(missing=tuple(own)) for name, own in words.items() if len(own) <= MOST_WORDS
+    }
+    return replace(table, reading=table.reading.like(Formats.of(formats, ())))
+
+
+def _learn(name: str, column: Floats | Levels) -> Feature | None:
+    missing = missing_in(column)
+    marks, share = bool(missing.any() and not missing.all()), float(missing.mean())
+    if isinstance(column, Levels):
+        sizes = level_sizes(column)
+        common = np.argsort(-sizes, kind="stable")[:MOST_LEVELS]
+        codes = [code for code in common if FEWEST_ROWS <= sizes[code] < len(missing)]
+        unseen = float(sizes.sum() - sizes[codes].sum()) / len(missing)
+        feature = Feature(
+            name, "category", levels=[column.names[code] for code in codes], marks_missing=marks
+        )
+        return replace(feature, unknown=round(share + unseen, 4), unseen=round(unseen, 4)) if codes else None
+    values = column[~missing].astype(np.float64)
+    if not len(values) or not (marks or np.ptp(values)):
+        return None
+    centre = float(np.median(values))
+    away = np.abs(values - centre)
+    scale = 1.5 * float(np.median(away[away > 0])) if away.any() else 1.0
+    return Feature(name, "number", centre, scale, marks_missing=marks, unknown=round(share, 4), unseen=0.0)

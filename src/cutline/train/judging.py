@@ -1,0 +1,160 @@
+"""Picks the threshold on the validation part, and judges the model once on the test part."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from cutline.evaluate.check import examine
+from cutline.evaluate.multiclass import assess
+from cutline.io.binary import load
+from cutline.io.classes import load_classes
+from cutline.io.privacy import holds_private_values
+from cutline.io.roles import Reading
+from cutline.language.text import normalise
+from cutline.models.fitted import Model
+from cutline.models.frame import Frame
+from cutline.models.importance import FEWEST_ROWS, Plan, class_task, measure_importance
+from cutline.models.with_model import load_sources, with_importance
+from cutline.models.with_stress import with_stress
+from cutline.schema.formats import Formats
+from cutline.schema.importance import Importance
+from cutline.schema.result import Finding, Origin
+from cutline.schema.train import TrainClassesResult, TrainResult
+from cutline.stats.rows import class_key
+from cutline.train.choosing import choose_rule, ruling_of
+from cutline.train.findings import leaks, rate_shift, training_findings, unrelated
+from cutline.train.fitting import Trained
+from cutline.train.predictor import AsPipeline
+from cutline.train.run import Flagging, Run
+from cutline.train.splitting import TEST, TRAIN, VALIDATION
+
+OUTPUTS = ("score", "flagged", "expected_loss", "predicted")
+
+
+@dataclass(frozen=True)
+class Judged:
+    result: TrainResult | TrainClassesResult
+    run: Run
+    scored: dict[str, pl.DataFrame]  # the validation and the test rows, with all their columns
+
+
+def judge_model(trained: Trained, top: Sequence[str]) -> Judged:
+    table, classes = trained.given.table, trained.given.labels.names
+    outputs = {*OUTPUTS, *(normalise(f"score_{name}") for name in classes)}
+    flagging = Flagging()
+    while any(normalise(name) in {flagging.prefix + one for one in outputs} for name in table.columns):
+        flagging = Flagging(flagging.prefix + "cutline_")
+    tables = {"validation": table[trained.part == VALIDATION], "test": table[trained.part == TEST]}
+    scores = {name: trained.predictor.scores(one) for name, one in tables.items()}
+
+    def scored(run: Run, columns: list[str]) -> dict[str, pl.DataFrame]:
+        return {
+            name: pl.DataFrame({key: one.frame[key] for key in columns} | run.columns(one, scores[name]))
+            for name, one in tables.items()
+        }
+
+    # Columns that the model does not use are kept from the search for leaks, drift and weak segments.
+    stressed = [table.resolve(rule.column) for rule in trained.policy.stress.rules]
+    used = list(dict.fromkeys([*trained.training.features, *table.roles.values(), *stressed]))
+    judge = partial(_two_classes, top=top) if len(classes) == 2 else _several_classes
+    result, flagging = judge(trained, scored(Run(trained.predictor, flagging), used), flagging)
+    run = Run(trained.predictor, flagging, trained.given.formats, table.encoding)
+    return Judged(result, run, scored(run, table.columns))
+
+
+def _two_classes(
+    trained: Trained, frames: dict[str, pl.DataFrame], flagging: Flagging, top: Sequence[str]
+) -> tuple[TrainResult, Flagging]:
+    given, policy, training = trained.given, trained.policy, trained.training
+    roles = replace(given.roles, score=f"{flagging.prefix}score", positive=given.labels.names[1])
+    earlier = load(frames["validation"], roles, Reading())
+    source, _, fitted = load_sources(frames["test"], None, roles, {}, AsPipeline(trained.predictor), None)
+    rule, rule_costs = choose_rule(earlier, policy, trained.rules)
+    ruling = ruling_of(rule, source, earlier, policy)
+    # The test part may have too few of a column's values to show that it is private.
+    private = [name for name, column in trained.columns.items() if holds_private_values(name, column)]
+    result = examine(ruling, top=top, by=roles.by, private=private, uses=training.features.__contains__)
+    result = replace(result, weights_are_counts=roles.weights_are_counts)
+    result = with_importance(with_stress(result, ruling, fitted, None, roles, Reading()), fitted)
+
+    first, last = _findings(trained, result.importance)
+    first += rate_shift(training.split, roles.label, given.labels.names[1])
+    told = {(one.code, *one.evidence.get("columns", ())) for one in first}
+    others = [
+        one
+        for one in result.findings
+        if (one.code, *one.evidence.get("columns", ())) not in told and _applies(one, trained)
+    ]
+    fields: dict[str, Any] = vars(result) | vars(replace(training, rule_costs=rule_costs))
+    fields |= {
+        "command": "train",
+        "findings": [*first, *others, *last],
+        "data": _origin(trained, result.data),
+    }
+    flagging = replace(flagging, threshold=result.threshold)
+    if rule != "score":
+        flagging = replace(flagging, calibrator=result.calibrator, costs=[roles.fp_cost, roles.fn_cost])
+    return TrainResult(**fields), flagging
+
+
+def _applies(finding: Finding, trained: Trained) -> bool:
+    """Some of what `check` says of a stranger's model is settled here."""
+    if finding.code == "leakage":
+        return finding.severity != "info" and finding.evidence["columns"][0] in trained.training.features
+    # The rule was chosen on validation, and advice from the test rows would undo that.
+    return finding.code not in ("expected_loss_saves", "training_rows", "refitted_preprocessing")
+
+
+def _several_classes(
+    trained: Trained, frames: dict[str, pl.DataFrame], flagging: Flagging
+) -> tuple[TrainClassesResult, Flagging]:
+    given, classes, policy = trained.given, trained.given.labels.names, trained.policy
+    roles = replace(given.roles, predicted=f"{flagging.prefix}predicted")
+    scores = {name: f"{flagging.prefix}score_{name}" for name in classes}
+    earlier, source = (load_classes(frame, roles, scores, (), Reading()) for frame in frames.values())
+    result = assess(source, policy, roles.positive, None, None if roles.positive is None else earlier)
+
+    features, tested = list(trained.training.features), trained.part == TEST
+    frame = Frame(pl.DataFrame({name: frames["test"][name] for name in features}), features)
+    importance, remarks = None, list[Finding]()
+    if len(frame) >= FEWEST_ROWS:
+        model, metric = Model.of(AsPipeline(trained.predictor)), trained.training.chosen_by
+        task = class_task(model, frame, given.labels.codes[tested], metric, given.weight[tested])
+        importance, remarks = measure_importance(model, frame, task, Plan(confidence=policy.confidence))
+    first, last = _findings(trained, importance)
+    others = [one for one in (*result.findings, *remarks) if _applies(one, trained)]
+    fields: dict[str, Any] = vars(result) | vars(trained.training) | {"command": "train_classes"}
+    fields |= {"findings": [*first, *others, *last], "data": _origin(trained, result.data)}
+    fields["decided_by"] = "leaning" if len(set(trained.predictor.formula.leaning)) > 1 else "score"
+    if result.singled_out:
+        place = [*map(class_key, classes)].index(class_key(result.singled_out.name))
+        flagging = replace(flagging, threshold=result.threshold, positive=place)
+    return TrainClassesResult(**fields, importance=importance), flagging
+
+
+def _findings(trained: Trained, importance: Importance | None) -> tuple[list[Finding], list[Finding]]:
+    """Those that come before the findings on the test part, and those that come after."""
+    given, training = trained.given, trained.part == TRAIN
+    labels = given.labels[training]
+    first = leaks(trained.columns, labels, given.weight[training]) + training_findings(trained.training)
+    return first, unrelated(trained.columns, labels.codes, importance)
+
+
+def _origin(trained: Trained, origin: Origin) -> Origin:
+    table, written = trained.given.table, trained.given.formats
+    # The words that were found among numbers are cells of single rows, and stay out of the report.
+    formats = Formats.of(
+        {name: replace(one, missing=()) for name, one in written.columns.items()}, written.missing
+    )
+    return replace(
+        origin,
+        name=table.name,
+        encoding=table.encoding,
+        dropped=trained.given.dropped,
+        labels=table.joined,
+        repeats=table.repeats or origin.repeats,
+        formats=formats,
+    )

@@ -1,0 +1,94 @@
+"""A trained model: encoded columns in, calibrated probabilities out."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from cutline.io.table import Table
+from cutline.stats.arrays import Floats
+from cutline.train.features import Feature, encode
+from cutline.train.trees import Trees
+
+DECIMALS = 12  # spreadsheets keep no more than 15 digits
+_BATCH_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Formula:
+    """Log-odds = intercepts + X · coefficients + tree_weight × the trees' sums.
+
+    Two classes have one output, for the second. Several have one each.
+    """
+
+    classes: list[str]
+    features: list[Feature]
+    intercepts: list[float]
+    coefficients: list[list[float]] = field(default_factory=list)  # by encoded column, then output
+    tree_weight: float = 0
+    leaning: list[float] = field(default_factory=list)  # factors under which the highest class is predicted
+
+
+@dataclass(frozen=True)
+class Predictor:
+    formula: Formula
+    trees: Trees | None
+
+    def scores(self, table: Table) -> Floats:
+        """A column for each class. No row's result depends on the other rows, to the last digit."""
+        features = self.formula.features
+        columns = [feature.read(table) for feature in features]
+        if self.trees:
+            self.trees.prepare(len(table))
+        step = max(_BATCH_CELLS // sum(feature.width for feature in features), 1)
+        batches = ([one[start : start + step] for one in columns] for start in range(0, len(table), step))
+        margins = (self.margins(encode(features, batch)) for batch in batches)
+        return np.concatenate([probabilities(one) for one in margins]).round(DECIMALS)
+
+    def margins(self, X: Floats) -> Floats:
+        formula = self.formula
+        margins = np.tile(np.array(formula.intercepts, np.float64), (len(X), 1))
+        # Column by column, since a matrix product rounds differently for different numbers of rows.
+        for place, coefficients in enumerate(np.array(formula.coefficients, np.float64)):
+            margins += X[:, place, None] * coefficients
+        if self.trees:
+            margins += np.float64(formula.tree_weight) * self.trees.margins(X, len(formula.intercepts))
+        return margins
+
+
+def probabilities(margins: Floats) -> Floats:
+    lines = np.vstack((np.zeros(len(margins)), margins.T)) if margins.shape[1] == 1 else margins.T.copy()
+    odds = np.exp(lines - lines.max(axis=0))
+    shares: Floats = (odds / sum(odds)).T
+    return shares
+
+
+class AsPipeline:
+    """A predictor with the face of a scikit-learn pipeline, which importance and stress know how to read."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        self._predictor, formula = predictor, predictor.formula
+        self.classes_ = formula.classes
+        self.feature_names_in_ = [feature.column for feature in formula.features]
+        # SHAP values and gains are the trees', so they are shown only where the trees are the whole model.
+        trees = predictor.trees.booster if predictor.trees and not formula.coefficients else None
+        self.steps = [("encode", _Encoder(formula.features)), ("trees", trees)]
+        self.named_steps = dict(self.steps)
+
+    def predict_proba(self, frame: pl.DataFrame) -> Floats:
+        """With several classes, leaning as the decision does."""
+        scores, leaning = self._predictor.scores(Table(frame)), self._predictor.formula.leaning
+        return scores * leaning if leaning else scores
+
+
+class _Encoder:
+    def __init__(self, features: list[Feature]) -> None:
+        self._features = features
+        self.feature_names_in_ = [feature.column for feature in features]
+
+    def transform(self, frame: pl.DataFrame) -> Floats:
+        return encode(self._features, [feature.read(Table(frame)) for feature in self._features])
+
+    def get_feature_names_out(self, names: Any) -> list[str]:
+        return [feature.column for feature in self._features for _ in range(feature.width)]

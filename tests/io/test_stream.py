@@ -1,0 +1,232 @@
+"""A streamed file gives the report, or the error, that it gives in memory."""
+
+import polars as pl
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import cutline
+from cutline.io.binary import InBatches, load
+from cutline.io.cells import clues
+from cutline.io.opening import open_table
+from cutline.io.roles import Reading, Roles
+from cutline.io.streaming import blocks
+from cutline.io.tables import open_tables
+from cutline.progress import tracker
+from tests.io.large_samples import (
+    EVERYTHING,
+    ROLES,
+    assert_same,
+    error_of,
+    streaming,
+    synthetic,
+    with_cells,
+    write,
+)
+
+
+def batches(path, summarise, wanted, **reading):
+    return open_tables(path, wanted, Reading(**reading)).aggregate(lambda table: [summarise(table)])
+
+
+def same_report(path, **options):
+    expected = cutline.check(path, **options)
+    with streaming():
+        assert len(batches(path, len, ROLES, encoding=options.get("encoding"))) > 1
+        assert_same(cutline.check(path, **options), expected)
+    return expected
+
+
+def same_error(path, **options):
+    expected = error_of(path, **options)
+    with streaming(cells=6000):
+        assert error_of(path, **options) == expected
+    return expected
+
+
+@pytest.fixture(scope="module")
+def rows():
+    return synthetic(4000)
+
+
+@pytest.fixture(scope="module")
+def text(rows):
+    return rows.cast(pl.String)
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv", "csv.gz", "jsonl"])
+def test_every_role_with_missing_values(rows, tmp_path, kind):
+    gaps = with_cells(rows, y={5: None}, p={2000: None, 3999: None}, w={7: 0.0}, g={9: None})
+    assert same_report(write(gaps, tmp_path, kind), **EVERYTHING).to_dict()["data"]["dropped"] == 3
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
+def test_entities(rows, tmp_path, kind):
+    path = write(with_cells(rows, card={1: None, 3000: None, 3500: " c1 "}), tmp_path, kind)
+    same_report(path, **EVERYTHING, entity="card")
+    with streaming():
+        seen = batches(path, lambda table: set(table.ids("card")), {"entity": "card"})
+    assert len(seen) > 1
+    assert sum(map(len, seen)) == len(set().union(*seen)) == rows["card"].n_unique() + 2
+
+
+def test_validation_and_the_expected_loss_rule(rows, tmp_path):
+    synthetic(4000, seed=1).write_parquet(tmp_path / "earlier.parquet")
+    options = {"validation": tmp_path / "earlier.parquet", "fp_cost": 5, "fn_cost": "amount"}
+    same_report(write(rows, tmp_path, "parquet"), **ROLES, **options, rule="expected-loss")
+
+
+@pytest.mark.parametrize("pattern", ["", "/*/*.parquet"])
+def test_partitioned_folders_and_globs(rows, tmp_path, pattern):
+    rows.write_parquet(tmp_path / "parts", partition_by="g")
+    (odd,) = (tmp_path / "parts").glob("g=web/*")
+    part = pl.read_parquet(odd, hive_partitioning=False).drop("g", "card", strict=False)
+    part.cast({"y": pl.Int8}).rename({"p": "P"}).write_parquet(odd)
+    part.clear().write_parquet(odd.with_name("empty.parquet"))
+    same_report(f"{tmp_path}/parts{pattern}", **EVERYTHING)
+
+
+def test_batches_with_one_class_or_no_row_left(rows, tmp_path):
+    ordered = rows.sort("y").with_columns(p=pl.when(pl.int_range(pl.len()) >= 1500).then("p"))
+    same_report(write(ordered, tmp_path, "parquet"), **EVERYTHING)
+
+
+def test_spellings_that_only_a_late_batch_explains(rows, text, tmp_path):
+    late = pl.int_range(pl.len()) > 3800
+    messy = text.with_columns(
+        y=pl.when(late)
+        .then(pl.col("y").replace({"1": "FRAUD"}))
+        .otherwise(pl.col("y").replace({"1": "Fraud"})),
+        amount=pl.when(late).then(pl.lit("7,5")).otherwise(pl.lit("1,250")),
+        t=rows["t"].dt.strftime("%m/%d/%Y"),
+        g=pl.when(late).then(pl.col("g").str.to_uppercase()).otherwise("g"),
+    )
+    report = same_report(write(messy, tmp_path), **EVERYTHING, positive="fraud").to_dict()
+    assert (report["days"], report["data"]["positive"], len(report["groups"]["g"])) == (30, "Fraud", 3)
+
+
+@pytest.mark.parametrize(("encoding", "end"), [("utf-16", "\r\n"), ("gb18030", "\r"), ("utf-8-sig", "\n")])
+def test_encodings_titles_and_line_ends(rows, tmp_path, encoding, end):
+    chinese = rows.with_columns(pl.col("g").replace({"web": "网上银行渠道", "shop": "线下门店"}))
+    content = f"风险评分导出{end}{end}{chinese.write_csv(separator=';', line_terminator=end)}{end}{end}"
+    (tmp_path / "rows.csv").write_bytes(content.encode(encoding))
+    same_report(tmp_path / "rows.csv", **ROLES, by="g")
+
+
+FAULTS = {
+    "missing": {"p": {700: None, 2500: None, 3999: "NA"}},
+    "a later check fails in an earlier batch": {"p": {3: None, 3001: "inf", 3900: "high", 3000: "0,5"}},
+    "third label": {"y": {3500: "2", 1200: "2"}},
+    "many labels": {"y": {10: "2", 3000: "3"}},
+    "no label": {"y": {3100: None}},
+    "negative weight": {"w": {3333: "-1"}},
+    "not a time": {"t": {2222: "soon"}},
+    "totals": {"y": {3999: "Total"}},
+    "rounded entity": {"card": {2900: "1.23457E+15"}},
+}
+
+
+@pytest.mark.parametrize("entity", [None, "card"])
+@pytest.mark.parametrize("fault", FAULTS)
+def test_bad_cells(text, tmp_path, fault, entity):
+    entity = "card" if "card" in FAULTS[fault] else entity
+    same_error(
+        write(with_cells(text, **FAULTS[fault]), tmp_path), **ROLES, weight="w", time="t", entity=entity
+    )
+
+
+def test_an_error_names_its_file_and_row(rows, tmp_path):
+    for part, frame in enumerate(with_cells(rows, p={2500: None, 3500: None}).iter_slices(1000)):
+        frame.write_parquet(tmp_path / f"{part}.parquet")
+    message = same_error(tmp_path, **ROLES, entity="card")
+    assert all(words in message for words in ("2.parquet", "row 501", "1 more row"))
+
+
+@pytest.mark.parametrize("line", ["1,0.5", "1,0.5,a,b", '1,0.5,"open', "1,,a"])
+def test_bad_lines_below_blank_and_quoted_ones(rows, tmp_path, line):
+    lines = rows.select("y", "p", "g").write_csv().splitlines()
+    lines[100], lines[900], lines[1500], lines[3000] = "", '0,0.1,"two\nlines"', '0,0.1,5" disk', line
+    (tmp_path / "rows.csv").write_text("\n".join(lines))
+    assert "row 3001" in same_error(tmp_path / "rows.csv", **ROLES)
+
+
+def test_faults_of_the_whole_file(rows, text, tmp_path):
+    same_error(write(rows.with_columns(y=0), tmp_path), **ROLES)
+    same_error(write(rows.clear(), tmp_path, "parquet"), **ROLES)
+    same_error(write(rows.clear(), tmp_path), **ROLES)
+    same_error(write(rows, tmp_path), label="y", score="pp")
+    same_error(write(rows, tmp_path), **ROLES, by="card")
+    same_error(write(rows, tmp_path), **ROLES, encoding="runes")
+    same_error(write(rows.with_columns(p=pl.when(y=0).then("p")), tmp_path), **ROLES, drop_missing=True)
+    same_error(write(rows.with_columns(p=None), tmp_path), **ROLES, drop_missing=True)
+    same_error(write(text.with_columns(t=pl.lit("01/02/2026")), tmp_path), **ROLES, time="t")
+    same_error(write(text.with_columns(w=pl.lit("1,250")).select("y", "w"), tmp_path), label="y", score="w")
+    epochs = rows.with_columns(
+        t=pl.col("t").dt.epoch("s") * pl.when(pl.int_range(4000) < 3000).then(1).otherwise(1000)
+    )
+    same_error(write(epochs, tmp_path, "parquet"), **ROLES, time="t")
+    for kind in ("csv.gz", "parquet"):
+        path = write(rows, tmp_path, kind)
+        path.write_bytes(path.read_bytes()[:-3000])
+        assert "damaged" in same_error(path, **ROLES)
+
+
+CELLS = st.sampled_from(["a", "", '"b,c"', '"d\ne"', '"f""\n"', '5" g', '"h\r\n,"', "字"])
+
+
+@given(st.lists(st.none() | st.tuples(CELLS, CELLS), min_size=8, max_size=40), st.integers(30, 80))
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+def test_blocks_never_cut_a_row(tmp_path, lines, block):
+    body = ["" if cells is None else f"{cells[0]},{row},{cells[1]}" for row, cells in enumerate(lines)]
+    path = tmp_path / "rows.csv"
+    path.write_bytes("\n".join(["a,n,b", "x,-1,y", *body]).encode())
+
+    def cells(table):
+        return list(zip(table.row_numbers.tolist(), table.frame.fill_null("").rows(), strict=True))
+
+    with streaming(cells=100, block=block):
+        found = batches(path, cells, {name: name for name in "anb"})
+    assert [row for batch in found for row in batch] == cells(open_table(path, ["n"], Reading()))
+
+
+def test_text_past_the_start_of_a_file(rows, tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "START_BYTES", 12_345)
+    same_report(write(rows, tmp_path), **ROLES)
+
+
+def test_all_batches_agree_on_what_a_column_holds(text, tmp_path):
+    path = write(with_cells(text, w={3000: "many"}), tmp_path)
+    names = {name: name for name in ("w", "amount", "t")}
+    with streaming():
+        found = batches(path, lambda table: tuple(map(table.holds, names)), names)
+    assert set(found) == {("text", "numbers", "times")}
+
+
+def test_columns_with_too_many_values(rows, tmp_path, monkeypatch):
+    monkeypatch.setattr(clues, "MOST_VALUES", 50)
+    monkeypatch.setattr("cutline.io.labels.MOST_VALUES", 50)
+    path = write(with_cells(rows, card={0: "C1"}), tmp_path, "parquet")
+    with streaming():
+        names = batches(path, lambda table: table.levels("card").names, {"card": "card"})
+        assert "more than 50 different labels" in error_of(path, label="p", score="y")
+    assert set().union(*names) == set(rows["card"][1:])
+
+
+def test_a_file_that_changes_between_passes(rows, tmp_path):
+    path = write(rows, tmp_path, "parquet")
+    with streaming():
+        source = load(path, Roles(**ROLES), Reading())
+        assert source.aggregate(lambda batch: len(batch.cases)) == 4000
+        write(rows.head(3000), tmp_path, "parquet")
+        with pytest.raises(cutline.InputError, match="changed"):
+            source.aggregate(lambda batch: len(batch.cases))
+
+
+def test_only_large_files_stream_and_they_show_progress(rows, tmp_path):
+    path, shown = write(rows, tmp_path, "csv.gz"), []
+    assert not isinstance(load(path, Roles(**ROLES), Reading()), InBatches)
+    token = tracker.set(lambda steps, key, total: shown.append(key) or steps)
+    with streaming():
+        assert load(path, Roles(**ROLES), Reading()).origin.positive == "1"
+    tracker.reset(token)
+    assert set(shown) == {"data.large.reading", "data.large.counting"}
