@@ -9,7 +9,7 @@ from cutline.diagnose.calibrator import recalibration
 from cutline.io.dataset import Dataset
 from cutline.schema.diagnosis import Bin, Calibration
 from cutline.schema.result import Finding
-from cutline.stats.additive import Summed
+from cutline.stats.additive import Mergeable
 from cutline.stats.arrays import Floats, Values
 from cutline.stats.counts import Total
 from cutline.stats.distributions import ClopperPearson, Estimate
@@ -35,7 +35,7 @@ STEEP = 1.25  # a calibration slope this far from 1 is worth telling
 
 
 @dataclass(frozen=True)
-class Forecasts(Summed):
+class Forecasts(Mergeable):
     weights: Floats  # of the negatives and of the positives, by bin
     promised: Floats  # the sum of the probabilities, by bin
     losses: Floats  # the sums of squared errors and of log losses

@@ -15,7 +15,7 @@ from cutline.io.writing.review_sheet import Filled, PartName, SheetRow
 from cutline.schema.policy import Policy
 from cutline.schema.result import Finding
 from cutline.schema.review import LabelErrors, ReviewResult, SheetPart
-from cutline.stats.additive import Several
+from cutline.stats.additive import NamedSummaries
 from cutline.stats.arrays import Bools, Floats
 from cutline.stats.counts import Total
 from cutline.stats.distributions import ClopperPearson, Estimate
@@ -37,7 +37,7 @@ def pick_rows(
     Weighted rows are drawn by priority sampling: about in proportion to their weights.
     """
 
-    def shortlists(batch: Batch) -> Several:
+    def shortlists(batch: Batch) -> NamedSummaries:
         cases, flagged = batch.cases, flags(batch.cases)
         positive, false_alarm, miss = cases.positive, flagged & ~cases.positive, cases.positive & ~flagged
         # Separate draws, so that being in the sample says nothing of being listed as an error.
@@ -54,7 +54,7 @@ def pick_rows(
             ("false_alarm", False): (false_alarm, for_errors, errors),
             ("miss", True): (miss, for_errors, errors),
         }
-        return Several({key: Shortlist.of(batch, *how) for key, how in wanted.items()})
+        return NamedSummaries({key: Shortlist.of(batch, *how) for key, how in wanted.items()})
 
     lists: dict[tuple[PartName, bool], Shortlist] = source.aggregate(shortlists, all_columns=True).parts
     entries: dict[tuple[str, int], SheetRow] = {}

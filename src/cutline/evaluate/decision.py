@@ -16,7 +16,7 @@ from cutline.schema.check import Part, Selection
 from cutline.schema.policy import Policy
 from cutline.schema.result import Origin
 from cutline.schema.rules import Calibrator, RuleName, expected_loss
-from cutline.stats.additive import Summed
+from cutline.stats.additive import Mergeable
 from cutline.stats.arrays import Floats, ratio
 from cutline.stats.cuts import ScoreSummary
 from cutline.stats.distributions import Estimate
@@ -248,7 +248,7 @@ def decide_by_loss(
 
 
 @dataclass(frozen=True)
-class CostColumns(Summed):
+class CostColumns(Mergeable):
     """A cost that is known only once the label is would hand the label to the rule."""
 
     rows: Floats  # negatives and positives

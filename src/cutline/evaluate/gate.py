@@ -42,7 +42,7 @@ def judge(
         more = _more_positives(_growth_needed(requirement, limits, distribution, level), positives)
     return Judgement(
         *(requirement.name, status, value, limits.low, limits.high, lines.green, lines.red),
-        *(traits.higher_is_better, traits.spelling, requirement.scope, requirement.implied_by, more),
+        *(traits.higher_is_better, traits.number_format, requirement.scope, requirement.implied_by, more),
     )
 
 

@@ -22,7 +22,7 @@ from cutline.io.tables import OneTable, Tables, open_in_memory, open_tables
 from cutline.io.time_columns import read_times
 from cutline.schema.formats import Formats
 from cutline.schema.result import Origin
-from cutline.stats.additive import MergedBy, Several, Summed, same
+from cutline.stats.additive import Mergeable, MergedBy, NamedSummaries, same
 from cutline.stats.arrays import Bools, Floats
 from cutline.stats.labels import ClassNames
 from cutline.stats.rows import Cases, merging_case
@@ -185,7 +185,7 @@ class Fingerprint:
 
 
 @dataclass(frozen=True)
-class _Census(Summed):
+class _Census(Mergeable):
     classes: Annotated[ClassNames, MergedBy(same)]
     rows: int
     positives: int
@@ -276,10 +276,10 @@ class InBatches:
 
 def _summarise_batch(
     rules: Rules, summarise: Callable[[Batch], Any], is_first: bool, table: Table
-) -> Several:
+) -> NamedSummaries:
     valid = rules.validate(table)
     summary = summarise(rules.batch(table, valid)) if len(valid.cases) else None
-    return Several({"summary": summary, "census": _Census.of(valid) if is_first else None})
+    return NamedSummaries({"summary": summary, "census": _Census.of(valid) if is_first else None})
 
 
 def load(data: Data, roles: Roles, reading: Reading, *, one_class_ok: bool = False) -> Dataset:

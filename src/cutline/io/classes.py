@@ -21,7 +21,7 @@ from cutline.io.tables import OneTable, Tables, open_tables
 from cutline.language.text import plain_text
 from cutline.schema.formats import Formats
 from cutline.schema.result import Origin
-from cutline.stats.additive import Several
+from cutline.stats.additive import NamedSummaries
 from cutline.stats.arrays import Bools, Floats, Ints
 from cutline.stats.rows import ClassCases, Levels, class_key, merging_case
 
@@ -296,14 +296,16 @@ class _AgainstRest:
         return self.source.aggregate_batches(as_binary)
 
 
-def _summarise(summarise: Callable[[ClassBatch], Any], batch: ClassBatch) -> Several:
+def _summarise(summarise: Callable[[ClassBatch], Any], batch: ClassBatch) -> NamedSummaries:
     summary = summarise(batch) if len(batch.table) else None
-    return Several({"summary": summary, "dropped": batch.dropped, "merged": dict.fromkeys(batch.merged_case)})
+    return NamedSummaries(
+        {"summary": summary, "dropped": batch.dropped, "merged": dict.fromkeys(batch.merged_case)}
+    )
 
 
 def _validate_and_summarise(
     rules: ClassRules, summarise: Callable[[ClassBatch], Any], table: Table
-) -> Several:
+) -> NamedSummaries:
     return _summarise(summarise, rules.validate(table))
 
 

@@ -18,7 +18,7 @@ from cutline.io.sampling import ROWS_PER_CELL, Draw
 from cutline.io.table import Table
 from cutline.io.tables import OneTable, Tables
 from cutline.schema.result import Origin
-from cutline.stats.additive import Several
+from cutline.stats.additive import NamedSummaries
 from cutline.stats.arrays import Bools, Floats, Ints
 from cutline.stats.labels import ClassNames
 from cutline.stats.periods import Every, rows_by_period
@@ -173,14 +173,14 @@ class Excerpt:
     def aggregate(self, summarise: Callable[[Batch], Summary], *, all_columns: bool = False) -> Summary:
         starts = self.starts
 
-        def excerpt(batch: LiveBatch, table: Table) -> Several:
+        def excerpt(batch: LiveBatch, table: Table) -> NamedSummaries:
             chosen = np.zeros(len(batch.rows.known), np.bool_)
             for start in starts & batch.places.keys():
                 chosen[batch.places[start]] = True
             rows = np.flatnonzero(chosen & batch.rows.known)
             places = rows if batch.kept is None else np.flatnonzero(batch.kept)[rows]
             found: Any = summarise(Batch(batch.rows.cases[rows], table[places])) if len(rows) else None
-            return Several({"summary": found})
+            return NamedSummaries({"summary": found})
 
         summary: Summary = self.live.aggregate(excerpt, all_columns=all_columns).parts["summary"]
         return summary

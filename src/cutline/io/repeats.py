@@ -19,7 +19,7 @@ from cutline.io.identifiers import FEW_KINDS, FEW_VALUES, is_named_as_identifier
 from cutline.io.table import Table
 from cutline.io.tables import OneTable, Tables
 from cutline.schema.result import Repeats
-from cutline.stats.additive import Several, Summed
+from cutline.stats.additive import Mergeable, NamedSummaries
 
 NOTABLE = 0.02  # other copies of the average row; this is what repeats add to a variance
 EXCEPTIONS = 0.1  # the share of pairs of rows that may break the pattern
@@ -105,7 +105,7 @@ class _Sketch:
 
 
 @dataclass(frozen=True)
-class _Copies(Summed):
+class _Copies(Mergeable):
     """How all the rows group by one identifier. Each pair begins with a row of a rarer class."""
 
     rows: int
@@ -216,8 +216,8 @@ class _Watched:
         )
 
 
-def _with_ties(summarise: Callable[[Table], Any], outcomes: _Outcomes, table: Table) -> Several:
-    return Several({"summary": summarise(table), "ties": _ties(outcomes, table)})
+def _with_ties(summarise: Callable[[Table], Any], outcomes: _Outcomes, table: Table) -> NamedSummaries:
+    return NamedSummaries({"summary": summarise(table), "ties": _ties(outcomes, table)})
 
 
 def _with_repeats(summarise: Callable[[Table], Summary], repeats: Repeats | None, table: Table) -> Summary:
@@ -262,10 +262,10 @@ def _is_category(column: pl.Series, keys: pl.Series) -> bool:
     return 2 * (rows.n_unique() - values) > max(len(rows) - values, FEW_KINDS)
 
 
-def _sketches(outcomes: _Outcomes, names: Sequence[str], table: Table) -> Several:
+def _sketches(outcomes: _Outcomes, names: Sequence[str], table: Table) -> NamedSummaries:
     rows = outcomes.rare_rows(table, names)
     keys, ids = outcomes.keys(rows), {name: parse_ids(rows.column(name)) for name in names}
-    return Several(
+    return NamedSummaries(
         {
             name: _Sketch.of(one.drop_nulls().hash(0), keys.filter(one.is_not_null()))
             for name, one in ids.items()

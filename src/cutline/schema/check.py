@@ -74,7 +74,8 @@ class BetweenDays:
     @property
     def is_uneven(self) -> bool:
         return any(
-            Dispersion(one.variance, one.covariance, one.freedom).clarity == 1 for one in self.requirements
+            Dispersion(one.variance, one.covariance, one.freedom).overdispersion_evidence == 1
+            for one in self.requirements
         )
 
     def dispersion(self, metric: str, scope: list[dict[str, Any]], rows_per_day: float) -> Dispersion:

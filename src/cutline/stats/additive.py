@@ -18,7 +18,7 @@ def same(first: Any, _second: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Summed:
+class Mergeable:
     """Adds field by field. Dicts add key by key, and `None` adds nothing."""
 
     def __add__(self, other: Self) -> Self:
@@ -30,7 +30,7 @@ class Summed:
 
 
 @dataclass(frozen=True)
-class Several(Summed):
+class NamedSummaries(Mergeable):
     """Named summaries that are gathered in one pass."""
 
     parts: dict[Any, Any]

@@ -12,7 +12,7 @@ Times: TypeAlias = NDArray[np.datetime64]
 # A number, or an array of them with one entry per threshold, class, period or resample.
 Values: TypeAlias = Any
 
-_BLOCK = 1 << 15  # small enough for every step to run in the cache
+BLOCK_ROWS = 1 << 15  # small enough for every step to run in the cache
 
 
 def running_sum(terms: Floats) -> Floats:
@@ -76,12 +76,12 @@ def search_sorted(rising: Floats, values: Floats) -> Ints:
     sizes = np.bincount((keys >> shift) - lowest, minlength=(keys[-1] >> shift) - lowest + 2)
     table = np.where(sizes, -1, 2 * sizes.cumsum()).astype(np.int32)
     places = np.empty(len(values), np.intp)
-    for start in range(0, len(values), _BLOCK):
-        block = values[start : start + _BLOCK]
+    for start in range(0, len(values), BLOCK_ROWS):
+        block = values[start : start + BLOCK_ROWS]
         found = table.take((_ordered_bits(block) >> shift) - lowest, mode="clip")
         unsettled = np.flatnonzero(found < 0)
         found[unsettled] = searched(block.take(unsettled))
-        places[start : start + _BLOCK] = found
+        places[start : start + BLOCK_ROWS] = found
     return places
 
 

@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cutline.stats.additive import Summed
+from cutline.stats.additive import Mergeable
 from cutline.stats.arrays import Floats, Ints, Times, Values, order_by_key, ratio
 from cutline.stats.days import Calendar, day_numbers
 
 
 @dataclass(frozen=True)
-class Moments(Summed):
+class Moments(Mergeable):
     """Of one figure's influence. Each is `None` where the design has no such clusters."""
 
     rows: Values  # the sum of squares
@@ -28,7 +28,7 @@ class Moments(Summed):
 
 
 @dataclass(frozen=True)
-class CellMoments(Summed):
+class CellMoments(Mergeable):
     """Of the confusion matrix's cells, in the order of `Points.totals`. Thresholds are the leading axes."""
 
     sums: Floats

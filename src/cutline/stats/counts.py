@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutline.stats.additive import Summed
+from cutline.stats.additive import Mergeable
 from cutline.stats.arrays import Values, ratio
 
 
 @dataclass(frozen=True)
-class Counts(Summed):
+class Counts(Mergeable):
     """Numbers, or arrays whose axes are thresholds, segments, classes, periods or resamples."""
 
     tp: Values

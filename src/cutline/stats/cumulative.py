@@ -7,7 +7,7 @@ from typing import Annotated
 
 import numpy as np
 
-from cutline.stats.additive import MergedBy, Summed, same
+from cutline.stats.additive import Mergeable, MergedBy, same
 from cutline.stats.arrays import Floats, Ints, Values, pick, ratio, running_sum
 from cutline.stats.counts import Counts, Total
 from cutline.stats.groups import SomeEntities, members
@@ -20,7 +20,7 @@ _SHIFT, _BINS = 22, 512  # a float's exponent and first digit: two bins for each
 
 
 @dataclass(frozen=True)
-class CumulativeSum(Summed):
+class CumulativeSum(Mergeable):
     """One quantity of one class, summed from the top score down to each cut."""
 
     sums: Floats
@@ -43,7 +43,7 @@ class CumulativeSum(Summed):
 
 
 @dataclass(frozen=True)
-class CostHistogram(Summed):
+class CostHistogram(Mergeable):
     """A histogram of a cost column over the rows of both classes, largest first."""
 
     weight: Floats
@@ -92,7 +92,7 @@ class CostHistogram(Summed):
 
 
 @dataclass(frozen=True)
-class ClassCounts(Summed):
+class ClassCounts(Mergeable):
     """One class."""
 
     weight: CumulativeSum
@@ -128,7 +128,7 @@ class ClassCounts(Summed):
 
 
 @dataclass(frozen=True)
-class CumulativeCounts(Summed):
+class CumulativeCounts(Mergeable):
     cuts: Annotated[Floats, MergedBy(same)]  # descending, and the last is -inf: it flags every row
     rows: int
     positive: ClassCounts

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 from scipy import special
 
-from cutline.stats.additive import MergedBy, Summed
+from cutline.stats.additive import Mergeable, MergedBy
 from cutline.stats.arrays import Floats, pick
 from cutline.stats.days import Calendar, DailyRows
 from cutline.stats.rows import Cases
@@ -50,7 +50,7 @@ class Cuts:
 
 
 @dataclass(frozen=True)
-class ScoreSummary(Summed):
+class ScoreSummary(Mergeable):
     rows: int
     positives: int
     cuts: Cuts

@@ -209,7 +209,7 @@ class Dispersion:
         )
 
     @property
-    def clarity(self) -> Values:
+    def overdispersion_evidence(self) -> Values:
         """From 0 to 1: how clearly the days differ by more than their rows explain."""
         variance_score = (self.variance - 1) / np.sqrt(2 / np.maximum(self.freedom, 1))
         return np.clip(np.maximum(variance_score, self._score) - CLEAR_SCORE, 0, 1)
@@ -223,7 +223,9 @@ class Dispersion:
         freedom = np.maximum(self.freedom, 1)
         fading = np.clip(self._score - np.interp(freedom, *CHANCE_SCORE), 0, 1)
         excess = np.maximum(np.maximum(self.variance - 1, fading * self.covariance / USUAL_CORRELATION), 0)
-        covariance = self.covariance + self.clarity * CAUTION * self.variance / np.sqrt(freedom)
+        covariance = self.covariance + self.overdispersion_evidence * CAUTION * self.variance / np.sqrt(
+            freedom
+        )
         rho = np.clip(fading * covariance / np.maximum(excess, 1e-9), 0, MOST_CORRELATION)
         factor = (1 + rho) / (1 - rho) - 2 * rho * (1 - rho**days) / (np.maximum(days, 1) * (1 - rho) ** 2)
         factor = np.clip(factor, 1, (freedom + 2) / 3)  # leaves at least about three independent stretches

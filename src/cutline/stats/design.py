@@ -8,7 +8,7 @@ import numpy as np
 from cutline.stats.arrays import Values, ratio
 from cutline.stats.clusters import CellMoments, Moments
 from cutline.stats.days import Calendar, Dispersion
-from cutline.stats.distributions import ConfidenceDistribution, StudentTails
+from cutline.stats.distributions import ConfidenceDistribution, TAdjusted
 
 FEWEST_ENTITIES = 5  # with fewer, their variance is too rough to use, and the worst is assumed
 ALIGNMENT_POWER = 1.5  # an effect's share of its bound overstates the correlation; this about undoes that
@@ -40,12 +40,12 @@ class DesignEffect:
         moments: Moments,
         calendar: Calendar | None,
         *,
-        worst: Values = 1.0,
+        cluster_size: Values = 1.0,
         between_days: tuple[Values, Values] | None = None,
     ) -> "DesignEffect":
         """Two-way clustering by entity and day, never below independent rows.
 
-        `worst` serves where the rows show no error, and so not whether an entity's rows err together.
+        `cluster_size` serves where the rows show no error, and so not whether an entity's rows err together.
         `between_days` is the days' effect and its degrees of freedom, where other days than these tell it.
         """
         of_days, day_freedom = between_days or (1.0, 1.0)
@@ -53,7 +53,7 @@ class DesignEffect:
             of_days, day_freedom = dispersion(moments, calendar).of_mean(len(calendar))
         of_entities, estimated, entity_freedom, shared = 1.0, 0.0, 1.0, 1.0
         if moments.entities is not None:
-            of_entities, estimated, entity_freedom = _of_entities(moments, worst)
+            of_entities, estimated, entity_freedom = _of_entities(moments, cluster_size)
             if moments.entity_days is not None:  # which both hold, and which counts once
                 shared = np.clip(np.fmax(ratio(moments.entity_days, moments.rows), 1), 1, of_entities)
         beyond = np.maximum(of_days - shared, 0)
@@ -68,7 +68,7 @@ class DesignEffect:
         """Korn and Graubard's method: the same law on the effective sample size, with Student's tails."""
         if np.all(self.factor == 1):
             return distribution
-        return StudentTails(distribution.inflated(self.factor), self.freedom)
+        return TAdjusted(distribution.inflated(self.factor), self.freedom)
 
 
 def dispersion(moments: Moments, calendar: Calendar) -> Dispersion:
@@ -76,7 +76,7 @@ def dispersion(moments: Moments, calendar: Calendar) -> Dispersion:
     return Dispersion.about_mean(moments.days, moments.rows, calendar)
 
 
-def _of_entities(moments: Moments, worst: Values) -> tuple[Values, Values, Values]:
+def _of_entities(moments: Moments, cluster_size: Values) -> tuple[Values, Values, Values]:
     """The effect, the part of it that is an estimate, and the degrees of freedom of that."""
     rows = np.where(moments.rows > 0, moments.rows, np.nan)
     most = np.fmax(ratio(moments.aligned, rows), 1)
@@ -87,11 +87,11 @@ def _of_entities(moments: Moments, worst: Values) -> tuple[Values, Values, Value
     # size. An effect at its upper bound cannot have been understated.
     alignment = np.nan_to_num(ratio(effect - 1, most - 1))
     estimated = (effect - 1) * (1 - alignment)
-    of_positives = 1 - np.nan_to_num(ratio(moments.of_negatives, rows))  # whose entities `worst` is about
-    effect = np.maximum(effect, 1 + alignment**ALIGNMENT_POWER * of_positives * (worst - 1))
+    of_positives = 1 - np.nan_to_num(ratio(moments.of_negatives, rows))  # `cluster_size` is theirs
+    effect = np.maximum(effect, 1 + alignment**ALIGNMENT_POWER * of_positives * (cluster_size - 1))
     # The variance rests on the entities that pull the rarer way: a half to a quarter of their number.
     freedom = np.fmax(entities / (2 + 2 * np.minimum(effect / most, 1)), 2)
-    return np.where(moments.rows > 0, effect, worst), estimated, freedom
+    return np.where(moments.rows > 0, effect, cluster_size), estimated, freedom
 
 
 @dataclass(frozen=True)

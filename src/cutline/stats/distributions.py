@@ -190,7 +190,7 @@ def _gamma_at(shape: Values, scale: Values, z: Values) -> Values:
 
 
 @dataclass(frozen=True)
-class StudentTails:
+class TAdjusted:
     """`distribution`, with its normal scores read as Student's t, since its variance is only an estimate."""
 
     distribution: ConfidenceDistribution
@@ -206,11 +206,11 @@ class StudentTails:
         return self.distribution.limits(np.maximum(special.ndtr(special.stdtrit(self.freedom, tail)), 1e-15))
 
     def inflated(self, factor: Values) -> ConfidenceDistribution:
-        return StudentTails(self.distribution.inflated(factor), self.freedom)
+        return TAdjusted(self.distribution.inflated(factor), self.freedom)
 
 
 @dataclass(frozen=True)
-class TwoSided:
+class SplitLimits:
     """One distribution for the lower limit and another for the upper."""
 
     lower: ConfidenceDistribution
@@ -226,7 +226,7 @@ class TwoSided:
         return self.lower.limits(tail)[0], self.upper.limits(tail)[1]
 
     def inflated(self, factor: Values) -> ConfidenceDistribution:
-        return TwoSided(self.lower.inflated(factor), self.upper.inflated(factor))
+        return SplitLimits(self.lower.inflated(factor), self.upper.inflated(factor))
 
 
 @dataclass(frozen=True)

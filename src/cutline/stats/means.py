@@ -6,16 +6,16 @@ from typing import Annotated
 import numpy as np
 
 from cutline.stats import special
-from cutline.stats.additive import MergedBy, Summed
+from cutline.stats.additive import Mergeable, MergedBy
 from cutline.stats.arrays import Floats, Values, ratio
 from cutline.stats.counts import Total
-from cutline.stats.distributions import ConfidenceDistribution, GammaTotal, StudentT, TwoSided
+from cutline.stats.distributions import ConfidenceDistribution, GammaTotal, SplitLimits, StudentT
 
 LEAST = float(np.finfo(np.float64).eps)  # so that one impossible outcome costs 36, not infinity
 
 
 @dataclass(frozen=True)
-class Mean(Summed):
+class Mean(Mergeable):
     weight: float
     sum: float
     moments: Floats  # of order 0, 1 and 2, each row counting its weight times its unit
@@ -46,7 +46,7 @@ class Mean(Summed):
     def of_differences(self, lowest: float, highest: float) -> ConfidenceDistribution:
         """For unweighted values. Each limit is Student's, with one more value at `lowest` or `highest`."""
         lower, upper = (self + Mean.of(np.array([one])) for one in (lowest, highest))
-        return TwoSided(
+        return SplitLimits(
             *(
                 StudentT(one.value, np.sqrt(ratio(one.scatter, one.weight * self.weight)), self.weight)
                 for one in (lower, upper)

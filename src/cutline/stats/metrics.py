@@ -20,7 +20,7 @@ from cutline.stats.distributions import (
     GammaTotal,
     Mover,
     SavingsDistribution,
-    TwoSided,
+    SplitLimits,
 )
 from cutline.stats.points import Points
 from cutline.stats.ranking import Ranking
@@ -38,7 +38,7 @@ class Metric:
     independent: Callable[[Points], ConfidenceDistribution]  # its uncertainty, were the rows independent
     higher_is_better: bool = True
     range: tuple[float, float] = (0, 1)
-    spelling: Literal["percent", "number", "money", "count"] = "percent"
+    number_format: Literal["percent", "number", "money", "count"] = "percent"
     # Where it is best: at `low` or `high` thresholds, somewhere `between`, or the same at `any`.
     best_at: Literal["low", "high", "between", "any"] = "between"
     needs: Literal["scores", "costs", "time", "tiers"] | None = None
@@ -58,8 +58,8 @@ class Metric:
         if at.design is None:
             return DesignEffect()
         moments = self.moments(at)
-        worst = 1.0 if moments.entities is None else at.entity_sizes[0]
-        return DesignEffect.of(moments, at.design.calendar, worst=worst)
+        cluster_size = 1.0 if moments.entities is None else at.entity_sizes[0]
+        return DesignEffect.of(moments, at.design.calendar, cluster_size=cluster_size)
 
     def moments(self, at: Points) -> Moments:
         assert at.design
@@ -70,7 +70,9 @@ class Metric:
         return cells.along(at.gradient(formula, cells.sums))
 
 
-def share(hits: Callable[[Counts], Values], rest: Callable[[Counts], Values], /, **traits: Any) -> Metric:
+def proportion(
+    hits: Callable[[Counts], Values], rest: Callable[[Counts], Values], /, **traits: Any
+) -> Metric:
     """`hits / (hits + rest)`. The same two formulas run on numbers for the value and on totals for limits."""
     return Metric(
         lambda at: ratio(hits(at.counts), hits(at.counts) + rest(at.counts)),
@@ -80,7 +82,7 @@ def share(hits: Callable[[Counts], Values], rest: Callable[[Counts], Values], /,
     )
 
 
-def burden(total: Callable[[Points], Total], /, **traits: Any) -> Metric:
+def of_total(total: Callable[[Points], Total], /, **traits: Any) -> Metric:
     """A sum of cases or money, of which less is better."""
     return Metric(lambda at: total(at).sum, lambda at: GammaTotal(total(at)), False, (0, math.inf), **traits)
 
@@ -97,12 +99,12 @@ def of_counts(formula: Callable[[Counts], Values], /, **traits: Any) -> Metric:
 def of_ranking(
     value: Callable[[Ranking], float], distribution: Callable[[Points], ConfidenceDistribution], **traits: Any
 ) -> Metric:
-    traits |= {"spelling": "number", "best_at": "any", "needs": "scores"}
+    traits |= {"number_format": "number", "best_at": "any", "needs": "scores"}
     return Metric(lambda at: value(_ranking(at)), distribution, **traits)
 
 
 def _fbeta(beta: float) -> Metric:
-    return share(lambda c: (1 + beta**2) * c.tp, lambda c: beta**2 * c.fn + c.fp, spelling="number")
+    return proportion(lambda c: (1 + beta**2) * c.tp, lambda c: beta**2 * c.fn + c.fp, number_format="number")
 
 
 def _mcc(c: Counts) -> Values:
@@ -171,32 +173,35 @@ def _money(at: Points) -> Counts:
 
 
 METRICS: dict[str, Metric] = {
-    "recall": share(lambda c: c.tp, lambda c: c.fn, best_at="low"),
-    "precision": share(lambda c: c.tp, lambda c: c.fp),
+    "recall": proportion(lambda c: c.tp, lambda c: c.fn, best_at="low"),
+    "precision": proportion(lambda c: c.tp, lambda c: c.fp),
     "f1": _fbeta(1),
     "fbeta": replace(
         _fbeta(1),
         value=lambda at: _fbeta(at.beta).value(at),
         independent=lambda at: _fbeta(at.beta).independent(at),
     ),
-    "tiered_f1": Metric(_tiered_f1, _tiered_f1_spread, spelling="number", needs="tiers"),
-    "mcc": of_counts(_mcc, range=(-1, 1), spelling="number"),
+    "tiered_f1": Metric(_tiered_f1, _tiered_f1_spread, number_format="number", needs="tiers"),
+    "mcc": of_counts(_mcc, range=(-1, 1), number_format="number"),
     "lift": of_counts(
-        lambda c: ratio(c.tp * c.total, c.positives * c.flagged), range=(0, math.inf), spelling="number"
+        lambda c: ratio(c.tp * c.total, c.positives * c.flagged), range=(0, math.inf), number_format="number"
     ),
-    "specificity": share(lambda c: c.tn, lambda c: c.fp, best_at="high"),
-    "accuracy": share(lambda c: c.tp + c.tn, lambda c: c.fp + c.fn),
-    "flagged_share": share(
+    "specificity": proportion(lambda c: c.tn, lambda c: c.fp, best_at="high"),
+    "accuracy": proportion(lambda c: c.tp + c.tn, lambda c: c.fp + c.fn),
+    "flagged_share": proportion(
         lambda c: c.flagged, lambda c: c.fn + c.tn, higher_is_better=False, best_at="high"
     ),
-    "alerts_per_day": burden(
-        lambda at: (1 / at.days) * at.cells.flagged, spelling="count", best_at="high", needs="time"
+    "alerts_per_day": of_total(
+        lambda at: (1 / at.days) * at.cells.flagged, number_format="count", best_at="high", needs="time"
     ),
-    "misses_per_month": burden(
-        lambda at: (DAYS_PER_MONTH / at.days) * at.cells.fn, spelling="count", best_at="low", needs="time"
+    "misses_per_month": of_total(
+        lambda at: (DAYS_PER_MONTH / at.days) * at.cells.fn,
+        number_format="count",
+        best_at="low",
+        needs="time",
     ),
-    "cost": burden(lambda at: _money(at).fp + _money(at).fn, spelling="money", needs="costs"),
-    "money_missed": burden(lambda at: _money(at).fn, spelling="money", best_at="low", needs="costs"),
+    "cost": of_total(lambda at: _money(at).fp + _money(at).fn, number_format="money", needs="costs"),
+    "money_missed": of_total(lambda at: _money(at).fn, number_format="money", best_at="low", needs="costs"),
     "savings": Metric(
         _savings, lambda at: SavingsDistribution(_money(at)), range=(-math.inf, 1), needs="costs"
     ),
@@ -216,7 +221,7 @@ METRICS: dict[str, Metric] = {
 RATES = {
     "score": METRICS["flagged_share"],  # at the median score
     "alert_rate": METRICS["flagged_share"],
-    "positive_rate": share(lambda c: c.positives, lambda c: c.negatives),
+    "positive_rate": proportion(lambda c: c.positives, lambda c: c.negatives),
 }
 
 
@@ -256,7 +261,7 @@ def find_metric(name: str) -> Metric | None:
         bent, straight = partial(refilled, *rates), partial(refilled, *[rates.mean()] * 2)
         if rates[0] <= rates[1]:
             return Mover(straight, totals)
-        return TwoSided(Mover(bent, totals), Mover(straight, totals))
+        return SplitLimits(Mover(bent, totals), Mover(straight, totals))
 
     return replace(
         base,

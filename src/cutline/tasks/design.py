@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from cutline.stats.additive import Several
+from cutline.stats.additive import NamedSummaries
 from cutline.stats.arrays import Floats, Ints, Values
 from cutline.stats.clusters import CellMoments, Moments, Terms
 from cutline.stats.days import Calendar
@@ -22,8 +22,8 @@ INFLUENCES = ("roc_auc", "average_precision")
 _BLOCK = 1 << 16  # small enough for every step to run in the cache
 
 # A pass over the rows. Each batch gives the cases of each population, such as a period or a class.
-Work: TypeAlias = Callable[[Iterable[tuple[Hashable, Cases]]], Several]
-Fold: TypeAlias = Callable[[Work], Several]
+Work: TypeAlias = Callable[[Iterable[tuple[Hashable, Cases]]], NamedSummaries]
+Fold: TypeAlias = Callable[[Work], NamedSummaries]
 
 
 class Scope(NamedTuple):
@@ -123,11 +123,11 @@ def expect(at: Points, metrics: Iterable[Metric] = ()) -> None:
 
 def _measure(
     requests: dict[Scope, _Request], edges: tuple[float, ...], populations: Iterable[tuple[Hashable, Cases]]
-) -> Several:
+) -> NamedSummaries:
     scopes: dict[Hashable, list[Scope]] = {}
     for scope in requests:
         scopes.setdefault(scope.population, []).append(scope)
-    return Several(
+    return NamedSummaries(
         {
             scope: _moments(
                 cases if isinstance(rows, slice) else replace(cases, groups={})[rows],

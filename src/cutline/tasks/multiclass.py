@@ -14,7 +14,7 @@ from cutline.io.classes import MOST_CLASSES, ClassSource
 from cutline.schema.multiclass import ClassGroup, Mistake, OneClass
 from cutline.schema.policy import Limits, Policy, require_range
 from cutline.stats import special
-from cutline.stats.additive import MergedBy, Several, Summed
+from cutline.stats.additive import Mergeable, MergedBy, NamedSummaries
 from cutline.stats.arrays import Floats, ratio
 from cutline.stats.counts import Counts
 from cutline.stats.cumulative import CumulativeCounter
@@ -124,7 +124,7 @@ class ClassPolicy:
 
 
 @dataclass(frozen=True)
-class ClassSummary(Summed):
+class ClassSummary(Mergeable):
     matrix: ClassMatrix
     surveys: dict[str, ScoreSummary]  # by class key, where there are scores
     log_loss: Mean | None
@@ -165,13 +165,13 @@ def class_points(source: ClassSource, summary: ClassSummary, policy: Policy) -> 
     return points
 
 
-def _tallies(surveys: dict[str, ScoreSummary], cases: ClassCases) -> Several:
+def _tallies(surveys: dict[str, ScoreSummary], cases: ClassCases) -> NamedSummaries:
     parts = {}
     for place, key in enumerate(map(class_key, cases.names)):
         parts[key] = CumulativeCounter(CumulativeCounter.cut_points(surveys[key].positive_scores))(
             cases.against_rest(place)
         )
-    return Several(parts)
+    return NamedSummaries(parts)
 
 
 def with_hard_ranking(at: Points) -> Points:
@@ -207,7 +207,9 @@ def under_design(
         widened[scope] = {
             name: replace(
                 one,
-                distribution=DesignEffect.of(found[scope, name], None, worst=size).widen(one.distribution),
+                distribution=DesignEffect.of(found[scope, name], None, cluster_size=size).widen(
+                    one.distribution
+                ),
             )
             if (scope, name) in found
             else one
@@ -216,7 +218,9 @@ def under_design(
     return widened
 
 
-def _moments(figures: dict[Scope, tuple[Sequence[str], dict[str, Measured]]], cases: ClassCases) -> Several:
+def _moments(
+    figures: dict[Scope, tuple[Sequence[str], dict[str, Measured]]], cases: ClassCases
+) -> NamedSummaries:
     parts = {}
     for scope, rows in rows_of(cases.design, list(figures)):
         names, own = figures[scope]
@@ -234,7 +238,7 @@ def _moments(figures: dict[Scope, tuple[Sequence[str], dict[str, Measured]]], ca
             parts[scope, name] = design.clusters.moments(
                 influence, design.weight, design.weights_are_counts, None
             )
-    return Several(parts)
+    return NamedSummaries(parts)
 
 
 @dataclass(frozen=True)
@@ -355,7 +359,7 @@ class ClassFigures:
 
 
 @dataclass(frozen=True)
-class _Part(Summed):
+class _Part(Mergeable):
     matrix: ClassMatrix
     entities: SomeEntities | None
 
@@ -384,7 +388,7 @@ def class_groups(source: ClassSource, policy: Policy) -> dict[str, list[ClassGro
     return found
 
 
-def _matrices(cases: ClassCases) -> Several:
+def _matrices(cases: ClassCases) -> NamedSummaries:
     parts, classes = {}, len(cases.names)
     for column, levels in cases.groups.items():
         groups, most = members(column, levels), MOST_CELLS // classes**2
@@ -394,7 +398,7 @@ def _matrices(cases: ClassCases) -> Several:
             value: _Part(ClassMatrix.of(cases.predictions_of(rows)), SomeEntities.of(cases.entity, rows))
             for value, rows in groups
         }
-    return Several(parts)
+    return NamedSummaries(parts)
 
 
 def _figures(matrix: ClassMatrix, policy: Policy) -> dict[str, Measured]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from cutline.evaluate.compare.differences import PairedTest
 from cutline.schema.rank import QueryGroup
-from cutline.stats.additive import Summed
+from cutline.stats.additive import Mergeable
 from cutline.stats.arrays import Floats, Ints
 from cutline.stats.curve import curve_of
 from cutline.stats.distributions import Estimate, StudentT
@@ -24,7 +24,7 @@ SCORE = METRICS["f1"]  # the traits of any figure from 0 to 1
 
 
 @dataclass(frozen=True)
-class ListMeans(Summed):
+class ListMeans(Mergeable):
     models: dict[str, dict[str, Mean]]
     shuffled: dict[str, Mean]
     changes: dict[str, Mean]  # from the first model to the second

@@ -11,7 +11,7 @@ import numpy as np
 from cutline.evaluate.compare.differences import PairedTest
 from cutline.evaluate.decision import all_metrics
 from cutline.schema.compare import ComparedModel, Exchange, Tightened
-from cutline.stats.additive import MergedBy, Several, Summed
+from cutline.stats.additive import Mergeable, MergedBy, NamedSummaries
 from cutline.stats.arrays import Floats, Ints, Values
 from cutline.stats.clusters import Moments
 from cutline.stats.counts import Counts
@@ -55,7 +55,7 @@ class ModelSummary:
 
 
 @dataclass(frozen=True)
-class Contrast(Summed):
+class Contrast(Mergeable):
     """Of how much more each row moves the challenger's metric than the incumbent's."""
 
     sum: float
@@ -78,7 +78,7 @@ class Pairing:
         incumbent = next(iter(self.sides.values()))
         return None, incumbent.counts.flagged, self.sides[challenger].counts.flagged
 
-    def __call__(self, cases: Mapping[str, Cases]) -> Several:
+    def __call__(self, cases: Mapping[str, Cases]) -> NamedSummaries:
         (_, first), *others = ((m, _Rows(cases[m], side, self)) for m, side in self.sides.items())
         summing, positive = _Summing(first.cases, self.calendar), first.cases.positive
         # DeLong divides by one less than the rows of each class.
@@ -96,7 +96,7 @@ class Pairing:
                 for name in self.metrics:
                     moves = first.moves(name, budget, flags[0]), rows.moves(name, budget, flags[1])
                     parts[model, budget, name] = summing.contrast(*moves)
-        return Several(parts)
+        return NamedSummaries(parts)
 
 
 @dataclass(frozen=True)
@@ -177,7 +177,7 @@ class Confirmed:
 @dataclass(frozen=True)
 class Paired:
     pairing: Pairing
-    sums: Several
+    sums: NamedSummaries
     picked: bool  # whether data picked any of the thresholds
 
     def contest(self, challenger: str, name: str) -> PairedTest:

@@ -72,7 +72,7 @@ class _Lead:
     """The traits of a difference that is turned so that more is better."""
 
     range: tuple[float, float]
-    spelling: str
+    number_format: str
     higher_is_better: bool = True
 
 
@@ -100,7 +100,7 @@ def margins(policy: Policy, find: Callable[[str], Traits | None], known: Iterabl
     def lead_in(name: str) -> _Lead | None:
         if (metric := find(name)) is None:
             return None
-        return _Lead(_range(metric), metric.spelling)
+        return _Lead(_range(metric), metric.number_format)
 
     return parse_requirements(policy.margin, lead_in, known)
 

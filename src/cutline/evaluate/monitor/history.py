@@ -53,7 +53,7 @@ class History:
         dispersion = Dispersion(*known)
         effect, freedom = dispersion.of_mean(self.edges[stops] - self.edges[starts])
         # At the levels of a single look, a chance excess would cost much power, so it must be clear to count.
-        effect = 1 + (effect - 1) * (1 if self.is_uneven else dispersion.clarity)
+        effect = 1 + (effect - 1) * (1 if self.is_uneven else dispersion.overdispersion_evidence)
         return effect.reshape(np.shape(start)), freedom.reshape(np.shape(start))
 
     @cached_property

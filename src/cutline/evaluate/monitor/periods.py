@@ -17,7 +17,7 @@ from cutline.schema.check import CheckResult
 from cutline.schema.monitor import Maturity
 from cutline.schema.policy import Policy
 from cutline.schema.rules import Calibrator
-from cutline.stats.additive import Several, Summed
+from cutline.stats.additive import Mergeable, NamedSummaries
 from cutline.stats.arrays import Floats, Ints
 from cutline.stats.cumulative import CumulativeCounter, CumulativeCounts
 from cutline.stats.cuts import ScoreSummary
@@ -35,7 +35,7 @@ _BLOCK = 1 << 14  # small enough for every step to run in the cache
 
 
 @dataclass(frozen=True)
-class Arrivals(Summed):
+class Arrivals(Mergeable):
     """Each array has an entry for the rows that are left alone, and one for the alerts."""
 
     summary: ScoreSummary
@@ -134,9 +134,9 @@ def keep_ledger(live: Live, saved: CheckResult, as_of: np.datetime64 | None) -> 
     """Labels are as they stood at `as_of`, or at the last row."""
     policy, calibrator = saved.policy, saved.calibrator
 
-    def arrive(batch: LiveBatch, _: Table) -> Several:
+    def arrive(batch: LiveBatch, _: Table) -> NamedSummaries:
         periods = {start: Arrivals.of(rows, calibrator) for start, rows in batch.periods.items()}
-        return Several({"periods": periods, "dropped": batch.dropped})
+        return NamedSummaries({"periods": periods, "dropped": batch.dropped})
 
     found = live.aggregate(arrive).parts
     arrivals: dict[str, Arrivals] = dict(sorted(found["periods"].items()))
@@ -222,7 +222,9 @@ def _tally(
             (BEST_CASE, start): replace(counter, groups=live.rules.roles.by),
         }
 
-    def count(batch: LiveBatch, _: Table) -> Several:
-        return Several({key: counters[key](cases) for key, cases in populations(batch) if key in counters})
+    def count(batch: LiveBatch, _: Table) -> NamedSummaries:
+        return NamedSummaries(
+            {key: counters[key](cases) for key, cases in populations(batch) if key in counters}
+        )
 
     return live.aggregate(count).parts

@@ -39,7 +39,9 @@ class Pool(ABC):
         """For tests. Days vary as earlier ones did, since among its own a fall would pass for variation."""
         value, distribution = self._independent(start, stop)
         moments, worst = self._entity_moments(start, stop)
-        effect = DesignEffect.of(moments, None, worst=worst, between_days=self.between_days(start, stop))
+        effect = DesignEffect.of(
+            moments, None, cluster_size=worst, between_days=self.between_days(start, stop)
+        )
         return value, effect.widen(distribution)
 
     def is_part_of_week(self, start: Values, stop: Values) -> Values:

@@ -66,7 +66,7 @@ def _as_held(saved: CheckResult, account: PeriodStatistics, size: float, live: L
             name: named_metric(name, find_metric, KNOWN) for name in table if not depends_on_size(name)
         }
         return {
-            name: Limits(held_line(table[name], saved) * (size if metric.spelling == "money" else 1))
+            name: Limits(held_line(table[name], saved) * (size if metric.number_format == "money" else 1))
             for name, metric in metrics.items()
             if is_available(metric, account.best_case)
         }

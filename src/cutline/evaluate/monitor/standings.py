@@ -114,7 +114,7 @@ def _standing(
     line = held_line(need.limits, saved)
     blank = Standing(
         *(need.name, "no_cases", line, "green" if line == need.limits.green else "red"),
-        *(metric.higher_is_better, metric.spelling, need.scope, need.implied_by),
+        *(metric.higher_is_better, metric.number_format, need.scope, need.implied_by),
     )
     accounts = watch.accounts(ledger)
     if obstacle := _obstacle(watch, ledger):

@@ -98,7 +98,7 @@ def _objective(evidence: BinaryEvidence, constrained: bool) -> str | None:
 def _resized(demand: Demand, growth: float | None) -> Demand:
     """A line on a sum of money is meant for the main file, so on validation data it scales with the rows."""
     lines = demand.requirement.limits
-    if growth is None or demand.metric.spelling != "money":
+    if growth is None or demand.metric.number_format != "money":
         return demand
     scaled = Limits(lines.green / growth, None if lines.red is None else lines.red / growth)
     return replace(demand, requirement=replace(demand.requirement, limits=scaled))

@@ -10,7 +10,7 @@ from cutline.io.cells import numbers, times
 from cutline.io.cells.categories import as_text, count_values
 from cutline.io.cells.whole import HEAD_ROWS
 from cutline.schema.formats import Mark
-from cutline.stats.additive import MergedBy, Summed
+from cutline.stats.additive import Mergeable, MergedBy
 
 if TYPE_CHECKING:
     from cutline.io.table import Table
@@ -25,7 +25,7 @@ def _add_counts(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:
 
 
 @dataclass(frozen=True)
-class Values(Summed):
+class Values(Mergeable):
     """Each value with its number of rows, until there are more than `MOST_VALUES`."""
 
     counts: Annotated[pl.DataFrame, MergedBy(_add_counts)]
@@ -36,7 +36,7 @@ class Values(Summed):
 
 
 @dataclass(frozen=True)
-class Leading(Summed):
+class Leading(Mergeable):
     """The first cells that hold a value."""
 
     cells: Annotated[pl.Series, MergedBy(lambda first, second: pl.concat([first, second]).head(HEAD_ROWS))]
@@ -53,7 +53,7 @@ def present(column: pl.Series) -> pl.Series:
 
 
 @dataclass(frozen=True)
-class Marks(Summed):
+class Marks(Mergeable):
     votes: dict[Mark, int]
     commas: int  # cells such as 1,234
 
@@ -65,7 +65,7 @@ class Marks(Summed):
 
 
 @dataclass(frozen=True)
-class Currencies(Summed):
+class Currencies(Mergeable):
     """In the order in which they first appear."""
 
     signs: Annotated[
@@ -80,7 +80,7 @@ class Currencies(Summed):
 
 
 @dataclass(frozen=True)
-class Span(Summed):
+class Span(Mergeable):
     low: Annotated[float, MergedBy(min)]
     high: Annotated[float, MergedBy(max)]
     count: int
@@ -103,7 +103,7 @@ class Span(Summed):
 
 
 @dataclass(frozen=True)
-class Dates(Summed):
+class Dates(Mergeable):
     """The distinct dates that are written in digits."""
 
     parts: Annotated[pl.DataFrame, MergedBy(lambda first, second: pl.concat([first, second]).unique())]

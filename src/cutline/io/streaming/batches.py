@@ -20,12 +20,12 @@ from cutline.io.refusal import BadRows, RowError
 from cutline.io.roles import check_roles
 from cutline.io.table import Table
 from cutline.language.catalog import current_language, speaking
-from cutline.stats.additive import MergedBy, Summed, same
+from cutline.stats.additive import Mergeable, MergedBy, same
 from cutline.stats.arrays import Ints
 
 
 @dataclass(frozen=True)
-class BatchOutcome(Summed):
+class BatchOutcome(Mergeable):
     """What came of some batches. Errors travel as values, so that no engine retries or wraps them."""
 
     rows: int = 0

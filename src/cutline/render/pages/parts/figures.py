@@ -26,7 +26,7 @@ def metric_words(key: str, say: Translator, beta: float | None = None) -> str:
 
 def spelling_of(key: str) -> str:
     metric = find_metric(key)
-    return metric.spelling if metric else "number"
+    return metric.number_format if metric else "number"
 
 
 def cell(value: float, spelling: str, say: Translator) -> Cell:
