@@ -25,8 +25,8 @@ from sklearn.svm import LinearSVC
 
 import cutline
 from cutline.io.roles import Reading, Roles
-from cutline.models.fitted import Model
 from cutline.models.inputs import decision_of, inputs_of, score_rows
+from cutline.models.model import Model
 from cutline.sklearn import CostClassifier, PolicyThresholdClassifier, Scorer
 
 TAKES_POLARS = not sklearn.__version__.startswith("1.7.")  # which takes Polars 2 for an array

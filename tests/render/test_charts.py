@@ -10,11 +10,10 @@ from scipy.special import logit
 
 from cutline.language.catalog import Translator
 from cutline.render import blocks as b
-from cutline.render.html import shapes, to_html
-from cutline.render.html.chart import draw_chart
-from cutline.render.html.gauges import draw_gauges
-from cutline.render.html.scale import fit_scale
-from cutline.render.html.ticks import ticks
+from cutline.render.html import series as shapes
+from cutline.render.html import to_html
+from cutline.render.html.axes import fit_scale, ticks
+from cutline.render.html.chart import draw_chart, draw_gauges
 from tests.render.samples import page_of
 
 SAY = Translator("en")

@@ -9,8 +9,7 @@ from rich.console import Console
 
 from cutline.render import blocks as b
 from cutline.render.blocks import Banner
-from cutline.render.columns import wrap
-from cutline.render.terminal import print_page, to_text
+from cutline.render.terminal import print_page, to_text, wrap
 from tests.render.samples import HOSTILE, class_matrix, count, full_page, page_of, reworded
 
 CHINESE = "召回率为 78.0%，高于绿线 75%，但证据不足（大约还需要 410 个正例），请复核“渠道”一列。"

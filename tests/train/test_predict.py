@@ -12,7 +12,7 @@ import xgboost
 import cutline
 from cutline import InputError
 from cutline.cli.app import main
-from cutline.train.trees import Trees, leaf_sums
+from cutline.train.predictor import Trees, leaf_sums
 from tests.train.tables import COSTS, payments, train
 
 

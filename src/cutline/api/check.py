@@ -16,8 +16,8 @@ from cutline.evaluate.gate import conclude
 from cutline.io.arguments import checked_threshold, listed, reading_of, roles_of
 from cutline.io.policy import binary_policy
 from cutline.io.roles import Column, Data
-from cutline.models.with_model import inputs_used, load_sources, own_threshold, with_importance
-from cutline.models.with_stress import with_stress
+from cutline.models.check import inputs_used, load_sources, own_threshold, with_importance
+from cutline.models.stress import with_stress
 from cutline.schema.check import CheckResult
 
 

@@ -16,8 +16,7 @@ from cutline.io.formats.column_types import admitting_rare_types
 from cutline.io.formats.listing import list_files, local_path
 from cutline.io.formats.text import detected
 from cutline.language.catalog import Translator, speaking
-from cutline.progress import tracker
-from cutline.render.progress import progress_bar
+from cutline.progress import progress_bar, tracker
 from cutline.schema.run import RUN_FILES
 
 Options = ParamSpec("Options")

@@ -17,9 +17,9 @@ from cutline.io.formats.frames import check_lengths
 from cutline.io.opening import open_table
 from cutline.io.policy import binary_policy
 from cutline.io.roles import Column, Data, Reading, Roles
-from cutline.models.fitted import Model
 from cutline.models.importance import Plan, Scoring, binary_task, class_task, measure_importance
 from cutline.models.inputs import Inputs, decision_of, inputs_of, metric_for, score_rows
+from cutline.models.model import Model
 from cutline.schema.importance import ImportanceResult
 
 CLASS_METRICS = ("macro_f1", "accuracy")

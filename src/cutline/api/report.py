@@ -5,7 +5,6 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_type_hints
 
@@ -23,6 +22,7 @@ from cutline.io.writing.replacing import (
 )
 from cutline.language.catalog import Translator, current_language
 from cutline.render.blocks import Page
+from cutline.render.pages import page_builder
 from cutline.schema.records import from_plain, to_plain
 from cutline.schema.result import Finding, Result
 from cutline.schema.run import REPORT, is_run_file
@@ -180,4 +180,4 @@ def open_result(saved: "PathLike | Report[Result] | dict[str, Any]", *, to_draw:
 
 
 def _page_builder(command: str) -> Any:
-    return import_module(f"cutline.render.pages.{command}").page
+    return page_builder(command)

@@ -16,7 +16,7 @@ from cutline.io.roles import Column, Data
 from cutline.io.writing.export import csv_bytes
 from cutline.io.writing.files import new_folder, write_atomically
 from cutline.language.catalog import Translator
-from cutline.models.extra import require
+from cutline.models.libraries import require
 from cutline.schema.run import PAGE, REPORT
 from cutline.schema.train import TrainClassesResult, TrainResult
 from cutline.train.table import read_labelled
@@ -67,8 +67,8 @@ def train(
         for rule in policy.stress.rules:
             given.table.resolve(rule.column)  # before the work, not after it
 
+        from cutline.train.evaluation import judge_model
         from cutline.train.fitting import fit_model
-        from cutline.train.judging import judge_model
 
         judged = judge_model(fit_model(given, policy, options), sizes or ["1%"])
         report = Report(conclude(with_repeats_told(judged.result), options.get("approved_by")))

@@ -8,13 +8,18 @@ from typing import Any
 import numpy as np
 
 from cutline.errors import InputError
-from cutline.models.columns import Columns
-from cutline.models.fitted import Model, place_in
 from cutline.models.frame import Frame
-from cutline.models.importance_findings import importance_findings
 from cutline.models.inspector import ModelInspector
 from cutline.models.jackknife import Blocks, binary_values, class_values, jackknife
-from cutline.models.shuffling import Stratum, draws_of, scores_rows_alone, shuffled_outputs, strata_of
+from cutline.models.model import Model, place_in
+from cutline.models.permutation import (
+    Columns,
+    Stratum,
+    draws_of,
+    scores_rows_alone,
+    shuffled_outputs,
+    strata_of,
+)
 from cutline.progress import track
 from cutline.schema.importance import FeatureImportance, Importance
 from cutline.schema.policy import Policy
@@ -27,6 +32,11 @@ from cutline.stats.rows import Cases
 
 FEWEST_ROWS = 8
 SHAP_ROWS = 4000  # TreeSHAP costs about as much as 500 predictions, so more rows are sampled
+
+MANY_VALUES = 20
+PERFECT = 0.9995
+VERY_GOOD = 0.9
+FEWEST_FOR_PERFECT = 100  # on fewer, a perfect result may be luck
 
 
 @dataclass(frozen=True)
@@ -230,3 +240,39 @@ def _contributions(
         if values is None
         else Contributions(values if model.positive else -values, weight / weight.sum())
     )
+
+
+def importance_findings(found: Importance, quality: float, fitted_rows: int | None) -> list[Finding]:
+    """`quality` is the ROC-AUC or, with several classes, the accuracy."""
+    findings = []
+    same_size = fitted_rows == found.rows and quality >= VERY_GOOD
+    if same_size or (quality >= PERFECT and found.rows >= FEWEST_FOR_PERFECT):
+        evidence = {"rows": found.rows, "quality": quality}
+        findings.append(
+            Finding("training_rows", "warning", evidence, "same_size" if same_size else "perfect")
+        )
+    if flattered := _flattered(found):
+        praise = {
+            "columns": [column for feature in flattered for column in feature.columns],
+            "share": sum(feature.built_in for feature in flattered),
+            "distinct": min(feature.distinct for feature in flattered),
+        }
+        findings.append(Finding("cardinality_bias", "warning", praise))
+    return findings + [Finding("correlated_columns", "info", {"columns": set_}) for set_ in found.correlated]
+
+
+def _flattered(found: Importance) -> list[FeatureImportance]:
+    """Many-valued columns with a fair share of built-in importance, which shuffling rules out by far."""
+    features = list(found.features.values())
+    total = sum(feature.value for feature in features if feature.value > 0)
+    # A column with a twin looks idle when shuffled alone, even if it is not.
+    twinned = {column for columns in found.correlated for column in columns}
+    return [
+        feature
+        for feature in sorted(features, key=lambda feature: -feature.built_in)
+        if feature.built_in >= max(0.5 / len(features), 0.03)
+        and feature.distinct >= MANY_VALUES
+        and (feature.low <= 0 or feature.value < feature.built_in * total / 10)
+        and feature.high < feature.built_in * total / 2
+        and twinned.isdisjoint(feature.columns)
+    ]

@@ -14,10 +14,9 @@ from cutline.io.headers import matches
 from cutline.io.libraries import library_of
 from cutline.io.opening import is_name, open_table
 from cutline.io.roles import Data, Reading, Roles
-from cutline.models.categories import categories_of
-from cutline.models.column_types import categorised, readings, typed
-from cutline.models.fitted import Model, place_in
+from cutline.models.column_types import categories_of, categorised, readings, typed
 from cutline.models.frame import Frame
+from cutline.models.model import Model, place_in
 from cutline.stats.arrays import Bools, Floats
 from cutline.stats.metrics import Metric, find_metric
 from cutline.stats.rows import Cases

@@ -9,9 +9,16 @@ from typing import Any
 import numpy as np
 
 from cutline.io.libraries import library_of
-from cutline.models.boosters import BOOSTING, booster_of, is_booster, xgboost_learner, xgboost_matrix
 from cutline.models.frame import Frame
-from cutline.models.unwrapping import transformed, unwrapped
+from cutline.models.libraries import (
+    BOOSTING,
+    booster_of,
+    is_booster,
+    transformed,
+    unwrapped,
+    xgboost_learner,
+    xgboost_matrix,
+)
 from cutline.stats.arrays import Floats
 
 

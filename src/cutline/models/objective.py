@@ -17,8 +17,8 @@ from cutline.errors import InputError
 from cutline.io.formats.frames import check_indexes
 from cutline.io.libraries import library_of
 from cutline.io.roles import COSTS
-from cutline.models.fitted import place_in
 from cutline.models.frame import Frame
+from cutline.models.model import place_in
 from cutline.stats import special
 from cutline.stats.arrays import Bools, Floats
 from cutline.stats.labels import binary_labels, same_label

@@ -1,11 +1,31 @@
-"""Applies a stress rule to feature rows."""
+"""Stress tests for `check`: rows that are changed by a rule and scored again, or that come already scored."""
+
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from cutline.errors import InputError
+from cutline.evaluate.decision import RankedByLoss, Ruling
+from cutline.evaluate.stress import stress_test
+from cutline.io.arguments import named_by_role
+from cutline.io.binary import load
+from cutline.io.dataset import Batch
+from cutline.io.headers import matches
+from cutline.io.roles import COSTS, Data, Reading, Roles
+from cutline.models.check import Fitted
 from cutline.models.frame import Frame
-from cutline.schema.policy import StressRule, change_of
+from cutline.schema.check import CheckResult
+from cutline.schema.policy import StressRule, change_of, hits_all_rows, named_rules
+from cutline.schema.result import Finding, Severity
+from cutline.schema.rules import expected_loss
+from cutline.stats.labels import same_label
+from cutline.stats.rows import Cases
+
+RULE_COLUMNS = ("rule", "规则")
+UNNAMED = "stress"
+MOST_RULES = 100
 
 
 def stressed(frame: Frame, place: int, rule: StressRule) -> Frame:
@@ -32,3 +52,94 @@ def _fitting(rule: StressRule, column: pl.Series) -> object:
     if rule.set is not None and (column.dtype.is_temporal() or not isinstance(rule.set, kinds)):
         raise InputError("stress.error.wrong_kind", column=rule.column, value=rule.set)
     return rule.set
+
+
+def with_stress(
+    result: CheckResult, ruling: Ruling, fitted: Fitted | None, given: Data, roles: Roles, reading: Reading
+) -> CheckResult:
+    """Adds the figures under each rule and, where the policy requires it, the judgements."""
+    stress = result.policy.stress
+    rules = named_rules(stress)
+    severity: Severity = "blocker" if stress.required else "warning"
+    changed = {} if given is None else _given(given, ruling, fitted, roles, reading)
+    findings, failed = [], []
+    for name, rule in rules.items():
+        if fitted and name not in changed:
+            if (cases := _generated(rule, ruling, fitted)) is None:
+                failed.append(name)
+            else:
+                changed[name] = cases
+    untested = [name for name in rules if name not in changed and name not in failed]
+    if failed:
+        findings.append(Finding("stress_failed", severity, {"rules": failed}))
+    if untested and UNNAMED not in changed:  # rows without names are taken to cover every rule
+        findings.append(
+            Finding("stress_untested", severity, {"rules": untested}, "some" if changed else None)
+        )
+    elif stress.required and not (rules or changed):
+        findings.append(Finding("stress_untested", severity, {"rules": []}, "no_rules"))
+    if changed:
+        found, judgements, weaknesses = stress_test(ruling.source, ruling.decision, changed)
+        result = replace(result, stress=found, requirements=[*result.requirements, *judgements])
+        findings += weaknesses
+    return replace(result, findings=[*result.findings, *findings])
+
+
+def _generated(rule: StressRule, ruling: Ruling, fitted: Fitted) -> Cases | None:
+    """`None` where the model cannot score such rows."""
+    from cutline.models.permutation import scores_rows_alone
+
+    if not fitted.is_own_score:
+        raise InputError("model.error.other_scores")
+    inputs, cases = fitted.scored.inputs, fitted.scored.cases
+    if not scores_rows_alone(inputs.model.scores, inputs.features, cases.score):
+        raise InputError("model.error.not_rowwise")
+    rows = np.flatnonzero(cases.positive | hits_all_rows(rule))
+    place = inputs.place_of(rule.column, "stress.error.no_column")
+    table, cases = stressed(inputs.table.take(rows), place, rule), cases[rows]
+    try:
+        cases = replace(cases, score=replace(inputs, table=table).scores())
+    except InputError:
+        return None
+    # A rule that ranks by cost sees the changed amount, though a miss still costs the real one.
+    seen = {
+        role: np.nan_to_num(table.column(place).cast(float).to_numpy()).clip(min=0)
+        for role in COSTS
+        if ruling.source.origin.columns.get(role) == table.names[place]
+    }
+    return _ruled(cases, ruling, seen)
+
+
+def _given(
+    data: Data, ruling: Ruling, fitted: Fitted | None, roles: Roles, reading: Reading
+) -> dict[str, Cases]:
+    origin, grouped = ruling.source.origin, tuple(ruling.decision.evidence.policy.require_each)
+    roles = replace(named_by_role(roles), positive=origin.positive, time=None, entity=None, by=grouped)
+    if fitted and roles.score is None:
+        roles = replace(roles, score=fitted.scored.inputs.on(data, reading).scores())
+    source = load(data, roles, reading.for_other_rows(ruling.source.origin.formats), one_class_ok=True)
+    if source.origin.negative and not same_label(source.origin.negative, origin.negative):
+        known = [origin.positive, origin.negative]
+        raise InputError("stress.error.other_label", label=source.origin.negative, known=known)
+    (batch,) = source.aggregate(lambda batch: [batch], all_columns=True)
+    return {name: _ruled(cases, ruling, {}) for name, cases in _by_rule(batch).items()}
+
+
+def _by_rule(batch: Batch) -> dict[str, Cases]:
+    table = batch.table
+    column = next((found for name in RULE_COLUMNS for found in matches(name, table.columns)), None)
+    if column is None:
+        return {UNNAMED: batch.cases}
+    levels = table.levels(column)
+    table.refuse(column, levels.codes < 0, "stress.error.no_rule")
+    if len(levels.names) > MOST_RULES:
+        raise InputError("stress.error.many_rules", column=column, most=MOST_RULES)
+    return {str(name): batch.cases[rows] for name, rows in levels.members()}
+
+
+def _ruled(cases: Cases, ruling: Ruling, seen: dict[str, Any]) -> Cases:
+    """Scored as the decision's rule scores them. `seen` replaces the costs that the rule looks at."""
+    if not isinstance(ruling.source, RankedByLoss):
+        return cases
+    costs = {"fp_cost": cases.fp_cost, "fn_cost": cases.fn_cost} | seen
+    return replace(cases, score=expected_loss(ruling.source.calibrator(cases.score), **costs))

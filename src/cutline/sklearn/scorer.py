@@ -11,13 +11,12 @@ from cutline.errors import InputError
 from cutline.io.arguments import roles_of
 from cutline.io.policy import binary_policy, policy_of
 from cutline.io.roles import Roles
-from cutline.models.fitted import Model
 from cutline.models.frame import Frame
 from cutline.models.inputs import decision_of, metric_for
-from cutline.models.unwrapping import layers
-from cutline.models.wrapper import refuse_cost_arrays
+from cutline.models.libraries import layers
+from cutline.models.model import Model
 from cutline.schema.policy import Policy
-from cutline.sklearn.rows import source_of
+from cutline.sklearn.base import refuse_cost_arrays, source_of
 from cutline.stats.labels import same_label
 from cutline.tasks.binary import gather
 

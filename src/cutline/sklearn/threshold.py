@@ -16,9 +16,8 @@ from cutline.io.arguments import roles_of
 from cutline.io.formats.frames import check_indexes
 from cutline.io.policy import binary_policy
 from cutline.language.catalog import Translator
-from cutline.models.wrapper import BinaryWrapper, last_step, refuse_cost_arrays
 from cutline.schema.result import Finding, Result
-from cutline.sklearn.rows import source_of
+from cutline.sklearn.base import BinaryWrapper, last_step, refuse_cost_arrays, source_of
 from cutline.stats.arrays import Floats, Ints
 from cutline.tasks.binary import Decision
 

@@ -23,15 +23,11 @@ from cutline.schema.train import Training
 from cutline.stats.arrays import Floats, Ints
 from cutline.stats.metrics import find_metric
 from cutline.stats.sample import SideColumn
-from cutline.train.balancing import Balancing
-from cutline.train.candidates import fit_entries
-from cutline.train.choosing import CLASS_METRICS, binary_value, class_value
 from cutline.train.features import Feature, encode, learn_features, with_parsed_numbers
-from cutline.train.learners import FittingRows
-from cutline.train.options import pairs_of, row_factors, split_plan
-from cutline.train.params import params_of
+from cutline.train.learners import Balancing, FittingRows, fit_entries
+from cutline.train.options import pairs_of, params_of, row_factors, split_plan
 from cutline.train.predictor import Formula, Predictor, probabilities
-from cutline.train.selection import Jury
+from cutline.train.selection import CLASS_METRICS, Jury, binary_value, class_value
 from cutline.train.splitting import TRAIN, VALIDATION, describe_split, folds_of, split_rows
 from cutline.train.table import Labelled
 

@@ -1,25 +1,34 @@
-"""Logistic regression and XGBoost, each tuned by cross-fitting within the training part."""
+"""Fits and calibrates the candidates by cross-validation within the training part.
+
+The validation rows are left for the threshold, whose headroom needs rows that shaped no ranking.
+"""
 
 import warnings
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 import xgboost
+from scipy import optimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
 from cutline.progress import track
 from cutline.schema.train import LossCurve
 from cutline.stats.arrays import Bools, Floats, Ints
-from cutline.train.calibration import log_loss
-from cutline.train.trees import Trees, leaf_sums
+from cutline.train.predictor import Formula, Predictor, Trees, leaf_sums, probabilities
 
 STRENGTHS = (0.003, 0.02, 0.15, 1.0, 10.0, 100.0)  # values of C, the strongest penalty first
 NOT_FOR_XGBOOST = ("n_estimators", "early_stopping_rounds", "C")
+
+MOST_GROWTH = 10  # of a class under SMOTE
+NEIGHBOURS = 5
+
+SLOPES = (0.02, 1000.0)
 
 
 @dataclass(frozen=True)
@@ -132,3 +141,122 @@ def _in_order(folds: list[Fold], margins: list[Floats]) -> Floats:
     return np.concatenate(margins, dtype=np.float64)[
         np.argsort(np.concatenate([one.places for one in folds]))
     ]
+
+
+@dataclass(frozen=True)
+class Balancing:
+    factors: Floats  # on each row's weight; a row that counts three times is as good as three copies
+    smote: bool = False
+    switches: Bools | None = None  # the encoded columns that hold only 0 and 1
+    seed: int = 0
+
+    def aggregate(self, rows: FittingRows, fitted: Ints, held_out: Ints) -> Fold:
+        """Held-out rows weigh as their class does in the fit, so that both losses have the same optimum."""
+        used, held = self.applied(rows, fitted), rows[held_out]
+        growth = np.bincount(used.y) / np.bincount(rows.y[fitted])
+        weight = held.weight * self.factors[held_out] * growth[held.y]
+        return Fold(used, FittingRows(held.X, held.y, weight), held_out)
+
+    def applied(self, rows: FittingRows, places: Ints) -> FittingRows:
+        taken = rows[places]
+        weight = taken.weight * self.factors[places]
+        taken = FittingRows(taken.X, taken.y, weight / weight.mean())
+        return self._with_synthetic(taken) if self.smote else taken
+
+    def _with_synthetic(self, rows: FittingRows) -> FittingRows:
+        from imblearn.over_sampling import SMOTE
+
+        sizes = np.bincount(rows.y)
+        wanted = dict(enumerate(np.minimum(MOST_GROWTH * sizes, sizes.max()).tolist()))
+        neighbours = min(NEIGHBOURS, int(sizes.min()) - 1)
+        sampler = SMOTE(sampling_strategy=wanted, k_neighbors=neighbours, random_state=self.seed)
+        X, y = sampler.fit_resample(rows.X, rows.y)
+        X[:, self.switches] = X[:, self.switches].round()  # the categories of the nearer parent
+        typical = np.bincount(rows.y, rows.weight) / sizes
+        return FittingRows(X, y, np.concatenate((rows.weight, typical[y[len(rows.y) :]])))
+
+
+def log_loss(margins: Floats, y: Ints, weight: Floats) -> float:
+    right = probabilities(margins)[np.arange(len(y)), y]
+    return float(np.average(-np.log(np.maximum(right, 1e-300)), weights=weight))
+
+
+def fit_scaling(margins: Floats, y: Ints, weight: Floats) -> tuple[float, Floats]:
+    """The slope and the intercepts under which held-out `margins` fit the real, unbalanced labels."""
+    sizes, outputs = np.bincount(y), margins.shape[1]
+    # Softened labels keep the slope finite where the classes do not overlap.
+    doubt = (1 / (sizes + 2))[y, None]
+    targets = np.where(y[:, None] == np.arange(len(sizes)), 1 - doubt, doubt / (len(sizes) - 1))
+    targets *= (weight / weight.sum())[:, None]
+    shares, middle = targets.sum(axis=1, keepdims=True), margins.mean(axis=0)
+    centred = margins - middle
+
+    def loss(terms: Floats) -> tuple[float, Floats]:
+        chances = probabilities(terms[0] * centred + terms[1:])
+        errors = (chances * shares - targets)[:, -outputs:]
+        slopes = np.append((errors * centred).sum(), errors.sum(axis=0))
+        return float(-(targets * np.log(np.maximum(chances, 1e-300))).sum()), slopes
+
+    start, bounds = np.append(1.0, np.zeros(outputs)), [SLOPES, *[(-100.0, 100.0)] * outputs]
+    found = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-9).x
+    return float(found[0]), found[1:] - found[0] * middle
+
+
+@dataclass(frozen=True)
+class FittedCandidate:
+    """A calibrated candidate: a weighted sum of learners."""
+
+    members: list[tuple[float, Tuned, Balancing]]
+    intercepts: Floats
+    margins: Floats  # held out, for the training rows
+
+    @property
+    def settings(self) -> dict[str, float]:
+        return {name: value for _, tuned, _ in self.members for name, value in tuned.settings.items()}
+
+    def fitted(self, rows: FittingRows, places: Ints, formula: Formula) -> Predictor:
+        """`formula` names the classes and the features."""
+        intercepts, trees = self.intercepts, None
+        for slope, tuned, balancing in self.members:
+            with threadpool_limits(1, "blas"):
+                found = tuned.fit(balancing.applied(rows, places))
+            if isinstance(found, Trees):
+                formula, trees = replace(formula, tree_weight=slope), found
+            else:
+                terms = slope * found.astype(np.float64)
+                formula = replace(formula, coefficients=terms[:-1].tolist())
+                intercepts = intercepts + terms[-1]
+        return Predictor(replace(formula, intercepts=intercepts.tolist()), trees)
+
+
+def fit_entries(
+    rows: FittingRows,
+    training: Ints,
+    folds: Ints,
+    balancings: Mapping[str, Balancing],
+    params: Mapping[str, float],
+) -> tuple[dict[str, FittedCandidate], dict[str, LossCurve]]:
+    """`folds` are those of the `training` rows. `balancings` has one entry for each learner."""
+    y, weight = rows.y[training], rows.weight[training]
+
+    def calibrated(members: list[tuple[float, Tuned, Balancing]]) -> FittedCandidate:
+        margins = np.sum([share * tuned.margins for share, tuned, _ in members], axis=0)
+        slope, intercepts = fit_scaling(margins, y, weight)
+        scaled = [(slope * share, tuned, balancing) for share, tuned, balancing in members]
+        return FittedCandidate(scaled, intercepts, slope * margins + intercepts)
+
+    prior, curves = rows[training].log_prior, dict[str, LossCurve]()
+    entries = {"dummy": FittedCandidate([], prior, np.tile(prior, (len(y), 1)))}
+    sides = [(training[folds != fold], training[folds == fold]) for fold in np.unique(folds)]
+    with threadpool_limits(1, "blas"):  # faster on narrow tables, and the same on every machine
+        for name, balancing in balancings.items():
+            parts = [balancing.aggregate(rows, *side) for side in sides]
+            if name == "logistic":
+                tuned = tune_logistic(parts, params)
+            else:
+                start = np.mean([part.fitted.log_prior for part in parts], axis=0)
+                tuned = tune_trees(parts, params, start, balancing.seed)
+            entries[name] = calibrated([(1.0, tuned, balancing)])
+            curves |= {name: tuned.curve} if tuned.curve else {}
+        entries["blend"] = calibrated([*entries["logistic"].members, *entries["xgboost"].members])
+    return entries, curves

@@ -20,8 +20,7 @@ from cutline.schema.records import from_plain, to_plain
 from cutline.schema.rules import Calibrator
 from cutline.schema.run import MODEL, REPORT, TREES
 from cutline.stats.arrays import Floats
-from cutline.train.predictor import Formula, Predictor
-from cutline.train.trees import Trees
+from cutline.train.predictor import Formula, Predictor, Trees
 
 FORMAT = 1
 

@@ -1,17 +1,18 @@
-"""Lays a chart out, so that its template has only to write the shapes down."""
+"""Lays out charts and gauges, so that their templates have only to write the shapes down."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from cutline.language.catalog import Translator
-from cutline.render.blocks import Chart, Marker, ReferenceLine, Region
+from cutline.render.blocks import Axis, Chart, Gauge, Gauges, Marker, ReferenceLine, Region
 from cutline.render.html import labels
+from cutline.render.html.axes import Scale, Tick, fit_scale, pixels, ticks
 from cutline.render.html.labels import HEIGHT, WIDTHS, Board, Spot
-from cutline.render.html.scale import Scale, fit_scale
 from cutline.render.html.series import Trace, extent, traces
-from cutline.render.html.ticks import Tick, ticks
 
 
 @dataclass
@@ -40,11 +41,11 @@ class Drawing:
     @property
     def margins(self) -> tuple[int, int]:
         """The pixels that tick labels need to the left and to the right of the plot."""
-        left = [labels.pixels(tick.text) + 8 for tick in self.y_ticks]
+        left = [pixels(tick.text) + 8 for tick in self.y_ticks]
         right = [8.0]
         for width, found in zip(WIDTHS, self.x_ticks.values(), strict=True):
-            left += [labels.pixels(tick.text) / 2 - tick.at * width for tick in found]
-            right += [labels.pixels(tick.text) / 2 - (1 - tick.at) * width for tick in found]
+            left += [pixels(tick.text) / 2 - tick.at * width for tick in found]
+            right += [pixels(tick.text) / 2 - (1 - tick.at) * width for tick in found]
         return math.ceil(max([40, *left])), math.ceil(max(right))
 
 
@@ -98,3 +99,50 @@ def _label(notes: list[Note], board: Board) -> None:
             note.spot = board.place(note.label, labels.beside_upright(note.left, uprights))
         elif note.kind == "rule":
             note.spot = board.place(note.label, labels.beside_level(note.top))
+
+
+class Limit(NamedTuple):
+    """A green or red line. Its zone and its label lie on the side away from the other line."""
+
+    tone: str
+    at: float
+    rightward: bool
+    text: str
+
+
+class Dial(NamedTuple):
+    value: float
+    low: float
+    high: float
+    zero: float  # NaN unless the rows share a scale
+    limits: list[Limit]
+
+
+def draw_gauges(gauges: Gauges, say: Translator) -> list[Dial]:
+    shared = _scale(gauges.rows, [0]) if gauges.shared_scale else None
+    dials = []
+    for gauge in gauges.rows:
+        scale = shared or _scale([gauge], [])
+        limits = [
+            Limit(tone, scale.at(at), gauge.higher_is_better == (tone == "green"), _text(gauge, at, say))
+            for tone, at in (("green", gauge.green), ("red", gauge.red))
+            if at is not None and not math.isnan(at)
+        ]
+        value, low, high = scale([gauge.value, gauge.low, gauge.high]).tolist()
+        dials.append(Dial(value, low, high, shared.at(0) if shared else math.nan, limits))
+    return dials
+
+
+def _scale(gauges: Sequence[Gauge], more: Sequence[float]) -> Scale:
+    """Spans the values and their lines, with room at each end for a line's label."""
+    lines = [at for gauge in gauges for at in (gauge.green, gauge.red) if at is not None]
+    values = [value for gauge in gauges for value in (gauge.value, gauge.low, gauge.high)]
+    tight = fit_scale(Axis(""), [*values, *lines, *more])
+    margin = (tight.high - tight.low) * (0.4 if lines else 0.03)
+    return Scale(tight.axis, tight.low - margin, tight.high + margin)
+
+
+def _text(gauge: Gauge, at: float, say: Translator) -> str:
+    if gauge.spelling is None:
+        return ""
+    return say.spell(at, {"percent": "line", "number": "exact"}.get(gauge.spelling, gauge.spelling))

@@ -13,9 +13,8 @@ from markupsafe import Markup
 
 from cutline.language.catalog import Translator
 from cutline.render.blocks import Block, Chart, Page, Slider
-from cutline.render.html.chart import draw_chart
-from cutline.render.html.gauges import draw_gauges
-from cutline.render.html.shapes import along, down
+from cutline.render.html.chart import draw_chart, draw_gauges
+from cutline.render.html.series import along, down
 from cutline.render.plain import as_table, harmless, numeric_columns, text_of, text_width, walk
 
 TEMPLATES = Path(__file__).parent / "templates"

@@ -5,8 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from cutline.render.html.scale import Places
-from cutline.render.plain import harmless, text_width
+from cutline.render.html.axes import Places, pixels
 
 HEIGHT = 232  # of a plot, in pixels
 WIDTHS = np.array([260, 370, 700])  # the least width of a narrow, a medium and a wide plot; see charts.css
@@ -22,12 +21,6 @@ class Spot(NamedTuple):
     dx: int
     dy: int
     anchor: Literal["start", "middle", "end"]
-
-
-def pixels(text: str) -> float:
-    """A generous guess at the width of a chart's text, whatever font the reader has."""
-    text = harmless(text)
-    return 6.6 * text_width(text) + sum(4 * (char in "%@MWmw") - 2.5 * (char in " .,:il") for char in text)
 
 
 def around(x: float, y: float) -> Iterator[Spot]:

@@ -16,9 +16,10 @@ from cutline.render.blocks import (
     TableBlock,
     Text,
 )
-from cutline.render.pages import check
+from cutline.render.pages import check, multiclass
+from cutline.render.pages.importance import importance_sections
 from cutline.render.pages.parts.figures import cell, metric_name, metric_words, rate, spelling_of
-from cutline.schema.train import Candidate, LossCurve, Training, TrainResult
+from cutline.schema.train import Candidate, LossCurve, TrainClassesResult, Training, TrainResult
 
 MOST_NAMED = 40
 
@@ -107,3 +108,10 @@ def _columns(training: Training, say: Translator) -> Section:
         for kind, names in groups.items()
     ]
     return Section(say("train.columns.title"), [Facts(facts)])
+
+
+def classes_page(result: TrainClassesResult, say: Translator) -> Page:
+    judged = multiclass.page(result, say)
+    *blocks, method = judged.blocks
+    blocks += importance_sections(result.importance, say, result.policy, brief=True)
+    return with_training(replace(judged, blocks=[*blocks, method]), result, result.data.name, "", say)

@@ -2,14 +2,15 @@
 
 from cutline.language.catalog import Translator
 from cutline.render.blocks import Block, Facts, Page, Section, Text
-from cutline.render.pages.check.calibration import calibration_section
-from cutline.render.pages.check.charts import charts_section
-from cutline.render.pages.check.rule import rule_section
-from cutline.render.pages.check.stress import stress_sections
-from cutline.render.pages.check.summary import first_screen
-from cutline.render.pages.check.tables import confusion_section, metrics_section, parts_sections
-from cutline.render.pages.check.threshold import threshold_section
-from cutline.render.pages.check.what_if import what_if_section
+from cutline.render.pages.check.charts import calibration_section, charts_section
+from cutline.render.pages.check.summary import (
+    confusion_section,
+    first_screen,
+    metrics_section,
+    parts_sections,
+    stress_sections,
+)
+from cutline.render.pages.check.threshold import rule_section, threshold_section, what_if_section
 from cutline.render.pages.importance import importance_sections
 from cutline.render.pages.parts.explanation import explanation_sections
 from cutline.render.pages.parts.figures import reading_notes

@@ -1,17 +1,32 @@
-"""The charts that follow the threshold slider."""
+"""The charts of `check`: those that follow the threshold slider, and the reliability diagram."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from cutline.language.catalog import Translator
-from cutline.render.blocks import Axis, Block, Chart, Marker, ReferenceLine, Region, Section, Series
-from cutline.render.pages.check.slider import counts_along, slider, threshold_label
-from cutline.render.pages.parts.figures import metric_name
+from cutline.render.blocks import (
+    Axis,
+    Block,
+    Cell,
+    Chart,
+    Marker,
+    ReferenceLine,
+    Region,
+    Section,
+    Series,
+    Slider,
+    TableBlock,
+    Text,
+)
+from cutline.render.pages.parts.figures import cell, interval, metric_name, rate
 from cutline.schema.check import CheckResult, Histogram, Sweep
+from cutline.schema.diagnosis import Bin
 from cutline.schema.policy import Limits
 from cutline.stats.arrays import Values
+from cutline.stats.counts import Counts
 from cutline.stats.curve import Confusion
 
 SHARE = (0.0, 1.0)
@@ -20,6 +35,9 @@ AXES = {
     "roc": ("false_alarm_rate", "recall"),
     "gain": ("flagged_share", "recall"),
 }
+
+RARE = 0.02  # a bin's probability that linear axes would crowd against zero
+FLOOR = 1e-6
 
 
 def charts_section(result: CheckResult, say: Translator) -> list[Block]:
@@ -138,3 +156,97 @@ class _Drawing:
 
     def _titles(self, key: str) -> tuple[str, str]:
         return self.say(f"chart.{key}.title"), self.say(f"chart.{key}.caption")
+
+
+def counts_along(sweep: Sweep, total: Counts) -> Confusion:
+    tp, fp = np.array(sweep.tp), np.array(sweep.fp)
+    return Confusion(tp, fp, np.maximum(total.positives - tp, 0), np.maximum(total.negatives - fp, 0))
+
+
+def threshold_label(result: CheckResult, say: Translator) -> str:
+    return say("check.threshold.column" if result.rule == "score" else "check.threshold.loss_column")
+
+
+def slider(result: CheckResult, sweep: Sweep, start: int, say: Translator) -> Slider:
+    counts = counts_along(sweep, result.counts)
+
+    def spelled(values: Values, spelling: str) -> list[str]:
+        return [say.spell(value, spelling) for value in values]
+
+    caught = [rate(tp, result.counts.positives, say).text for tp in sweep.tp]
+    readouts: dict[str, tuple[str, Sequence[str]]] = {
+        "tp": (say("check.figure.caught"), caught),
+        "fn": (say("check.figure.missed"), spelled(counts.fn, "count")),
+        "fp": (say("check.figure.false_alarms"), spelled(counts.fp, "count")),
+    }
+    metrics = {"precision": spelled(counts.precision, "percent")}
+    if result.days:
+        metrics["alerts_per_day"] = spelled(counts.flagged / (result.mean_days or result.days), "count")
+    if sweep.cost:
+        metrics |= {
+            "money_missed": spelled(sweep.money_missed, "money"),
+            "cost": spelled(sweep.cost, "money"),
+        }
+    readouts |= {name: (metric_name(name, say), texts) for name, texts in metrics.items()}
+    stops = spelled(sweep.thresholds, "exact")
+    return Slider(threshold_label(result, say), stops, start, say("chart.reset"), readouts)
+
+
+def calibration_section(result: CheckResult, say: Translator) -> list[Block]:
+    found, counts = result.calibration, result.counts
+    if found is None:
+        return []
+    if found.reason:
+        note = say("calibration.not_probabilities", low=found.lowest, high=found.highest)
+        return [Section(say("calibration.title"), [Text(note)])]
+    summary = say("calibration.mean", mean=found.mean_probability, rate=counts.positives / counts.total)
+    rows: list[list[str | Cell]] = [
+        [say(f"calibration.metric.{name}"), *(cell(value, "number", say) for value in values)]
+        for name, *values in (
+            ("brier", found.brier, found.base_rate_brier),
+            ("log_loss", found.log_loss, found.base_rate_log_loss),
+            ("ece", found.ece, 0),
+        )
+    ]
+    header = [say("calibration.lower"), say("check.baseline.model"), say("calibration.base_rate")]
+    meanings: list[Block] = [
+        Text(say("calibration.meanings")),
+        _bins_table(found.bins, result.policy.confidence, say),
+    ]
+    blocks: list[Block] = [
+        Text(summary),
+        TableBlock("calibration", header, rows),
+        _reliability_chart(found.bins, say),
+        Section(say("calibration.bins"), meanings, detail=True),
+    ]
+    return [Section(say("calibration.title"), blocks)]
+
+
+def _bins_table(bins: Sequence[Bin], confidence: float, say: Translator) -> TableBlock:
+    header = [say("calibration.predicted"), say("calibration.observed")]
+    rows: list[list[str | Cell]] = [
+        [
+            cell(one.predicted, "percent", say),
+            rate(one.positives, one.rows, say),
+            interval(one.observed, "percent", say),
+        ]
+        for one in bins
+    ]
+    return TableBlock("reliability", [*header, say("metric.interval", confidence=confidence)], rows)
+
+
+def _reliability_chart(bins: Sequence[Bin], say: Translator) -> Chart:
+    predicted, observed = [one.predicted for one in bins], [one.observed for one in bins]
+    is_rare = predicted[0] < RARE
+    least = min(share for share in (*predicted, *(one.value for one in observed)) if share > 0)
+    limits = (max(least / 3, FLOOR) if is_rare else 0, 1.0)
+    x, y = (
+        Axis(say(f"calibration.{name}"), "log" if is_rare else "linear", "percent", limits)
+        for name in ("predicted", "observed")
+    )
+    values, low, high = ([getattr(one, part) for one in observed] for part in ("value", "low", "high"))
+    series = [
+        Series(say("check.baseline.model"), predicted, values, "dots", low, high),
+        Series(say("calibration.perfect"), limits, limits, "reference"),
+    ]
+    return Chart(say("calibration.chart"), say("calibration.caption"), x, y, series)

@@ -1,10 +1,34 @@
-"""The first screen of `check`: the verdict, what the threshold catches, and what doing nothing would."""
+"""The first screen of `check` and its tables: confusion matrix, metrics, tiers, groups and stress."""
+
+from collections.abc import Sequence
 
 from cutline.language.catalog import Translator
-from cutline.render.blocks import Block, Cell, Figure, Figures, TableBlock, Text
-from cutline.render.pages.parts.figures import cell, metric_name, spelling_of
+from cutline.render.blocks import (
+    Block,
+    Cell,
+    Facts,
+    Figure,
+    Figures,
+    Matrix,
+    MatrixCell,
+    Section,
+    TableBlock,
+    Text,
+)
+from cutline.render.pages.parts.figures import (
+    cell,
+    change,
+    interval,
+    metric_name,
+    metrics_table,
+    rate,
+    spelling_of,
+)
+from cutline.render.pages.parts.groups import group_label, group_sections
 from cutline.render.pages.parts.verdict import banner
-from cutline.schema.check import CheckResult
+from cutline.schema.check import CheckResult, Part, StressResult, Trial
+from cutline.stats.arrays import ratio
+from cutline.stats.counts import Counts
 
 
 def first_screen(result: CheckResult, say: Translator) -> list[Block]:
@@ -94,3 +118,102 @@ def ranking_metrics(result: CheckResult) -> list[str]:
     """Under 5% positives ROC-AUC looks good too easily, so average precision leads."""
     is_rare = result.counts.positives < 0.05 * result.counts.total
     return ["average_precision", "roc_auc"] if is_rare else ["roc_auc", "average_precision"]
+
+
+def confusion_section(result: CheckResult, say: Translator) -> Section:
+    names = [
+        say(f"check.matrix.{side}", name=getattr(result.data, side)) for side in ("positive", "negative")
+    ]
+    return Section(say("check.matrix.title"), [confusion_matrix(result.counts, names, say)])
+
+
+def confusion_matrix(counts: Counts, names: Sequence[str], say: Translator) -> Matrix:
+    def entry(name: str, of: float) -> MatrixCell:
+        count = getattr(counts, name)
+        share = float(ratio(count, of))
+        return MatrixCell(cell(count, "count", say), share, say(f"check.matrix.{name}", share=share))
+
+    cells = [
+        [entry("tp", counts.positives), entry("fn", counts.positives)],
+        [entry("fp", counts.negatives), entry("tn", counts.negatives)],
+    ]
+    return Matrix("confusion", "", names, [say("check.matrix.flagged"), say("check.matrix.passed")], cells)
+
+
+def metrics_section(result: CheckResult, say: Translator) -> Section:
+    order = dict.fromkeys([*ranking_metrics(result), *result.metrics])
+    metrics = {name: result.metrics[name] for name in order if result.metrics[name].reason != "no_scores"}
+    meanings = [
+        (metric_name(name, say, result.policy.beta), say(f"metric.meaning.{name}"))
+        for name in metrics
+        if say.knows(f"metric.meaning.{name}")
+    ]
+    table = metrics_table(metrics, result.policy.confidence, say, beta=result.policy.beta)
+    bound = result.approximation
+    notes = [Text(say("data.large.approximation", **vars(bound)), quiet=True)] if bound else []
+    glossary = Section(say("metric.meanings"), [Facts(meanings)], detail=True)
+    return Section(say("metric.title"), [table, *notes, glossary])
+
+
+def parts_sections(result: CheckResult, say: Translator) -> list[Block]:
+    sections: list[Block] = []
+    if result.tiers and result.policy.tiers:
+        weights = [part.scope["weight"] for part in result.tiers]
+        note = say(
+            "check.parts.tiered_f1",
+            value=result.metrics["tiered_f1"].value,
+            weights=[f"{w:g}" for w in weights],
+        )
+        blocks: list[Block] = [_parts_table("tiers", result.tiers, say), Text(note, quiet=True)]
+        sections.append(Section(say("check.parts.tiers", column=result.policy.tiers.column), blocks))
+    return sections + group_sections(result.groups, lambda name, parts: _parts_table(name, parts, say), say)
+
+
+def _parts_table(name: str, parts: Sequence[Part], say: Translator) -> TableBlock:
+    shown = {"f1": "number"} if name == "tiers" else {"precision": "percent"}
+    shown |= {"money_missed": "money"} if "money_missed" in parts[0].metrics else {}
+    header = ["", say("check.figure.caught"), say("check.parts.interval"), say("check.figure.missed")]
+    rows: list[list[str | Cell]] = []
+    for part in parts:
+        counts, metrics = part.counts, part.metrics
+        label = group_label(part.scope, say)
+        caught: list[str | Cell] = [
+            rate(counts.tp, counts.positives, say),
+            interval(metrics["recall"], "percent", say),
+        ]
+        rest = [cell(metrics[key].value, spelling, say) for key, spelling in shown.items()]
+        if "precision" in shown:
+            rest.insert(1, Cell(interval(metrics["precision"], "percent", say)))
+        rows.append([label, *caught, cell(counts.fn, "count", say), *rest])
+    titles = [metric_name(key, say) for key in shown]
+    if "precision" in shown:
+        titles.insert(1, say("check.parts.precision_interval"))
+    return TableBlock(name, [*header, *titles], rows)
+
+
+def stress_sections(stress: StressResult | None, say: Translator, confidence: float) -> list[Block]:
+    if stress is None:
+        return []
+    names = list(stress.before)
+    header = [say("stress.rule"), *(metric_name(name, say) for name in names)]
+    before = [cell(stress.before[name].value, spelling_of(name), say) for name in names]
+    rows: list[list[str | Cell]] = [[say("stress.none"), *before]]
+    details: list[list[str | Cell]] = []
+    for trial in stress.trials:
+        limits = [interval(trial.metrics[name], spelling_of(name), say) for name in names]
+        rows.append([trial.name, *(_moved(trial, name, say) for name in names)])
+        details.append([trial.name, *limits, cell(trial.changed_recall.value, "percent", say)])
+    note = Text(say("stress.how", share=stress.share), quiet=True)
+    more = TableBlock("stress_intervals", [*header, say("stress.changed_recall")], details)
+    return [
+        Section(say("stress.title"), [TableBlock("stress", header, rows, strong=[0]), note]),
+        Section(say("stress.details", confidence=confidence), [more], detail=True),
+    ]
+
+
+def _moved(trial: Trial, name: str, say: Translator) -> Cell:
+    value = cell(trial.metrics[name].value, spelling_of(name), say)
+    if not abs(trial.changes[name]) > 0:
+        return value
+    difference = change(trial.changes[name], spelling_of(name), say).text
+    return Cell(say("stress.moved", value=value.text, change=difference), value.value)

@@ -1,11 +1,20 @@
-"""Why this threshold, and what its neighbours would give."""
+"""Why this threshold or rule, and what its neighbours, another positive rate or other costs would give."""
 
+from cutline.evaluate.what_if import NEAR
 from cutline.language.catalog import Translator
-from cutline.render.blocks import Block, Cell, Section, TableBlock, Text
-from cutline.render.pages.check.what_if import near_best
-from cutline.render.pages.parts.figures import cell, change, metric_name, metric_words, spelling_of
-from cutline.render.pages.parts.selection import threshold_story
-from cutline.schema.check import CheckResult, Nearest, Operating
+from cutline.render.blocks import Block, Cell, Facts, Section, TableBlock, Text
+from cutline.render.pages.parts.figures import (
+    cell,
+    change,
+    interval,
+    metric_name,
+    metric_words,
+    spelling_of,
+    threshold_story,
+)
+from cutline.schema.check import AtCosts, CheckResult, Nearest, Operating, WhatIf
+
+_PLACES = {"linear": "{score}", "log": "ln({score})", "logit": "ln({score} / (1 - {score}))"}
 
 
 def threshold_section(result: CheckResult, say: Translator) -> list[Block]:
@@ -64,3 +73,103 @@ def _neighbours(result: CheckResult, threshold: float, say: Translator) -> Table
     for title in (say("check.figure.caught"), say("check.figure.false_alarms"), metric_name(last, say)):
         header += [title, say("check.threshold.change")]
     return TableBlock("thresholds", header, rows, strong=[names.index("pick")])
+
+
+def what_if_section(result: CheckResult, say: Translator) -> list[Block]:
+    found = result.what_if
+    if not found.rates:
+        return []
+    blocks: list[Block] = [Text(say("what_if.rates")), _rates_table(result, say)]
+    if found.costs:
+        unit = "" if found.ratio else say("common.space") + say("what_if.unit")
+        blocks += [Text(say("what_if.costs") + unit), _costs_table(result, say)]
+        if result.threshold is None or not result.policy.cost.given:  # otherwise it stands with the threshold
+            blocks.append(Text(near_best(found, say)))
+    if not found.asked:
+        blocks.append(Text(say("what_if.ask"), quiet=True))
+    return [Section(say("what_if.title"), blocks, detail=not found.asked)]
+
+
+def near_best(found: WhatIf, say: Translator) -> str:
+    low, high = found.near_best_from, found.near_best_to
+    if low is None:
+        return say("what_if.near.never", near=NEAR)
+    case = ("between" if low else "below") if high else "above" if low else "always"
+    told = say(f"what_if.near.{case}", near=NEAR, low=_times(low, say), high=_times(high or 0, say))
+    now = [say("what_if.near.now", ratio=_times(found.ratio, say))] if found.ratio else []
+    return say("common.space").join([told, *now])
+
+
+def _times(ratio: float, say: Translator) -> str:
+    return say.spell(ratio, "count")
+
+
+def _rates_table(result: CheckResult, say: Translator) -> TableBlock:
+    now = result.what_if.rates[0]
+    names = [name for name in ("f1", "flagged_share", "alerts_per_day", "cost") if name in now.metrics]
+    ordered = sorted(result.what_if.rates, key=lambda one: one.positive_rate)
+    rows: list[list[str | Cell]] = [
+        [
+            _marked(cell(one.positive_rate, "percent", say), one is now, say),
+            cell(one.precision.value, "percent", say),
+            interval(one.precision, "percent", say),
+            *(cell(one.metrics[name], spelling_of(name), say) for name in names),
+        ]
+        for one in ordered
+    ]
+    header = [say("what_if.rate"), metric_name("precision", say), say("check.parts.precision_interval")]
+    header += [metric_name(name, say) for name in names]
+    return TableBlock("what_if_rates", header, rows, [ordered.index(now)])
+
+
+def _costs_table(result: CheckResult, say: Translator) -> TableBlock:
+    found = result.what_if
+    now = found.costs[0] if found.ratio else None
+    ordered = sorted(found.costs, key=lambda one: one.ratio)
+
+    def row(one: AtCosts) -> list[str | Cell]:
+        ratio = _marked(Cell(_times(one.ratio, say), one.ratio), one is now, say)
+        costs = [cell(cost, "money", say) for cost in (one.cost, one.least_cost)]
+        if result.threshold is None:
+            return [ratio, *costs]
+        return [
+            ratio,
+            *costs,
+            Cell(say("what_if.nothing")) if one.best is None else cell(one.best, "exact", say),
+        ]
+
+    rows = [row(one) for one in ordered]
+    header = [say(f"what_if.column.{name}") for name in ("ratio", "cost", "least", "best")][: len(rows[0])]
+    return TableBlock("what_if_costs", header, rows, [ordered.index(now)] if now else [])
+
+
+def _marked(figure: Cell, is_now: bool, say: Translator) -> Cell:
+    return Cell(say("what_if.now", value=figure.text), figure.value) if is_now else figure
+
+
+def rule_section(result: CheckResult, say: Translator) -> list[Block]:
+    calibrator, costs, columns = result.calibrator, result.policy.cost, result.data.columns
+    if result.rule == "score" or calibrator is None:
+        return []
+    alarm, miss = (
+        columns.get(role) or (cost if isinstance(cost, str) else say.spell(cost, "exact"))
+        for role, cost in (("fp_cost", costs.false_positive), ("fn_cost", costs.false_negative))
+    )
+    is_net = "fp_cost" in columns or isinstance(costs.false_positive, str)
+    steps = [
+        "x = " + _PLACES[calibrator.scale].format(score=columns.get("score", "score")),
+        say("check.rule.interpolate"),
+        "p = 1 / (1 + exp(-z))",
+        say("check.rule.loss", formula=f"p × ({miss} + {alarm})" + f" - {alarm}" * is_net),
+        say("check.rule.flag", threshold=result.threshold),
+    ]
+    knots = zip(calibrator.knots, calibrator.log_odds, strict=True)
+    blocks: list[Block] = [
+        Text(say("check.rule.about")),
+        Facts([(str(number), step) for number, step in enumerate(steps, 1)]),
+        TableBlock(
+            "calibrator", ["x", "z"], [[cell(value, "exact", say) for value in knot] for knot in knots]
+        ),
+        Text(say("check.rule.even", even="0" if is_net else alarm), quiet=True),
+    ]
+    return [Section(say("check.rule.title"), blocks)]

@@ -10,9 +10,16 @@ from cutline.render.pages.multiclass.tables import (
     groups_table,
     weakest_first,
 )
-from cutline.render.pages.parts.figures import cell, interval, metric_name, metrics_table, rate, reading_notes
+from cutline.render.pages.parts.figures import (
+    cell,
+    interval,
+    metric_name,
+    metrics_table,
+    rate,
+    reading_notes,
+    threshold_story,
+)
 from cutline.render.pages.parts.groups import group_sections
-from cutline.render.pages.parts.selection import threshold_story
 from cutline.render.pages.parts.verdict import findings_section, requirements_section, sign_off_section
 from cutline.render.pages.parts.wording import banner_asking_for, contenders_table, meanings_section
 from cutline.schema.multiclass import ClassThreshold, MulticlassResult, OneClass

@@ -6,6 +6,8 @@ from typing import Any
 
 from cutline.language.catalog import Translator
 from cutline.render.blocks import Cell, TableBlock
+from cutline.schema.check import Selection
+from cutline.schema.policy import Policy
 from cutline.schema.result import Origin
 from cutline.stats.distributions import Estimate
 from cutline.stats.metrics import find_metric
@@ -92,3 +94,25 @@ def line_words(line: float | None, spelling: str, say: Translator) -> str:
     """A policy's line, with the digits that it was given."""
     as_given = {"percent": "line", "number": "exact"}.get(spelling, spelling)
     return "" if line is None else say.spell(line, as_given)
+
+
+def threshold_story(
+    threshold: float, selection: Selection, metrics: Mapping[str, Estimate], policy: Policy, say: Translator
+) -> list[str]:
+    objective = selection.objective
+    origin: str = "break_even" if objective and not selection.basis else selection.origin
+    origin = origin if selection.set_aside is None else "set_aside"
+    story = [say(f"check.threshold.origin.{origin}", threshold=threshold, set_aside=selection.set_aside)]
+    metric = metric_words(objective, say, policy.beta) if objective else ""
+    if selection.basis:
+        basis = "best_qualified" if selection.basis == "qualified" and objective else selection.basis
+        story.append(say(f"check.threshold.basis.{basis}", metric=metric))
+    if selection.chance_of_passing is not None:
+        chance = min(max(round(selection.chance_of_passing, 2), 0.01), 0.99)
+        story.append(say("check.threshold.headroom", chance=chance))
+    if objective and selection.corrected is not None:
+        seen, expected = (
+            say.spell(one, spelling_of(objective)) for one in (metrics[objective].value, selection.corrected)
+        )
+        story.append(say("check.threshold.corrected", metric=metric, seen=seen, expected=expected))
+    return story

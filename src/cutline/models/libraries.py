@@ -1,7 +1,12 @@
-"""Finds the models inside searches, meta-estimators, pipelines and ensembles."""
+"""What the modelling libraries wrap a model in, and their boosters' own interfaces. Imports none of them."""
 
+import json
 from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import Any
+
+from cutline.errors import InputError
+from cutline.io.libraries import library_of
 
 # The attribute in which each wrapper keeps the model that does the scoring.
 WRAPPERS = {
@@ -12,6 +17,8 @@ WRAPPERS = {
     "TunedThresholdClassifierCV": "estimator_",
 }
 SEARCH = "best_estimator_"
+
+BOOSTING = {"xgboost", "lightgbm"}
 
 
 def layers(fitted: Any) -> Iterator[tuple[list[Any], Any]]:
@@ -55,3 +62,46 @@ def transformed(steps: list[Any], values: Any) -> Any:
 def kinds_of(fitted: Any) -> list[str]:
     """The names of its class and that one's bases, which need no import."""
     return [kind.__name__ for kind in type(fitted).__mro__]
+
+
+def is_booster(fitted: Any) -> bool:
+    return hasattr(fitted, "model_to_string" if "lightgbm" in library_of(fitted) else "save_raw")
+
+
+def booster_of(fitted: Any) -> Any:
+    """`None` for a model of another library, or one that is not fitted."""
+    if not library_of(fitted) & BOOSTING:
+        return None
+    return fitted if is_booster(fitted) else getattr(fitted, "_Booster", None)
+
+
+def class_count(booster: Any) -> int:
+    if "lightgbm" in library_of(booster):
+        return max(int(booster.num_model_per_iteration()), 2)
+    return max(int(xgboost_learner(booster)["learner_model_param"]["num_class"]), 2)
+
+
+def predicts_classes(booster: Any) -> bool:
+    return (
+        "xgboost" in library_of(booster) and xgboost_learner(booster)["objective"]["name"] == "multi:softmax"
+    )
+
+
+def xgboost_learner(booster: Any) -> Any:
+    return json.loads(booster.save_config())["learner"]
+
+
+def xgboost_matrix(values: Any, **options: Any) -> Any:
+    import xgboost
+
+    return xgboost.DMatrix(values, enable_categorical=True, **options)
+
+
+def name_key(name: object) -> str:
+    return str(name).replace(" ", "_")  # as LightGBM stores names
+
+
+def require(*libraries: str) -> None:
+    """Says what to install, unless all of `libraries` can be imported."""
+    if any(find_spec(library) is None for library in libraries):
+        raise InputError("model.error.install")

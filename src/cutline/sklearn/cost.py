@@ -12,7 +12,7 @@ from cutline.errors import InputError
 from cutline.io.formats.frames import check_indexes
 from cutline.io.libraries import library_of
 from cutline.models.objective import CostObjective, refuse_reweighting
-from cutline.models.wrapper import BinaryWrapper, has, last_step, refuse_cost_arrays
+from cutline.sklearn.base import BinaryWrapper, has, last_step, refuse_cost_arrays
 
 
 class CostClassifier(BinaryWrapper):

@@ -1,4 +1,4 @@
-"""What our scikit-learn meta-estimators share."""
+"""What our scikit-learn estimators and scorers share."""
 
 import warnings
 from collections.abc import Callable
@@ -12,7 +12,9 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from cutline.errors import InputError
-from cutline.io.roles import COSTS
+from cutline.io.binary import load
+from cutline.io.dataset import Dataset
+from cutline.io.roles import COSTS, Data, Reading, Roles
 from cutline.language.catalog import Translator
 from cutline.language.text import normalise
 from cutline.stats.labels import NO, YES, same_label
@@ -93,3 +95,10 @@ def last_step(estimator: Any) -> tuple[str, Any]:
         name, estimator = estimator.steps[-1]
         prefix += f"{name}__"
     return ("" if get_config()["enable_metadata_routing"] else prefix), estimator
+
+
+def source_of(X: Data, roles: Roles, *, one_class_ok: bool = False) -> Dataset:
+    """`X` is read only where a role names a column of it: it may be sparse, or a list of texts."""
+    named = (roles.fp_cost, roles.fn_cost, roles.tier, roles.time, *roles.by)
+    data = X if any(isinstance(column, str) for column in named) else None
+    return load(data, roles, Reading(), one_class_ok=one_class_ok)

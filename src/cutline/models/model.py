@@ -10,9 +10,19 @@ import numpy as np
 from cutline.errors import InputError, did_you_mean
 from cutline.io.libraries import library_of
 from cutline.language.text import normalise
-from cutline.models.boosters import class_count, is_booster, name_key, predicts_classes, xgboost_matrix
 from cutline.models.frame import Frame
-from cutline.models.unwrapping import kinds_of, layers, members, transformed, unwrapped
+from cutline.models.libraries import (
+    class_count,
+    is_booster,
+    kinds_of,
+    layers,
+    members,
+    name_key,
+    predicts_classes,
+    transformed,
+    unwrapped,
+    xgboost_matrix,
+)
 from cutline.stats.arrays import Bools, Floats, Ints
 from cutline.stats.labels import NO, YES, same_label
 from cutline.stats.rows import Cases

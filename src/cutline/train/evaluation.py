@@ -14,21 +14,21 @@ from cutline.io.classes import load_classes
 from cutline.io.privacy import holds_private_values
 from cutline.io.roles import Reading
 from cutline.language.text import normalise
-from cutline.models.fitted import Model
+from cutline.models.check import load_sources, with_importance
 from cutline.models.frame import Frame
 from cutline.models.importance import FEWEST_ROWS, Plan, class_task, measure_importance
-from cutline.models.with_model import load_sources, with_importance
-from cutline.models.with_stress import with_stress
+from cutline.models.model import Model
+from cutline.models.stress import with_stress
 from cutline.schema.formats import Formats
 from cutline.schema.importance import Importance
 from cutline.schema.result import Finding, Origin
 from cutline.schema.train import TrainClassesResult, TrainResult
 from cutline.stats.rows import class_key
-from cutline.train.choosing import choose_rule, ruling_of
 from cutline.train.findings import leaks, rate_shift, training_findings, unrelated
 from cutline.train.fitting import Trained
 from cutline.train.predictor import AsPipeline
 from cutline.train.run import Flagging, Run
+from cutline.train.selection import choose_rule, ruling_of
 from cutline.train.splitting import TEST, TRAIN, VALIDATION
 
 OUTPUTS = ("score", "flagged", "expected_loss", "predicted")

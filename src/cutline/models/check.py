@@ -47,8 +47,8 @@ def load_sources(
         return main, load_validation(validation, main, roles, options), None
     if roles.predicted is not None:
         raise InputError("model.error.with_predicted")
-    from cutline.models.fitted import Model
     from cutline.models.inputs import inputs_of, score_rows
+    from cutline.models.model import Model
 
     scored = score_rows(inputs_of(Model.of(model), data, roles, reading, features), data, roles, reading)
     source = load_in_memory(
