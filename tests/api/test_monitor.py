@@ -11,7 +11,7 @@ from sklearn import metrics
 import cutline
 from benchmarks.simulation.monitoring import weeks
 from cutline.cli.app import main
-from cutline.io.writing.export import csv_bytes
+from cutline.io.writing.spreadsheet import csv_bytes
 from tests.api.live_samples import DECISION, decided, error_of, live, states, unlabelled
 
 GOOD, BAD = 0.87, 0.5

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import cutline
-from cutline.io.streaming import sizes
+from cutline.io.streaming import batches, pieces
 
 ROLES = {"label": "y", "score": "p"}
 EVERYTHING = {
@@ -87,9 +87,9 @@ def error_of(data, command=cutline.check, **options):
 @contextmanager
 def streaming(cells=12_000, block=9000):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sizes, "STREAM_ABOVE", 0)
-        patch.setattr(sizes, "BATCH_CELLS", cells)
-        patch.setattr(sizes, "BLOCK_BYTES", block)
+        patch.setattr(batches, "STREAM_ABOVE", 0)
+        patch.setattr(batches, "BATCH_CELLS", cells)
+        patch.setattr(pieces, "BLOCK_BYTES", block)
         yield
 
 

@@ -66,7 +66,8 @@ def test_pandas_needs_no_pyarrow_and_files_need_no_pandas(tmp_path):
     script = """
 import sys
 sys.modules["pyarrow"] = None
-from cutline.data.binary.load import load, Reading, Roles
+from cutline.io.binary import load
+from cutline.io.roles import Reading, Roles
 load(sys.argv[1], Roles("y", "p"), Reading())
 assert not {"pandas", "chardet"} & set(sys.modules)
 import pandas as pd

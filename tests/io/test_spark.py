@@ -13,7 +13,7 @@ from cutline.io import tables
 from cutline.io.formats.listing import data_files
 from cutline.io.roles import Reading
 from cutline.io.spark import partitions
-from cutline.io.spark.hadoop import Hadoop
+from cutline.io.spark.reading import Hadoop
 from tests.io.large_samples import (
     EVERYTHING,
     ROLES,

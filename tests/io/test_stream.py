@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 import cutline
 from cutline.io.binary import InBatches, load
-from cutline.io.cells import clues
+from cutline.io.cells import inference
 from cutline.io.opening import open_table
 from cutline.io.roles import Reading, Roles
-from cutline.io.streaming import blocks
+from cutline.io.streaming import pieces
 from cutline.io.tables import open_tables
 from cutline.progress import tracker
 from tests.io.large_samples import (
@@ -68,6 +68,17 @@ def test_entities(rows, tmp_path, kind):
         seen = batches(path, lambda table: set(table.ids("card")), {"entity": "card"})
     assert len(seen) > 1
     assert sum(map(len, seen)) == len(set().union(*seen)) == rows["card"].n_unique() + 2
+
+
+@pytest.mark.parametrize("roles", [{}, {"entity": "g"}])
+def test_grouping_by_a_column_leaves_the_roles_alone(rows, tmp_path, roles):
+    with streaming():
+        tables = open_tables(write(rows, tmp_path, "parquet"), {"score": "p", **roles}, Reading())
+        seen = tables.grouped_by("card").aggregate(lambda table: [table])
+    assert len(seen) > 1
+    assert sum(table.column("card").n_unique() for table in seen) == rows["card"].n_unique()
+    assert all(table.roles == {"score": "p", **roles} for table in seen)
+    assert all((table.entities() is None) == (not roles) for table in seen)
 
 
 def test_validation_and_the_expected_loss_rule(rows, tmp_path):
@@ -190,7 +201,7 @@ def test_blocks_never_cut_a_row(tmp_path, lines, block):
 
 
 def test_text_past_the_start_of_a_file(rows, tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "START_BYTES", 12_345)
+    monkeypatch.setattr(pieces, "START_BYTES", 12_345)
     same_report(write(rows, tmp_path), **ROLES)
 
 
@@ -203,7 +214,8 @@ def test_all_batches_agree_on_what_a_column_holds(text, tmp_path):
 
 
 def test_columns_with_too_many_values(rows, tmp_path, monkeypatch):
-    monkeypatch.setattr(clues, "MOST_VALUES", 50)
+    monkeypatch.setattr(inference, "MOST_VALUES", 50)
+    monkeypatch.setattr("cutline.io.table.MOST_VALUES", 50)
     monkeypatch.setattr("cutline.io.labels.MOST_VALUES", 50)
     path = write(with_cells(rows, card={0: "C1"}), tmp_path, "parquet")
     with streaming():

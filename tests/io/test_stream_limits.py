@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import cutline
-from cutline.io.formats import recognition as formats
+from cutline.io.formats import files
 from tests.io.large_samples import ROLES, error_of, streaming, synthetic, write
 
 
@@ -18,7 +18,7 @@ from tests.io.large_samples import ROLES, error_of, streaming, synthetic, write
 def test_formats_that_cannot_stream_have_a_limit(tmp_path, start):
     with (tmp_path / "large").open("wb") as file:
         file.write(start)
-        file.truncate(1 + (formats.MOST_WORKBOOK_BYTES if start.startswith(b"PK") else formats.MOST_BYTES))
+        file.truncate(1 + (files.MOST_WORKBOOK_BYTES if start.startswith(b"PK") else files.MOST_BYTES))
     assert "Parquet or CSV" in error_of(tmp_path / "large", **ROLES)
 
 
@@ -41,10 +41,10 @@ def test_memory_does_not_grow_with_the_negatives(tmp_path):
 INTERRUPTED = """
 import os, signal, sys
 from cutline.cli.app import main
-from cutline.core.cumulative import Counting
-from cutline.data.large import sizes
+from cutline.stats.cumulative import Counting
+from cutline.io.streaming import batches
 
-sizes.STREAM_ABOVE, sizes.BATCH_CELLS, count = 0, 6000, Counting.__call__
+batches.STREAM_ABOVE, batches.BATCH_CELLS, count = 0, 6000, Counting.__call__
 pressed = iter([True])
 
 def interrupting(self, cases):

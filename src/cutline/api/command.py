@@ -12,7 +12,7 @@ from cutline.api.options import checked_language
 from cutline.api.report import Report, check_destination, check_report_name
 from cutline.errors import InputError, did_you_mean
 from cutline.io.arguments import listed
-from cutline.io.formats.column_types import admitting_rare_types
+from cutline.io.formats.arrow import admitting_rare_types
 from cutline.io.formats.listing import list_files, local_path
 from cutline.io.formats.text import detected
 from cutline.language.catalog import Translator, speaking

@@ -14,8 +14,8 @@ from cutline.io.headers import shorten
 from cutline.io.opening import open_table
 from cutline.io.roles import Data, Reading
 from cutline.io.table import Table
-from cutline.io.writing.export import writer_for
 from cutline.io.writing.replacing import write_table
+from cutline.io.writing.spreadsheet import writer_for
 from cutline.language.catalog import Translator
 from cutline.language.text import disarmed
 from cutline.schema.run import PAGE

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_type_hints
 from cutline.api.options import checked_language
 from cutline.errors import InputError
 from cutline.io.arguments import PathLike
-from cutline.io.formats.documents import read_text
 from cutline.io.formats.listing import local_path
+from cutline.io.formats.text import read_text
 from cutline.io.writing.replacing import (
     is_own_json,
     is_own_page,

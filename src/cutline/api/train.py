@@ -13,8 +13,8 @@ from cutline.evaluate.gate import conclude
 from cutline.io.arguments import PathLike, listed, reading_of, roles_of
 from cutline.io.policy import policy_of, refuse_unused
 from cutline.io.roles import Column, Data
-from cutline.io.writing.export import csv_bytes
 from cutline.io.writing.files import new_folder, write_atomically
+from cutline.io.writing.spreadsheet import csv_bytes
 from cutline.language.catalog import Translator
 from cutline.models.libraries import require
 from cutline.schema.run import PAGE, REPORT

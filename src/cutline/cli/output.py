@@ -49,7 +49,7 @@ def _print_answer(answer: Any, as_json: bool, wrote: list[str], name: str, say: 
     elif wrote:
         tell(wrote)
     else:
-        from cutline.io.writing.export import csv_bytes
+        from cutline.io.writing.spreadsheet import csv_bytes
 
         sys.stdout.buffer.write(csv_bytes(answer))
 

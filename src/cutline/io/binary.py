@@ -110,7 +110,7 @@ def validate(
         merged,
         Formats.of(formats, table.reading.missing),
     )
-    if kept is not None and not table.whole:
+    if kept is not None and not table.is_batch:
         check_left(
             table, classes, len(valid.cases), int(np.count_nonzero(valid.cases.positive)), one_class_ok
         )

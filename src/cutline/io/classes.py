@@ -101,9 +101,9 @@ def _levels(table: Table, role: str) -> Levels:
     name = table.roles[role]
     column = table.column(name)
     # A column of identifiers or measurements shows itself in its first rows, before all are parsed.
-    spellings = len(table.value_counts(name)) if table.whole else column.head(20 * MOST_CLASSES).n_unique()
+    spellings = len(table.value_counts(name)) if table.is_batch else column.head(20 * MOST_CLASSES).n_unique()
     if spellings <= 2 * MOST_CLASSES:
-        numbered = column.dtype.is_signed_integer() and not (column.has_nulls() or table.whole)
+        numbered = column.dtype.is_signed_integer() and not (column.has_nulls() or table.is_batch)
         levels = (_numbered(column.to_numpy()) if numbered else None) or table.classes(name)
         if len(levels.names) <= MOST_CLASSES:
             return levels

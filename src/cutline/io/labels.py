@@ -8,8 +8,8 @@ import polars as pl
 
 from cutline.errors import InputError
 from cutline.io.cells.categories import level_name, parse_levels, zeros_and_ones
-from cutline.io.cells.clues import MOST_VALUES
-from cutline.io.refusal import RowError
+from cutline.io.cells.inference import MOST_VALUES
+from cutline.io.raw_table import RowError
 from cutline.io.table import Table
 from cutline.language.text import normalise
 from cutline.stats.arrays import Bools, Floats
@@ -31,7 +31,7 @@ def read_two_classes(table: Table, positive: object, one_class_ok: bool) -> Bina
         classes = pick_classes(counts, positive, table.place(name))
         return BinaryLabels(rows if classes.positive == next(iter(counts)) else ~rows, classes)
     seen = table.value_counts(name)
-    if table.whole and len(seen) > MOST_VALUES:
+    if table.is_batch and len(seen) > MOST_VALUES:
         raise InputError("data.large.many_labels", place=table.place(name), most=MOST_VALUES)
     levels, counts = table.classes(name), _class_sizes(seen)
     missing = levels.codes < 0
@@ -52,7 +52,7 @@ def _two_labels(table: Table, name: str) -> tuple[Bools, dict[str, int]] | None:
     is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
     if column.has_nulls() or not (is_text or column.dtype.is_numeric() or column.dtype == pl.Boolean):
         return None
-    if table.whole:
+    if table.is_batch:
         seen = table.value_counts(name).sort("value", descending=True)
         if len(seen) != 2 or seen["value"].has_nulls():
             return None

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from cutline.io.cells import clues, numbers
+from cutline.io.cells import numbers
 from cutline.io.cells.categories import as_text
+from cutline.io.cells.inference import Currencies, Marks
 from cutline.schema.formats import ColumnFormat, Mark
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ def read_text_numbers(table: "Table", name: str) -> pl.Series:
         other = any(numbers.votes(numbers.bare(text.filter(unread).head(1))).values())
         table.refuse(name, unread, "data.cell.other_mark" if other else "data.cell.not_number", mark=mark)
     if has_currency:
-        seen = [table.format_of(name).currency, *table.clue(clues.Currencies.of, name).signs]
+        seen = [table.format_of(name).currency, *table.clue(Currencies.of, name).signs]
         kept, others = numbers.one_currency([sign for sign in seen if sign])
         if others:
             table.refuse(name, numbers.currencies(text).is_in(others), "data.cell.currency", currency=kept)
@@ -48,7 +49,7 @@ def _shown_mark(table: "Table", name: str) -> Mark | None:
         return "point"
     votes = numbers.votes(numbers.bare(head))
     if not any(votes.values()) and as_text(table.column(name)).str.contains("[.,．，]").any():
-        votes = table.clue(clues.Marks.of, name).votes
+        votes = table.clue(Marks.of, name).votes
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
@@ -70,6 +71,6 @@ def _likely_mark(table: "Table", name: str, text: pl.Series) -> Mark:
         return "point"
     if shown == {"comma"} and table.separator != ",":
         return "comma"
-    if shown or table.separator == ";" or table.clue(clues.Marks.of, name).commas:
+    if shown or table.separator == ";" or table.clue(Marks.of, name).commas:
         table.refuse(name, unclear, "data.cell.decimal")
     return "point"

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from cutline.errors import InputError, did_you_mean
 from cutline.io.arguments import by_name, listed, patterns_of
-from cutline.io.formats.documents import read_text
+from cutline.io.formats.text import read_text
 from cutline.language.catalog import Translator, sentences
 from cutline.language.numbers import parse_number
 from cutline.language.text import normalise

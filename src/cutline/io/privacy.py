@@ -13,7 +13,7 @@ import numpy as np
 
 from cutline.io.cells.categories import parse_ids
 from cutline.io.headers import selected, words_of
-from cutline.io.identifiers import MOST_LEVELS, is_named_as_identifier, is_named_as_quantity
+from cutline.io.side_columns import MOST_LEVELS, is_named_as_identifier, is_named_as_quantity
 from cutline.io.table import Table
 from cutline.io.time_counters import spell_periods
 from cutline.language.text import normalise

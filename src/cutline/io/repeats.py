@@ -13,9 +13,9 @@ import numpy as np
 import polars as pl
 
 from cutline.io.cells.categories import as_text, parse_ids
-from cutline.io.cells.whole import HEAD_ROWS
+from cutline.io.cells.inference import HEAD_ROWS
 from cutline.io.dataset import Summary
-from cutline.io.identifiers import FEW_KINDS, FEW_VALUES, is_named_as_identifier, is_named_as_quantity
+from cutline.io.side_columns import FEW_KINDS, FEW_VALUES, is_named_as_identifier, is_named_as_quantity
 from cutline.io.table import Table
 from cutline.io.tables import OneTable, Tables
 from cutline.schema.result import Repeats

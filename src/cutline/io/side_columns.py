@@ -1,4 +1,4 @@
-"""Reads any column as numbers, categories or opaque values. No content is an error here."""
+"""Reads any column as numbers, categories or opaque identifiers. No content is an error here."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,15 +9,46 @@ import polars as pl
 
 from cutline.errors import InputError
 from cutline.io.cells.categories import UNSEEN, as_text, match_levels, parse_ids
-from cutline.io.identifiers import MOST_LEVELS, numbers_identify, text_identifies
+from cutline.io.headers import words_of
 from cutline.io.table import Table
 from cutline.language.text import normalise
+from cutline.stats.arrays import Floats
 from cutline.stats.rows import Levels
-from cutline.stats.sample import KnownColumn, Opaque, SideColumn
+from cutline.stats.sample import KnownColumn, Opaque, SideColumn, count_distinct
 
 _HEAD = 200
 LARGEST = 1e30  # infinities keep their place in the order, and no sum overflows
 _BEGINS_AS_NUMBER = re.compile(r"\W*(?:[A-Za-z]{2,9}\W+|[A-Z]{3})?\d")  # or as a date, or money
+
+MOST_LEVELS = 10_000
+MANY_CODES = 100  # fewer, such as store_12, are categories
+FEW_VALUES = 50  # no more than these are categories, unless they look personal
+FEW_KINDS = 12  # a column `card` with no more values than these holds kinds of card
+LONGEST_LEVEL = 60  # characters, on average; longer is free text
+LONG_NUMBER = 10_000_000  # eight digits
+DIGIT_DATES = (19_000_101, 20_991_231)
+_CARD_NUMBER = 10**13  # these come in several widths
+
+ID_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|uuid|guid|key|no)$|^(?:row.?)?index$|^id[\W_]|^unnamed)|[a-z]I[dD]$|号$|ID$"
+)
+# These two are matched against `words_of` a name. Its last word says what it is: `card_type` is no card.
+_PERSONAL_NAME = re.compile(
+    r"""(?x)
+    \b(?:e?mail|(?:tele|cell)?phone|mobile|tel|account|acct|card|iban|ssn|passport|ip
+        |customer|cust|client|user|member|patient)
+    (?:\ ?(?:number|num|nbr|nr|no|id|code|hash|address|addr|name))?(?:\ ?\d)?$
+    | ^name$ | \b(?:first|last|full|given|family|sur|nick|holder|contact|employee)\ ?name$
+    | (?:[账帐][号户]|手机|电话|号码|邮箱|姓名|身份证|银行卡|客户|用户)(?:名|名称|地址)?$"""
+)
+_MEASURE_NAME = re.compile(
+    r"\b(?:per|since|n|count|total|sum|mean|avg|age|tenure|time|years|months|weeks|days|hours|minutes"
+    r"|amount|amt|price|cost|value|balance|income|salary|spend|calls|visits"
+    r"|revenue|sales|bytes|population)\b|^num(?:ber)?\b|额|价|收入|数$"
+)
+_ADDRESS = r"[^\s@]@[^\s@]+\.\w|^\d{1,3}(?:\.\d{1,3}){3}$|^\+\d(?:[ ()-]*\d){7,}$"  # email, IP or phone
+_DIGITS = r"^[+(]?\d(?:[ ()*-]*\d){6,}[Xx]?$"
+_CODE = r"^[A-Za-z0-9_:-]{5,}$"
 
 
 def side_columns(
@@ -86,3 +117,79 @@ def _holds(table: Table, name: str) -> str:
 def _opaque(column: pl.Series) -> Opaque:
     ids = parse_ids(column)
     return Opaque(ids.fill_null(0).to_numpy(), ids.is_null().to_numpy())
+
+
+def numbers_identify(name: str, values: Floats) -> bool:
+    """Whole numbers that are named as an identifier, are very long, count up, or avoid repeating."""
+    present = values[~np.isnan(values)]
+    if not len(present) or (present != np.rint(present)).any():
+        return False
+    distinct, is_long = count_distinct(present), present.min() >= LONG_NUMBER
+    if _is_personal(name) and (distinct > FEW_KINDS or is_long):
+        return True
+    if distinct > FEW_KINDS and are_serial_numbers(name, present):
+        return True
+    if distinct <= FEW_VALUES:
+        return False
+    return bool(ID_NAME.search(name) or present.min() >= 1e9) or avoid_repeating(present, distinct)
+
+
+def text_identifies(name: str, text: pl.Series) -> bool:
+    """Addresses, long digit strings, many codes, free text, or many values under a telling name."""
+    present = text.drop_nulls()
+    distinct = present.n_unique()
+    if distinct > MOST_LEVELS:
+        return True
+    values = present.unique().cast(pl.String).str.strip_chars()
+    if are_contacts(values):
+        return True
+    if _is_personal(name) and (distinct > FEW_KINDS or _mostly(values.str.contains(_DIGITS))):
+        return True
+    if distinct <= FEW_VALUES and distinct < max(len(present), 2):
+        return False
+    return bool(ID_NAME.search(name)) or are_codes_or_prose(values, len(present))
+
+
+def avoid_repeating(values: Floats, distinct: int) -> bool:
+    """Whole numbers that all differ, and either count up or would repeat by chance."""
+    chance_repeats = len(values) ** 2 / (2 * float(np.ptp(values)) + 1)
+    return distinct == len(values) and bool(chance_repeats > 10 or (np.diff(values) > 0).all())
+
+
+def are_serial_numbers(name: str, values: Floats) -> bool:
+    """Long and of one width, and neither dates, round sums nor named as a quantity."""
+    low, high = int(values.min()), int(values.max())
+    is_alike = low >= LONG_NUMBER and (len(str(low)) == len(str(high)) or low >= _CARD_NUMBER)
+    if not is_alike or DIGIT_DATES[0] <= low <= high <= DIGIT_DATES[1]:
+        return False
+    return bool(np.mean(values % 100 == 0) < 0.5) and not is_named_as_quantity(name)
+
+
+def are_contacts(values: pl.Series) -> bool:
+    """Mostly addresses, or many long digit strings such as phone numbers. A few may be ranges of amounts."""
+    return _mostly(values.str.contains(f"{_DIGITS}|{_ADDRESS}" if len(values) > FEW_KINDS else _ADDRESS))
+
+
+def are_codes_or_prose(values: pl.Series, rows: int) -> bool:
+    """Whether the distinct `values` of so many rows hardly recur, are many codes, or are free text."""
+    if len(values) > rows / 2:
+        return True
+    is_code = values.str.contains(_CODE) & values.str.contains("[0-9]") & values.str.contains("[A-Za-z]")
+    is_prose = values.str.len_chars().sum() > LONGEST_LEVEL * len(values)
+    return is_prose or (len(values) > MANY_CODES and _mostly(is_code))
+
+
+def is_named_as_identifier(name: str) -> bool:
+    return bool(ID_NAME.search(name)) or _is_personal(name)
+
+
+def is_named_as_quantity(name: str) -> bool:
+    return bool(_MEASURE_NAME.search(words_of(name)))
+
+
+def _is_personal(name: str) -> bool:
+    return bool(_PERSONAL_NAME.search(words_of(name))) and not is_named_as_quantity(name)
+
+
+def _mostly(fits: pl.Series) -> bool:
+    return 2 * int(fits.sum()) > len(fits)

@@ -10,12 +10,12 @@ import polars as pl
 
 from cutline.errors import InputError
 from cutline.io import headers
-from cutline.io.cells import clues, numbers, times
+from cutline.io.cells import numbers, times
 from cutline.io.cells.categories import blanked, count_values, parse_ids, parse_levels, separate_missing
-from cutline.io.cells.whole import HEAD_ROWS, InferredSchema
-from cutline.io.formats.column_types import second_elements
+from cutline.io.cells.inference import HEAD_ROWS, MOST_VALUES, InferredSchema, Leading, Values, present
+from cutline.io.cells.numbers import second_elements
 from cutline.io.number_columns import read_text_numbers
-from cutline.io.refusal import BadRows, RowError
+from cutline.io.raw_table import BadRows, RowError
 from cutline.io.roles import Reading
 from cutline.io.time_columns import read_times
 from cutline.language.catalog import Translator
@@ -27,7 +27,7 @@ from cutline.stats.labels import case_variants
 from cutline.stats.rows import Levels
 
 if TYPE_CHECKING:
-    from cutline.io.joining import LabelIndex
+    from cutline.io.opening import LabelIndex
 
 Found = TypeVar("Found")
 
@@ -69,6 +69,11 @@ class Table:
     @property
     def columns(self) -> list[str]:
         return self.frame.columns
+
+    @property
+    def is_batch(self) -> bool:
+        """Whether these rows are one batch of many."""
+        return bool(self.whole)
 
     @property
     def row_numbers(self) -> Ints:
@@ -138,7 +143,7 @@ class Table:
 
     def value_counts(self, name: str) -> pl.DataFrame:
         """Each `value` and its `count` in the whole data. Batches list few more than `MOST_VALUES`."""
-        return self.clue(clues.Values.of, name).counts if self.whole else count_values(self.column(name))
+        return self.clue(Values.of, name).counts if self.whole else count_values(self.column(name))
 
     def ids(self, name: str) -> Ints:
         """Equal for equal values, also between tables. Each missing value differs from all others."""
@@ -216,12 +221,12 @@ class Table:
 
     def leading(self, name: str) -> pl.Series:
         """The first cells that hold a value, tidied."""
-        first = clues.present(self.head(name))
-        return first if len(first) else self.clue(clues.Leading.of, name).cells
+        first = present(self.head(name))
+        return first if len(first) else self.clue(Leading.of, name).cells
 
     def _levels(self, name: str, *, labels: bool, known: Sequence[str] = ()) -> Levels:
         counts = self.value_counts(name)
-        if not self.whole or len(counts) <= clues.MOST_VALUES:
+        if not self.whole or len(counts) <= MOST_VALUES:
             return parse_levels(self.column(name), counts, labels=labels, known=known)
         own = parse_levels(self.column(name), labels=labels, known=known)
         return Levels(own.codes, tuple(map(normalise, own.names)))  # names on which all batches agree

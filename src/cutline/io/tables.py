@@ -13,7 +13,7 @@ from cutline.io.dataset import Summary
 from cutline.io.headers import Request, describe
 from cutline.io.opening import is_for_spark, is_name, open_table, with_labels
 from cutline.io.roles import Column, Data, Reading
-from cutline.io.streaming.sizes import are_large
+from cutline.io.streaming.batches import are_large
 from cutline.io.table import Table
 
 
@@ -31,7 +31,10 @@ class Tables(Protocol):
         """
 
     def grouped_by(self, column: str) -> "Tables":
-        """The same rows with this column, and no value of it split between tables."""
+        """The same rows and roles, with this column, and no value of it split between tables.
+
+        This takes the place of grouping by the `entity` role, whose values may then be split.
+        """
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class OneTable:
         return summarise(self.wide if all_columns else self.head)
 
     def grouped_by(self, column: str) -> "OneTable":
-        return replace(self, head=self.wide)
+        return self if column in self.head.columns else replace(self, head=self.wide)
 
     @cached_property
     def wide(self) -> Table:

@@ -5,8 +5,19 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from cutline.io.cells import clues, epochs, numbers, times, zones
+from cutline.io.cells import numbers, times, zones
 from cutline.io.cells.categories import as_text
+from cutline.io.cells.inference import Dates, Leading, Span, present
+from cutline.io.cells.times import (
+    EXCEL_DAYS,
+    UNIX_UNITS,
+    are_recent_excel_days,
+    digit_padding,
+    from_count,
+    from_digits,
+    is_far_ahead,
+    unix_unit,
+)
 from cutline.io.headers import words_of
 from cutline.schema.formats import ColumnFormat, Order, TimeUnit
 
@@ -72,13 +83,13 @@ def _from_text(
     return zones.to_one_clock(clock, offsets, zone, in_utc=own == 0), _format(table, order, zone)
 
 
-def _first_offsets(table: "Table", name: str) -> clues.Leading:
-    parts = times.split_times(clues.present(table.column(name)))
-    return clues.Leading(times.parse_times(parts, "dmy")[1].drop_nulls().head(1))
+def _first_offsets(table: "Table", name: str) -> Leading:
+    parts = times.split_times(present(table.column(name)))
+    return Leading(times.parse_times(parts, "dmy")[1].drop_nulls().head(1))
 
 
 def _date_order(table: "Table", name: str, parts: pl.DataFrame) -> Order | None:
-    dates = table.clue(clues.Dates.of, name).parts if table.whole else times.distinct_dates(parts)
+    dates = table.clue(Dates.of, name).parts if table.is_batch else times.distinct_dates(parts)
     if times.half_converted(dates):
         table.refuse(name, times.unordered(parts), "data.cell.swapped_date")
     order = table.reading.date_order or times.date_order(dates) or table.format_of(name).date_order
@@ -96,22 +107,22 @@ def _from_numbers(
         return values.cast(times.TIME), _format(table)
     known = table.format_of(name)
     unit = table.reading.time_unit
-    if not unit and known.time_unit and epochs.from_count(sample, known.time_unit, stated=True).count():
+    if not unit and known.time_unit and from_count(sample, known.time_unit, stated=True).count():
         unit = known.time_unit
     if unit:
-        parsed = epochs.from_count(values, unit, stated=True)
-    elif (padding := epochs.digit_padding(sample, middle)) is not None:
-        parsed = epochs.from_digits(values, padding)
+        parsed = from_count(values, unit, stated=True)
+    elif (padding := digit_padding(sample, middle)) is not None:
+        parsed = from_digits(values, padding)
     elif guess := _evident_unit(table, name, middle):
-        if guess != "excel" and epochs.is_far_ahead(middle, guess):
-            year = epochs.from_count(pl.Series([middle]), guess, stated=True).dt.year()[0]
+        if guess != "excel" and is_far_ahead(middle, guess):
+            year = from_count(pl.Series([middle]), guess, stated=True).dt.year()[0]
             table.refuse(name, present, "data.cell.epoch", year=year, unit=guess)
-        parsed, unit = epochs.from_count(values, guess, stated=False), guess
+        parsed, unit = from_count(values, guess, stated=False), guess
     else:
         table.refuse(name, present, "data.cell.time_unit")
         parsed = values.cast(times.TIME)
     table.refuse(name, parsed.is_null() & present, "data.cell.not_time")
-    if unit not in epochs.UNIX_UNITS:
+    if unit not in UNIX_UNITS:
         return parsed, _format(table, unit=unit)
     zone = table.reading.time_zone or known.time_zone  # their size tells Unix units apart in any data
     return zones.on_clock(parsed, zone or zones.UTC), _format(table)
@@ -119,15 +130,15 @@ def _from_numbers(
 
 def _evident_unit(table: "Table", name: str, middle: float) -> TimeUnit | None:
     """Excel's days are numbers like any counter's, so they need the column's name or shape on their side."""
-    if not epochs.EXCEL_DAYS[0] <= middle < epochs.EXCEL_DAYS[1]:
-        return epochs.unix_unit(middle)
+    if not EXCEL_DAYS[0] <= middle < EXCEL_DAYS[1]:
+        return unix_unit(middle)
     if DAY_NAME.search(words_of(name)):
         return "excel"
-    span = table.clue(clues.Span.of, name)
+    span = table.clue(Span.of, name)
     steps = span.high - span.low
     may_count = steps > 0 and not span.fractions
     counts = may_count and (span.count == steps + 1 or not TIME_NAME.search(words_of(name)))
-    return "excel" if epochs.are_recent_excel_days(span.low, span.high) and not counts else None
+    return "excel" if are_recent_excel_days(span.low, span.high) and not counts else None
 
 
 def _format(

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from cutline.io.headers import words_of
-from cutline.io.identifiers import is_named_as_quantity
+from cutline.io.side_columns import is_named_as_quantity
 from cutline.stats.arrays import Floats, Times, Values
 from cutline.stats.rows import Levels
 from cutline.stats.sample import Opaque, SideColumn, count_distinct, missing_in

@@ -9,19 +9,19 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 import polars as pl
 
-from cutline.io.cells import epochs, numbers
+from cutline.io.cells import numbers
 from cutline.io.cells.categories import UNSEEN, as_text, match_levels
-from cutline.io.cells.times import look_like_times
+from cutline.io.cells.times import EXCEL_DAYS, from_digits, look_like_times, unix_unit
 from cutline.io.headers import words_of
-from cutline.io.identifiers import (
+from cutline.io.side_columns import (
     DIGIT_DATES,
     FEW_VALUES,
+    LARGEST,
     are_codes_or_prose,
     are_contacts,
     are_serial_numbers,
     avoid_repeating,
 )
-from cutline.io.side_columns import LARGEST
 from cutline.io.table import Table, refuses
 from cutline.io.time_columns import TIME_NAME
 from cutline.schema.formats import ColumnFormat, Formats
@@ -242,9 +242,9 @@ def _are_dates(values: Floats, *, named: bool) -> bool:
     """Digits such as 20260301 or, under a name that speaks of time, Excel's days and Unix times."""
     low, high = float(values.min()), float(values.max())
     if DIGIT_DATES[0] <= low <= high <= DIGIT_DATES[1]:
-        return not epochs.from_digits(pl.Series(values), "000000").has_nulls()
-    is_unix = epochs.unix_unit(low) is not None and epochs.unix_unit(low) == epochs.unix_unit(high)
-    return named and (is_unix or epochs.EXCEL_DAYS[0] <= low <= high <= epochs.EXCEL_DAYS[1])
+        return not from_digits(pl.Series(values), "000000").has_nulls()
+    is_unix = unix_unit(low) is not None and unix_unit(low) == unix_unit(high)
+    return named and (is_unix or EXCEL_DAYS[0] <= low <= high <= EXCEL_DAYS[1])
 
 
 def _text_identifies(name: str, values: pl.Series, rows: int) -> bool:

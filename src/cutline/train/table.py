@@ -14,7 +14,7 @@ from cutline.io.headers import require_matches
 from cutline.io.opening import open_table
 from cutline.io.repeats import repeats_among_features
 from cutline.io.roles import Data, Reading, Roles, group_roles, numeric_costs
-from cutline.io.streaming.sizes import STREAM_ABOVE, are_large
+from cutline.io.streaming.batches import STREAM_ABOVE, are_large
 from cutline.io.table import Table
 from cutline.schema.formats import Formats
 from cutline.stats.arrays import Floats, Values

@@ -23,6 +23,18 @@ _SURE_POINT = re.compile(r"-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))")
 _SIGNS: dict[Mark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 
 
+def second_elements(column: pl.Series) -> pl.Series | None:
+    """The positive class's part of pairs of probabilities, as in Spark ML. None for anything else."""
+    if isinstance(column.dtype, pl.Struct) and column.struct.fields == ["type", "size", "indices", "values"]:
+        if column.struct.field("size").count():  # a sparse vector
+            return None
+        column = column.struct.field("values")
+    if not isinstance(column.dtype, pl.List | pl.Array) or not column.dtype.inner.is_numeric():
+        return None
+    pairs = column.arr.to_list() if isinstance(column.dtype, pl.Array) else column
+    return pairs.list.get(1) if (pairs.list.len() == 2).all() else None
+
+
 def as_floats(column: pl.Series) -> pl.Series:
     """Decimals go through their digits, since casting them can miss the nearest float."""
     if column.dtype in (pl.Float16, pl.Float32):

@@ -8,9 +8,8 @@ import numpy as np
 import polars as pl
 
 from cutline.errors import InputError
-from cutline.io.formats.layout import Layout, sniff, split_cells
-from cutline.io.formats.quoting import stray_quotes, with_doubled_quotes
-from cutline.io.formats.rows import blank_rows, data_rows
+from cutline.io.formats.layout import Layout, sniff, split_cells, stray_quotes, with_doubled_quotes
+from cutline.io.formats.sheets import blank_rows, data_rows
 from cutline.io.headers import Request, unique_names
 from cutline.io.table import Table
 from cutline.stats.arrays import Bools, Ints

@@ -1,10 +1,12 @@
 """Workbooks: .xlsx, .xlsm, .xlsb, .xls and .ods."""
 
 import io
+import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
-from typing import Any
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
 
 import polars as pl
 from python_calamine import (
@@ -16,20 +18,36 @@ from python_calamine import (
 )
 
 from cutline.errors import InputError, did_you_mean
-from cutline.io.formats.header_row import HEAD_ROWS, find_header, numbered, refuse_data_as_header
-from cutline.io.formats.merged_cells import Area, fill, open_document_areas
-from cutline.io.formats.rows import blank_rows, data_rows
+from cutline.io.formats.sheets import (
+    HEADER_SEARCH_ROWS,
+    blank_rows,
+    data_rows,
+    find_header,
+    numbered,
+    refuse_data_as_header,
+)
 from cutline.io.headers import Request, matches, unique_names
 from cutline.io.table import Table
 from cutline.language.catalog import Translator
 
 _EXACT = 1e15  # a spreadsheet keeps 15 digits
 
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+
+
+class _MergedArea(NamedTuple):
+    """Counted from 0, with both ends included."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
 
 @dataclass(frozen=True)
 class _Sheet:
     cells: CalamineSheet
-    merged: list[Area]
+    merged: list[_MergedArea]
     head: list[list[str]]  # the header and some rows below it
     above: int  # rows above the data
 
@@ -48,7 +66,9 @@ def read_workbook(content: bytes, source: str, request: Request, sheet: str | No
     rows = found.cells.to_python(skip_empty_area=False)
     blank = blank_rows(frame := _frame(rows[found.above :], names))
     if merged := [area for area in found.merged if area.top >= found.above]:
-        fill(rows, merged)  # a row with nothing of its own stays blank, or a tall row would count twice
+        _fill_merged(
+            rows, merged
+        )  # a row with nothing of its own stays blank, or a tall row would count twice
         frame = _frame(rows[found.above :], names)
     return data_rows(Table(frame, source, rows=found.above + 1), blank)
 
@@ -74,17 +94,17 @@ def _find_sheet(
 def _sheet(book: CalamineWorkbook, name: str, content: bytes, request: Request) -> _Sheet | None:
     try:
         cells = book.get_sheet_by_name(name, load_merged_cells=True)
-        merged = [Area(*start, *end) for start, end in cells.merged_cell_ranges]
+        merged = [_MergedArea(*start, *end) for start, end in cells.merged_cell_ranges]
     except MergedCellsNotSupported:
         cells, merged = (
             book.get_sheet_by_name(name, load_merged_cells=False),
-            open_document_areas(content, name),
+            _open_document_areas(content, name),
         )
     if not cells.width:
         return None
-    rows = [list(map(_text, row)) for row in cells.to_python(skip_empty_area=False, nrows=HEAD_ROWS)]
+    rows = [list(map(_text, row)) for row in cells.to_python(skip_empty_area=False, nrows=HEADER_SEARCH_ROWS)]
     tall = [area for area in merged if area.left == area.right]  # a wide one may be a title
-    fill(rows, tall)
+    _fill_merged(rows, tall)
     if (place := find_header(rows, request)) is None:
         return None
     if request.no_header:
@@ -126,3 +146,34 @@ def _text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < _EXACT:
         return str(int(cell))
     return str(cell).lower() if isinstance(cell, bool) else str(_with_time(cell))
+
+
+def _fill_merged(rows: list[list[Any]], areas: list[_MergedArea]) -> None:
+    for top, left, bottom, right in areas:
+        for row in rows[top : bottom + 1]:
+            for column in range(left, min(right + 1, len(row))):
+                row[column] = rows[top][left]
+
+
+def _open_document_areas(content: bytes, sheet: str) -> list[_MergedArea]:
+    """The merged areas of an .ods file, which calamine does not give."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        xml = archive.read("content.xml")
+    areas: list[_MergedArea] = []
+    if b"-spanned=" not in xml:
+        return areas
+
+    def count(element: ElementTree.Element, what: str) -> int:
+        return max(int(element.get(f"{_TABLE}number-{what}", 1)), 1)  # pandas writes 0 for 1
+
+    tables = ElementTree.fromstring(xml).iter(f"{_TABLE}table")
+    top = 0
+    for row in next(one for one in tables if one.get(f"{_TABLE}name") == sheet).iter(f"{_TABLE}table-row"):
+        left = 0
+        for cell in row:
+            height, width = count(cell, "rows-spanned"), count(cell, "columns-spanned")
+            if height * width > 1:
+                areas.append(_MergedArea(top, left, top + height - 1, left + width - 1))
+            left += count(cell, "columns-repeated")
+        top += count(row, "rows-repeated")
+    return areas

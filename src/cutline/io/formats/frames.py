@@ -1,7 +1,10 @@
-"""Data that is already in memory. pandas and Arrow are recognised without being imported."""
+"""Data frames, arrays and records, from memory or JSON Lines. pandas and Arrow are never imported here."""
 
+import io
+import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -10,7 +13,7 @@ import polars as pl
 
 from cutline.errors import InputError
 from cutline.io.cells.zones import is_zone
-from cutline.io.formats.column_types import admitting_rare_types, from_arrow, ordinary
+from cutline.io.formats.arrow import admitting_rare_types, from_arrow, ordinary
 from cutline.io.headers import Request, describe, matches, unique_names
 from cutline.io.libraries import library_of
 from cutline.io.roles import Column, Data
@@ -194,3 +197,32 @@ def check_lengths(lengths: Mapping[str, int]) -> None:
         raise InputError(
             "data.memory.lengths", short=short, few=lengths[short], long=long, many=lengths[long]
         )
+
+
+def read_json_lines(content: bytes, source: str, request: Request) -> Table:
+    """A table from UTF-8 text. Rows are numbered by their lines."""
+    content = content.rstrip()
+    if content.endswith(b"]"):
+        with suppress(json.JSONDecodeError, RecursionError):  # one array of objects does as well
+            return read_frame(json.loads(content), request, source)
+    try:
+        frame = pl.read_ndjson(content, infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        return _line_by_line(content, source, request)
+    if frame.height != content.count(b"\n") + 1:
+        return _line_by_line(content, source, request)
+    return read_frame(frame, request, source)
+
+
+def _line_by_line(content: bytes, source: str, request: Request) -> Table:
+    """Copes with NaN and blank lines, or names the line that is broken."""
+    records = {}
+    for row, line in enumerate(io.BytesIO(content), 1):
+        if line.strip():
+            try:
+                records[row] = json.loads(line)
+            except (ValueError, RecursionError):
+                records[row] = None
+            if not isinstance(records[row], dict):
+                raise InputError("data.file.json", source=source, row=row)
+    return replace(read_frame(list(records.values()), request, source), rows=np.array(list(records)))

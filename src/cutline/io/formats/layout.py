@@ -1,4 +1,4 @@
-"""Where the table sits in a text file: its separator and header."""
+"""How a text file holds its table: the separator, the header and the quoting."""
 
 import csv
 import io
@@ -9,10 +9,12 @@ from itertools import islice
 from statistics import median_high
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from cutline.errors import InputError
-from cutline.io.formats.header_row import HEAD_ROWS, Rows, find_header, numbered, refuse_data_as_header
-from cutline.io.formats.quoting import with_doubled_quotes
+from cutline.io.formats.sheets import HEADER_SEARCH_ROWS, Rows, find_header, numbered, refuse_data_as_header
 from cutline.io.headers import Request
+from cutline.stats.arrays import Ints
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -26,6 +28,9 @@ _SEPARATORS = "\x01\t;|,"  # rarest inside cells first; Hive writes the first
 _DECLARED = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*\r?\n', re.IGNORECASE)
 _COMMENT = b"# "
 _CLOCK = re.compile(r"\d\d?:\d\d")
+
+_DOUBLED = rb'(?:[^"]++|"")*+'
+_ESCAPED = rb'(?:[^"\\]++|\\.?)*+'
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,7 @@ class _Candidate:
 def sniff(content: bytes, request: Request, source: str) -> Layout:
     """The layout of UTF-8 text, from its first lines: the one that shows most of the wanted columns."""
     declared = _DECLARED.match(content)
-    start = b"".join(islice(io.BytesIO(content), 2 * HEAD_ROWS))
+    start = b"".join(islice(io.BytesIO(content), 2 * HEADER_SEARCH_ROWS))
     if declared:
         start, dialects = b"\n" + start[declared.end() :], [(declared[1].decode(), False)]
     else:
@@ -91,7 +96,7 @@ def _candidate(
     lines = list(io.BytesIO(with_doubled_quotes(start, separator)))
     reader, rows, starts = split_cells(lines, separator, aligned), [], [0]
     try:
-        for row in islice(reader, HEAD_ROWS):
+        for row in islice(reader, HEADER_SEARCH_ROWS):
             rows.append(row)
             starts.append(reader.line_num)
     except csv.Error:
@@ -145,3 +150,55 @@ def _has_row_names(rows: Rows, separator: str, lines_below: list[bytes]) -> bool
         _CLOCK.match(cell) for row in below for cell in row if separator == " "
     )
     return not is_split or lines_below[0].startswith(b'"')
+
+
+def stray_quotes(content: bytes, separator: str) -> bool:
+    """Whether a quote opens inside a cell, as in `5" disk`. Polars may join the rows between two such."""
+    if b'"' not in content:
+        return False
+    text = np.frombuffer(content, np.uint8)
+    opening = np.flatnonzero(text == ord('"'))[::2]
+    return bool(text[opening[opening > 0] - 1].tobytes().translate(None, f'{separator}"\n'.encode()))
+
+
+def escapes_quotes(content: bytes, separator: str) -> bool:
+    """Whether quotes are written `\\"`, as by Spark and R, and would break a cell if read otherwise."""
+    if b'\\"' not in content:
+        return False
+    ending = re.compile(rf" *(?:[{re.escape(separator)}\r\n]|\Z)".encode())
+
+    def faults(inside: bytes) -> int:
+        """Cells that do not end at their closing quote, and quotes outside any cell."""
+        count = content.count(b'"')
+        for cell in _quoted_cells(separator, inside).finditer(content):
+            count += (not cell[3] or not ending.match(content, cell.end())) - cell[0].count(b'"')
+        return count
+
+    return bool(standard := faults(_DOUBLED)) and faults(_ESCAPED) < standard
+
+
+def with_doubled_quotes(content: bytes, separator: str) -> bytes:
+    def doubled(cell: re.Match[bytes]) -> bytes:
+        return cell[1] + re.sub(rb'\\(["\\])', rb"\1", cell[2]).replace(b'"', b'""') + cell[3]
+
+    is_escaped = escapes_quotes(content, separator)
+    return _quoted_cells(separator, _ESCAPED).sub(doubled, content) if is_escaped else content
+
+
+def row_ends(content: bytes, separator: str) -> Ints:
+    """The place after each line feed that is not inside a quoted cell."""
+    text = np.frombuffer(content, np.uint8)
+    feeds = np.flatnonzero(text == ord("\n"))
+    if (is_escaped := escapes_quotes(content, separator)) or stray_quotes(content, separator):
+        cells = _quoted_cells(separator, _ESCAPED if is_escaped else _DOUBLED).finditer(content)
+        quotes = np.array([at for cell in cells for at in cell.span()], np.int64)
+    else:
+        quotes = np.flatnonzero(text == ord('"'))
+    ends: Ints = feeds[quotes.searchsorted(feeds, side="right") % 2 == 0] + 1
+    return ends
+
+
+def _quoted_cells(separator: str, inside: bytes) -> re.Pattern[bytes]:
+    """Its groups are the opening quote, the inside, and the closing quote unless the text ends first."""
+    opening = rf'(?<![^{re.escape(separator)}\n])( *")'.encode()
+    return re.compile(opening + b"(" + inside + rb')("|\Z)', re.DOTALL)

@@ -1,14 +1,17 @@
-"""From a file's bytes to UTF-8 text with plain line ends."""
+"""From a file's bytes to UTF-8 text with plain line ends, for tables, policies and saved reports."""
 
 import codecs
 import io
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 from typing import IO
 
 from cutline.errors import InputError
+from cutline.io.formats.listing import local_path
 
 START_BYTES = 1 << 20  # enough to show the encoding and the layout
 
@@ -22,6 +25,8 @@ _LEAD_FACTOR, _LEAD_MARGIN = 1.5, 0.003
 
 # Where set, it gathers the sources that were found not to be UTF-8, each with its encoding.
 detected: ContextVar[dict[str, str] | None] = ContextVar("detected", default=None)
+
+LARGEST_MB = 100
 
 
 def to_utf8(
@@ -156,3 +161,17 @@ def plain_line_ends(content: bytes) -> bytes:
     if ends_lines_with_returns(content):
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return content.rstrip(b"\r\n\x1a") if content.endswith((b"\n\n", b"\n\r\n", b"\x1a")) else content
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    try:
+        with local_path(path).open("rb") as file:
+            content = file.read(LARGEST_MB * 2**20 + 1)
+    except OSError as error:
+        raise InputError("command.unreadable", path=path, reason=error.strerror) from None
+    if len(content) > LARGEST_MB * 2**20:
+        raise InputError("command.too_large", path=path, most=LARGEST_MB)
+    try:
+        return to_utf8(content, None, Path(path).name)[0].decode()
+    except InputError:  # --encoding, which those errors suggest, is for tables
+        raise InputError("command.not_utf8", path=path) from None

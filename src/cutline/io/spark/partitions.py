@@ -12,12 +12,11 @@ import pyarrow as pa
 from pyspark import TaskContext, cloudpickle
 from pyspark.sql import Column, DataFrame, functions, types
 
-from cutline.io.cells.whole import HEAD_ROWS
+from cutline.io.cells.inference import HEAD_ROWS
 from cutline.io.cells.zones import UTC, is_zone, offset_of
 from cutline.io.headers import Request, unique_names
-from cutline.io.spark.errors import explained
-from cutline.io.streaming.batches import Batches, BatchJob, BatchOutcome, entity_keys
-from cutline.io.streaming.sizes import batch_rows
+from cutline.io.spark.reading import explained
+from cutline.io.streaming.batches import Batches, BatchJob, BatchOutcome, batch_rows, entity_keys
 from cutline.io.table import Table
 from cutline.progress import track
 from cutline.stats.arrays import Ints

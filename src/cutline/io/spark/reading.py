@@ -1,30 +1,31 @@
-"""A path or a table's name as a Spark DataFrame."""
+"""A path on any file system that Spark knows, or a table's name, as a Spark DataFrame."""
 
 import glob
 import os
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import reduce
 from itertools import takewhile
 from operator import or_
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import polars as pl
+from py4j.protocol import Py4JJavaError
 from pyarrow import parquet
+from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import Column, DataFrame, DataFrameReader, SparkSession, functions
 
 from cutline.errors import InputError
-from cutline.io.formats.header_row import HEAD_ROWS
-from cutline.io.formats.layout import sniff
-from cutline.io.formats.listing import data_files, format_of, table_format
-from cutline.io.formats.quoting import escapes_quotes
-from cutline.io.formats.recognition import JSON, PARQUET, WORKBOOKS
+from cutline.io.formats.files import JSON, PARQUET, WORKBOOKS
+from cutline.io.formats.layout import escapes_quotes, sniff
+from cutline.io.formats.listing import DISK, Disk, Kind, data_files, format_of, table_format
+from cutline.io.formats.sheets import HEADER_SEARCH_ROWS
 from cutline.io.formats.text import to_utf8
 from cutline.io.headers import Request
 from cutline.io.roles import Reading
-from cutline.io.spark.errors import explained
-from cutline.io.spark.hadoop import locate
 from cutline.io.table import Table
 
 _STARTS = {"parquet": (PARQUET,), "avro": (b"Obj\x01",), "orc": (b"ORC",), "workbook": WORKBOOKS}
@@ -37,6 +38,11 @@ _JAVA_NAMES = {
 }
 _TABLE_NAME = re.compile(r"\w+(\.\w+){0,2}")
 _SAMPLE_LINES = 2000
+
+_NO_MODULE = re.compile(r"No module named '(cutline|polars|numpy|scipy|pyarrow|pandas)\b")
+_BAD_DATA = re.compile(
+    r"\[(?:FAILED_READ_FILE|MALFORMED_|CANNOT_(?:READ|MERGE)|DATA_SOURCE_NOT|CAST_INVALID|CONFLICTING_|INVALID_PARAMETER_VALUE).*"
+)
 
 
 def read_with_spark(
@@ -100,7 +106,7 @@ def _format(session: SparkSession, addresses: dict[Path, str]) -> str:
     examples = {format_of(file) or file.suffix: file for file in reversed(addresses)}
     kinds = {}
     for file in examples.values():
-        start = b"" if format_of(file) else _lines(session, addresses[file], HEAD_ROWS)
+        start = b"" if format_of(file) else _lines(session, addresses[file], HEADER_SEARCH_ROWS)
         marked = (kind for kind, marks in _STARTS.items() if start.startswith(marks))
         kinds[format_of(file) or next(marked, "json" if JSON.match(start) else "csv")] = file
     kind, *others = kinds
@@ -113,7 +119,7 @@ def _read_text(
     session: SparkSession, reader: DataFrameReader, addresses: list[str], request: Request, like: Table
 ) -> tuple[DataFrame, Table]:
     """Spark garbles what is not in the encoding or the quoting that it is told, so both are looked for."""
-    start = _lines(session, addresses[0], HEAD_ROWS)
+    start = _lines(session, addresses[0], HEADER_SEARCH_ROWS)
     if b"\0" in start:
         raise InputError("data.spark.layout", source=like.name)
     foreign, escaped, unclosed = _odd_lines(session, addresses)
@@ -154,3 +160,77 @@ def _lines(
     lines = session.read.text(addresses, recursiveFileLookup=True)
     chosen = (lines if where is None else lines.where(where)).select(lines["value"].cast("binary"))
     return b"".join(bytes(line[0]) + b"\n" for line in chosen.limit(most).collect())
+
+
+class Hadoop(Disk):
+    def __init__(self, system: Any, make_path: Any) -> None:
+        self._system, self._path = system, make_path
+        self._kinds: dict[Path, Kind | None] = {}
+
+    def names(self, folder: Path) -> list[str]:
+        try:
+            entries = {one.getPath().getName(): one for one in self._system.listStatus(self._at(folder))}
+        except Py4JJavaError as error:
+            raise _unreadable(folder, error) from None
+        self._kinds |= {folder / name: _kind(status) for name, status in entries.items()}
+        return list(entries)
+
+    def kind(self, path: Path) -> Kind | None:
+        if path not in self._kinds:
+            try:
+                at = self._at(path)
+                self._kinds[path] = _kind(self._system.getFileStatus(at)) if self._system.exists(at) else None
+            except Py4JJavaError as error:
+                raise _unreadable(path, error) from None
+        return self._kinds[path]
+
+    def exists(self, path: Path) -> bool:
+        try:
+            return self.kind(path) is not None
+        except InputError:
+            return False
+
+    def real(self, path: Path) -> Path:
+        return path
+
+    def _at(self, path: Path) -> Any:
+        return self._path(None, None, path.as_posix())
+
+
+def locate(session: SparkSession, given: str) -> tuple[Disk, str, Path]:
+    """The file system, its address, and the absolute path on it."""
+    spark: Any = session
+    make_path = spark._jvm.org.apache.hadoop.fs.Path
+    system = make_path(given).getFileSystem(spark._jsparkSession.sessionState().newHadoopConf())
+    uri = system.makeQualified(make_path(given)).toUri()
+    if uri.getScheme() == "file":
+        return DISK, "file:", Path(uri.getPath() if given.startswith("file:") else given).absolute()
+    return Hadoop(system, make_path), f"{uri.getScheme()}://{uri.getAuthority() or ''}", Path(uri.getPath())
+
+
+def _kind(status: Any) -> Kind:
+    return "folder" if status.isDirectory() else "file" if status.getLen() else "empty"
+
+
+def _unreadable(path: Path, error: Py4JJavaError) -> InputError:
+    return InputError(
+        "data.file.unreadable", source=path.as_posix(), reason=error.java_exception.getMessage()
+    )
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """A fault of the cluster or of the user's own functions keeps its traceback."""
+    try:
+        yield
+    except (PySparkException, Py4JJavaError) as error:
+        text = str(error)
+        if module := _NO_MODULE.search(text):
+            raise InputError("data.spark.no_cutline", module=module[1]) from error
+        reasons = _BAD_DATA.findall(text) or (
+            text.splitlines()[:1] if isinstance(error, AnalysisException) else []
+        )
+        if not reasons:
+            raise
+        distinct = list(dict.fromkeys(reason.partition(" SQLSTATE")[0].strip()[:300] for reason in reasons))
+        raise InputError("data.spark.failed", reason=" ".join(distinct[:2])) from error

@@ -54,7 +54,7 @@ def open_spark(data: Data, request: Request, roles: Mapping[str, str], reading: 
 
 def session_on(master: str) -> "SparkSession":
     """The running session, or a quiet new one that ends with this program."""
-    from py4j.protocol import Py4JError  # type: ignore[import-untyped]
+    from py4j.protocol import Py4JError
     from pyspark.errors import PySparkException
     from pyspark.sql import SparkSession
 

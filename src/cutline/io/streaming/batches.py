@@ -1,10 +1,12 @@
 """Folding over many tables so that they read, and are refused, as one would be."""
 
 import copy
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -12,16 +14,25 @@ import polars as pl
 
 from cutline.errors import InputError
 from cutline.io.cells.categories import parse_ids
-from cutline.io.cells.whole import InferredSchema, Question, UnknownError
+from cutline.io.cells.inference import InferredSchema, Question, UnknownError
 from cutline.io.dataset import Summary
+from cutline.io.formats.arrow import Parquet
+from cutline.io.formats.files import PARQUET, compression_of, name_files, reading_file
 from cutline.io.headers import Request, describe
-from cutline.io.joining import LabelFile, LabelIndex
-from cutline.io.refusal import BadRows, RowError
+from cutline.io.opening import LabelFile, LabelIndex
+from cutline.io.raw_table import BadRows, RowError
 from cutline.io.roles import check_roles
 from cutline.io.table import Table
 from cutline.language.catalog import current_language, speaking
 from cutline.stats.additive import Mergeable, MergedBy, same
 from cutline.stats.arrays import Ints
+
+STREAM_ABOVE = 32_000_000  # cells
+BATCH_CELLS = 18_000_000
+
+_BYTES_A_CELL = 8
+_WORKING_CELLS = 4  # what counting adds to each row
+_COMPRESSION_RATIO = 5
 
 
 @dataclass(frozen=True)
@@ -69,6 +80,7 @@ class Batches(ABC):
         if not rows:
             raise InputError("data.file.no_rows", source=describe(head.name))
         self.rows = rows
+        self._key = self.head.roles.get("entity")  # the column whose values are not split between batches
         self._narrow = replace(request, all_columns=False).pick(head.columns, head.name)
         self._whole = InferredSchema(head.frame)
 
@@ -78,12 +90,12 @@ class Batches(ABC):
 
     def aggregate(self, summarise: Callable[[Table], Summary], *, all_columns: bool = False) -> Summary:
         columns = self.head.columns if all_columns else self._narrow
-        summary: Summary = self._aggregate(summarise, columns, self.head.roles.get("entity"))
+        summary: Summary = self._aggregate(summarise, columns, self._key)
         return summary
 
     def grouped_by(self, column: str) -> "Batches":
         grouped = copy.copy(self)
-        grouped.head = replace(self.head, roles=self.head.roles | {"entity": column})
+        grouped._key = column
         grouped._narrow = list(dict.fromkeys([*self._narrow, column]))
         return grouped
 
@@ -133,3 +145,29 @@ def entity_keys(table: Table, entity: str) -> Ints:
     ids = ids.fill_null(pl.Series(table.places)) if ids.has_nulls() else ids
     keys: Ints = (ids.hash(0).to_numpy() >> 33).astype(np.int32)
     return keys
+
+
+def are_large(given: str) -> bool:
+    if given == "-":
+        return False
+    files = name_files(given)
+    return all(map(Path.is_file, files)) and sum(map(_cells, files, files.values())) > STREAM_ABOVE
+
+
+def batch_rows(schema: pl.Schema) -> int:
+    """Text takes several times the memory of a number."""
+    width = sum(4 if kind == pl.String or kind.is_nested() else 1 for kind in schema.values())
+    return math.ceil(BATCH_CELLS / (width + _WORKING_CELLS))
+
+
+def is_parquet(file: Path) -> bool:
+    with reading_file(file), file.open("rb") as opened:
+        return opened.read(len(PARQUET)) == PARQUET
+
+
+def _cells(file: Path, source: str) -> float:
+    if is_parquet(file):
+        parquet = Parquet(file, source)
+        return parquet.rows * len(parquet.schema)
+    with reading_file(file), file.open("rb") as opened:
+        return file.stat().st_size * (_COMPRESSION_RATIO if compression_of(opened) else 1) / _BYTES_A_CELL

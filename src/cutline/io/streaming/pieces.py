@@ -1,6 +1,11 @@
 """Runs of rows from large files, which can be read again and again, a few columns at a time."""
 
+import io
+import tempfile
+import threading
+import weakref
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -8,18 +13,20 @@ from pathlib import Path
 import polars as pl
 
 from cutline.errors import InputError
-from cutline.io.formats.compression import decompressed
-from cutline.io.formats.parquet import Parquet
-from cutline.io.formats.recognition import JSON, PARQUET, WORKBOOKS, read_file, reading_file
-from cutline.io.formats.text import START_BYTES, Utf8Reader
+from cutline.io.formats.arrow import Parquet
+from cutline.io.formats.delimited import read_rows
+from cutline.io.formats.files import JSON, PARQUET, WORKBOOKS, decompressed, read_file, reading_file
+from cutline.io.formats.layout import Layout, row_ends, sniff
+from cutline.io.formats.sheets import data_rows
+from cutline.io.formats.text import START_BYTES, Utf8Reader, plain_line_ends
 from cutline.io.headers import Request
 from cutline.io.roles import Reading
-from cutline.io.streaming.blocks import blocks_of
-from cutline.io.streaming.sizes import is_parquet
-from cutline.io.streaming.spill import Spill
+from cutline.io.streaming.batches import is_parquet
 from cutline.io.table import Table
 
 ROW = "\0row"  # each row's number in its file; no user's column has this name
+
+BLOCK_BYTES = 8_000_000  # of text, parsed at a time
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,35 @@ class Piece:
     size: int
     read: Callable[[Sequence[str], int, int], pl.DataFrame]  # columns, start and length; may add `ROW`
     progress: int  # the bytes of the file that it stands for
+
+
+class Spill:
+    def __init__(self) -> None:
+        with _explained():
+            self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (it lives as long as this object)
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def keep(self, frame: pl.DataFrame) -> Callable[[Sequence[str]], pl.DataFrame]:
+        """Returns the function that reads some columns back."""
+        return partial(self._read, {name: self._write(column) for name, column in frame.to_dict().items()})
+
+    def _write(self, column: pl.Series) -> tuple[int, int]:
+        content = column.to_frame().write_ipc_stream(None, compression="lz4").getbuffer()
+        with self._lock, _explained():
+            start, written = self._file.seek(0, io.SEEK_END), 0
+            while written < len(content):
+                written += self._file.write(content[written:])
+        return start, len(content)
+
+    def _read(self, places: dict[str, tuple[int, int]], columns: Sequence[str]) -> pl.DataFrame:
+        return pl.DataFrame([self._read_column(*places[name]) for name in columns])
+
+    def _read_column(self, start: int, size: int) -> pl.Series:
+        with self._lock:
+            self._file.seek(start)
+            content = self._file.read(size)
+        return pl.read_ipc_stream(content).to_series()
 
 
 def pieces_of(
@@ -85,3 +121,48 @@ def _put_aside(
     return Piece(
         file, like, len(table), lambda columns, *rows: take([*columns, *extra]).slice(*rows), progress
     )
+
+
+@dataclass(frozen=True)
+class Block:
+    content: bytes  # UTF-8, from the header on
+    layout: Layout
+    is_last: bool
+
+    def parse(self, source: str, request: Request) -> Table:
+        table, blank = read_rows(self.content, self.layout, source, request)
+        if self.is_last:
+            return data_rows(table, blank)
+        return table[~blank] if blank.any() else table
+
+
+def blocks_of(text: Utf8Reader, source: str, request: Request) -> Iterator[Block]:
+    start = text.read(START_BYTES).removeprefix("\ufeff".encode())
+    layout = sniff(start, request, source)
+    rest = io.BytesIO(layout.from_header(start))
+    header = rest.read(next(iter(row_ends(rest.getvalue(), layout.separator)), None))
+
+    pending, ahead = b"", _read(rest, text)
+    while True:
+        pending, ahead = pending + ahead, _read(rest, text)
+        if len(ahead) < BLOCK_BYTES:  # the last block is never short, so that a row of totals shows
+            yield Block(plain_line_ends(header + pending + ahead), layout, is_last=True)
+            return
+        ends = row_ends(pending, layout.separator)
+        end = ends[-1] if len(ends) else len(pending)  # a quote is never closed: the parser says where
+        yield Block(header + pending[:end], layout, is_last=False)
+        pending, layout = pending[end:], replace(layout, first_row=layout.first_row + len(ends))
+
+
+def _read(start: io.BytesIO, text: Utf8Reader) -> bytes:
+    """What is left of the start, then more text. Only the file's last portion is short."""
+    first = start.read(BLOCK_BYTES)
+    return first + text.read(BLOCK_BYTES - len(first))
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError("data.large.no_space", folder=tempfile.gettempdir(), reason=error.strerror) from None

@@ -1,26 +1,34 @@
 """Large files, globs and partitioned folders, a few batches at a time."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import chain
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
 
-from cutline.io.cells.whole import HEAD_ROWS
-from cutline.io.formats import paths
+from cutline.io.cells.inference import HEAD_ROWS
+from cutline.io.formats.files import (
+    concatenate,
+    is_one_file,
+    name_files,
+    partition_of,
+    request_of,
+    respellings,
+    with_partition,
+)
 from cutline.io.formats.listing import local_path
 from cutline.io.headers import Request
 from cutline.io.roles import Reading
-from cutline.io.streaming.batches import Batches, BatchJob, BatchOutcome, entity_keys
-from cutline.io.streaming.pieces import ROW, Piece, pieces_of
-from cutline.io.streaming.sizes import batch_rows
-from cutline.io.streaming.spill import Spill
-from cutline.io.streaming.threads import in_threads
+from cutline.io.streaming.batches import Batches, BatchJob, BatchOutcome, batch_rows, entity_keys
+from cutline.io.streaming.pieces import ROW, Piece, Spill, pieces_of
 from cutline.io.table import Table
 from cutline.progress import track
 from cutline.stats.rows import Levels
@@ -29,6 +37,11 @@ _FILE = "\0file"
 _STEPS = 100  # of the progress bar
 
 Load: TypeAlias = Callable[[], Table]
+
+Step = TypeVar("Step")
+Done = TypeVar("Done")
+
+MOST_THREADS = 3  # each holds a batch, so memory grows with them
 
 
 @dataclass(frozen=True)
@@ -44,34 +57,30 @@ class LocatedPiece:
         own = self.piece.like.columns
         chosen = [name for name in own if self.renamed.get(name, name) in columns] or own[:1]
         frame = self.piece.read(chosen, start, length) if length else self.piece.like.frame
-        return paths.with_partition(frame, self.partition).rename(self.renamed, strict=False)
+        return with_partition(frame, self.partition).rename(self.renamed, strict=False)
 
 
 Run: TypeAlias = tuple[LocatedPiece, int, int]  # start and length
 
 
 def open_stream(given: str, request: Request, roles: Mapping[str, str], reading: Reading) -> "Stream":
-    path, is_one = local_path(given), paths.is_one_file(given)
-    files = paths.name_files(given)
+    path, is_one = local_path(given), is_one_file(given)
+    files = name_files(given)
     spill = cache(Spill)
     work = (
         make
         for file, source in files.items()
-        for make in pieces_of(
-            file, source, request if is_one else paths.request_of(file, request), reading, spill
-        )
+        for make in pieces_of(file, source, request if is_one else request_of(file, request), reading, spill)
     )
     pieces = _gathered(in_threads(lambda make: make(), work), sum(file.stat().st_size for file in files))
     pieces = [piece for piece in pieces if piece.size] or pieces[:1]
-    partitions = [{} if is_one else paths.partition_of(one.file, one.like.columns) for one in pieces]
-    renames = paths.respellings(
-        [*one.like.columns, *added] for one, added in zip(pieces, partitions, strict=True)
-    )
+    partitions = [{} if is_one else partition_of(one.file, one.like.columns) for one in pieces]
+    renames = respellings([*one.like.columns, *added] for one, added in zip(pieces, partitions, strict=True))
     places = {file: place for place, file in enumerate(files)}
     placed = list(map(LocatedPiece, pieces, (places[piece.file] for piece in pieces), partitions, renames))
     name = path.absolute().name
     like = Table(
-        paths.concatenate([one.read([], 0, 0) for one in placed], name, request.names),
+        concatenate([one.read([], 0, 0) for one in placed], name, request.names),
         name,
         reading,
         files=None if is_one else Levels(np.empty(0, np.int32), tuple(files.values())),
@@ -139,7 +148,7 @@ class Stream(Batches):
             numbers.append(
                 frames[-1][ROW].to_numpy() if ROW in frames[-1] else placed.piece.like.rows + start
             )
-        frame = paths.concatenate([self._empty(columns), *frames], self.head.name)
+        frame = concatenate([self._empty(columns), *frames], self.head.name)
         if len(runs) == 1:
             rows = numbers[0]
         else:
@@ -171,3 +180,19 @@ class Stream(Batches):
 
         dealt = list(track(in_threads(deal, loads), "data.large.grouping", len(loads)))
         return [partial(collect, group) for group in dict.fromkeys(chain(*dealt))]
+
+
+def in_threads(work: Callable[[Step], Done], steps: Iterable[Step]) -> Generator[Done, None, None]:
+    """`map`, in order. Polars and NumPy release the interpreter's lock while they work."""
+    threads = min(pl.thread_pool_size(), MOST_THREADS)
+    pool = ThreadPoolExecutor(threads)
+    running: deque[Future[Done]] = deque()
+    try:
+        for step in steps:
+            running.append(pool.submit(copy_context().run, work, step))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -14,6 +14,7 @@ import warnings
 import zipfile
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import polars as pl
@@ -21,8 +22,9 @@ import polars as pl
 from cutline.errors import InputError
 from cutline.io.formats.listing import local_path
 from cutline.io.writing.files import write_atomically
-from cutline.io.writing.spreadsheet import SAVED_AT
 from cutline.language.catalog import Translator
+
+SAVED_AT = datetime(2000, 1, 1)  # fixed, so that the same rows give the same file
 
 _MILLISECOND = 1_000_000  # file times are in nanoseconds
 _MARK = 271_000  # whole microseconds, which nearly every file system keeps

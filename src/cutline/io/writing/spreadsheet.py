@@ -1,25 +1,32 @@
-"""Rows of text as a file that a spreadsheet opens safely: no cell ever becomes a formula."""
+"""Data frames and rows of text as CSV, Excel or Parquet files in which no cell becomes a formula."""
 
 import csv
 import io
+import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from cutline.errors import InputError
+from cutline.io.cells.categories import as_text
 from cutline.io.headers import shorten
+from cutline.io.writing.replacing import SAVED_AT, parquet_with_checksum
 from cutline.language.catalog import Translator
 from cutline.language.text import disarmed
 
-SAVED_AT = datetime(2000, 1, 1)  # fixed, so that the same rows give the same file
 MOST_COLUMNS, MOST_CHARACTERS = 16_384, 32_767  # of a sheet, and of a cell
 
 # Spreadsheets keep 15 digits and drop leading zeros, so longer whole numbers and codes stay text.
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,10})(\.[0-9]+)?|-?[0-9](\.[0-9]+)?[eE]-[0-9]{1,2}")
 _WIDTHS = (10, 40)
+
+MOST_SHEET_ROWS = 1_048_575
+_MAY_BE_FORMULA = r"""(?:^|[;\t\r\n])[\s"]*[^\w\s]"""  # a quick first sieve
 
 
 def to_csv(rows: Sequence[Sequence[str]]) -> bytes:
@@ -93,3 +100,40 @@ def _fitting(text: str) -> str:
     if 2 * len(text) <= MOST_CHARACTERS:
         return text
     return text.encode("utf-16-le")[: 2 * MOST_CHARACTERS].decode("utf-16-le", "ignore")
+
+
+def writer_for(path: str | os.PathLike[str]) -> Callable[[pl.DataFrame], bytes]:
+    writers = {".csv": csv_bytes, ".parquet": parquet_with_checksum, ".xlsx": _workbook_bytes}
+    if (writer := writers.get(Path(path).suffix.lower())) is None:
+        raise InputError("predict.error.format", path=os.fspath(path))
+    return writer
+
+
+def csv_bytes(frame: pl.DataFrame) -> bytes:
+    """UTF-8, with the byte order mark that Excel needs where there is more than ASCII."""
+    content = io.BytesIO()
+    columns = {disarmed(column.name): _safe(column) for column in frame}
+    pl.DataFrame(columns).write_csv(content)
+    text = content.getvalue()
+    return text if text.isascii() else "\ufeff".encode() + text
+
+
+def _safe(column: pl.Series) -> pl.Series:
+    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date):
+        return column
+    text = _text(column)
+    risky = text.filter(text.str.contains(_MAY_BE_FORMULA)).unique().to_list()
+    return text.replace(risky, [*map(disarmed, risky)]) if risky else text
+
+
+def _text(column: pl.Series) -> pl.Series:
+    column = column.alias("")
+    if isinstance(column.dtype, pl.Datetime):
+        return column.dt.to_string("%Y-%m-%d %H:%M:%S%.f" + "%:z" * bool(column.dtype.time_zone))
+    return as_text(column)
+
+
+def _workbook_bytes(frame: pl.DataFrame) -> bytes:
+    if len(frame) > MOST_SHEET_ROWS:
+        raise InputError("predict.error.long_sheet", rows=len(frame), most=MOST_SHEET_ROWS)
+    return plain_workbook((column.name, _text(column).to_list()) for column in frame)

@@ -1,20 +1,29 @@
-"""Which of a sheet's first rows is its header, if any is."""
+"""The rows of a sheet or text file that are not data: the header, blank rows and totals."""
 
 import re
 from collections.abc import Sequence
 from statistics import median_high
 from typing import TypeAlias
 
+import numpy as np
+import polars as pl
+
 from cutline.errors import InputError
 from cutline.io.headers import Request, shorten
+from cutline.io.table import Table
 from cutline.language.text import MISSING, normalise
+from cutline.stats.arrays import Bools
 
-HEAD_ROWS = 100  # the header is looked for in this many rows
+HEADER_SEARCH_ROWS = 100  # the header is looked for in this many rows
 
 Rows: TypeAlias = Sequence[Sequence[str]]
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?%?")
 _INTEGER = re.compile(r"-?\d+")
+
+_TOTAL = re.compile(
+    r"((grand |sub-?)?totals?|sum|summe|gesamt|average|mean|[合总總小共] ?[计計]|汇总|平均值?) ?:?"
+)
 
 
 def find_header(rows: Rows, request: Request) -> int | None:
@@ -69,3 +78,33 @@ def _is_number(cell: str) -> bool:
 def _could_hold(column: set[str], value: str) -> bool:
     """A rare class need not show in the first rows."""
     return value in column or (value in ("-1", "0", "1") and all(map(_INTEGER.fullmatch, column)))
+
+
+def blank_rows(frame: pl.DataFrame) -> Bools:
+    blank = np.ones(frame.height, np.bool_)
+    for column in sorted(frame.get_columns(), key=pl.Series.null_count):
+        if column.dtype == pl.String:
+            # Only text that sorts before "!" can be all spaces, and comparing is cheaper than stripping.
+            blank &= (column < "!").fill_null(True).to_numpy()
+            rest = np.flatnonzero(blank)
+            blank[rest] = (column[rest].alias("").str.strip_chars() == "").fill_null(True).to_numpy()
+        else:
+            blank &= column.is_null().to_numpy()
+        if not blank.any():
+            break
+    return blank
+
+
+def data_rows(table: Table, blank: Bools) -> Table:
+    """Leaves out the blank rows, and refuses a last row of totals, which would count as one more case."""
+    if blank.any():
+        table = table[~blank]
+    if len(table) > 1:
+        name, cell = next(
+            ((n, cell) for n, cell in table.frame.row(-1, named=True).items() if cell), ("", "")
+        )
+        if _TOTAL.fullmatch(normalise(cell)) and (table.column(name) == cell).sum() == 1:
+            raise InputError(
+                "data.file.totals", source=table.name, row=int(table.row_numbers[-1]), value=cell
+            )
+    return table

@@ -1,15 +1,22 @@
-"""Arrow's rarer column types as ordinary ones, so that a column that Polars cannot work on stops nothing."""
+"""Parquet files, and Arrow's rarer column types as ordinary ones that Polars can work on."""
 
+import io
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from cutline.errors import InputError
 from cutline.io.cells.zones import UTC, is_zone, offset_of, shifted, zone_of
+from cutline.io.headers import Request, matches
+from cutline.io.table import Table
 
 # Without these, one column of intervals, or with an offset like +05:30, makes Polars refuse a table.
 _SWITCHES = ("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "POLARS_IMPORT_INTERVAL_AS_STRUCT")
@@ -110,13 +117,59 @@ def _periods(numbers: pl.Series, frequency: str) -> pl.Series:
     return pl.select(shown.get(unit, count)).to_series().alias(numbers.name)
 
 
-def second_elements(column: pl.Series) -> pl.Series | None:
-    """The positive class's part of pairs of probabilities, as in Spark ML. None for anything else."""
-    if isinstance(column.dtype, pl.Struct) and column.struct.fields == ["type", "size", "indices", "values"]:
-        if column.struct.field("size").count():  # a sparse vector
-            return None
-        column = column.struct.field("values")
-    if not isinstance(column.dtype, pl.List | pl.Array) or not column.dtype.inner.is_numeric():
-        return None
-    pairs = column.arr.to_list() if isinstance(column.dtype, pl.Array) else column
-    return pairs.list.get(1) if (pairs.list.len() == 2).all() else None
+class Parquet:
+    def __init__(self, file: Path | bytes, source: str) -> None:
+        self._file, self._source = file, source
+        with self._scanning() as scan:
+            self.schema = scan.collect_schema()
+            self.rows: int = scan.select(pl.len()).collect().item()
+        self._wide = [name for name, dtype in self.schema.items() if is_wide_decimal(dtype)]
+
+    def columns(self, request: Request) -> list[str]:
+        """Those that can be read: no calendar intervals, and decimals of over 38 digits only with pyarrow."""
+        unreadable = [name for name, dtype in self.schema.items() if is_calendar_interval(dtype)]
+        unreadable += self._wide if self._wide and not find_spec("pyarrow") else []
+        for name in request.names:
+            if set(matches(name, self.schema.names())) & set(unreadable):
+                raise InputError("data.file.column_type", source=self._source, name=name)
+        return [name for name in self.schema if name not in unreadable]
+
+    def read(self, columns: Sequence[str], start: int, length: int) -> pl.DataFrame:
+        with self._scanning() as scan:
+            usual = pl.selectors.by_name([name for name in columns if name not in self._wide])
+            frame = scan.select(usual).slice(start, length).collect()
+            return pl.DataFrame(
+                {
+                    name: self._read_wide(name, start, length)
+                    if name in self._wide
+                    else ordinary(frame[name])
+                    for name in columns
+                }
+            )
+
+    def _read_wide(self, name: str, start: int, length: int) -> pl.Series:
+        from pyarrow.parquet import ParquetFile
+
+        with ParquetFile(io.BytesIO(self._file) if isinstance(self._file, bytes) else self._file) as file:
+            sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+            edges = np.cumsum([0, *sizes])
+            groups = np.flatnonzero((edges[1:] > start) & (edges[:-1] < start + length)).tolist()
+            values = (file.read_row_groups(groups, [name]) if groups else file.schema_arrow.empty_table())[
+                name
+            ]
+        return from_arrow(name, values.slice(start - int(edges[groups[0]]) if groups else 0, length))
+
+    @contextmanager
+    def _scanning(self) -> Iterator[pl.LazyFrame]:
+        try:
+            with admitting_rare_types:
+                yield pl.scan_parquet(self._file, glob=False, hive_partitioning=False)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+            raise InputError("data.file.damaged", source=self._source, format="Parquet") from None
+
+
+def read_parquet(file: Path | bytes, source: str, request: Request) -> Table:
+    parquet = Parquet(file, source)
+    header = parquet.columns(request)
+    chosen = request.pick(header, source)
+    return Table(parquet.read(chosen, 0, parquet.rows), source, complete=chosen == header)

@@ -1,21 +1,50 @@
-"""The summaries of a column from which its spelling is decided. Those of separate batches add up."""
+"""Schema inference."""
 
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
 import polars as pl
 
 from cutline.io.cells import numbers, times
 from cutline.io.cells.categories import as_text, count_values
-from cutline.io.cells.whole import HEAD_ROWS
 from cutline.schema.formats import Mark
 from cutline.stats.additive import Mergeable, MergedBy
 
 if TYPE_CHECKING:
     from cutline.io.table import Table
 
+Found = TypeVar("Found")
+Question: TypeAlias = tuple[Callable[..., Any], str]  # a clue, and the column to gather it from
+
+HEAD_ROWS = 200
+
 MOST_VALUES = 100_000
+
+
+class UnknownError(Exception):
+    """Its one argument is the question."""
+
+
+@dataclass
+class InferredSchema:
+    """True only while its batch is being summarised. Rows that are kept for later stand by themselves."""
+
+    head: pl.DataFrame = field(default_factory=pl.DataFrame)
+    answers: dict[Question, Any] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return self.head.width > 0
+
+    def answer(self, clue: Callable[..., Found], column: str) -> Found:
+        if (clue, column) not in self.answers:
+            raise UnknownError((clue, column))
+        found: Found = self.answers[clue, column]
+        return found
+
+    def close(self) -> None:
+        self.head, self.answers = pl.DataFrame(), {}
 
 
 def _add_counts(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:
