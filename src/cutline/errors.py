@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
-from cutline.language.catalog import Translator, current_language
+from cutline.language.catalog import Translator
 
 
 class InputError(ValueError):
@@ -15,12 +15,13 @@ class InputError(ValueError):
         super().__init__(key)
         self.key = key
         self.values = values
-        self.language = current_language()
+        self._say = Translator()
 
     def __str__(self) -> str:
-        return Translator(self.language)(self.key, **self.values)
+        return self._say(self.key, **self.values)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """One from a Spark executor is worded where it arrives, in the caller's language and spelling."""
         return partial(InputError, self.key, **self.values), ()
 
 

@@ -126,7 +126,7 @@ def test_multiclass_by_its_label_gives_each_recall():
 
 def test_multiclass_refuses_many_groups_of_many_classes():
     data = cases().with_columns(animal="id", guess="id", shop=pl.col("id") % 70)
-    with pytest.raises(InputError, match="600 classes, --by can report at most 69"):
+    with pytest.raises(InputError, match="600 classes, by= can report at most 69"):
         multiclass(data, by="shop")
 
 

@@ -140,7 +140,7 @@ def test_small_groups_are_not_named():
         ({"require": "recal=0.5"}, 'Did you mean "recall"'),
         ({"require": "recall"}, "as in f1=0.5"),
         ({"require": "recall=0.5,0.7"}, "wrong way round"),
-        ({"max_alerts_per_day": 9}, "--time"),
+        ({"max_alerts_per_day": 9}, "time="),
         ({"fp_cost": 5}, "cost.false_negative"),
         ({"fp_cost": -5, "fn_cost": 1}, "false_positive should be between 0"),
         ({"optimize": "roc_auc"}, "same at every threshold"),

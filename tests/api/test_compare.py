@@ -166,7 +166,7 @@ def test_scores_come_in_every_form():
 def test_a_missing_score_drops_the_row_for_every_model(tmp_path):
     path = tmp_path / "scores.csv"
     path.write_text("y,m0,m1\n1,0.9,0.8\n0,0.95,\n1,0.6,0.7\n0,0.2,0.1\n0,0.3,0.75\n")
-    with pytest.raises(InputError, match=r'column "m1", row 3: the score is missing.*--drop-missing'):
+    with pytest.raises(InputError, match=r'column "m1", row 3: the score is missing.*drop_missing=True'):
         compare(path)
     report = compare(path, drop_missing=True)
     assert (report.rows, report.data.dropped, by_metric(report)["roc_auc"].value) == (4, 1, -0.25)

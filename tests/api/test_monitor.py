@@ -233,8 +233,8 @@ def test_hard_predictions_in_words():
         None,
         {},
     )
-    assert "--predicted" in error_of(saved, live([GOOD]), time="ts", score="p")
-    assert "--time" in error_of(saved, worded(live([GOOD])))
+    assert "predicted=" in error_of(saved, live([GOOD]), time="ts", score="p")
+    assert "time=" in error_of(saved, worded(live([GOOD])))
 
 
 def test_the_expected_loss_rule_flags_the_rows_that_check_flagged():
@@ -247,7 +247,7 @@ def test_the_expected_loss_rule_flags_the_rows_that_check_flagged():
 def test_a_report_made_from_arrays_needs_its_columns_named():
     rows = live([GOOD] * 2)
     saved = cutline.check(label=rows["y"].to_numpy(), score=rows["p"].to_numpy(), threshold=0.5)
-    assert "--score" in error_of(saved, rows, time="ts")
+    assert "score=" in error_of(saved, rows, time="ts")
     named = cutline.monitor(saved, rows, label="y", score="p", time="ts")
     arrays = cutline.monitor(
         saved, label=np.array(rows["y"]), score=np.array(rows["p"]), time=np.array(rows["ts"])
@@ -262,7 +262,7 @@ def test_bad_requests(report):
     assert "2026-06-30" in error_of(report, rows, as_of="30/6")
     assert "outcome" in error_of(report, rows, label="outcome")
     assert "_y_" in error_of(report, rows.rename({"y": "_y_"}))
-    assert "--fp-cost" in error_of(report, rows, fp_cost="amount")
+    assert "fp_cost=" in error_of(report, rows, fp_cost="amount")
     stray = pl.concat([rows, rows.head(1).with_columns(ts=pl.date(1970, 1, 1))])
     assert "1970-01-01" in error_of(report, stray)
 

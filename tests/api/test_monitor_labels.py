@@ -103,10 +103,10 @@ def test_bad_files_of_labels(report, rows, tmp_path, ids, labels, words):
 
 
 def test_labels_and_id_go_together(report, rows):
-    assert "--id" in error_of(report, rows, labels=rows)
+    assert "id=" in error_of(report, rows, labels=rows)
 
 
 def test_labels_spelled_otherwise_than_in_the_report(report, rows):
     worded = rows.with_columns(pl.col("y").replace_strict({True: "bad", False: "good"}))
-    assert "--positive" in error_of(report, worded)
+    assert "positive=" in error_of(report, worded)
     assert cutline.monitor(report, worded, positive="bad").periods[0].counts.positives == 100

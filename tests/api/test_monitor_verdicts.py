@@ -107,7 +107,7 @@ def test_more_than_two_classes_are_refused_plainly(lang):
 def test_rows_without_dates_are_told_how_to_get_one(lang):
     rows = live([GOOD]).drop("ts")
     saved = cutline.check(rows, label="y", score="p", threshold=0.5, min_recall=0.7)
-    assert all(part in error_of(saved, rows, lang=lang) for part in ("--time", "2026-06-30"))
+    assert all(part in error_of(saved, rows, lang=lang) for part in ("time=", "2026-06-30"))
     found = cutline.monitor(saved, rows.with_columns(day=pl.lit("2026-06-30")), time="day")
     assert (len(found.periods), found.verdict) == (1, "green")
 

@@ -205,10 +205,10 @@ def test_matrices_add_up_by_name():
     [
         ({"predicted": "typo"}, r'row 3: the prediction "dgo" is not a known class. Did you mean "dog"'),
         ({"score": ["cat"]}, r'row 3: the class "dog" has no score column'),
-        ({"score": ["cat", "dog"]}, r'column "dog", row 4: the score is missing.*--drop-missing'),
+        ({"score": ["cat", "dog"]}, r'column "dog", row 4: the score is missing.*drop_missing=True'),
         ({"score": ["cat", "cat"]}, "name the same class"),
         ({"score": np.ones((3, 2))}, "order is never guessed"),
-        ({}, "Give --predicted"),
+        ({}, "Give predicted="),
         ({"predicted": "guess", "class_weight": ["dgo=2"]}, 'There is no class "dgo"'),
         ({"predicted": "guess", "class_cost": ["cat=2"]}, "as in cat:dog=10"),
         ({"predicted": "guess", "require": ["log_loss=0.5"]}, "log_loss needs probabilities"),

@@ -158,7 +158,7 @@ def test_verdicts(separation, options, verdict):
         ({"relevance": None}, "Say what is relevant"),
         ({"relevance": [0, 0, 0]}, "nothing to find"),
         ({"k": 0}, "whole number"),
-        ({"item": None, "truth": {"query": ["q1"]}}, "--item"),
+        ({"item": None, "truth": {"query": ["q1"]}}, "item="),
         (
             {"relevance": None, "truth": {"query": ["q1"], "doc": ["a"], "rel": [0]}},
             "Name the one that holds",

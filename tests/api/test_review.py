@@ -103,7 +103,7 @@ def test_it_decides_as_check_does_saved_or_afresh(tmp_path, rule):
 
 
 def test_a_saved_decision_takes_no_second_threshold(table, tmp_path):
-    with pytest.raises(cutline.InputError, match="--min-recall would have no effect"):
+    with pytest.raises(cutline.InputError, match="min_recall= would have no effect"):
         cutline.review(
             table, report=cutline.check(table, **COLUMNS), min_recall=0.9, output=tmp_path / "s.csv"
         )
@@ -181,7 +181,7 @@ def test_rates_come_from_the_random_part_alone(sheet):
 def test_blanks_beside_nothing_but_changes_need_a_meaning(sheet):
     complete = cutline.review(fill(sheet, every_tenth_wrong)).label_errors
     fill(sheet, lambda row: "" if row[CORRECTED] == row[GIVEN] else row[CORRECTED])
-    with pytest.raises(cutline.InputError, match="--blank correct"):
+    with pytest.raises(cutline.InputError, match='blank="correct"'):
         cutline.review(sheet)
     assert cutline.review(sheet, blank="correct").label_errors == complete
 
@@ -239,8 +239,8 @@ def test_a_chinese_workbook_filled_in_a_spreadsheet_is_read_in_english(table, tm
     ("options", "words"),
     [
         ({}, "not a review sheet"),
-        (COLUMNS, "-o sheet.xlsx"),
-        (COLUMNS | {"output": "sheet.txt"}, "-o sheet.xlsx"),
+        (COLUMNS, 'output="sheet.xlsx"'),
+        (COLUMNS | {"output": "sheet.txt"}, 'output="sheet.xlsx"'),
         (COLUMNS | {"output": "sheet.csv", "sample": -1}, "whole number"),
         (COLUMNS | {"output": "sheet.csv", "sample": 0, "errors": 0}, "no rows to list"),
     ],

@@ -103,7 +103,7 @@ def test_a_policy_that_requires_nothing_is_refused(tmp_path, lang):
 
 def test_one_column_cannot_play_two_parts():
     for options in ({"score": "Y"}, {"score": None, "predicted": "y"}, {"weight": "y"}, {"entity": "y"}):
-        with pytest.raises(InputError, match='"y" cannot be both --label'):
+        with pytest.raises(InputError, match='"y" cannot be both label='):
             check(**options)
     with pytest.raises(InputError, match="cannot be both"):
         cutline.compare(ROWS, label="y", score=["p", "y"])

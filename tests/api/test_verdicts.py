@@ -60,7 +60,7 @@ def test_an_incumbent_that_runs_backwards_is_refused():
 def test_decisions_given_as_scores_are_noticed():
     y, p, _ = calibrated(20_000)
     report = cutline.check(label=y, score=(p > 0.03).astype(int))
-    assert "--predicted" in str(report)
+    assert "predicted=" in str(report)
     assert "hard_predictions" in codes(report)
     assert "hard_predictions" in codes(cutline.compare(label=y, score=[(p > 0.03) * 1, p]))
     for fine in ({"predicted": p > 0.03}, {"score": p / p.max() * (p > 0.001)}):

@@ -79,7 +79,7 @@ def test_plain_check_says_what_the_rule_would_save():
     (finding,) = (one for one in plain.findings if one.code == "expected_loss_saves")
     saving = plain.metrics["cost"].value - by_loss(validation, test).metrics["cost"].value
     assert finding.evidence["saving"] == pytest.approx(saving)
-    assert "--validation" in repr(cutline.check(test, **OPTIONS))
+    assert "validation=" in repr(cutline.check(test, **OPTIONS))
 
 
 @pytest.mark.parametrize(("filler", "words"), [(np.nan, "is blank"), (0, "is zero for 100% of negatives")])
@@ -94,7 +94,7 @@ def test_a_cost_known_only_for_positives_is_refused(filler, words):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"validation": None}, "--validation"),
+        ({"validation": None}, "validation="),
         ({"fn_cost": 100}, "differs from row to row"),
         ({"fn_cost": None, "fp_cost": None}, "differs from row to row"),
         ({"score": None, "predicted": "decided"}, "needs scores"),

@@ -63,5 +63,5 @@ def test_the_terminal_shows_scenarios_only_when_asked():
     [{"what_if_rate": 2}, {"what_if_rate": 0}, {"what_if_rate": "1%"}, {"what_if_cost_ratio": np.nan}],
 )
 def test_impossible_scenarios_are_refused(options):
-    with pytest.raises(cutline.InputError, match="--what-if"):
+    with pytest.raises(cutline.InputError, match="what_if"):
         cutline.check(label=[0, 1], score=[0.1, 0.9], **options)

@@ -82,7 +82,7 @@ def test_a_report_may_be_saved_beside_its_data(tmp_path):
 
 def test_hive(tmp_path):
     lay_out(tmp_path, {"m=1/000000_0": "1\x010.5\n0\x010.1\n", "m=2/000000_0": "0\x01\\N\n"})
-    with pytest.raises(InputError, match=r"000000_0.*--no-header"):
+    with pytest.raises(InputError, match=r"000000_0.*no_header=True"):
         rows_in(tmp_path)
     assert rows_in(tmp_path, ("1", "2", "m"), no_header=True) == 3
 

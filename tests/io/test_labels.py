@@ -54,9 +54,9 @@ def test_spellings_of_two_classes(read, values, positive):
 @pytest.mark.parametrize(
     ("values", "positive", "message"),
     [
-        (["fraud", "ok", "ok"], None, r'"ok" \(2 rows\), "fraud" \(1 row\).*--positive'),
-        ([1, 2, 2], None, "--positive"),
-        ([0, -1, 0], None, "--positive"),
+        (["fraud", "ok", "ok"], None, r'"ok" \(2 rows\), "fraud" \(1 row\).*positive='),
+        ([1, 2, 2], None, "positive="),
+        ([0, -1, 0], None, "positive="),
         (["fraud", "ok"], "spam", 'no label is "spam"'),
         ([0, 0, 0], None, "only one class"),
         (["Ok", "ok "], "ok", "only one class"),

@@ -135,7 +135,7 @@ def test_predictions_become_scores(labels, positive, predicted):
 @pytest.mark.parametrize(
     ("changes", "roles", "message"),
     [
-        ({"p": [0.2, np.nan, 0.7, None]}, {}, r'"p", row 2 .*missing \(and 1 more row\).*--drop-missing'),
+        ({"p": [0.2, np.nan, 0.7, None]}, {}, r'"p", row 2 .*missing \(and 1 more row\).*drop_missing=True'),
         ({"p": [0.2, np.inf, 0.7, 0.4]}, {}, "row 2 .*finite"),
         ({"y": [0, 1, None, 0]}, {}, "row 3 .*label is missing"),
         ({}, {"weight": [1, -1, 1, 1]}, "row 2 .*0 or more"),
@@ -146,9 +146,9 @@ def test_predictions_become_scores(labels, positive, predicted):
         ({}, {"fp_cost": -1}, "0 or more"),
         ({}, {"fp_cost": "nan"}, "0 or more"),
         ({}, {"time": ["2026-03-01", "", "2026-03-01", "2026-03-01"]}, "time is missing"),
-        ({}, {"score": None, "predicted": "p"}, "use --score"),
+        ({}, {"score": None, "predicted": "p"}, "use score="),
         ({}, {"score": None, "predicted": [1, -1, -1, 1]}, '"-1" is not one of the labels'),
-        ({}, {"score": None}, "either --score"),
+        ({}, {"score": None}, "either score="),
         ({}, {"score": [0.1, 0.2]}, "score has 2 rows but data has 4"),
         ({}, {"score": np.ones((4, 2))}, r"proba\[:, 1\]"),
         ({}, {"label": pd.Series([0, 1, 1, 0]), "score": pd.Series(range(4), [3, 2, 1, 0])}, "indexes"),

@@ -109,7 +109,7 @@ def test_files_give_the_clean_result(read, name):
 BROKEN = {
     "empty": ("", "no rows"),
     "header only": ("y,p\n", "no rows"),
-    "no header": ("1,0.9\n0,0.2\n", "--no-header"),
+    "no header": ("1,0.9\n0,0.2\n", "no_header=True"),
     "doubled": ("y,p,p\n1,0.9,0.1\n", '2 columns named "p"'),
     "long row": ("y,p\n1,0.9\n0,0,25\n", "row 3 has 3 cells"),
     "decimal commas": ("id,y,p\n1,1,0,9\n2,0,0,25\n", "row 2 has 4 cells"),
@@ -178,7 +178,7 @@ def test_cells_quoted_as_spark_does(cells):
 )
 def test_files_without_a_header(read, content):
     for wanted in (("0", "1"), ("1", "2"), ("y", "p")):
-        with pytest.raises(InputError, match="--no-header"):
+        with pytest.raises(InputError, match="no_header=True"):
             read(content, wanted)
     table = read(content, ("1", "2"), no_header=True)
     assert (table.numbers("1").tolist(), table.numbers("2").tolist()) == ([1, 0, 0], [0, 0, 1])
@@ -195,7 +195,7 @@ def test_numbers_as_names(read):
 def test_other_columns_settle_the_decimal_mark(read):
     assert read("y;p\n0,5;1.234\n").numbers("p") == [1234]
     assert read('y,p\n0.5,"1,234"\n').numbers("p") == [1234]
-    with pytest.raises(InputError, match=r"row 2.*--decimal"):
+    with pytest.raises(InputError, match=r"row 2.*decimal="):
         read("y;p\n1;1.234\n").numbers("p")
 
 
@@ -205,7 +205,7 @@ def test_encoding_is_reported_and_can_be_named(read):
     assert (table.encoding, table.levels("地区").names) == ("gb18030", ("华北地区", "华南地区"))
     assert read("y,p\nда,1\n".encode("cp1251"), encoding="cp1251").levels("y").names == ("да",)
     for encoding in ("utf-8", "klingon"):
-        with pytest.raises(InputError, match="--encoding"):
+        with pytest.raises(InputError, match="encoding="):
             read(CHINESE.encode("gbk"), encoding=encoding)
 
 
@@ -220,7 +220,7 @@ def test_encoding_is_reported_and_can_be_named(read):
 )
 def test_other_encodings_are_named_and_not_garbled(read, encoding, words):
     content = ("y,p\n" + "".join(f"{word},1\n" for word in words)).encode(encoding)
-    with pytest.raises(InputError, match=f"--encoding {encoding}"):
+    with pytest.raises(InputError, match=f'encoding="{encoding}"'):
         read(content)
     assert read(content, encoding=encoding).column("y").to_list() == words
 
@@ -279,7 +279,7 @@ def test_merged_cells_of_an_open_document(read):
 
 def test_sheets(read):
     book = workbook(val=[["y", "p"], [1, 0.1]], test=[["y", "p"], [1, 0.2]])
-    with pytest.raises(InputError, match=r'"val", "test".*--sheet'):
+    with pytest.raises(InputError, match=r'"val", "test".*sheet='):
         read(book)
     assert read(book, sheet="Test").numbers("p") == [0.2]
     with pytest.raises(InputError, match='Did you mean "test"'):

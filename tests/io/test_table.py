@@ -60,12 +60,12 @@ def test_floats_survive_either_decimal_mark(values):
 
 
 def test_an_unclear_mark_is_asked_for_and_a_mixed_one_refused():
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="decimal="):
         table(["1,234", "5"]).numbers("x")
     assert table(["1,234"], decimal="comma").numbers("x") == [1.234]
     assert table(["1,234"], decimal="point").numbers("x") == [1234]
     assert table(["1.234"] * 300 + ["0,5"]).numbers("x")[0] == 1234
-    with pytest.raises(InputError, match=r"row 301.*--decimal"):
+    with pytest.raises(InputError, match=r"row 301.*decimal="):
         table(["0.5"] * 300 + ["0,5"]).numbers("x")
 
 
@@ -116,7 +116,7 @@ def test_times_agree_with_strftime(moments):
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        (["01/01/2024", "01/02/2024"], "row 2.*--date-order"),
+        (["01/01/2024", "01/02/2024"], "row 2.*date_order="),
         (["26/03/01", "26/03/02"], "all four digits"),
         (["25/03/2026", "26/03/2026", "03/25/2026"], "row 3.*not a date"),
         (["2026-02-28", "2026-02-30"], "row 2.*not a date"),

@@ -112,7 +112,7 @@ def test_rows_shared_with_validation_data_in_another_zone_are_found():
     ],
 )
 def test_a_counter_needs_its_unit(name, values):
-    with pytest.raises(InputError, match="--time-unit"):
+    with pytest.raises(InputError, match="time_unit="):
         read(list(values), name)
 
 
@@ -131,7 +131,7 @@ def test_excels_days_need_no_unit_where_they_look_like_dates():
 def test_sas_datetimes_are_not_taken_for_unix_times():
     now = datetime(2021, 1, 4, 9, 30)
     seconds = [int((now - datetime(1960, 1, 1)).total_seconds())]
-    with pytest.raises(InputError, match="--time-unit sas"):
+    with pytest.raises(InputError, match='time_unit="sas"'):
         read(seconds)
     assert read(seconds, time_unit="sas") == [now]
     assert read([1_924_991_999]) == [datetime(2030, 12, 31, 23, 59, 59)]

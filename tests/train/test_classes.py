@@ -78,7 +78,7 @@ def test_two_classes_refuse_what_they_cannot_judge(policy):
 
 def test_top_is_for_two_classes():
     assert "precision@37" in train(payments(1000), top=37).to_json()
-    with pytest.raises(InputError, match="--top"):
+    with pytest.raises(InputError, match="top="):
         train(reviews(), top=37)
 
 

@@ -84,7 +84,7 @@ def test_words_among_numbers_are_missing_and_said_but_a_new_one_is_asked_about(g
     assert report.features["level"] == "number"
     assert [one.evidence["columns"] for one in report.findings if one.code == "stray_text"] == [["level"]]
     rows = TABLE.with_columns(pl.col("level").replace("unknown", "offen"))
-    with pytest.raises(InputError, match=r"offen.*--missing"):
+    with pytest.raises(InputError, match=r"offen.*missing="):
         cutline.predict(run, rows)
     assert scores(run, rows, missing="offen") == scores(run, TABLE)
 

@@ -163,7 +163,7 @@ def test_several_classes(tmp_path):
         ({"label": "risk"}, "Check that it is the label"),
         ({"time": "ts", "entity": "channel"}, "entities already seen"),
         ({"time": "ts", "ordered": True}, "one of them"),
-        ({"gap": "7d"}, "needs --time"),
+        ({"gap": "7d"}, "needs time="),
         ({"ordered": True, "gap": "7d"}, "plain number"),
         ({"time": "ts", "test_from": "2030-01-01"}, "not inside"),
         ({"time": "ts", "test_from": "soon"}, "not a time"),

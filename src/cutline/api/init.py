@@ -16,5 +16,5 @@ def init(path: PathLike = "policy.toml", *, lang: str | None = None) -> Path:
     target = local_path(path)
     if target.exists():
         raise InputError("init.exists", path=path)
-    write_atomically(target, Translator()("init.policy").encode())
+    write_atomically(target, Translator(flags=True)("init.policy").encode())
     return target

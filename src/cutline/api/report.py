@@ -70,10 +70,9 @@ class Report(Generic[AnyResult]):
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *vars(self.result)]
 
-    def page(self, lang: str | None = None) -> Page:
-        page: Page = _page_builder(self.result.command)(
-            self.result, Translator(checked_language(lang) or self.lang)
-        )
+    def page(self, lang: str | None = None, *, flags: bool = False) -> Page:
+        say = Translator(checked_language(lang) or self.lang, flags=flags)
+        page: Page = _page_builder(self.result.command)(self.result, say)
         return page
 
     def to_dict(self) -> dict[str, Any]:
@@ -87,12 +86,12 @@ class Report(Generic[AnyResult]):
     def to_html(self, lang: str | None = None) -> str:
         from cutline.render.html import to_html
 
-        return with_checksum(to_html(self.page(lang)), "<!-- cutline {} -->")
+        return with_checksum(to_html(self.page(lang, flags=True)), "<!-- cutline {} -->")
 
     def to_markdown(self, lang: str | None = None) -> str:
         from cutline.render.markdown import to_markdown
 
-        return with_checksum(to_markdown(self.page(lang)), "[//]: # (cutline {})")
+        return with_checksum(to_markdown(self.page(lang, flags=True)), "[//]: # (cutline {})")
 
     def save(self, path: PathLike, lang: str | None = None) -> None:
         """Writes `.html`, `.md` or `.json`, by the name's ending. It replaces only an unchanged report."""

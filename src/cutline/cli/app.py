@@ -15,7 +15,7 @@ import click
 import cutline
 from cutline.cli.help import command_help, program_help
 from cutline.errors import InputError, did_you_mean
-from cutline.language.catalog import LANGUAGES, Translator, speaking
+from cutline.language.catalog import LANGUAGES, Translator, command_line, speaking
 from cutline.render.plain import STAND_IN, encodable, harmless
 
 COMMANDS = (
@@ -28,7 +28,7 @@ BAD_INPUT, INTERRUPTED = 2, 130
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     atexit.register(gc.freeze)  # collecting the libraries' objects at exit would take a tenth of a short run
-    with speaking(_language_asked_for(arguments)), warnings.catch_warnings():
+    with command_line(), speaking(_language_asked_for(arguments)), warnings.catch_warnings():
         say = Translator()
         _prepare_streams(say)
         warnings.showwarning = lambda message, *_: _complain(say("cli.warning", message=str(message)))

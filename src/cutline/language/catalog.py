@@ -12,12 +12,14 @@ from pathlib import Path
 from string import Formatter
 from typing import Any
 
+from cutline.language.keywords import keyword, with_keywords
 from cutline.language.numbers import NUMBER_FORMATS
 
 FOLDER = Path(__file__).parent
 LANGUAGES = tuple(sorted(path.parent.name for path in FOLDER.glob("*/common.toml")))
 
 _chosen: ContextVar[str | None] = ContextVar("language", default=None)
+_on_command_line = ContextVar("on_command_line", default=False)
 
 
 def current_language() -> str:
@@ -46,6 +48,16 @@ def speaking(language: str | None) -> Iterator[None]:
         _chosen.reset(token)
 
 
+@contextmanager
+def command_line() -> Iterator[None]:
+    """Within it, sentences spell options as `--time`. Elsewhere the caller is Python, and reads `time=`."""
+    token = _on_command_line.set(True)
+    try:
+        yield
+    finally:
+        _on_command_line.reset(token)
+
+
 @cache
 def sentences(language: str, topic: str) -> dict[str, str]:
     """One topic of the catalog, by dotted key."""
@@ -72,13 +84,21 @@ class Translator(Formatter):
     - `plural:row:rows`: the word that fits the number
     - `word:topic.table`: the sentence `topic.table.<value>`
     - `each:topic.table`: for each mapping in a list, `topic.table.<its "kind">` filled from it
+
+    Options are spelled for the caller. `flags` keeps the command line's spelling, for text that is saved.
     """
 
-    def __init__(self, language: str | None = None) -> None:
+    def __init__(self, language: str | None = None, *, flags: bool = False) -> None:
         self.language = language or current_language()
+        self.flags = flags or _on_command_line.get()
 
     def __call__(self, key: str, /, **values: Any) -> str:
-        return self.vformat(self._topic(key)[key], (), values)
+        sentence = self._topic(key)[key]
+        return self.vformat(sentence if self.flags else with_keywords(sentence), (), values)
+
+    def option(self, name: str) -> str:
+        """One option, by its name in Python."""
+        return "--" + name.replace("_", "-") if self.flags else keyword(name)
 
     def knows(self, key: str) -> bool:
         return key in self._topic(key)
@@ -96,6 +116,10 @@ class Translator(Formatter):
                 return self("common.quote", text=value)
             case ["quotes"]:
                 return self("common.comma").join(self("common.quote", text=text) for text in value)
+            case ["keyword"]:  # this and the next are written by `with_keywords`
+                return keyword(value)
+            case ["literal"]:
+                return '"' + str(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
             case ["list"]:
                 return self("common.comma").join(map(str, value))
             case ["plural", one, many]:
