@@ -24,7 +24,7 @@ from sklearn.svm import LinearSVC
 
 import cutline
 from benchmarks.simulation import models as simulation
-from cutline.models.jackknife import Blocks, binary_values, class_values
+from cutline.models.jackknife import JackknifeBlocks, binary_values, class_values
 from cutline.schema.policy import Policy
 from cutline.sklearn import Scorer
 from cutline.stats.metrics import METRICS, find_metric
@@ -83,7 +83,7 @@ def test_intervals_hold_the_population_value():
 def test_blocks_left_out_match_scikit_learn():
     rng = np.random.default_rng(0)
     y, score, weight = rng.random(300) < 0.3, rng.random(300).round(1), rng.uniform(0.5, 2, 300)
-    blocks = Blocks(np.arange(300) % 4, weight, 4)
+    blocks = JackknifeBlocks(np.arange(300) % 4, weight, 4)
     kept = [blocks.block != left_out for left_out in range(-1, 4)]
     references = {
         "average_precision": metrics.average_precision_score,

@@ -11,7 +11,7 @@ HOSTILE = (
     "</script><img src=x onerror=alert(1)> [bold red]x[/] :smile: \x1b]8;;x\x07\x1b[31m \u202e"
     "*a* _b_ `c` | [d](e) @user #12 $x$ {{7*7}} \"'&amp;\n# end"
 )
-_NOT_PROSE = {"tone", "scale", "spelling", "style", "axis", "language"}
+_NOT_PROSE = {"tone", "scale", "number_format", "style", "axis", "language"}
 
 
 def reworded(thing, text):
@@ -62,7 +62,7 @@ def threshold_section(stops=300):
         "cost": ("Cost", [f"{n:,}" for n in fp * 50 + (len(bad) - tp) * 900]),
     }
     score = b.Axis("Threshold", "logit")
-    rate = b.Axis("Share", spelling="percent", limits=(0, 1))
+    rate = b.Axis("Share", number_format="percent", limits=(0, 1))
     edges = 1 / (1 + np.exp(-np.linspace(-14, 5, 41)))
     charts = [
         b.Chart(
@@ -104,7 +104,7 @@ def threshold_section(stops=300):
             "Scores by class",
             "The less they overlap, the better.",
             replace(score, label="Score"),
-            b.Axis("Share of class", spelling="percent"),
+            b.Axis("Share of class", number_format="percent"),
             [b.Series(name, edges, np.histogram(scores, edges)[0] / len(scores), "histogram")
              for name, scores in [("Fraud", bad), ("Genuine", good)]],
             slider_x=cuts,
@@ -122,14 +122,14 @@ def later_charts():
     rounds = np.arange(1, 301)
     return [
         b.Chart(
-            "Recall by week", "With its interval.", weeks, b.Axis("Recall", spelling="percent"),
+            "Recall by week", "With its interval.", weeks, b.Axis("Recall", number_format="percent"),
             [b.Series("Recall", range(20), recall, low=recall - 0.06, high=recall + 0.05)],
             [b.ReferenceLine("y", 0.8, "Green line", "green"),
              b.ReferenceLine("y", 0.79, "Red line", "red")],
             regions=[b.Region((17.5, 19.5), (-math.inf, math.inf), "Not mature", "neutral")],
         ),
         b.Chart(
-            "Alerts by week", "Counts.", weeks, b.Axis("Alerts", spelling="count"),
+            "Alerts by week", "Counts.", weeks, b.Axis("Alerts", number_format="count"),
             [b.Series("Alerts", range(20), recall * 4000, "bars"),
              b.Series("Cases", range(20), recall * 2500, "bars")],
         ),
@@ -140,7 +140,7 @@ def later_charts():
              b.Series("Perfect", [1e-4, 1], [1e-4, 1], "reference")],
         ),
         b.Chart(
-            "Loss", "By round.", b.Axis("Trees", spelling="count"), b.Axis("Log loss"),
+            "Loss", "By round.", b.Axis("Trees", number_format="count"), b.Axis("Log loss"),
             [b.Series(f"Model {n}", rounds, 0.02 * n + 0.3 / np.sqrt(rounds)) for n in range(1, 7)],
         ),
     ]  # fmt: skip
@@ -160,7 +160,7 @@ def full_page():
     ]
     gauges = [
         b.Gauge(["Recall", share(0.78), "73.6% to 82.0%", "Too little evidence"],
-                0.78, 0.736, 0.82, "yellow", 0.75, 0.65, spelling="percent"),
+                0.78, 0.736, 0.82, "yellow", 0.75, 0.65, number_format="percent"),
         b.Gauge(["Precision", share(0.655), "61.1% to 69.8%", "Met"], 0.655, 0.611, 0.698, "green", 0.6),
         b.Gauge(["Alerts per day", count(640), "590 to 700", "Failed"],
                 640, 590, 700, "red", 400, 600, False, "count"),

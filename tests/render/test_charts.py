@@ -47,10 +47,10 @@ def test_values_at_or_past_the_limits_are_drawn_at_them():
 @pytest.mark.parametrize(
     ("axis", "values", "language", "expected"),
     [
-        (b.Axis("", spelling="percent"), [0, 1], "en", "0% 20% 40% 60% 80% 100%"),
-        (b.Axis("", spelling="money"), [0, 4e6], "en", "0 1M 2M 3M 4M"),
-        (b.Axis("", spelling="money"), [0, 3e6], "zh", "0 100万 200万 300万"),
-        (b.Axis("", spelling="count"), [0, 2], "en", "0 1 2"),
+        (b.Axis("", number_format="percent"), [0, 1], "en", "0% 20% 40% 60% 80% 100%"),
+        (b.Axis("", number_format="money"), [0, 4e6], "en", "0 1M 2M 3M 4M"),
+        (b.Axis("", number_format="money"), [0, 3e6], "zh", "0 100万 200万 300万"),
+        (b.Axis("", number_format="count"), [0, 2], "en", "0 1 2"),
         (b.Axis(""), [-0.2, 0.2], "en", "−0.2 −0.1 0 0.1 0.2"),
         (b.Axis("", "log"), [0.001, 10], "en", "0.001 0.01 0.1 1 10"),
         (b.Axis("", "log"), [31, 34], "en", "31 32 33 34"),
@@ -101,7 +101,7 @@ def test_a_long_curve_is_thinned_but_keeps_its_spikes():
 def test_a_label_with_no_room_goes_to_the_legend():
     long = "a label far too long to fit inside any plot on a phone"
     chart = chart_of(rules=[b.ReferenceLine("y", 0.5, "short"), b.ReferenceLine("y", 0.6, long)])
-    assert [note.spot is not None for note in draw_chart(chart, SAY).notes] == [True, False]
+    assert [note.position is not None for note in draw_chart(chart, SAY).notes] == [True, False]
     assert f"{long}</li>" in to_html(page_of(chart))
 
 

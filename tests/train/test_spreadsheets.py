@@ -7,8 +7,9 @@ import polars as pl
 import pytest
 
 import cutline
+from cutline.schema.run import Feature
 from cutline.stats.rows import Levels
-from cutline.train.features import Feature, encode
+from cutline.train.features import encode
 from tests.train.tables import train
 
 

@@ -18,8 +18,8 @@ from cutline.io.writing.replacing import write_table
 from cutline.io.writing.spreadsheet import writer_for
 from cutline.language.catalog import Translator
 from cutline.language.text import disarmed
-from cutline.schema.run import PAGE
-from cutline.train.features import Feature, jumps, with_parsed_numbers
+from cutline.schema.run import PAGE, Feature
+from cutline.train.features import serving_skew, with_parsed_numbers
 from cutline.train.run import open_run, verdict_of
 
 
@@ -43,8 +43,8 @@ def predict(
     """
     saved = open_run(run)
     writers = {path: writer_for(path) for path in listed(output)}
-    features = saved.predictor.formula.features
-    costs = [cost for cost in saved.flagging.costs if isinstance(cost, str)]
+    features = saved.predictor.parameters.features
+    costs = [cost for cost in saved.postprocessing.costs if isinstance(cost, str)]
     reading = reading_of(
         {"encoding": encoding, "sheet": sheet, "decimal": decimal, "missing": missing, "no_header": no_header}
     )
@@ -73,7 +73,7 @@ def _cautions(run: PathLike, features: Sequence[Feature], table: Table) -> list[
             f"predict.warning.{one.kind}",
             **one._replace(column=shorten(one.column), example=shorten(one.example))._asdict(),
         )
-        for one in jumps(features, table)
+        for one in serving_skew(features, table)
     ]
 
 

@@ -18,15 +18,15 @@ from cutline.schema.check import CheckResult
 from cutline.stats.metrics import METRICS
 
 if TYPE_CHECKING:
-    from cutline.models.inputs import Scored
+    from cutline.models.inputs import ScoredRows
 
 SAME_SCORE = 1e-3  # allows for scores that were rounded when they were saved
 SHUFFLED_ROWS = 500  # of each class
 
 
 @dataclass(frozen=True)
-class Fitted:
-    scored: "Scored"
+class SuppliedModel:
+    scored: "ScoredRows"
     is_own_score: bool  # whether the scores being judged are the model's
 
 
@@ -37,7 +37,7 @@ def load_sources(
     options: Mapping[str, Any],
     model: Any,
     features: Sequence[str] | None,
-) -> tuple[Dataset, Dataset | None, Fitted | None]:
+) -> tuple[Dataset, Dataset | None, SuppliedModel | None]:
     """The main and the validation rows. Where no score is given, `model` scores both."""
     reading = reading_of(options)
     if model is None:
@@ -66,26 +66,28 @@ def load_sources(
     if len(valid.cases) == len(scored.cases):  # only the scores show which rows repeat
         scored = replace(scored, cases=replace(scored.cases, entity=valid.cases.entity))
     own = scored.every_score if valid.kept is None else scored.every_score[valid.kept]
-    return source, earlier, Fitted(scored, np.allclose(valid.cases.score, own, SAME_SCORE, SAME_SCORE))
+    return source, earlier, SuppliedModel(scored, np.allclose(valid.cases.score, own, SAME_SCORE, SAME_SCORE))
 
 
-def own_threshold(model: Any, fitted: Fitted | None) -> float | None:
+def own_threshold(model: Any, supplied: SuppliedModel | None) -> float | None:
     """The threshold that the model applies in production, if it was given one. A method has only scores."""
-    if fitted is None or ismethod(model) or not (inputs := fitted.scored.inputs).model.has_threshold:
+    if supplied is None or ismethod(model) or not (inputs := supplied.scored.inputs).model.has_threshold:
         return None
     flagged = inputs.model.decisions(inputs.features)
-    if (threshold := inputs.model.own_threshold(fitted.scored.cases.score, flagged)) is None:
+    if (threshold := inputs.model.own_threshold(supplied.scored.cases.score, flagged)) is None:
         raise InputError("model.error.no_cut")
     return threshold
 
 
-def inputs_used(fitted: Fitted | None) -> Uses | None:
+def inputs_used(supplied: SuppliedModel | None) -> Uses | None:
     """Tells whether shuffling a column moves any score, where the scores are those of a model at hand."""
-    if fitted is None or not fitted.is_own_score:
+    if supplied is None or not supplied.is_own_score:
         return None
-    inputs = fitted.scored.inputs
+    inputs = supplied.scored.inputs
     rng = np.random.default_rng(0)
-    sides = (np.flatnonzero(side) for side in (fitted.scored.cases.positive, ~fitted.scored.cases.positive))
+    sides = (
+        np.flatnonzero(side) for side in (supplied.scored.cases.positive, ~supplied.scored.cases.positive)
+    )
     rows = np.concatenate([rng.permutation(side)[:SHUFFLED_ROWS] for side in sides])
     donors = rng.permutation(rows)
 
@@ -101,16 +103,16 @@ def inputs_used(fitted: Fitted | None) -> Uses | None:
     return uses
 
 
-def with_importance(result: CheckResult, fitted: Fitted | None) -> CheckResult:
-    if fitted is None:
+def with_importance(result: CheckResult, supplied: SuppliedModel | None) -> CheckResult:
+    if supplied is None:
         return result
-    from cutline.models.importance import FEWEST_ROWS, Plan, binary_task, measure_importance
+    from cutline.models.importance import FEWEST_ROWS, PermutationPlan, binary_task, measure_importance
 
-    if len(fitted.scored.cases) < FEWEST_ROWS:
+    if len(supplied.scored.cases) < FEWEST_ROWS:
         return result
-    inputs, cases, name = fitted.scored.inputs, fitted.scored.cases, "average_precision"
-    threshold = result.threshold if fitted.is_own_score and result.rule == "score" else None
+    inputs, cases, name = supplied.scored.inputs, supplied.scored.cases, "average_precision"
+    threshold = result.threshold if supplied.is_own_score and result.rule == "score" else None
     task = binary_task(inputs.model, cases, name, METRICS[name], threshold, result.policy)
-    plan = Plan(confidence=result.policy.confidence)
+    plan = PermutationPlan(confidence=result.policy.confidence)
     found, findings = measure_importance(inputs.model, inputs.features, task, plan)
     return replace(result, importance=found, findings=[*result.findings, *findings])

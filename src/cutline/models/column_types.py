@@ -15,7 +15,7 @@ from cutline.io.table import Table
 from cutline.models.frame import Frame
 from cutline.models.libraries import booster_of, kinds_of, members, name_key, unwrapped
 
-_SWITCHES = {"true": True, "false": False}
+_BOOLEANS = {"true": True, "false": False}
 
 
 def typed(table: Table) -> Frame:
@@ -38,7 +38,7 @@ class Categories:
     given_as: Literal["values", "names", "codes"] = "values"
 
 
-def readings(
+def typed_variants(
     table: Table, features: Sequence[str], known: Mapping[str, Categories]
 ) -> Iterator[tuple[Frame, list[str]]]:
     """Each way in which the model may have been given the table, with the columns that it keeps as text.
@@ -46,7 +46,7 @@ def readings(
     Plain cells are typed as `pandas.read_csv` types them. Dates, and numbers such as `007` or `5%`, may
     have been parsed or not.
     """
-    columns, doubtful = typed(table).values.to_dict(), dict[bool, list[str]]()
+    columns, ambiguous = typed(table).values.to_dict(), dict[bool, list[str]]()
     for name in features:
         cells, categories = table.column(name), known.get(name)
         if cells.dtype == pl.Categorical:  # the order of its categories was lost in reading
@@ -56,8 +56,8 @@ def readings(
         elif cells.dtype == pl.String:
             columns[name] = parsed = _parsed(table, name)
             if parsed.dtype != pl.String and not (table.separator and _is_plain(table, name, parsed)):
-                doubtful.setdefault(parsed.dtype.is_temporal(), []).append(name)
-    for choice in product(*[([], names) for names in doubtful.values()]):
+                ambiguous.setdefault(parsed.dtype.is_temporal(), []).append(name)
+    for choice in product(*[([], names) for names in ambiguous.values()]):
         as_text = [name for names in choice for name in names]
         frame = Frame(pl.DataFrame(columns | {name: _text(table, name) for name in as_text}), table.columns)
         yield (_in_pandas(frame, known) if find_spec("pandas") else frame), as_text
@@ -92,13 +92,13 @@ def categorised(frame: Frame, known: Mapping[str, Categories], *, is_read: bool)
 
 
 def _holds_values(table: Table, name: str) -> bool:
-    return table.column(name).dtype == pl.String and (table.holds(name) != "text" or _is_switch(table, name))
+    return table.column(name).dtype == pl.String and (table.holds(name) != "text" or _is_boolean(table, name))
 
 
 def _parsed(table: Table, name: str) -> pl.Series:
     text = table.column(name).scatter(np.flatnonzero(table.missing(name)), None)
-    if _is_switch(table, name):
-        return text.str.to_lowercase().replace_strict(_SWITCHES, default=None, return_dtype=pl.Boolean)
+    if _is_boolean(table, name):
+        return text.str.to_lowercase().replace_strict(_BOOLEANS, default=None, return_dtype=pl.Boolean)
     for kind in (pl.Int64, pl.Float64) if table.holds(name) == "text" else (pl.Int64,):
         numbers = text.str.strip_chars().cast(kind, strict=False)
         if numbers.null_count() == text.null_count():
@@ -108,9 +108,9 @@ def _parsed(table: Table, name: str) -> pl.Series:
     return pl.Series(getattr(table, holds)(name), nan_to_null=True)
 
 
-def _is_switch(table: Table, name: str) -> bool:
+def _is_boolean(table: Table, name: str) -> bool:
     words = table.column(name).filter(~table.missing(name)).unique()
-    return 0 < len(words) <= 6 and words.str.to_lowercase().is_in(list(_SWITCHES)).all()
+    return 0 < len(words) <= 6 and words.str.to_lowercase().is_in(list(_BOOLEANS)).all()
 
 
 def _is_plain(table: Table, name: str, parsed: pl.Series) -> bool:

@@ -1,27 +1,27 @@
 """Permutation importance with intervals, beside what the model says of itself."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from cutline.errors import InputError
+from cutline.evaluate.gate import conclude
+from cutline.io.arguments import listed, reading_of, roles_of
+from cutline.io.binary import load_in_memory
+from cutline.io.formats.frames import check_lengths
+from cutline.io.opening import open_table
+from cutline.io.policy import binary_policy
+from cutline.io.roles import Column, Data, Reading, Roles
 from cutline.models.frame import Frame
+from cutline.models.inputs import ModelInputs, decision_of, inputs_of, metric_for, score_rows
 from cutline.models.inspector import ModelInspector
-from cutline.models.jackknife import Blocks, binary_values, class_values, jackknife
+from cutline.models.jackknife import CLASS_METRICS, JackknifeBlocks, binary_values, class_values, jackknife
 from cutline.models.model import Model, place_in
-from cutline.models.permutation import (
-    Columns,
-    Stratum,
-    draws_of,
-    scores_rows_alone,
-    shuffled_outputs,
-    strata_of,
-)
-from cutline.progress import track
-from cutline.schema.importance import FeatureImportance, Importance
+from cutline.models.permutation import ColumnRanks, ImportanceTask, Stratum, metric_drops, strata_of
+from cutline.schema.importance import FeatureImportance, Importance, ImportanceResult
 from cutline.schema.policy import Policy
 from cutline.schema.result import Finding
 from cutline.stats.arrays import Bools, Floats, Ints
@@ -30,8 +30,8 @@ from cutline.stats.cuts import ScoreSummary
 from cutline.stats.metrics import Metric
 from cutline.stats.rows import Cases
 
-FEWEST_ROWS = 8
-SHAP_ROWS = 4000  # TreeSHAP costs about as much as 500 predictions, so more rows are sampled
+FEWEST_ROWS = 8  # two jackknife blocks of four
+MOST_REPEATS = 1000  # more is likelier a slip than a wish
 
 MANY_VALUES = 20
 PERFECT = 0.9995
@@ -40,35 +40,93 @@ FEWEST_FOR_PERFECT = 100  # on fewer, a perfect result may be luck
 
 
 @dataclass(frozen=True)
-class Scoring:
-    """How a model's outputs are judged: all that differs between two classes and several."""
-
-    metric: str
-    predict: Callable[[Frame], Any]
-    outputs: Any
-    measure: Callable[[Ints, Any, Blocks], Floats]  # the metric of some rows, given their outputs
-    sign: int  # -1 where less is better
-    strata: list[Stratum]
-    quality: float
-    weight: Floats | None = None
-    entity: Ints | None = None
-    threshold: float | None = None
-    missed: Ints | None = None  # `None` with several classes, which get no SHAP values
-    scores: Floats | None = None
-
-
-@dataclass(frozen=True)
-class Plan:
+class PermutationPlan:
     repeats: int = 5
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
     confidence: float = 0.95
     seed: int = 0
 
 
-@dataclass(frozen=True)
-class Contributions:
-    values: Floats  # SHAP values towards the positive class, by row and column
-    shares: Floats  # of the weight that each row stands for
+def importance_of(
+    model: Any,
+    X: Data,
+    y: Column,
+    metric: str | None,
+    repeats: int,
+    groups: Any,
+    features: Sequence[str] | None,
+    threshold: float | None,
+    seed: int,
+    options: Mapping[str, Any],
+) -> ImportanceResult:
+    """From the arguments of `cutline.importance` to its result."""
+    policy, reading = binary_policy(options, "cutline.importance"), reading_of(options)
+    plan = PermutationPlan(
+        _whole_number(repeats, "repeats", 1, MOST_REPEATS),
+        _named(groups),
+        policy.confidence,
+        _whole_number(seed, "seed", 0, 2**32),
+    )
+    roles = roles_of(options, policy, label=y)
+    inputs = inputs_of(Model.of(model), X, roles, reading, features)
+    name = None if metric is None else str(metric).strip().lower()
+    if _has_several_classes(inputs):
+        task = _several_classes(inputs, X, roles, reading, name or "macro_f1")
+    else:
+        scored, name = score_rows(inputs, X, roles, reading), name or "average_precision"
+        inputs, measure = scored.inputs, metric_for(name, roles)
+        needing = None if measure.needs == "scores" else name
+        cut, flagged = decision_of(inputs.model, inputs.features, scored.cases.score, threshold, needing)
+        # Only the scores show which rows repeat.
+        cases = load_in_memory(X, replace(roles, score=scored.every_score), reading).valid.cases
+        task = binary_task(
+            inputs.model, replace(scored.cases, entity=cases.entity), name, measure, cut, policy, flagged
+        )
+    found, findings = measure_importance(inputs.model, inputs.features, task, plan)
+    return conclude(ImportanceResult(**vars(found), findings=findings, policy=policy))
+
+
+def _whole_number(value: Any, option: str, low: int, high: int) -> int:
+    if not isinstance(value, int | np.integer) or not low <= value <= high:
+        raise InputError("importance.error.not_whole", option=option, value=value, low=low, high=high)
+    return int(value)
+
+
+def _named(groups: Any) -> dict[str, list[str]]:
+    if not isinstance(groups, Mapping):
+        if not all(isinstance(columns, list | tuple) for columns in listed(groups)):
+            raise InputError("importance.error.groups")
+        groups = {" + ".join(map(str, columns)): columns for columns in listed(groups)}
+    named = {str(name): [str(one) for one in np.ravel(columns)] for name, columns in groups.items()}
+    if not all(named.values()):
+        raise InputError("importance.error.groups")
+    return named
+
+
+def _has_several_classes(inputs: ModelInputs) -> bool:
+    if inputs.model.classes:
+        return len(inputs.model.classes) > 2
+    return inputs.model.outputs(inputs.features.take(np.arange(min(len(inputs.table), 3)))).shape[1:] > (2,)
+
+
+def _several_classes(
+    inputs: ModelInputs, X: Data, roles: Roles, reading: Reading, metric: str
+) -> ImportanceTask:
+    if metric not in CLASS_METRICS:
+        raise InputError("importance.error.class_metric", metric=metric, known=CLASS_METRICS)
+    table = open_table(X, {"label": roles.label, "weight": roles.weight}, reading, all_columns=False)
+    check_lengths({"X": len(inputs.table), "y": len(table)})
+    labels, weight = table.classes(table.roles["label"]), None
+    table.refuse(table.roles["label"], labels.codes < 0, "data.cell.missing", role="label")
+    if name := table.roles.get("weight"):
+        weight = table.numbers(name).astype(np.float64)
+        table.refuse(name, ~np.isfinite(weight), "data.cell.missing", role="weight")
+        table.refuse(name, weight < 0, "data.cell.negative", role="weight")
+    model, features = inputs.model, inputs.features
+    if model.classes is None:
+        model = replace(model, classes=list(range(model.outputs(features.take(np.arange(1))).shape[1])))
+    actual = np.array([model.place_of(name) for name in labels.names])[labels.codes]
+    return class_task(model, features, actual, metric, weight)
 
 
 def binary_task(
@@ -79,7 +137,7 @@ def binary_task(
     threshold: float | None,
     policy: Policy,
     flagged: Bools | None = None,
-) -> Scoring:
+) -> ImportanceTask:
     """`cases` hold the model's own scores. Where its own `predict` decides, `flagged` holds what it said."""
     days, bare = (
         ScoreSummary.of(cases).mean_days,
@@ -87,13 +145,13 @@ def binary_task(
     )
     by_decisions = flagged is not None and metric.needs != "scores"
 
-    def measure(rows: Ints, outputs: Any, blocks: Blocks) -> Floats:
+    def measure(rows: Ints, outputs: Any, blocks: JackknifeBlocks) -> Floats:
         scores, cut = (outputs.astype(np.float64), 1.0) if by_decisions else (outputs, threshold)
         return binary_values(metric, replace(bare[rows], score=scores), blocks, cut, policy, days)
 
     if flagged is None:
         flagged = cases.flagged(-math.inf if threshold is None else threshold)
-    return Scoring(
+    return ImportanceTask(
         name,
         model.decisions if by_decisions else model.scores,
         flagged if by_decisions else cases.score,
@@ -109,32 +167,44 @@ def binary_task(
     )
 
 
-def class_task(model: Model, frame: Frame, actual: Ints, name: str, weight: Floats | None = None) -> Scoring:
+def class_task(
+    model: Model, frame: Frame, actual: Ints, name: str, weight: Floats | None = None
+) -> ImportanceTask:
     """`actual` holds each row's place among the model's classes."""
-    chosen = model.choices(frame)
+    predicted = model.predicted_classes(frame)
 
-    def measure(rows: Ints, outputs: Ints, blocks: Blocks) -> Floats:
+    def measure(rows: Ints, outputs: Ints, blocks: JackknifeBlocks) -> Floats:
         return class_values(name, actual[rows], outputs, blocks)
 
     members = [np.flatnonzero(actual == place) for place in np.unique(actual)]
     strata = [Stratum(rows, len(rows)) for rows in members]
-    return Scoring(name, model.choices, chosen, measure, 1, strata, float(np.mean(chosen == actual)), weight)
+    return ImportanceTask(
+        name,
+        model.predicted_classes,
+        predicted,
+        measure,
+        1,
+        strata,
+        float(np.mean(predicted == actual)),
+        weight,
+    )
 
 
 def measure_importance(
-    model: Model, frame: Frame, task: Scoring, plan: Plan
+    model: Model, frame: Frame, task: ImportanceTask, plan: PermutationPlan
 ) -> tuple[Importance, list[Finding]]:
     """`frame` holds the model's columns alone."""
     if len(frame) < FEWEST_ROWS:
         raise InputError("importance.error.few_rows", fewest=FEWEST_ROWS, rows=len(frame))
     rng, groups = np.random.default_rng(plan.seed), _groups(frame, plan.groups)
-    columns, insides = Columns.of(frame), ModelInspector.of(model.fitted, frame.names)
-    drops = _drops(frame, task, columns, list(groups.values()), plan.repeats, rng)
-    built_in = insides.built_in()
-    overall, missed = (
-        _contributions(model, insides, frame, task, rows, rng)
-        for rows in (np.arange(len(frame)), task.missed)
-    )
+    columns, inspector = ColumnRanks.of(frame), ModelInspector.of(model.fitted, frame.names)
+    drops = metric_drops(frame, task, columns, list(groups.values()), plan.repeats, rng)
+    built_in, all_rows = inspector.built_in(), np.arange(len(frame))
+    overall = missed = None
+    if task.scores is not None and task.missed is not None:
+        overall = inspector.shap_values(frame, all_rows, task.scores, task.weight, rng)
+        missed = inspector.shap_values(frame, task.missed, task.scores, task.weight, rng)
+    sign = 1 if overall is None or model.positive else -1
 
     def feature(places: list[int], drop: Floats) -> FeatureImportance:
         found = jackknife(drop, plan.confidence)
@@ -143,22 +213,17 @@ def measure_importance(
             columns=[frame.names[place] for place in places],
             distinct=max(map(columns.distinct, places)),
             built_in=math.nan if built_in is None else float(built_in[places].sum()),
-            shap=math.nan
-            if overall is None
-            else float(np.abs(overall.values[:, places].sum(axis=1)) @ overall.shares),
-            shap_missed=math.nan
-            if missed is None
-            else float(missed.values[:, places].sum(axis=1) @ missed.shares),
+            shap=math.nan if overall is None else overall.mean_absolute(places),
+            shap_missed=math.nan if missed is None else sign * missed.mean(places),
         )
 
     features = {
         name: feature(places, drop) for (name, places), drop in zip(groups.items(), drops, strict=True)
     }
-    everyone = np.arange(len(frame))
-    whole = Blocks(everyone % 2, np.ones(len(frame)) if task.weight is None else task.weight, 2)
+    whole = JackknifeBlocks.whole(np.ones(len(frame)) if task.weight is None else task.weight)
     found = Importance(
         metric=task.metric,
-        baseline=float(task.measure(everyone, task.outputs, whole)[0]),
+        baseline=float(task.measure(all_rows, task.outputs, whole)[0]),
         rows=len(frame),
         repeats=plan.repeats,
         features=dict(sorted(features.items(), key=lambda item: (math.isnan(item[1].value), -item[1].value))),
@@ -166,7 +231,7 @@ def measure_importance(
         missed=0 if task.missed is None else len(task.missed),
         correlated=[[frame.names[i] for i in one] for one in columns.correlated(list(groups.values()), rng)],
     )
-    return found, importance_findings(found, task.quality, insides.fitted_rows())
+    return found, importance_findings(found, task.quality, inspector.fitted_rows())
 
 
 def _groups(frame: Frame, wanted: Mapping[str, Sequence[str]]) -> dict[str, list[int]]:
@@ -184,64 +249,6 @@ def _groups(frame: Frame, wanted: Mapping[str, Sequence[str]]) -> dict[str, list
     return groups
 
 
-def _drops(
-    frame: Frame,
-    task: Scoring,
-    columns: Columns,
-    groups: list[list[int]],
-    repeats: int,
-    rng: np.random.Generator,
-) -> Floats:
-    """By group: the mean loss over the repeats, on all rows and then without each block."""
-    is_rowwise = scores_rows_alone(task.predict, frame, task.outputs)
-    strata = task.strata if is_rowwise else [Stratum(np.arange(len(frame)), len(frame))]
-    draws = draws_of(strata, task.weight, task.entity, repeats, rng)
-    before = [task.measure(draw.rows, task.outputs[draw.rows], draw.blocks) for draw in draws]
-    if is_rowwise:
-        shuffled = shuffled_outputs(task.predict, frame, task.outputs, columns.codes, groups, draws)
-    else:
-        tables = (frame.take(draw.rows, dict.fromkeys(one, draw.donors)) for one in groups for draw in draws)
-        shuffled = map(task.predict, tables)
-    after = [
-        task.measure(draw.rows, outputs, draw.blocks)
-        for outputs, draw in zip(
-            track(shuffled, "importance.progress", len(groups) * repeats), draws * len(groups), strict=True
-        )
-    ]
-    drops: Floats = task.sign * (before - np.reshape(after, (len(groups), repeats, -1))).mean(axis=1) + 0.0
-    return drops
-
-
-def _contributions(
-    model: Model,
-    insides: ModelInspector,
-    frame: Frame,
-    task: Scoring,
-    rows: Ints | None,
-    rng: np.random.Generator,
-) -> Contributions | None:
-    if task.scores is None or rows is None or not len(rows) or not insides.has_contributions:
-        return None
-    weight = np.ones(len(rows)) if task.weight is None else task.weight[rows]
-    if len(rows) > SHAP_ROWS:
-        # A systematic sample along the scores. It is denser towards the highest and the lowest,
-        # because a rare feature's large values lie there.
-        order = np.argsort(task.scores[rows], kind="stable")
-        rows, weight = rows[order], weight[order] / weight.sum()
-        middle = np.cumsum(weight) - weight / 2
-        chance = weight / np.sqrt(middle * (1 - middle) + 1e-6)
-        ends = np.cumsum(chance) * (SHAP_ROWS / chance.sum())
-        drawn = np.searchsorted(ends, np.arange(SHAP_ROWS) + rng.random()).clip(max=len(rows) - 1)
-        drawn, times = np.unique(drawn, return_counts=True)
-        rows, weight = rows[drawn], times * weight[drawn] / chance[drawn]
-    values = insides.contributions(frame.take(rows))
-    return (
-        None
-        if values is None
-        else Contributions(values if model.positive else -values, weight / weight.sum())
-    )
-
-
 def importance_findings(found: Importance, quality: float, fitted_rows: int | None) -> list[Finding]:
     """`quality` is the ROC-AUC or, with several classes, the accuracy."""
     findings = []
@@ -251,22 +258,22 @@ def importance_findings(found: Importance, quality: float, fitted_rows: int | No
         findings.append(
             Finding("training_rows", "warning", evidence, "same_size" if same_size else "perfect")
         )
-    if flattered := _flattered(found):
-        praise = {
-            "columns": [column for feature in flattered for column in feature.columns],
-            "share": sum(feature.built_in for feature in flattered),
-            "distinct": min(feature.distinct for feature in flattered),
+    if overrated := _overrated(found):
+        bias = {
+            "columns": [column for feature in overrated for column in feature.columns],
+            "share": sum(feature.built_in for feature in overrated),
+            "distinct": min(feature.distinct for feature in overrated),
         }
-        findings.append(Finding("cardinality_bias", "warning", praise))
+        findings.append(Finding("cardinality_bias", "warning", bias))
     return findings + [Finding("correlated_columns", "info", {"columns": set_}) for set_ in found.correlated]
 
 
-def _flattered(found: Importance) -> list[FeatureImportance]:
+def _overrated(found: Importance) -> list[FeatureImportance]:
     """Many-valued columns with a fair share of built-in importance, which shuffling rules out by far."""
     features = list(found.features.values())
     total = sum(feature.value for feature in features if feature.value > 0)
     # A column with a twin looks idle when shuffled alone, even if it is not.
-    twinned = {column for columns in found.correlated for column in columns}
+    correlated = {column for columns in found.correlated for column in columns}
     return [
         feature
         for feature in sorted(features, key=lambda feature: -feature.built_in)
@@ -274,5 +281,5 @@ def _flattered(found: Importance) -> list[FeatureImportance]:
         and feature.distinct >= MANY_VALUES
         and (feature.low <= 0 or feature.value < feature.built_in * total / 10)
         and feature.high < feature.built_in * total / 2
-        and twinned.isdisjoint(feature.columns)
+        and correlated.isdisjoint(feature.columns)
     ]

@@ -14,7 +14,7 @@ from cutline.io.headers import matches
 from cutline.io.libraries import library_of
 from cutline.io.opening import is_name, open_table
 from cutline.io.roles import Data, Reading, Roles
-from cutline.models.column_types import categories_of, categorised, readings, typed
+from cutline.models.column_types import categories_of, categorised, typed, typed_variants
 from cutline.models.frame import Frame
 from cutline.models.model import Model, place_in
 from cutline.stats.arrays import Bools, Floats
@@ -28,7 +28,7 @@ SELDOM_FEATURES = ("weight", "time", "entity")
 
 
 @dataclass(frozen=True)
-class Inputs:
+class ModelInputs:
     """A model, and every column of the rows that it is to score."""
 
     model: Model
@@ -48,7 +48,7 @@ class Inputs:
             return self.places[place_in(Frame(None, self.model.names), column, missing)]
         return place_in(self.table, column, missing)
 
-    def on(self, data: Data, reading: Reading) -> "Inputs":
+    def on(self, data: Data, reading: Reading) -> "ModelInputs":
         """The same model and columns, on other rows."""
         names = [self.table.names[place] for place in self.places]
 
@@ -59,15 +59,15 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class Scored:
-    inputs: Inputs  # the rows that count, one for each case
+class ScoredRows:
+    inputs: ModelInputs  # the rows that count, one for each case
     cases: Cases  # with the model's scores
     every_score: Floats  # of all the rows that were given
 
 
 def inputs_of(
     model: Model, data: Data, roles: Roles, reading: Reading, features: Sequence[str] | None = None
-) -> Inputs:
+) -> ModelInputs:
     # A function picks what it needs by name. An estimator without names needs exactly its own columns.
     apart = NEVER_FEATURES + (SELDOM_FEATURES if model.method else ())
     named = [str(column) for role in apart if is_name(column := getattr(roles, role))]
@@ -81,18 +81,18 @@ def inputs_of(
 
 
 def score_rows(
-    inputs: Inputs, data: Data, roles: Roles, reading: Reading, *, one_class_ok: bool = False
-) -> Scored:
+    inputs: ModelInputs, data: Data, roles: Roles, reading: Reading, *, one_class_ok: bool = False
+) -> ScoredRows:
     """Validates the roles first, since the labels tell which of the model's classes to score."""
     unscored = replace(roles, score=np.zeros(len(inputs.table)), predicted=None)
     valid = load_in_memory(data, unscored, reading, one_class_ok=one_class_ok).valid
     if valid.classes.positive:
-        inputs = replace(inputs, model=inputs.model.towards(valid.classes.positive))
+        inputs = replace(inputs, model=inputs.model.with_positive(valid.classes.positive))
     scores = inputs.scores()
     if valid.kept is None:
-        return Scored(inputs, replace(valid.cases, score=scores), scores)
+        return ScoredRows(inputs, replace(valid.cases, score=scores), scores)
     kept = replace(inputs, table=inputs.table.take(np.flatnonzero(valid.kept)))
-    return Scored(kept, replace(valid.cases, score=scores[valid.kept]), scores)
+    return ScoredRows(kept, replace(valid.cases, score=scores[valid.kept]), scores)
 
 
 def decision_of(
@@ -120,7 +120,7 @@ def metric_for(name: str, roles: Roles) -> Metric:
     return metric
 
 
-def _opened(model: Model, data: Data, reading: Reading, choose: Callable[[Frame], list[int]]) -> Inputs:
+def _opened(model: Model, data: Data, reading: Reading, choose: Callable[[Frame], list[int]]) -> ModelInputs:
     """`choose` finds the model's columns. What has to be read reaches an estimator as pandas."""
     if data is None or "scipy" in library_of(data) or getattr(data, "ndim", 2) != 2:
         raise InputError("model.error.no_table")
@@ -129,23 +129,23 @@ def _opened(model: Model, data: Data, reading: Reading, choose: Callable[[Frame]
         frame = typed(table := open_table(data, {}, reading))
     places = choose(frame)
     if model.method is None:
-        return Inputs(model, frame, places)
+        return ModelInputs(model, frame, places)
     names = [frame.names[place] for place in places]
     text = [frame.names[place] for place in places if frame.is_text(place) or frame.is_category(place)]
     known = categories_of(model.fitted, names, text)
     if table is None:
-        return Inputs(model, categorised(frame, known, is_read=False), places)
-    return _settled(
+        return ModelInputs(model, categorised(frame, known, is_read=False), places)
+    return _unambiguous(
         [
-            (Inputs(model, categorised(frame, known, is_read=True), places), as_text)
-            for frame, as_text in readings(table, names, known)
+            (ModelInputs(model, categorised(frame, known, is_read=True), places), as_text)
+            for frame, as_text in typed_variants(table, names, known)
         ]
     )
 
 
-def _settled(candidates: list[tuple[Inputs, list[str]]]) -> Inputs:
+def _unambiguous(candidates: list[tuple[ModelInputs, list[str]]]) -> ModelInputs:
     """The one reading of the columns that the model can score, or any of several that it scores alike."""
-    scored: list[tuple[Inputs, set[str], Floats]] = []
+    scored: list[tuple[ModelInputs, set[str], Floats]] = []
     for inputs, as_text in candidates if len(candidates) > 1 else ():
         with suppress(InputError):
             scored.append((inputs, set(as_text), inputs.model.outputs(inputs.features)))

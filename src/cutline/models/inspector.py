@@ -19,7 +19,21 @@ from cutline.models.libraries import (
     xgboost_learner,
     xgboost_matrix,
 )
-from cutline.stats.arrays import Floats
+from cutline.stats.arrays import Floats, Ints
+
+SHAP_ROWS = 4000  # TreeSHAP costs about as much as 500 predictions, so more rows are sampled
+
+
+@dataclass(frozen=True)
+class ShapValues:
+    values: Floats  # in log-odds of the second class, by row and column
+    shares: Floats  # of the weight that each row stands for
+
+    def mean(self, columns: list[int]) -> float:
+        return float(self.values[:, columns].sum(axis=1) @ self.shares)
+
+    def mean_absolute(self, columns: list[int]) -> float:
+        return float(np.abs(self.values[:, columns].sum(axis=1)) @ self.shares)
 
 
 @dataclass(frozen=True)
@@ -49,12 +63,21 @@ class ModelInspector:
         shares = self._by_column(np.abs(np.array([values], dtype=np.float64)))
         return None if shares is None or not shares.sum() > 0 else shares[0] / shares.sum()
 
-    @property
-    def has_contributions(self) -> bool:
-        return self._library is not None and self._sources is not None and not self._is_linear
+    def shap_values(
+        self, frame: Frame, rows: Ints, scores: Floats, weight: Floats | None, rng: np.random.Generator
+    ) -> ShapValues | None:
+        """Those of `rows`, or of a weighted sample of them. `None` for a model that has none."""
+        if not len(rows) or self._library is None or self._sources is None or self._is_linear:
+            return None
+        weight = np.ones(len(rows)) if weight is None else weight[rows]
+        if len(rows) > SHAP_ROWS:
+            order = np.argsort(scores[rows], kind="stable")
+            rows, weight = _systematic_sample(rows[order], weight[order] / weight.sum(), rng)
+        values = self._tree_shap(frame.take(rows))
+        return None if values is None else ShapValues(values, weight / weight.sum())
 
-    def contributions(self, frame: Frame) -> Floats | None:
-        """SHAP values in log-odds of the second class, by row and column, from the library's own TreeSHAP."""
+    def _tree_shap(self, frame: Frame) -> Floats | None:
+        """The library's own TreeSHAP (Lundberg, Erion and Lee 2018, arXiv:1802.03888)."""
         values = transformed(self.steps, frame.values)
         if self._library == "lightgbm":
             found = self.final.predict(values, pred_contrib=True)
@@ -148,6 +171,19 @@ class ModelInspector:
         summed = np.zeros((len(self.names), len(values)))
         np.add.at(summed, self._sources, values.T)
         return summed.T
+
+
+def _systematic_sample(rows: Ints, weight: Floats, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """Systematic sampling with unequal probabilities (Madow 1949), from rows in the order of their scores.
+
+    The probabilities are our own: higher at both ends, because a rare feature's large values lie there.
+    """
+    middle = np.cumsum(weight) - weight / 2
+    chance = weight / np.sqrt(middle * (1 - middle) + 1e-6)
+    ends = np.cumsum(chance) * (SHAP_ROWS / chance.sum())
+    drawn = np.searchsorted(ends, np.arange(SHAP_ROWS) + rng.random()).clip(max=len(rows) - 1)
+    drawn, times = np.unique(drawn, return_counts=True)
+    return rows[drawn], times * weight[drawn] / chance[drawn]
 
 
 def _origin(made: str, names: list[str], step: Any) -> int | None:

@@ -15,17 +15,23 @@ from cutline.stats.points import Points
 from cutline.stats.ranking import Ranking
 from cutline.stats.rows import Cases
 
+CLASS_METRICS = ("macro_f1", "accuracy")  # those that `class_values` knows
 BLOCKS = 20
 MOST_STEPS = 200
 
 
 @dataclass(frozen=True)
-class Blocks:
+class JackknifeBlocks:
     """Each row's block and weight. Results have one entry for all rows, then one for each block left out."""
 
     block: Ints
     weight: Floats
     count: int
+
+    @staticmethod
+    def whole(weight: Floats) -> "JackknifeBlocks":
+        """The fewest blocks, for when only the first entry is wanted."""
+        return JackknifeBlocks(np.arange(len(weight)) % 2, weight, 2)
 
     def sums(self, bins: Ints, size: int, terms: Values = 1.0) -> Floats:
         """The weight in each of `size` bins, scaled up where a block is left out."""
@@ -36,7 +42,12 @@ class Blocks:
 
 
 def binary_values(
-    metric: Metric, cases: Cases, blocks: Blocks, threshold: float | None, policy: Policy, days: float | None
+    metric: Metric,
+    cases: Cases,
+    blocks: JackknifeBlocks,
+    threshold: float | None,
+    policy: Policy,
+    days: float | None,
 ) -> Floats:
     if metric.needs == "scores":
         return np.array([metric.value(at) for at in _ranked(cases, blocks)])
@@ -56,13 +67,13 @@ def binary_values(
     return values
 
 
-def class_values(name: str, actual: Ints, chosen: Ints, blocks: Blocks) -> Floats:
+def class_values(name: str, actual: Ints, predicted: Ints, blocks: JackknifeBlocks) -> Floats:
     """`accuracy` or `macro_f1` over several classes."""
-    size = int(max(actual.max(), chosen.max())) + 1
-    right, wrong = actual == chosen, actual != chosen
+    size = int(max(actual.max(), predicted.max())) + 1
+    right, wrong = actual == predicted, actual != predicted
     tp, fp, fn = (
         blocks.sums(actual, size, right),
-        blocks.sums(chosen, size, wrong),
+        blocks.sums(predicted, size, wrong),
         blocks.sums(actual, size, wrong),
     )
     f1 = METRICS["f1"].value(Points.of(Counts(tp, fp, fn, 0)))
@@ -74,11 +85,11 @@ def jackknife(values: Floats, confidence: float) -> Estimate:
     """From a figure on all rows, followed by the same without each block."""
     value, rest = float(values[0]), values[1:]
     error = float(np.sqrt((len(rest) - 1) * np.var(rest)))
-    reach = float(special.stdtrit(len(rest) - 1, (1 + confidence) / 2)) * error
-    return Estimate(value, value - reach, value + reach)
+    half_width = float(special.stdtrit(len(rest) - 1, (1 + confidence) / 2)) * error
+    return Estimate(value, value - half_width, value + half_width)
 
 
-def _ranked(cases: Cases, blocks: Blocks) -> list[Points]:
+def _ranked(cases: Cases, blocks: JackknifeBlocks) -> list[Points]:
     """The exact curve of all rows. The others only give the error, so coarser steps will do for them."""
     positive, score = cases.positive, cases.score
     whole = curve_of(positive, score, blocks.weight)

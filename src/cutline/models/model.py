@@ -75,7 +75,7 @@ class Model:
             decide,
         )
 
-    def towards(self, positive: str) -> "Model":
+    def with_positive(self, positive: str) -> "Model":
         """Scoring the class that the labels call `positive`."""
         return replace(self, label=positive)
 
@@ -135,7 +135,7 @@ class Model:
             raise InputError("model.error.not_binary", count=found.shape[1])
         return np.ascontiguousarray(found[:, 1 if self.label is None else self.place_of(self.label)])
 
-    def choices(self, frame: Frame) -> Ints:
+    def predicted_classes(self, frame: Frame) -> Ints:
         """The place of each row's predicted class."""
         places = self._predicted(frame)
         return self.outputs(frame).argmax(axis=1) if places is None else places

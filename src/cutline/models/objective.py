@@ -57,13 +57,13 @@ class CostObjective:
         """What an error on each row costs, scaled so that the currency does not change the regularisation."""
         check_indexes({"X": X, "y": y, "weight": sample_weight, "fp": self.fp_cost, "fn": self.fn_cost})
         positive = binary_labels(y, self.positive)
-        everyone = np.ones_like(positive)
+        all_rows = np.ones_like(positive)
         fp, fn = (
             _per_row("fp_cost", self.fp_cost, X, ~positive),
             _per_row("fn_cost", self.fn_cost, X, positive),
         )
-        alpha, beta = (_per_row(name, getattr(self, name), X, everyone) for name in ("alpha", "beta"))
-        weight = _per_row("sample_weight", 1.0 if sample_weight is None else sample_weight, X, everyone)
+        alpha, beta = (_per_row(name, getattr(self, name), X, all_rows) for name in ("alpha", "beta"))
+        weight = _per_row("sample_weight", 1.0 if sample_weight is None else sample_weight, X, all_rows)
         if not weight.any():
             raise InputError("model.error.zero_weights")
         costs: Floats = weight * np.where(positive, beta * fn, alpha * fp)

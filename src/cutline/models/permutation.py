@@ -9,16 +9,17 @@ import polars as pl
 
 from cutline.io.cells.categories import as_text
 from cutline.models.frame import Frame
-from cutline.models.jackknife import BLOCKS, Blocks
+from cutline.models.jackknife import BLOCKS, JackknifeBlocks
+from cutline.progress import track
 from cutline.stats.arrays import Bools, Floats, Ints, ratio
 
 BATCH_CELLS = 2_000_000
 PROBE_ROWS = 200
 ENOUGH_POSITIVES = 2000  # beyond these, each repeat takes a fresh sample of the positives too
 # A sampled negative stands for at most a sixtieth of the positives. Coarser steps would flatter precision.
-FINENESS = 60
+POSITIVES_PER_SAMPLED_ROW = 60
 
-STRONG = 0.8  # rank correlation
+STRONG_CORRELATION = 0.8  # rank correlation
 FEWEST_TO_CORRELATE = 30
 MOST_TO_CORRELATE = 5000
 
@@ -30,12 +31,98 @@ class Stratum:
 
 
 @dataclass(frozen=True)
+class ImportanceTask:
+    """How a model's outputs are judged: all that differs between two classes and several."""
+
+    metric: str
+    predict: Callable[[Frame], Any]
+    outputs: Any
+    measure: Callable[[Ints, Any, JackknifeBlocks], Floats]  # the metric of some rows, given their outputs
+    sign: int  # -1 where less is better
+    strata: list[Stratum]
+    quality: float
+    weight: Floats | None = None
+    entity: Ints | None = None
+    threshold: float | None = None
+    missed: Ints | None = None  # `None` with several classes, which get no SHAP values
+    scores: Floats | None = None
+
+
+@dataclass(frozen=True)
+class ColumnRanks:
+    codes: list[Ints]  # each row's rank among the distinct values, from 1; 0 is missing
+    ordered: list[int]  # the places of the columns whose order means something
+
+    @staticmethod
+    def of(frame: Frame) -> "ColumnRanks":
+        columns = [frame.column(place) for place in range(len(frame.names))]
+        ordered = [
+            place
+            for place, column in enumerate(columns)
+            if column.dtype.is_numeric() or column.dtype.is_temporal() or column.dtype == pl.Boolean
+        ]
+        plain = {str(i): column if i in ordered else as_text(column) for i, column in enumerate(columns)}
+        ranks = pl.DataFrame(plain).select(pl.all().rank("dense").fill_null(0))
+        return ColumnRanks([column.to_numpy() for column in ranks], ordered)
+
+    def distinct(self, place: int) -> int:
+        return int(self.codes[place].max())
+
+    def correlated(self, groups: Sequence[Sequence[int]], rng: np.random.Generator) -> list[list[int]]:
+        """Sets of strongly correlated columns, unless one of the `groups` already holds the whole set."""
+        rows = len(self.codes[0])
+        if rows < FEWEST_TO_CORRELATE or len(self.ordered) < 2:
+            return []
+        sample = rng.choice(rows, min(rows, MOST_TO_CORRELATE), replace=False)
+        ranks = np.array([self.codes[place][sample] for place in self.ordered], dtype=np.float64)
+        present = ranks > 0
+        means = np.nan_to_num(ratio(ranks.sum(axis=1), present.sum(axis=1)))
+        ranks = (ranks - means[:, None]) * present
+        products = ranks @ ranks.T
+        strong = products**2 > STRONG_CORRELATION**2 * np.outer(np.diag(products), np.diag(products))
+        sets = {place: {place} for place in self.ordered}
+        for one, other in np.argwhere(np.triu(strong, 1)):
+            joined = sets[self.ordered[one]] | sets[self.ordered[other]]
+            sets |= dict.fromkeys(joined, joined)
+        distinct = sorted({tuple(sorted(places)) for places in sets.values() if len(places) > 1})
+        return [list(one) for one in distinct if not any(set(one) <= set(group) for group in groups)]
+
+
+def metric_drops(
+    frame: Frame,
+    task: ImportanceTask,
+    columns: ColumnRanks,
+    groups: list[list[int]],
+    repeats: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """By group: the mean loss over the repeats, on all rows and then without each block."""
+    is_rowwise = scores_rows_alone(task.predict, frame, task.outputs)
+    strata = task.strata if is_rowwise else [Stratum(np.arange(len(frame)), len(frame))]
+    draws = draw_permutations(strata, task.weight, task.entity, repeats, rng)
+    before = [task.measure(draw.rows, task.outputs[draw.rows], draw.blocks) for draw in draws]
+    if is_rowwise:
+        shuffled = shuffled_outputs(task.predict, frame, task.outputs, columns.codes, groups, draws)
+    else:
+        tables = (frame.take(draw.rows, dict.fromkeys(one, draw.donors)) for one in groups for draw in draws)
+        shuffled = map(task.predict, tables)
+    after = [
+        task.measure(draw.rows, outputs, draw.blocks)
+        for outputs, draw in zip(
+            track(shuffled, "importance.progress", len(groups) * repeats), draws * len(groups), strict=True
+        )
+    ]
+    drops: Floats = task.sign * (before - np.reshape(after, (len(groups), repeats, -1))).mean(axis=1) + 0.0
+    return drops
+
+
+@dataclass(frozen=True)
 class Permutation:
     """One repeat: its rows, the row that lends each its values, and their blocks and weights."""
 
     rows: Ints
     donors: Ints
-    blocks: Blocks
+    blocks: JackknifeBlocks
 
 
 def strata_of(positive: Bools, score: Floats) -> list[Stratum]:
@@ -47,11 +134,11 @@ def strata_of(positive: Bools, score: Floats) -> list[Stratum]:
     return [
         Stratum(positives, kept),
         Stratum(ranked[low:], max((len(ranked) - low) * kept // len(positives), ENOUGH_POSITIVES)),
-        Stratum(ranked[:low], max(6 * kept, low * FINENESS // kept)),
+        Stratum(ranked[:low], max(6 * kept, low * POSITIVES_PER_SAMPLED_ROW // kept)),
     ]
 
 
-def draws_of(
+def draw_permutations(
     strata: Sequence[Stratum],
     weight: Floats | None,
     entity: Ints | None,
@@ -66,17 +153,17 @@ def draws_of(
     block = (rng.permutation(units) % count)[unit]
     order = rng.permutation(total)
     order = order[np.argsort(block[order].astype(np.int8), kind="stable")]
-    sizes, seat = np.bincount(block, minlength=count), np.empty(total, np.intp)
-    starts, seat[order] = np.cumsum(sizes) - sizes, np.arange(total)
+    sizes, position = np.bincount(block, minlength=count), np.empty(total, np.intp)
+    starts, position[order] = np.cumsum(sizes) - sizes, np.arange(total)
 
     def draw() -> Permutation:
         parts = [(_sample(stratum, rng), len(stratum.rows)) for stratum in strata if len(stratum.rows)]
         rows = np.concatenate([part for part, _ in parts])
-        stands_for = np.concatenate([np.full(len(part), whole / len(part)) for part, whole in parts])
-        own, turn = block[rows], rng.integers(1, np.maximum(sizes, 2))
-        donors = order[starts[own] + (seat[rows] - starts[own] + turn[own]) % sizes[own]]
+        design_weight = np.concatenate([np.full(len(part), whole / len(part)) for part, whole in parts])
+        own, offset = block[rows], rng.integers(1, np.maximum(sizes, 2))
+        donors = order[starts[own] + (position[rows] - starts[own] + offset[own]) % sizes[own]]
         return Permutation(
-            rows, donors, Blocks(own, stands_for * (1 if weight is None else weight[rows]), count)
+            rows, donors, JackknifeBlocks(own, design_weight * (1 if weight is None else weight[rows]), count)
         )
 
     return [draw() for _ in range(repeats)]
@@ -139,43 +226,3 @@ def _run(batch: list[_Job], predict: Callable[[Frame], Any], frame: Frame, outpu
         mixed = outputs[job.draw.rows]
         mixed[job.changed] = fresh[span]
         yield mixed
-
-
-@dataclass(frozen=True)
-class Columns:
-    codes: list[Ints]  # each row's rank among the distinct values, from 1; 0 is missing
-    ordered: list[int]  # the places of the columns whose order means something
-
-    @staticmethod
-    def of(frame: Frame) -> "Columns":
-        columns = [frame.column(place) for place in range(len(frame.names))]
-        ordered = [
-            place
-            for place, column in enumerate(columns)
-            if column.dtype.is_numeric() or column.dtype.is_temporal() or column.dtype == pl.Boolean
-        ]
-        plain = {str(i): column if i in ordered else as_text(column) for i, column in enumerate(columns)}
-        ranks = pl.DataFrame(plain).select(pl.all().rank("dense").fill_null(0))
-        return Columns([column.to_numpy() for column in ranks], ordered)
-
-    def distinct(self, place: int) -> int:
-        return int(self.codes[place].max())
-
-    def correlated(self, groups: Sequence[Sequence[int]], rng: np.random.Generator) -> list[list[int]]:
-        """Sets of strongly correlated columns, unless one of the `groups` already holds the whole set."""
-        rows = len(self.codes[0])
-        if rows < FEWEST_TO_CORRELATE or len(self.ordered) < 2:
-            return []
-        sample = rng.choice(rows, min(rows, MOST_TO_CORRELATE), replace=False)
-        ranks = np.array([self.codes[place][sample] for place in self.ordered], dtype=np.float64)
-        present = ranks > 0
-        means = np.nan_to_num(ratio(ranks.sum(axis=1), present.sum(axis=1)))
-        ranks = (ranks - means[:, None]) * present
-        products = ranks @ ranks.T
-        strong = products**2 > STRONG**2 * np.outer(np.diag(products), np.diag(products))
-        sets = {place: {place} for place in self.ordered}
-        for one, other in np.argwhere(np.triu(strong, 1)):
-            joined = sets[self.ordered[one]] | sets[self.ordered[other]]
-            sets |= dict.fromkeys(joined, joined)
-        distinct = sorted({tuple(sorted(places)) for places in sets.values() if len(places) > 1})
-        return [list(one) for one in distinct if not any(set(one) <= set(group) for group in groups)]

@@ -14,7 +14,7 @@ from cutline.io.binary import load
 from cutline.io.dataset import Batch
 from cutline.io.headers import matches
 from cutline.io.roles import COSTS, Data, Reading, Roles
-from cutline.models.check import Fitted
+from cutline.models.check import SuppliedModel
 from cutline.models.frame import Frame
 from cutline.schema.check import CheckResult
 from cutline.schema.policy import StressRule, change_of, hits_all_rows, named_rules
@@ -34,7 +34,7 @@ def stressed(frame: Frame, place: int, rule: StressRule) -> Frame:
     is_numeric = column.dtype.is_numeric() or (rule.blank and column.dtype == pl.Boolean)
     is_numeric &= not frame.is_category(place)
     if change in ("set", "blank") and not is_numeric:
-        return frame.with_constant(place, _fitting(rule, column))
+        return frame.with_constant(place, _checked_value(rule, column))
     if not is_numeric:
         raise InputError("stress.error.not_numbers", column=rule.column, change=change)
     if isinstance(rule.set, str):
@@ -46,7 +46,7 @@ def stressed(frame: Frame, place: int, rule: StressRule) -> Frame:
     return frame.with_numbers(place, values * scale + (rule.shift or 0))
 
 
-def _fitting(rule: StressRule, column: pl.Series) -> object:
+def _checked_value(rule: StressRule, column: pl.Series) -> object:
     """The rule's value, if it is of the column's kind: text for text, and true or false for a switch."""
     kinds = bool if column.dtype == pl.Boolean else (int, float) if column.dtype.is_numeric() else str
     if rule.set is not None and (column.dtype.is_temporal() or not isinstance(rule.set, kinds)):
@@ -55,17 +55,22 @@ def _fitting(rule: StressRule, column: pl.Series) -> object:
 
 
 def with_stress(
-    result: CheckResult, ruling: Ruling, fitted: Fitted | None, given: Data, roles: Roles, reading: Reading
+    result: CheckResult,
+    ruling: Ruling,
+    supplied: SuppliedModel | None,
+    given: Data,
+    roles: Roles,
+    reading: Reading,
 ) -> CheckResult:
     """Adds the figures under each rule and, where the policy requires it, the judgements."""
     stress = result.policy.stress
     rules = named_rules(stress)
     severity: Severity = "blocker" if stress.required else "warning"
-    changed = {} if given is None else _given(given, ruling, fitted, roles, reading)
+    changed = {} if given is None else _given(given, ruling, supplied, roles, reading)
     findings, failed = [], []
     for name, rule in rules.items():
-        if fitted and name not in changed:
-            if (cases := _generated(rule, ruling, fitted)) is None:
+        if supplied and name not in changed:
+            if (cases := _generated(rule, ruling, supplied)) is None:
                 failed.append(name)
             else:
                 changed[name] = cases
@@ -85,13 +90,13 @@ def with_stress(
     return replace(result, findings=[*result.findings, *findings])
 
 
-def _generated(rule: StressRule, ruling: Ruling, fitted: Fitted) -> Cases | None:
+def _generated(rule: StressRule, ruling: Ruling, supplied: SuppliedModel) -> Cases | None:
     """`None` where the model cannot score such rows."""
     from cutline.models.permutation import scores_rows_alone
 
-    if not fitted.is_own_score:
+    if not supplied.is_own_score:
         raise InputError("model.error.other_scores")
-    inputs, cases = fitted.scored.inputs, fitted.scored.cases
+    inputs, cases = supplied.scored.inputs, supplied.scored.cases
     if not scores_rows_alone(inputs.model.scores, inputs.features, cases.score):
         raise InputError("model.error.not_rowwise")
     rows = np.flatnonzero(cases.positive | hits_all_rows(rule))
@@ -107,22 +112,22 @@ def _generated(rule: StressRule, ruling: Ruling, fitted: Fitted) -> Cases | None
         for role in COSTS
         if ruling.source.origin.columns.get(role) == table.names[place]
     }
-    return _ruled(cases, ruling, seen)
+    return _under_rule(cases, ruling, seen)
 
 
 def _given(
-    data: Data, ruling: Ruling, fitted: Fitted | None, roles: Roles, reading: Reading
+    data: Data, ruling: Ruling, supplied: SuppliedModel | None, roles: Roles, reading: Reading
 ) -> dict[str, Cases]:
     origin, grouped = ruling.source.origin, tuple(ruling.decision.evidence.policy.require_each)
     roles = replace(named_by_role(roles), positive=origin.positive, time=None, entity=None, by=grouped)
-    if fitted and roles.score is None:
-        roles = replace(roles, score=fitted.scored.inputs.on(data, reading).scores())
+    if supplied and roles.score is None:
+        roles = replace(roles, score=supplied.scored.inputs.on(data, reading).scores())
     source = load(data, roles, reading.for_other_rows(ruling.source.origin.formats), one_class_ok=True)
     if source.origin.negative and not same_label(source.origin.negative, origin.negative):
         known = [origin.positive, origin.negative]
         raise InputError("stress.error.other_label", label=source.origin.negative, known=known)
     (batch,) = source.aggregate(lambda batch: [batch], all_columns=True)
-    return {name: _ruled(cases, ruling, {}) for name, cases in _by_rule(batch).items()}
+    return {name: _under_rule(cases, ruling, {}) for name, cases in _by_rule(batch).items()}
 
 
 def _by_rule(batch: Batch) -> dict[str, Cases]:
@@ -137,7 +142,7 @@ def _by_rule(batch: Batch) -> dict[str, Cases]:
     return {str(name): batch.cases[rows] for name, rows in levels.members()}
 
 
-def _ruled(cases: Cases, ruling: Ruling, seen: dict[str, Any]) -> Cases:
+def _under_rule(cases: Cases, ruling: Ruling, seen: dict[str, Any]) -> Cases:
     """Scored as the decision's rule scores them. `seen` replaces the costs that the rule looks at."""
     if not isinstance(ruling.source, RankedByLoss):
         return cases

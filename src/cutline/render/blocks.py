@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 Tone: TypeAlias = Literal["green", "yellow", "red", "neutral"]
-Spelling: TypeAlias = Literal["number", "percent", "money", "count"]
+NumberFormat: TypeAlias = Literal["number", "percent", "money", "count"]
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Gauge:
     green: float | None = None
     red: float | None = None
     higher_is_better: bool = True
-    spelling: Spelling | None = None  # given one, the lines are labelled with their values
+    number_format: NumberFormat | None = None  # given one, the lines are labelled with their values
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ class Notice:
 class Axis:
     label: str
     scale: Literal["linear", "log", "logit"] = "linear"
-    spelling: Spelling = "number"
+    number_format: NumberFormat = "number"
     limits: tuple[float, float] | None = None  # from the data where not given
     names: Sequence[str] = ()  # what 0, 1, 2 ... stand for, on an axis of periods or bins
 

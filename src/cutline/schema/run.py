@@ -1,12 +1,82 @@
-"""The files of a run folder."""
+"""The files of a run folder, and the records in its `model.json`."""
 
+import json
 import re
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Literal
+
+from cutline.schema.formats import Formats
+from cutline.schema.rules import Calibrator
 
 MODEL, TREES = "model.json", "xgboost.json"
 REPORT, PAGE = "report.json", "report.html"
-RUN_FILES = (MODEL, TREES, REPORT, PAGE, "validation.csv", "test.csv")
+SCORED_ROWS = {"validation": "validation.csv", "test": "test.csv"}
+RUN_FILES = (MODEL, TREES, REPORT, PAGE, *SCORED_ROWS.values())
+
+FORMAT = 1  # of `model.json`
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A number becomes asinh((x - centre) / scale), or 0 where missing. Each level becomes 0 or 1."""
+
+    column: str
+    kind: Literal["number", "category"]
+    centre: float = 0
+    scale: float = 1
+    levels: list[str] = field(default_factory=list)
+    marks_missing: bool = False  # whether a further 0 or 1 says so
+    unknown: float = 0  # the share of the training rows that were missing, or of no level
+    unseen: float | None = None  # the share that were of no level
+
+    @property
+    def width(self) -> int:
+        return (1 if self.kind == "number" else len(self.levels)) + self.marks_missing
+
+
+@dataclass(frozen=True)
+class ModelParameters:
+    """Log-odds = intercepts + X · coefficients + tree_weight × the trees' sums.
+
+    Two classes have one output, for the second. Several have one each.
+    """
+
+    classes: list[str]
+    features: list[Feature]
+    intercepts: list[float]
+    coefficients: list[list[float]] = field(default_factory=list)  # by encoded column, then output
+    tree_weight: float = 0
+    leaning: list[float] = field(default_factory=list)  # several classes only: a factor on each probability
+
+
+@dataclass(frozen=True)
+class Postprocessing:
+    """From scores to decisions, and the names of the columns that hold them."""
+
+    prefix: str = ""  # where the table has columns of these names already
+    threshold: float | None = None
+    positive: int = 1  # the class that the threshold is for
+    calibrator: Calibrator | None = None  # under the expected-loss rule only, as are the costs
+    costs: list[float | str] = field(default_factory=list)  # of a false alarm and of a miss
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """What `model.json` holds after its `format` and its `checksum`."""
+
+    formula: ModelParameters
+    flagging: Postprocessing
+    formats: Formats = field(default_factory=Formats)  # how the training table was written
+    encoding: str | None = None
+
+
+def checksum_of(record: dict[str, Any], trees: bytes) -> str:
+    """Over a `SavedModel` in plain values, and the bytes of `xgboost.json`."""
+    import hashlib
+
+    return hashlib.sha256(json.dumps(record, sort_keys=True).encode() + trees).hexdigest()
 
 
 def is_run_file(path: Path, new_run: Path | None = None) -> bool:

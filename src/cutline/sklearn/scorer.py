@@ -55,7 +55,7 @@ class Scorer:
         # The labels tell which class to score, so they are read first.
         source = source_of(X, replace(roles, score=np.zeros(len(y))), one_class_ok=True)
         if source.origin.positive:
-            model = model.towards(source.origin.positive)
+            model = model.with_positive(source.origin.positive)
         scores = model.scores(frame)
         if metric_for(self.metric, roles).needs == "scores":
             return self._value(X, replace(roles, score=scores), 0)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -13,21 +14,24 @@ from cutline.io.binary import load
 from cutline.io.classes import load_classes
 from cutline.io.privacy import holds_private_values
 from cutline.io.roles import Reading
+from cutline.io.writing.files import write_atomically
+from cutline.io.writing.spreadsheet import csv_bytes
 from cutline.language.text import normalise
 from cutline.models.check import load_sources, with_importance
 from cutline.models.frame import Frame
-from cutline.models.importance import FEWEST_ROWS, Plan, class_task, measure_importance
+from cutline.models.importance import FEWEST_ROWS, PermutationPlan, class_task, measure_importance
 from cutline.models.model import Model
 from cutline.models.stress import with_stress
 from cutline.schema.formats import Formats
 from cutline.schema.importance import Importance
 from cutline.schema.result import Finding, Origin
+from cutline.schema.run import SCORED_ROWS, Postprocessing
 from cutline.schema.train import TrainClassesResult, TrainResult
 from cutline.stats.rows import class_key
 from cutline.train.findings import leaks, rate_shift, training_findings, unrelated
-from cutline.train.fitting import Trained
-from cutline.train.predictor import AsPipeline
-from cutline.train.run import Flagging, Run
+from cutline.train.fitting import TrainedModel
+from cutline.train.predictor import PipelineAdapter
+from cutline.train.run import Run
 from cutline.train.selection import choose_rule, ruling_of
 from cutline.train.splitting import TEST, TRAIN, VALIDATION
 
@@ -35,18 +39,24 @@ OUTPUTS = ("score", "flagged", "expected_loss", "predicted")
 
 
 @dataclass(frozen=True)
-class Judged:
+class EvaluatedRun:
     result: TrainResult | TrainClassesResult
     run: Run
     scored: dict[str, pl.DataFrame]  # the validation and the test rows, with all their columns
 
+    def save(self, folder: Path) -> None:
+        """All of a run's files but its report."""
+        self.run.save(folder)
+        for part, rows in self.scored.items():
+            write_atomically(folder / SCORED_ROWS[part], csv_bytes(rows))
 
-def judge_model(trained: Trained, top: Sequence[str]) -> Judged:
-    table, classes = trained.given.table, trained.given.labels.names
+
+def evaluate_model(trained: TrainedModel, top: Sequence[str]) -> EvaluatedRun:
+    table, classes = trained.labelled.table, trained.labelled.labels.names
     outputs = {*OUTPUTS, *(normalise(f"score_{name}") for name in classes)}
-    flagging = Flagging()
-    while any(normalise(name) in {flagging.prefix + one for one in outputs} for name in table.columns):
-        flagging = Flagging(flagging.prefix + "cutline_")
+    postprocessing = Postprocessing()
+    while any(normalise(name) in {postprocessing.prefix + one for one in outputs} for name in table.columns):
+        postprocessing = Postprocessing(postprocessing.prefix + "cutline_")
     tables = {"validation": table[trained.part == VALIDATION], "test": table[trained.part == TEST]}
     scores = {name: trained.predictor.scores(one) for name, one in tables.items()}
 
@@ -59,34 +69,38 @@ def judge_model(trained: Trained, top: Sequence[str]) -> Judged:
     # Columns that the model does not use are kept from the search for leaks, drift and weak segments.
     stressed = [table.resolve(rule.column) for rule in trained.policy.stress.rules]
     used = list(dict.fromkeys([*trained.training.features, *table.roles.values(), *stressed]))
-    judge = partial(_two_classes, top=top) if len(classes) == 2 else _several_classes
-    result, flagging = judge(trained, scored(Run(trained.predictor, flagging), used), flagging)
-    run = Run(trained.predictor, flagging, trained.given.formats, table.encoding)
-    return Judged(result, run, scored(run, table.columns))
+    evaluate = partial(_two_classes, top=top) if len(classes) == 2 else _several_classes
+    result, postprocessing = evaluate(
+        trained, scored(Run(trained.predictor, postprocessing), used), postprocessing
+    )
+    run = Run(trained.predictor, postprocessing, trained.labelled.formats, table.encoding)
+    return EvaluatedRun(result, run, scored(run, table.columns))
 
 
 def _two_classes(
-    trained: Trained, frames: dict[str, pl.DataFrame], flagging: Flagging, top: Sequence[str]
-) -> tuple[TrainResult, Flagging]:
-    given, policy, training = trained.given, trained.policy, trained.training
-    roles = replace(given.roles, score=f"{flagging.prefix}score", positive=given.labels.names[1])
+    trained: TrainedModel, frames: dict[str, pl.DataFrame], postprocessing: Postprocessing, top: Sequence[str]
+) -> tuple[TrainResult, Postprocessing]:
+    labelled, policy, training = trained.labelled, trained.policy, trained.training
+    roles = replace(labelled.roles, score=f"{postprocessing.prefix}score", positive=labelled.labels.names[1])
     earlier = load(frames["validation"], roles, Reading())
-    source, _, fitted = load_sources(frames["test"], None, roles, {}, AsPipeline(trained.predictor), None)
+    source, _, supplied = load_sources(
+        frames["test"], None, roles, {}, PipelineAdapter(trained.predictor), None
+    )
     rule, rule_costs = choose_rule(earlier, policy, trained.rules)
     ruling = ruling_of(rule, source, earlier, policy)
     # The test part may have too few of a column's values to show that it is private.
     private = [name for name, column in trained.columns.items() if holds_private_values(name, column)]
     result = examine(ruling, top=top, by=roles.by, private=private, uses=training.features.__contains__)
     result = replace(result, weights_are_counts=roles.weights_are_counts)
-    result = with_importance(with_stress(result, ruling, fitted, None, roles, Reading()), fitted)
+    result = with_importance(with_stress(result, ruling, supplied, None, roles, Reading()), supplied)
 
     first, last = _findings(trained, result.importance)
-    first += rate_shift(training.split, roles.label, given.labels.names[1])
-    told = {(one.code, *one.evidence.get("columns", ())) for one in first}
+    first += rate_shift(training.split, roles.label, labelled.labels.names[1])
+    reported = {(one.code, *one.evidence.get("columns", ())) for one in first}
     others = [
         one
         for one in result.findings
-        if (one.code, *one.evidence.get("columns", ())) not in told and _applies(one, trained)
+        if (one.code, *one.evidence.get("columns", ())) not in reported and _applies(one, trained)
     ]
     fields: dict[str, Any] = vars(result) | vars(replace(training, rule_costs=rule_costs))
     fields |= {
@@ -94,13 +108,15 @@ def _two_classes(
         "findings": [*first, *others, *last],
         "data": _origin(trained, result.data),
     }
-    flagging = replace(flagging, threshold=result.threshold)
+    postprocessing = replace(postprocessing, threshold=result.threshold)
     if rule != "score":
-        flagging = replace(flagging, calibrator=result.calibrator, costs=[roles.fp_cost, roles.fn_cost])
-    return TrainResult(**fields), flagging
+        postprocessing = replace(
+            postprocessing, calibrator=result.calibrator, costs=[roles.fp_cost, roles.fn_cost]
+        )
+    return TrainResult(**fields), postprocessing
 
 
-def _applies(finding: Finding, trained: Trained) -> bool:
+def _applies(finding: Finding, trained: TrainedModel) -> bool:
     """Some of what `check` says of a stranger's model is settled here."""
     if finding.code == "leakage":
         return finding.severity != "info" and finding.evidence["columns"][0] in trained.training.features
@@ -109,11 +125,11 @@ def _applies(finding: Finding, trained: Trained) -> bool:
 
 
 def _several_classes(
-    trained: Trained, frames: dict[str, pl.DataFrame], flagging: Flagging
-) -> tuple[TrainClassesResult, Flagging]:
-    given, classes, policy = trained.given, trained.given.labels.names, trained.policy
-    roles = replace(given.roles, predicted=f"{flagging.prefix}predicted")
-    scores = {name: f"{flagging.prefix}score_{name}" for name in classes}
+    trained: TrainedModel, frames: dict[str, pl.DataFrame], postprocessing: Postprocessing
+) -> tuple[TrainClassesResult, Postprocessing]:
+    labelled, classes, policy = trained.labelled, trained.labelled.labels.names, trained.policy
+    roles = replace(labelled.roles, predicted=f"{postprocessing.prefix}predicted")
+    scores = {name: f"{postprocessing.prefix}score_{name}" for name in classes}
     earlier, source = (load_classes(frame, roles, scores, (), Reading()) for frame in frames.values())
     result = assess(source, policy, roles.positive, None, None if roles.positive is None else earlier)
 
@@ -121,30 +137,32 @@ def _several_classes(
     frame = Frame(pl.DataFrame({name: frames["test"][name] for name in features}), features)
     importance, remarks = None, list[Finding]()
     if len(frame) >= FEWEST_ROWS:
-        model, metric = Model.of(AsPipeline(trained.predictor)), trained.training.chosen_by
-        task = class_task(model, frame, given.labels.codes[tested], metric, given.weight[tested])
-        importance, remarks = measure_importance(model, frame, task, Plan(confidence=policy.confidence))
+        model, metric = Model.of(PipelineAdapter(trained.predictor)), trained.training.chosen_by
+        task = class_task(model, frame, labelled.labels.codes[tested], metric, labelled.weight[tested])
+        importance, remarks = measure_importance(
+            model, frame, task, PermutationPlan(confidence=policy.confidence)
+        )
     first, last = _findings(trained, importance)
     others = [one for one in (*result.findings, *remarks) if _applies(one, trained)]
     fields: dict[str, Any] = vars(result) | vars(trained.training) | {"command": "train_classes"}
     fields |= {"findings": [*first, *others, *last], "data": _origin(trained, result.data)}
-    fields["decided_by"] = "leaning" if len(set(trained.predictor.formula.leaning)) > 1 else "score"
+    fields["decided_by"] = "leaning" if len(set(trained.predictor.parameters.leaning)) > 1 else "score"
     if result.singled_out:
         place = [*map(class_key, classes)].index(class_key(result.singled_out.name))
-        flagging = replace(flagging, threshold=result.threshold, positive=place)
-    return TrainClassesResult(**fields, importance=importance), flagging
+        postprocessing = replace(postprocessing, threshold=result.threshold, positive=place)
+    return TrainClassesResult(**fields, importance=importance), postprocessing
 
 
-def _findings(trained: Trained, importance: Importance | None) -> tuple[list[Finding], list[Finding]]:
+def _findings(trained: TrainedModel, importance: Importance | None) -> tuple[list[Finding], list[Finding]]:
     """Those that come before the findings on the test part, and those that come after."""
-    given, training = trained.given, trained.part == TRAIN
-    labels = given.labels[training]
-    first = leaks(trained.columns, labels, given.weight[training]) + training_findings(trained.training)
+    labelled, training = trained.labelled, trained.part == TRAIN
+    labels = labelled.labels[training]
+    first = leaks(trained.columns, labels, labelled.weight[training]) + training_findings(trained.training)
     return first, unrelated(trained.columns, labels.codes, importance)
 
 
-def _origin(trained: Trained, origin: Origin) -> Origin:
-    table, written = trained.given.table, trained.given.formats
+def _origin(trained: TrainedModel, origin: Origin) -> Origin:
+    table, written = trained.labelled.table, trained.labelled.formats
     # The words that were found among numbers are cells of single rows, and stay out of the report.
     formats = Formats.of(
         {name: replace(one, missing=()) for name, one in written.columns.items()}, written.missing
@@ -153,7 +171,7 @@ def _origin(trained: Trained, origin: Origin) -> Origin:
         origin,
         name=table.name,
         encoding=table.encoding,
-        dropped=trained.given.dropped,
+        dropped=trained.labelled.dropped,
         labels=table.joined,
         repeats=table.repeats or origin.repeats,
         formats=formats,

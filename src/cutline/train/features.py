@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -25,6 +25,7 @@ from cutline.io.side_columns import (
 from cutline.io.table import Table, refuses
 from cutline.io.time_columns import TIME_NAME
 from cutline.schema.formats import ColumnFormat, Formats
+from cutline.schema.run import Feature
 from cutline.stats.arrays import Floats, Ints
 from cutline.stats.rows import Levels
 from cutline.stats.sample import count_distinct, level_sizes, missing_in
@@ -32,9 +33,9 @@ from cutline.stats.sample import count_distinct, level_sizes, missing_in
 MOST_LEVELS = 100  # of one column; the rarer ones count as unseen
 FEWEST_ROWS = 5  # of a level
 # A jump in missing or unseen values is one of at least this share of the rows, rows and standard errors.
-JUMP_SHARE, JUMP_ROWS, JUMP_ERRORS = {"missing": 0.1, "unseen": 0.02}, 10, 4
+SKEW_SHARE, SKEW_ROWS, SKEW_ERRORS = {"missing": 0.1, "unseen": 0.02}, 10, 4
 
-Kind: TypeAlias = Literal["number", "category", "date", "identifier", "stray_text"]
+FeatureKind: TypeAlias = Literal["number", "category", "date", "identifier", "stray_text"]
 
 MOST_WORDS = 20  # different ones among numbers, which are then read as missing
 _SAMPLE = 1000
@@ -45,48 +46,33 @@ _KEY_NAME = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Feature:
-    """A number becomes asinh((x - centre) / scale), or 0 where missing. Each level becomes 0 or 1."""
-
-    column: str
-    kind: Literal["number", "category"]
-    centre: float = 0
-    scale: float = 1
-    levels: list[str] = field(default_factory=list)
-    marks_missing: bool = False  # whether a further 0 or 1 says so
-    unknown: float = 0  # the share of the training rows that were missing, or of no level
-    unseen: float | None = None  # the share that were of no level
-
-    @property
-    def width(self) -> int:
-        return (1 if self.kind == "number" else len(self.levels)) + self.marks_missing
-
-    def read(self, table: Table) -> Floats | Levels:
-        """Numbers are cut to single precision, which every file format keeps."""
-        if self.kind == "category":
-            return table.levels(self.column, self.levels)
-        return np.clip(table.numbers(self.column), -LARGEST, LARGEST).astype(np.float32)
-
-    def fill(self, lines: Floats, values: Floats | Levels) -> None:
-        """`lines` are this feature's `width` rows of zeros."""
-        places = self.places(values)
-        if isinstance(values, Levels):
-            lines[: len(self.levels)] = places == np.arange(len(self.levels))[:, None]
-        else:
-            lines[0] = np.nan_to_num(np.arcsinh((values.astype(np.float64) - self.centre) / self.scale))
-        if self.marks_missing:
-            lines[-1] = places == -1
-
-    def places(self, values: Floats | Levels) -> Ints:
-        """Each row's level, or 0 for a number; -1 where it is missing, and `UNSEEN` for another value."""
-        if not isinstance(values, Levels):
-            return -np.isnan(values).view(np.int8)
-        places: Ints = match_levels(values.names, self.levels, self.marks_missing)[values.codes]
-        return places
+def read_feature(feature: Feature, table: Table) -> Floats | Levels:
+    """Numbers are cut to single precision, which every file format keeps."""
+    if feature.kind == "category":
+        return table.levels(feature.column, feature.levels)
+    return np.clip(table.numbers(feature.column), -LARGEST, LARGEST).astype(np.float32)
 
 
-class Jump(NamedTuple):
+def _fill(feature: Feature, lines: Floats, values: Floats | Levels) -> None:
+    """`lines` are the feature's `width` rows of zeros."""
+    codes = _codes(feature, values)
+    if isinstance(values, Levels):
+        lines[: len(feature.levels)] = codes == np.arange(len(feature.levels))[:, None]
+    else:
+        lines[0] = np.nan_to_num(np.arcsinh((values.astype(np.float64) - feature.centre) / feature.scale))
+    if feature.marks_missing:
+        lines[-1] = codes == -1
+
+
+def _codes(feature: Feature, values: Floats | Levels) -> Ints:
+    """Each row's level, or 0 for a number; -1 where it is missing, and `UNSEEN` for another value."""
+    if not isinstance(values, Levels):
+        return -np.isnan(values).view(np.int8)
+    codes: Ints = match_levels(values.names, feature.levels, feature.marks_missing)[values.codes]
+    return codes
+
+
+class Skew(NamedTuple):
     column: str
     kind: str  # missing or unseen
     share: float
@@ -94,20 +80,20 @@ class Jump(NamedTuple):
     example: str  # the commonest unseen value
 
 
-def jumps(features: Sequence[Feature], table: Table) -> list[Jump]:
+def serving_skew(features: Sequence[Feature], table: Table) -> list[Skew]:
     """The features that are missing or unseen in clearly more of these rows than of the training rows."""
     found = []
-    for feature in features if len(table) >= JUMP_ROWS else ():
-        places = feature.places(values := feature.read(table))
+    for feature in features if len(table) >= SKEW_ROWS else ():
+        places = _codes(feature, values := read_feature(feature, table))
         unseen = feature.unknown if feature.unseen is None else feature.unseen
         kinds = {"unseen": (UNSEEN, unseen), "missing": (-1, feature.unknown - (feature.unseen or 0))}
         for kind, (place, before) in kinds.items():
             rows = places == place
             share, error = float(rows.mean()), np.sqrt(max(before * (1 - before), 0) / len(rows))
-            if share - before >= max(JUMP_SHARE[kind], JUMP_ROWS / len(rows), JUMP_ERRORS * error):
+            if share - before >= max(SKEW_SHARE[kind], SKEW_ROWS / len(rows), SKEW_ERRORS * error):
                 names = values[rows] if isinstance(values, Levels) and kind == "unseen" else None
                 example = names.names[level_sizes(names).argmax()] if names else ""
-                found.append(Jump(feature.column, kind, share, before, example))
+                found.append(Skew(feature.column, kind, share, before, example))
     return found
 
 
@@ -116,7 +102,7 @@ def encode(features: Sequence[Feature], columns: Sequence[Floats | Levels]) -> F
     ends = np.cumsum([feature.width for feature in features])
     lines = np.zeros((ends[-1], len(missing_in(columns[0]))), np.float32)
     for feature, values, end in zip(features, columns, ends, strict=True):
-        feature.fill(lines[end - feature.width : end], values)
+        _fill(feature, lines[end - feature.width : end], values)
     return lines.T
 
 
@@ -137,7 +123,7 @@ def learn_features(
             kind = kind_of_numbers(seen, name, table.numbers(name)[training])
         if kind not in ("number", "category") and name not in kept:
             left_out[name] = kind
-        elif feature := _learn(name, blank.read(table)[training]):
+        elif feature := _learn(name, read_feature(blank, table)[training]):
             features.append(feature)
         else:
             left_out[name] = "constant"
@@ -186,7 +172,7 @@ def _learn(name: str, column: Floats | Levels) -> Feature | None:
     return Feature(name, "number", centre, scale, marks_missing=marks, unknown=round(share, 4), unseen=0.0)
 
 
-def kind_of(table: Table, name: str) -> Kind:
+def kind_of(table: Table, name: str) -> FeatureKind:
     column = table.column(name)
     if column.dtype.is_temporal():
         return "date" if column.dtype in (pl.Date, pl.Datetime) else "identifier"
@@ -217,7 +203,7 @@ def words_among(text: pl.Series) -> list[str]:
     return rest.filter(~(numbers.fits(bare, "point") | numbers.fits(bare, "comma"))).to_list()
 
 
-def kind_of_numbers(table: Table, name: str, values: Floats) -> Kind:
+def kind_of_numbers(table: Table, name: str, values: Floats) -> FeatureKind:
     """`values` are the column's, in the order of the rows."""
     present, words = values[np.isfinite(values)].astype(np.float64), words_of(name)
     if not len(present):

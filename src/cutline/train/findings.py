@@ -18,10 +18,10 @@ from cutline.stats.sample import SideColumn
 UNRELATED_P = 0.01
 SHIFT_P, NOTABLE_SHIFT = 0.001, 1.25  # the highest rate over the lowest
 STILL_FALLING = 0.005  # of the held-out loss, over the last tenth of the rounds
-UNSLOWED = 0.05  # or that much of its whole fall
+SHARE_OF_FALL = 0.05  # or that much of its whole fall
 SUSPECT_AUC = 0.9  # of one column that the model is given
-BEHIND = 1.05  # the trees' loss over that of logistic regression
-BY_LUCK = 8  # the deviance that a useless model may save on the dummy's
+TREES_BEHIND = 1.05  # the trees' loss over that of logistic regression
+CHANCE_DEVIANCE = 8  # the deviance that a useless model may save on the dummy's
 MOST_NAMED = 12
 
 
@@ -112,15 +112,15 @@ def _underfitting(training: Training) -> list[Finding]:
     rounds, last = len(curve.held_out), curve.held_out[-1]
     fall = curve.held_out[int(0.9 * rounds) - 1] - last
     is_falling = rounds == 1 or fall > max(
-        min(STILL_FALLING * last, UNSLOWED * (curve.held_out[0] - last)), 0
+        min(STILL_FALLING * last, SHARE_OF_FALL * (curve.held_out[0] - last)), 0
     )
     if rounds == training.params["n_estimators"] and curve.best > 0.9 * rounds and is_falling:
         return [Finding("underfitting", "warning", {"rounds": rounds, "more": max(3 * rounds, 300)})]
     rows = getattr(training.split, training.chosen_on).rows
-    if 2 * rows * (loss["dummy"] - min(loss.values())) < BY_LUCK:
+    if 2 * rows * (loss["dummy"] - min(loss.values())) < CHANCE_DEVIANCE:
         return [Finding("underfitting", "warning", {"loss": min(loss.values())}, "no_signal")]
     if (
-        loss["xgboost"] > BEHIND * loss["logistic"]
+        loss["xgboost"] > TREES_BEHIND * loss["logistic"]
         and training.chosen_on == "train"
         and not training.balancing
     ):

@@ -15,29 +15,30 @@ from cutline.io.number_columns import number_format
 from cutline.io.roles import Reading
 from cutline.io.table import Table
 from cutline.models.inputs import metric_for
+from cutline.models.jackknife import CLASS_METRICS
 from cutline.models.objective import CostObjective
 from cutline.schema.formats import Formats
 from cutline.schema.policy import Policy
 from cutline.schema.rules import RuleName
+from cutline.schema.run import Feature, ModelParameters
 from cutline.schema.train import Training
 from cutline.stats.arrays import Floats, Ints
 from cutline.stats.metrics import find_metric
 from cutline.stats.sample import SideColumn
-from cutline.train.features import Feature, encode, learn_features, with_parsed_numbers
-from cutline.train.learners import Balancing, FittingRows, fit_entries
-from cutline.train.options import pairs_of, params_of, row_factors, split_plan
-from cutline.train.predictor import Formula, Predictor, probabilities
-from cutline.train.selection import CLASS_METRICS, Jury, binary_value, class_value
+from cutline.train.features import encode, learn_features, read_feature, with_parsed_numbers
+from cutline.train.inputs import TrainingTable, pairs_of, params_of, row_factors, split_plan
+from cutline.train.learners import EncodedRows, Rebalancing, fit_candidates
+from cutline.train.predictor import Predictor, probabilities
+from cutline.train.selection import ModelSelector, best_adjustment, binary_metric
 from cutline.train.splitting import TRAIN, VALIDATION, describe_split, folds_of, split_rows
-from cutline.train.table import Labelled
 
 MOST_ENCODED_CELLS = 150_000_000
-NO_FEATURES = ("weight", "time", "order", "entity", "id")
+NOT_FEATURES = ("weight", "time", "order", "entity", "id")
 
 
 @dataclass(frozen=True)
-class Trained:
-    given: Labelled  # with its numeric features parsed
+class TrainedModel:
+    labelled: TrainingTable  # with its numeric features parsed
     part: Ints
     training: Training
     columns: dict[str, SideColumn]  # the features of the training rows
@@ -46,39 +47,43 @@ class Trained:
     rules: list[RuleName]
 
 
-def fit_model(given: Labelled, policy: Policy, options: Mapping[str, Any]) -> Trained:
-    params, plan = params_of(pairs_of(options.get("param"), "param")), split_plan(given, options)
-    metric, policy = _choosing_metric(given, policy)
-    part = split_rows(given.labels, plan)
-    split, training = describe_split(given.labels, part, plan), np.flatnonzero(part == TRAIN)
-    features, left_out, table = _features(given, training, options, policy.ignore)
+def fit_model(labelled: TrainingTable, policy: Policy, options: Mapping[str, Any]) -> TrainedModel:
+    params, plan = params_of(pairs_of(options.get("param"), "param")), split_plan(labelled, options)
+    metric, policy = _choosing_metric(labelled, policy)
+    part = split_rows(labelled.labels, plan)
+    split, training = describe_split(labelled.labels, part, plan), np.flatnonzero(part == TRAIN)
+    features, left_out, table = _features(labelled, training, options, policy.ignore)
     numbers = [feature.column for feature in features if feature.kind == "number"]
-    written = {name: number_format(table, name) for name in numbers} | given.formats.columns
-    given = replace(
-        given,
-        table=replace(given.table, frame=with_parsed_numbers(table, numbers)),
-        formats=Formats.of(written, given.formats.missing),
+    written = {name: number_format(table, name) for name in numbers} | labelled.formats.columns
+    labelled = replace(
+        labelled,
+        table=replace(labelled.table, frame=with_parsed_numbers(table, numbers)),
+        formats=Formats.of(written, labelled.formats.missing),
     )
-    columns = [feature.read(given.table) for feature in features]
-    rows = FittingRows(np.ascontiguousarray(encode(features, columns)), given.labels.codes, given.weight)
-    rules = _rules(given, options.get("rule"))
+    columns = [read_feature(feature, labelled.table) for feature in features]
+    rows = EncodedRows(
+        np.ascontiguousarray(encode(features, columns)), labelled.labels.codes, labelled.weight
+    )
+    rules = _rules(labelled, options.get("rule"))
 
-    balancings = _balancings(given, features, training, options, plan.seed)
-    entries, curves = fit_entries(rows, training, folds_of(rows.y, training, plan), balancings, params)
+    balancings = _balancings(labelled, features, training, options, plan.seed)
+    candidates, curves = fit_candidates(rows, training, folds_of(rows.y, training, plan), balancings, params)
 
-    formula, traits = Formula(list(given.labels.names), features, []), find_metric(metric)
-    measure_on = partial(_measure, given, metric, policy, rules, split.test.rows)
-    jury = Jury(entries, rows, training, formula, measure_on, traits is None or traits.higher_is_better)
-    choice = jury.choose()
+    parameters, traits = ModelParameters(list(labelled.labels.names), features, []), find_metric(metric)
+    measure_on = partial(_measure, labelled, metric, policy, rules, split.test.rows)
+    selector = ModelSelector(
+        candidates, rows, training, parameters, measure_on, traits is None or traits.higher_is_better
+    )
+    choice = selector.choose()
     if plan.order is not None:
         has_lines = policy.require or policy.require_each or policy.classes.require
-        choice = jury.update(choice, np.flatnonzero(part == VALIDATION), may_switch=not has_lines)
-    entry, predictor = entries[choice.name], choice.predictor
-    if len(formula.classes) > 2:
-        _, leaning = class_value(
-            rows.y[training], probabilities(entry.margins), rows.weight[training], metric
+        choice = selector.update(choice, np.flatnonzero(part == VALIDATION), may_switch=not has_lines)
+    chosen, predictor = candidates[choice.name], choice.predictor
+    if len(parameters.classes) > 2:
+        _, factors = best_adjustment(
+            rows.y[training], probabilities(chosen.margins), rows.weight[training], metric
         )
-        predictor = replace(predictor, formula=replace(predictor.formula, leaning=leaning.tolist()))
+        predictor = replace(predictor, parameters=replace(predictor.parameters, leaning=factors.tolist()))
     record = Training(
         split=split,
         chosen=choice.name,
@@ -95,32 +100,34 @@ def fit_model(given: Labelled, policy: Policy, options: Mapping[str, Any]) -> Tr
         seed=plan.seed,
     )
     read: dict[str, SideColumn] = {f.column: one[training] for f, one in zip(features, columns, strict=True)}
-    return Trained(given, part, record, read, predictor, policy, rules)
+    return TrainedModel(labelled, part, record, read, predictor, policy, rules)
 
 
-def _choosing_metric(given: Labelled, policy: Policy) -> tuple[str, Policy]:
+def _choosing_metric(labelled: TrainingTable, policy: Policy) -> tuple[str, Policy]:
     """A metric that no threshold changes chooses the model only."""
     name = (policy.optimize or "").strip().lower()
-    if len(given.labels.names) > 2:
-        if name and name not in CLASS_METRICS and given.roles.positive is None:
+    if len(labelled.labels.names) > 2:
+        if name and name not in CLASS_METRICS and labelled.roles.positive is None:
             raise InputError("importance.error.class_metric", metric=name, known=CLASS_METRICS)
         return (name, replace(policy, optimize=None)) if name in CLASS_METRICS else ("macro_f1", policy)
     name = name or ("cost" if policy.cost.given else "average_precision")
-    return name, replace(policy, optimize=None) if metric_for(name, given.roles).best_at == "any" else policy
+    return name, replace(policy, optimize=None) if metric_for(
+        name, labelled.roles
+    ).best_at == "any" else policy
 
 
 def _features(
-    given: Labelled, training: Ints, options: Mapping[str, Any], ignored: Sequence[str]
+    labelled: TrainingTable, training: Ints, options: Mapping[str, Any], ignored: Sequence[str]
 ) -> tuple[list[Feature], dict[str, str], Table]:
-    table = given.table
+    table = labelled.table
     dropped, kept = (
         [table.resolve(str(name)) for name in listed(options.get(key))] for key in ("drop", "keep")
     )
-    left_out = {name: role for role, name in table.roles.items() if role in NO_FEATURES}
+    left_out = {name: role for role, name in table.roles.items() if role in NOT_FEATURES}
     # A column that is not searched for leakage must not become a feature.
-    dropped += sorted(selected(ignored, table.columns) - {*left_out, given.roles.label})
+    dropped += sorted(selected(ignored, table.columns) - {*left_out, labelled.roles.label})
     left_out |= dict.fromkeys(dropped, "dropped")
-    apart = {*left_out, *table.unnamed, given.roles.label}
+    apart = {*left_out, *table.unnamed, labelled.roles.label}
     features, unusable, table = learn_features(
         table, training, [n for n in table.columns if n not in apart], kept
     )
@@ -134,46 +141,50 @@ def _features(
     return features, left_out, table
 
 
-def _rules(given: Labelled, asked: RuleName | None) -> list[RuleName]:
+def _rules(labelled: TrainingTable, asked: RuleName | None) -> list[RuleName]:
     """`predict` can apply the expected-loss rule only with costs that it finds in the table."""
-    columns = [cost for cost in (given.roles.fp_cost, given.roles.fn_cost) if isinstance(cost, str)]
-    possible = bool(columns) and given.table.unnamed.keys().isdisjoint(columns)
+    columns = [cost for cost in (labelled.roles.fp_cost, labelled.roles.fn_cost) if isinstance(cost, str)]
+    possible = bool(columns) and labelled.table.unnamed.keys().isdisjoint(columns)
     if asked == "expected-loss" and not possible:
         raise InputError("check.error.rule_needs_cost_column")
     return [asked] if asked else ["score", "expected-loss"] if possible else ["score"]
 
 
 def _measure(
-    given: Labelled, metric: str, policy: Policy, rules: list[RuleName], test_rows: int, places: Ints
+    labelled: TrainingTable, metric: str, policy: Policy, rules: list[RuleName], test_rows: int, places: Ints
 ) -> Callable[[Floats], float]:
     """From the scores of the rows at `places` to the metric that chooses."""
-    if len(given.labels.names) > 2:
-        return lambda scores: class_value(given.labels.codes[places], scores, given.weight[places], metric)[0]
-    source = load(given.table.frame[places], replace(given.roles, score=np.zeros(len(places))), Reading())
+    if len(labelled.labels.names) > 2:
+        return lambda scores: best_adjustment(
+            labelled.labels.codes[places], scores, labelled.weight[places], metric
+        )[0]
+    source = load(
+        labelled.table.frame[places], replace(labelled.roles, score=np.zeros(len(places))), Reading()
+    )
     ranked: list[RuleName] = rules if metric == "cost" else ["score"]
-    return lambda scores: binary_value(source, scores[:, 1], metric, policy, ranked, test_rows / len(places))
+    return lambda scores: binary_metric(source, scores[:, 1], metric, policy, ranked, test_rows / len(places))
 
 
 def _balancings(
-    given: Labelled, features: list[Feature], training: Ints, options: Mapping[str, Any], seed: int
-) -> dict[str, Balancing]:
+    labelled: TrainingTable, features: list[Feature], training: Ints, options: Mapping[str, Any], seed: int
+) -> dict[str, Rebalancing]:
     """By learner. The costs weigh the classes already, so that learner is not rebalanced as well."""
-    factors = row_factors(given, training, options.get("class_weight"), options.get("oversample"))
-    switches = np.array([one.kind == "category" or i > 0 for one in features for i in range(one.width)])
+    factors = row_factors(labelled, training, options.get("class_weight"), options.get("oversample"))
+    indicators = np.array([one.kind == "category" or i > 0 for one in features for i in range(one.width)])
     balancings = dict.fromkeys(
-        ("logistic", "xgboost"), Balancing(factors, bool(options.get("smote")), switches, seed)
+        ("logistic", "xgboost"), Rebalancing(factors, bool(options.get("smote")), indicators, seed)
     )
-    cases = given.cases
-    if cases.fn_cost is not None and len(given.labels.names) == 2:
+    cases = labelled.cases
+    if cases.fn_cost is not None and len(labelled.labels.names) == 2:
         costs, seen = np.zeros(len(cases)), cases[training]
         costs[training] = CostObjective(seen.fp_cost, seen.fn_cost).weights(seen.positive)
-        balancings["cost_xgboost"] = Balancing(costs, seed=seed)
+        balancings["cost_xgboost"] = Rebalancing(costs, seed=seed)
     return balancings
 
 
 def _as_given(options: Mapping[str, Any]) -> list[str]:
     weights = options.get("class_weight")
-    spelled = [f"{k}={v}" for k, v in weights.items()] if isinstance(weights, Mapping) else listed(weights)
-    told = [f"--class-weight {one}" for one in spelled]
-    told += [f"--oversample {one}" for one in listed(options.get("oversample"))]
-    return told + ["--smote"] * bool(options.get("smote"))
+    written = [f"{k}={v}" for k, v in weights.items()] if isinstance(weights, Mapping) else listed(weights)
+    flags = [f"--class-weight {one}" for one in written]
+    flags += [f"--oversample {one}" for one in listed(options.get("oversample"))]
+    return flags + ["--smote"] * bool(options.get("smote"))

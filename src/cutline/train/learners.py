@@ -18,11 +18,12 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from cutline.progress import track
+from cutline.schema.run import ModelParameters
 from cutline.schema.train import LossCurve
 from cutline.stats.arrays import Bools, Floats, Ints
-from cutline.train.predictor import Formula, Predictor, Trees, leaf_sums, probabilities
+from cutline.train.predictor import Predictor, Trees, leaf_sums, probabilities
 
-STRENGTHS = (0.003, 0.02, 0.15, 1.0, 10.0, 100.0)  # values of C, the strongest penalty first
+C_GRID = (0.003, 0.02, 0.15, 1.0, 10.0, 100.0)  # values of C, the strongest penalty first
 NOT_FOR_XGBOOST = ("n_estimators", "early_stopping_rounds", "C")
 
 MOST_GROWTH = 10  # of a class under SMOTE
@@ -32,13 +33,13 @@ SLOPES = (0.02, 1000.0)
 
 
 @dataclass(frozen=True)
-class FittingRows:
+class EncodedRows:
     X: Floats
     y: Ints
     weight: Floats
 
-    def __getitem__(self, rows: Bools | Ints) -> "FittingRows":
-        return FittingRows(self.X[rows], self.y[rows], self.weight[rows])
+    def __getitem__(self, rows: Bools | Ints) -> "EncodedRows":
+        return EncodedRows(self.X[rows], self.y[rows], self.weight[rows])
 
     @property
     def log_prior(self) -> Floats:
@@ -48,54 +49,54 @@ class FittingRows:
 
 @dataclass(frozen=True)
 class Fold:
-    fitted: FittingRows  # rebalanced, where that was asked for
-    held_out: FittingRows  # weighted alike, but without synthetic rows
+    fitted: EncodedRows  # rebalanced, where that was asked for
+    held_out: EncodedRows  # weighted alike, but without synthetic rows
     places: Ints  # of the held-out rows in the training part
 
 
 @dataclass(frozen=True)
-class Tuned:
+class TunedLearner:
     margins: Floats  # of each training row, from the fit that did not see it
     settings: dict[str, float]
-    fit: Callable[[FittingRows], Floats | Trees]  # coefficients with the intercepts last, or trees
+    fit: Callable[[EncodedRows], Floats | Trees]  # coefficients with the intercepts last, or trees
     curve: LossCurve | None = None
 
 
-def tune_logistic(folds: list[Fold], params: Mapping[str, float]) -> Tuned:
+def tune_logistic(folds: list[Fold], params: Mapping[str, float]) -> TunedLearner:
     """Weakens the penalty for as long as the held-out loss falls."""
     models = [LogisticRegression(max_iter=200, warm_start=True) for _ in folds]
     tried: list[tuple[float, float, Floats]] = []
-    for strength in [params["C"]] if "C" in params else STRENGTHS:
+    for C in [params["C"]] if "C" in params else C_GRID:
         margins, loss = [], 0.0
         for model, fold in zip(models, folds, strict=True):
-            terms, held = _coefficients(model.set_params(C=strength), fold.fitted), fold.held_out
+            terms, held = _coefficients(model.set_params(C=C), fold.fitted), fold.held_out
             margins.append(held.X @ terms[:-1] + terms[-1])
             loss += log_loss(margins[-1], held.y, held.weight)
         if tried and loss >= tried[-1][0]:
             break
-        tried.append((loss, strength, _in_order(folds, margins)))
+        tried.append((loss, C, _in_order(folds, margins)))
     _, best, held_out = tried[-1]
-    return Tuned(held_out, {"C": best}, lambda rows: _coefficients(LogisticRegression(C=best), rows))
+    return TunedLearner(held_out, {"C": best}, lambda rows: _coefficients(LogisticRegression(C=best), rows))
 
 
-def _coefficients(model: Any, rows: FittingRows) -> Floats:
+def _coefficients(model: Any, rows: EncodedRows) -> Floats:
     with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):  # held-out rows judge it
         model.fit(rows.X, rows.y, rows.weight)
     return np.vstack((model.coef_.T, model.intercept_))
 
 
-def tune_trees(folds: list[Fold], params: Mapping[str, float], start: Floats, seed: int) -> Tuned:
+def tune_trees(folds: list[Fold], params: Mapping[str, float], start: Floats, seed: int) -> TunedLearner:
     """All folds boost in step from the margins `start`, and stop when their mean held-out loss does."""
     settings: dict[str, Any] = {name: one for name, one in params.items() if name not in NOT_FOR_XGBOOST}
     several = {"objective": "multi:softprob", "num_class": len(start)}
     settings |= (several if len(start) > 1 else {"objective": "binary:logistic"}) | {"seed": seed}
     settings |= {"base_score": 0.5, "seed_per_iteration": True, "nthread": _threads(len(folds))}
 
-    def matrix(rows: FittingRows) -> Any:
+    def matrix(rows: EncodedRows) -> Any:
         margins = np.tile(start, (len(rows.y), 1))
         return xgboost.DMatrix(rows.X, rows.y, weight=rows.weight, base_margin=margins, nthread=1)
 
-    def fit(rows: FittingRows) -> Trees:
+    def fit(rows: EncodedRows) -> Trees:
         booster = xgboost.train(settings, matrix(rows), best)
         booster.set_param({"nthread": _threads(1)})
         return Trees(bytes(booster.save_raw("json")), booster)
@@ -108,7 +109,7 @@ def tune_trees(folds: list[Fold], params: Mapping[str, float], start: Floats, se
         leaf_sums(booster[:best], fold.held_out.X, len(start))
         for booster, fold in zip(boosters, folds, strict=True)
     ]
-    return Tuned(_in_order(folds, margins), {"rounds": best}, fit, curve)
+    return TunedLearner(_in_order(folds, margins), {"rounds": best}, fit, curve)
 
 
 def _boost(boosters: list[Any], sets: list[tuple[Any, Any]], most: int, patience: int) -> LossCurve:
@@ -117,8 +118,8 @@ def _boost(boosters: list[Any], sets: list[tuple[Any, Any]], most: int, patience
 
     def step(booster: Any, pair: tuple[Any, Any]) -> list[float]:
         booster.update(pair[0], len(losses))
-        told = booster.eval_set([(pair[0], "fitted"), (pair[1], "held")])
-        return [float(part.rpartition(":")[2]) for part in told.split()[1:]]
+        printed = booster.eval_set([(pair[0], "fitted"), (pair[1], "held")])
+        return [float(part.rpartition(":")[2]) for part in printed.split()[1:]]
 
     best = 0
     with ThreadPoolExecutor(len(boosters)) as pool:
@@ -144,26 +145,26 @@ def _in_order(folds: list[Fold], margins: list[Floats]) -> Floats:
 
 
 @dataclass(frozen=True)
-class Balancing:
+class Rebalancing:
     factors: Floats  # on each row's weight; a row that counts three times is as good as three copies
     smote: bool = False
-    switches: Bools | None = None  # the encoded columns that hold only 0 and 1
+    indicators: Bools | None = None  # the encoded columns that hold only 0 and 1
     seed: int = 0
 
-    def aggregate(self, rows: FittingRows, fitted: Ints, held_out: Ints) -> Fold:
+    def fold(self, rows: EncodedRows, fitted: Ints, held_out: Ints) -> Fold:
         """Held-out rows weigh as their class does in the fit, so that both losses have the same optimum."""
-        used, held = self.applied(rows, fitted), rows[held_out]
+        used, held = self.rebalance(rows, fitted), rows[held_out]
         growth = np.bincount(used.y) / np.bincount(rows.y[fitted])
         weight = held.weight * self.factors[held_out] * growth[held.y]
-        return Fold(used, FittingRows(held.X, held.y, weight), held_out)
+        return Fold(used, EncodedRows(held.X, held.y, weight), held_out)
 
-    def applied(self, rows: FittingRows, places: Ints) -> FittingRows:
+    def rebalance(self, rows: EncodedRows, places: Ints) -> EncodedRows:
         taken = rows[places]
         weight = taken.weight * self.factors[places]
-        taken = FittingRows(taken.X, taken.y, weight / weight.mean())
+        taken = EncodedRows(taken.X, taken.y, weight / weight.mean())
         return self._with_synthetic(taken) if self.smote else taken
 
-    def _with_synthetic(self, rows: FittingRows) -> FittingRows:
+    def _with_synthetic(self, rows: EncodedRows) -> EncodedRows:
         from imblearn.over_sampling import SMOTE
 
         sizes = np.bincount(rows.y)
@@ -171,9 +172,9 @@ class Balancing:
         neighbours = min(NEIGHBOURS, int(sizes.min()) - 1)
         sampler = SMOTE(sampling_strategy=wanted, k_neighbors=neighbours, random_state=self.seed)
         X, y = sampler.fit_resample(rows.X, rows.y)
-        X[:, self.switches] = X[:, self.switches].round()  # the categories of the nearer parent
+        X[:, self.indicators] = X[:, self.indicators].round()  # the categories of the nearer parent
         typical = np.bincount(rows.y, rows.weight) / sizes
-        return FittingRows(X, y, np.concatenate((rows.weight, typical[y[len(rows.y) :]])))
+        return EncodedRows(X, y, np.concatenate((rows.weight, typical[y[len(rows.y) :]])))
 
 
 def log_loss(margins: Floats, y: Ints, weight: Floats) -> float:
@@ -181,12 +182,12 @@ def log_loss(margins: Floats, y: Ints, weight: Floats) -> float:
     return float(np.average(-np.log(np.maximum(right, 1e-300)), weights=weight))
 
 
-def fit_scaling(margins: Floats, y: Ints, weight: Floats) -> tuple[float, Floats]:
+def platt_scaling(margins: Floats, y: Ints, weight: Floats) -> tuple[float, Floats]:
     """The slope and the intercepts under which held-out `margins` fit the real, unbalanced labels."""
     sizes, outputs = np.bincount(y), margins.shape[1]
     # Softened labels keep the slope finite where the classes do not overlap.
-    doubt = (1 / (sizes + 2))[y, None]
-    targets = np.where(y[:, None] == np.arange(len(sizes)), 1 - doubt, doubt / (len(sizes) - 1))
+    smoothing = (1 / (sizes + 2))[y, None]
+    targets = np.where(y[:, None] == np.arange(len(sizes)), 1 - smoothing, smoothing / (len(sizes) - 1))
     targets *= (weight / weight.sum())[:, None]
     shares, middle = targets.sum(axis=1, keepdims=True), margins.mean(axis=0)
     centred = margins - middle
@@ -194,8 +195,8 @@ def fit_scaling(margins: Floats, y: Ints, weight: Floats) -> tuple[float, Floats
     def loss(terms: Floats) -> tuple[float, Floats]:
         chances = probabilities(terms[0] * centred + terms[1:])
         errors = (chances * shares - targets)[:, -outputs:]
-        slopes = np.append((errors * centred).sum(), errors.sum(axis=0))
-        return float(-(targets * np.log(np.maximum(chances, 1e-300))).sum()), slopes
+        gradient = np.append((errors * centred).sum(), errors.sum(axis=0))
+        return float(-(targets * np.log(np.maximum(chances, 1e-300))).sum()), gradient
 
     start, bounds = np.append(1.0, np.zeros(outputs)), [SLOPES, *[(-100.0, 100.0)] * outputs]
     found = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-9).x
@@ -206,7 +207,7 @@ def fit_scaling(margins: Floats, y: Ints, weight: Floats) -> tuple[float, Floats
 class FittedCandidate:
     """A calibrated candidate: a weighted sum of learners."""
 
-    members: list[tuple[float, Tuned, Balancing]]
+    members: list[tuple[float, TunedLearner, Rebalancing]]
     intercepts: Floats
     margins: Floats  # held out, for the training rows
 
@@ -214,49 +215,49 @@ class FittedCandidate:
     def settings(self) -> dict[str, float]:
         return {name: value for _, tuned, _ in self.members for name, value in tuned.settings.items()}
 
-    def fitted(self, rows: FittingRows, places: Ints, formula: Formula) -> Predictor:
-        """`formula` names the classes and the features."""
+    def refit(self, rows: EncodedRows, places: Ints, parameters: ModelParameters) -> Predictor:
+        """`parameters` names the classes and the features."""
         intercepts, trees = self.intercepts, None
         for slope, tuned, balancing in self.members:
             with threadpool_limits(1, "blas"):
-                found = tuned.fit(balancing.applied(rows, places))
+                found = tuned.fit(balancing.rebalance(rows, places))
             if isinstance(found, Trees):
-                formula, trees = replace(formula, tree_weight=slope), found
+                parameters, trees = replace(parameters, tree_weight=slope), found
             else:
                 terms = slope * found.astype(np.float64)
-                formula = replace(formula, coefficients=terms[:-1].tolist())
+                parameters = replace(parameters, coefficients=terms[:-1].tolist())
                 intercepts = intercepts + terms[-1]
-        return Predictor(replace(formula, intercepts=intercepts.tolist()), trees)
+        return Predictor(replace(parameters, intercepts=intercepts.tolist()), trees)
 
 
-def fit_entries(
-    rows: FittingRows,
+def fit_candidates(
+    rows: EncodedRows,
     training: Ints,
     folds: Ints,
-    balancings: Mapping[str, Balancing],
+    balancings: Mapping[str, Rebalancing],
     params: Mapping[str, float],
 ) -> tuple[dict[str, FittedCandidate], dict[str, LossCurve]]:
     """`folds` are those of the `training` rows. `balancings` has one entry for each learner."""
     y, weight = rows.y[training], rows.weight[training]
 
-    def calibrated(members: list[tuple[float, Tuned, Balancing]]) -> FittedCandidate:
+    def calibrated(members: list[tuple[float, TunedLearner, Rebalancing]]) -> FittedCandidate:
         margins = np.sum([share * tuned.margins for share, tuned, _ in members], axis=0)
-        slope, intercepts = fit_scaling(margins, y, weight)
+        slope, intercepts = platt_scaling(margins, y, weight)
         scaled = [(slope * share, tuned, balancing) for share, tuned, balancing in members]
         return FittedCandidate(scaled, intercepts, slope * margins + intercepts)
 
     prior, curves = rows[training].log_prior, dict[str, LossCurve]()
-    entries = {"dummy": FittedCandidate([], prior, np.tile(prior, (len(y), 1)))}
+    candidates = {"dummy": FittedCandidate([], prior, np.tile(prior, (len(y), 1)))}
     sides = [(training[folds != fold], training[folds == fold]) for fold in np.unique(folds)]
     with threadpool_limits(1, "blas"):  # faster on narrow tables, and the same on every machine
         for name, balancing in balancings.items():
-            parts = [balancing.aggregate(rows, *side) for side in sides]
+            parts = [balancing.fold(rows, *side) for side in sides]
             if name == "logistic":
                 tuned = tune_logistic(parts, params)
             else:
                 start = np.mean([part.fitted.log_prior for part in parts], axis=0)
                 tuned = tune_trees(parts, params, start, balancing.seed)
-            entries[name] = calibrated([(1.0, tuned, balancing)])
+            candidates[name] = calibrated([(1.0, tuned, balancing)])
             curves |= {name: tuned.curve} if tuned.curve else {}
-        entries["blend"] = calibrated([*entries["logistic"].members, *entries["xgboost"].members])
-    return entries, curves
+        candidates["blend"] = calibrated([*candidates["logistic"].members, *candidates["xgboost"].members])
+    return candidates, curves

@@ -1,7 +1,7 @@
 """A trained model: encoded columns in, calibrated probabilities out."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
 from typing import Any
@@ -10,29 +10,15 @@ import numpy as np
 import polars as pl
 
 from cutline.io.table import Table
+from cutline.schema.run import Feature, ModelParameters
 from cutline.stats.arrays import Floats, Ints
-from cutline.train.features import Feature, encode
+from cutline.train.features import encode, read_feature
 
 DECIMALS = 12  # spreadsheets keep no more than 15 digits
 _BATCH_CELLS = 2_000_000
 
 WORTH_IMPORTING = 40_000_000  # rows × trees
 _BLOCK = 1 << 15  # rows × trees that are walked together, in the cache
-
-
-@dataclass(frozen=True)
-class Formula:
-    """Log-odds = intercepts + X · coefficients + tree_weight × the trees' sums.
-
-    Two classes have one output, for the second. Several have one each.
-    """
-
-    classes: list[str]
-    features: list[Feature]
-    intercepts: list[float]
-    coefficients: list[list[float]] = field(default_factory=list)  # by encoded column, then output
-    tree_weight: float = 0
-    leaning: list[float] = field(default_factory=list)  # factors under which the highest class is predicted
 
 
 @dataclass(frozen=True)
@@ -95,13 +81,13 @@ class Trees:
 
 @dataclass(frozen=True)
 class Predictor:
-    formula: Formula
+    parameters: ModelParameters
     trees: Trees | None
 
     def scores(self, table: Table) -> Floats:
         """A column for each class. No row's result depends on the other rows, to the last digit."""
-        features = self.formula.features
-        columns = [feature.read(table) for feature in features]
+        features = self.parameters.features
+        columns = [read_feature(feature, table) for feature in features]
         if self.trees:
             self.trees.prepare(len(table))
         step = max(_BATCH_CELLS // sum(feature.width for feature in features), 1)
@@ -110,13 +96,13 @@ class Predictor:
         return np.concatenate([probabilities(one) for one in margins]).round(DECIMALS)
 
     def margins(self, X: Floats) -> Floats:
-        formula = self.formula
-        margins = np.tile(np.array(formula.intercepts, np.float64), (len(X), 1))
+        parameters = self.parameters
+        margins = np.tile(np.array(parameters.intercepts, np.float64), (len(X), 1))
         # Column by column, since a matrix product rounds differently for different numbers of rows.
-        for place, coefficients in enumerate(np.array(formula.coefficients, np.float64)):
+        for place, coefficients in enumerate(np.array(parameters.coefficients, np.float64)):
             margins += X[:, place, None] * coefficients
         if self.trees:
-            margins += np.float64(formula.tree_weight) * self.trees.margins(X, len(formula.intercepts))
+            margins += np.float64(parameters.tree_weight) * self.trees.margins(X, len(parameters.intercepts))
         return margins
 
 
@@ -127,22 +113,22 @@ def probabilities(margins: Floats) -> Floats:
     return shares
 
 
-class AsPipeline:
+class PipelineAdapter:
     """A predictor with the face of a scikit-learn pipeline, which importance and stress know how to read."""
 
     def __init__(self, predictor: Predictor) -> None:
-        self._predictor, formula = predictor, predictor.formula
-        self.classes_ = formula.classes
-        self.feature_names_in_ = [feature.column for feature in formula.features]
+        self._predictor, parameters = predictor, predictor.parameters
+        self.classes_ = parameters.classes
+        self.feature_names_in_ = [feature.column for feature in parameters.features]
         # SHAP values and gains are the trees', so they are shown only where the trees are the whole model.
-        trees = predictor.trees.booster if predictor.trees and not formula.coefficients else None
-        self.steps = [("encode", _Encoder(formula.features)), ("trees", trees)]
+        trees = predictor.trees.booster if predictor.trees and not parameters.coefficients else None
+        self.steps = [("encode", _Encoder(parameters.features)), ("trees", trees)]
         self.named_steps = dict(self.steps)
 
     def predict_proba(self, frame: pl.DataFrame) -> Floats:
-        """With several classes, leaning as the decision does."""
-        scores, leaning = self._predictor.scores(Table(frame)), self._predictor.formula.leaning
-        return scores * leaning if leaning else scores
+        """With several classes, adjusted for the priors as the decision is."""
+        scores, factors = self._predictor.scores(Table(frame)), self._predictor.parameters.leaning
+        return scores * factors if factors else scores
 
 
 class _Encoder:
@@ -151,7 +137,7 @@ class _Encoder:
         self.feature_names_in_ = [feature.column for feature in features]
 
     def transform(self, frame: pl.DataFrame) -> Floats:
-        return encode(self._features, [feature.read(Table(frame)) for feature in self._features])
+        return encode(self._features, [read_feature(feature, Table(frame)) for feature in self._features])
 
     def get_feature_names_out(self, names: Any) -> list[str]:
         return [feature.column for feature in self._features for _ in range(feature.width)]

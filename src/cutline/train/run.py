@@ -1,6 +1,5 @@
 """A run's model on disk: JSON only, so that loading it runs no code."""
 
-import hashlib
 import json
 import os
 from contextlib import suppress
@@ -17,61 +16,41 @@ from cutline.io.table import Table
 from cutline.io.writing.files import write_atomically
 from cutline.schema.formats import Formats
 from cutline.schema.records import from_plain, to_plain
-from cutline.schema.rules import Calibrator
-from cutline.schema.run import MODEL, REPORT, TREES
+from cutline.schema.rules import expected_loss
+from cutline.schema.run import FORMAT, MODEL, REPORT, TREES, Postprocessing, SavedModel, checksum_of
 from cutline.stats.arrays import Floats
-from cutline.train.predictor import Formula, Predictor, Trees
-
-FORMAT = 1
-
-
-@dataclass(frozen=True)
-class Flagging:
-    """From scores to decisions, and the names of the columns that hold them."""
-
-    prefix: str = ""  # where the table has columns of these names already
-    threshold: float | None = None
-    positive: int = 1  # the class that the threshold is for
-    calibrator: Calibrator | None = None  # under the expected-loss rule only, as are the costs
-    costs: list[float | str] = field(default_factory=list)  # of a false alarm and of a miss
+from cutline.train.predictor import Predictor, Trees
 
 
 @dataclass(frozen=True)
 class Run:
     predictor: Predictor
-    flagging: Flagging
+    postprocessing: Postprocessing
     formats: Formats = field(default_factory=Formats)  # how the training table was written
     encoding: str | None = None
 
     def columns(self, table: Table, scores: Floats | None = None) -> dict[str, pl.Series]:
         """The scores and decisions for the table's rows."""
-        formula, flagging = self.predictor.formula, self.flagging
+        parameters, postprocessing = self.predictor.parameters, self.postprocessing
         scores = self.predictor.scores(table) if scores is None else scores
-        ranked = scores[:, flagging.positive]
+        ranked = scores[:, postprocessing.positive]
         columns: dict[str, Any] = {"score": ranked}
-        if formula.leaning:
-            columns = {f"score_{name}": scores[:, place] for place, name in enumerate(formula.classes)}
-            columns["predicted"] = pl.Series(formula.classes)[(scores * formula.leaning).argmax(axis=1)]
-        if flagging.calibrator:
-            from cutline.schema.rules import expected_loss
-
-            costs = (_cost(table, cost) for cost in flagging.costs)
-            columns["expected_loss"] = ranked = expected_loss(flagging.calibrator(ranked), *costs)
-        if flagging.threshold is not None:
-            columns["flagged"] = (ranked >= flagging.threshold).astype(np.int8)
-        return {flagging.prefix + name: pl.Series(values) for name, values in columns.items()}
+        if parameters.leaning:
+            columns = {f"score_{name}": scores[:, place] for place, name in enumerate(parameters.classes)}
+            columns["predicted"] = pl.Series(parameters.classes)[(scores * parameters.leaning).argmax(axis=1)]
+        if postprocessing.calibrator:
+            costs = (_cost(table, cost) for cost in postprocessing.costs)
+            columns["expected_loss"] = ranked = expected_loss(postprocessing.calibrator(ranked), *costs)
+        if postprocessing.threshold is not None:
+            columns["flagged"] = (ranked >= postprocessing.threshold).astype(np.int8)
+        return {postprocessing.prefix + name: pl.Series(values) for name, values in columns.items()}
 
     def save(self, folder: Path) -> None:
         trees = self.predictor.trees
         record = to_plain(
-            {
-                "formula": self.predictor.formula,
-                "flagging": self.flagging,
-                "formats": self.formats,
-                "encoding": self.encoding,
-            }
+            SavedModel(self.predictor.parameters, self.postprocessing, self.formats, self.encoding)
         )
-        record = {"format": FORMAT, "checksum": _checksum(record, trees.saved if trees else b""), **record}
+        record = {"format": FORMAT, "checksum": checksum_of(record, trees.saved if trees else b""), **record}
         write_atomically(folder / MODEL, json.dumps(record, ensure_ascii=False, indent=1).encode())
         if trees:
             write_atomically(folder / TREES, trees.saved)
@@ -85,17 +64,11 @@ def open_run(path: str | os.PathLike[str]) -> Run:
         record = dict(json.loads((folder / MODEL).read_bytes()))
         version, checksum = record.pop("format"), record.pop("checksum", None)
         if version <= FORMAT:
-            formula = from_plain(Formula, record["formula"], MODEL)
-            saved = (folder / TREES).read_bytes() if formula.tree_weight else b""
-            if checksum == _checksum(record, saved):
-                predictor = Predictor(formula, Trees(saved) if saved else None)
-                formats = from_plain(Formats, record.get("formats", {}), MODEL)
-                return Run(
-                    predictor,
-                    from_plain(Flagging, record["flagging"], MODEL),
-                    formats,
-                    record.get("encoding"),
-                )
+            model = from_plain(SavedModel, record, MODEL)
+            trees = (folder / TREES).read_bytes() if model.formula.tree_weight else b""
+            if checksum == checksum_of(record, trees):
+                predictor = Predictor(model.formula, Trees(trees) if trees else None)
+                return Run(predictor, model.flagging, model.formats, model.encoding)
     except (OSError, ValueError, TypeError, KeyError, RecursionError):
         version = FORMAT
     if version > FORMAT:
@@ -109,10 +82,6 @@ def verdict_of(path: str | os.PathLike[str]) -> str | None:
         verdict: str | None = json.loads((local_path(path) / REPORT).read_bytes())["verdict"]
         return verdict
     return None
-
-
-def _checksum(record: dict[str, Any], trees: bytes) -> str:
-    return hashlib.sha256(json.dumps(record, sort_keys=True).encode() + trees).hexdigest()
 
 
 def _cost(table: Table, cost: float | str) -> Floats | float:

@@ -12,26 +12,27 @@ from cutline.evaluate.decision import CostColumns, Ruling, decide, decide_by_rul
 from cutline.evaluate.threshold.break_even import is_clearly_cheaper
 from cutline.evaluate.threshold.search import pick_threshold
 from cutline.io.dataset import Batch, Dataset, Summary
+from cutline.models.jackknife import JackknifeBlocks, class_values
 from cutline.schema.check import Basis, Selection
 from cutline.schema.policy import Policy
 from cutline.schema.result import Origin
 from cutline.schema.rules import RuleName, expected_loss
+from cutline.schema.run import ModelParameters
 from cutline.schema.train import Candidate
-from cutline.stats.arrays import Floats, Ints, ratio
+from cutline.stats.arrays import Floats, Ints
 from cutline.stats.metrics import METRICS
 from cutline.stats.rows import Cases
 from cutline.tasks.binary import gather, usable_metric
-from cutline.train.learners import FittedCandidate, FittingRows, fit_scaling, log_loss
-from cutline.train.predictor import Formula, Predictor, probabilities
+from cutline.train.learners import EncodedRows, FittedCandidate, log_loss, platt_scaling
+from cutline.train.predictor import Predictor, probabilities
 
-MOVED_P = 0.01
+MISCALIBRATED_P = 0.01
 
-CLASS_METRICS = ("macro_f1", "accuracy")
-LEANINGS = (0, 0.25, 0.5, 0.75, 1)
+PRIOR_POWERS = (0, 0.25, 0.5, 0.75, 1)
 
 
 @dataclass(frozen=True)
-class Choice:
+class SelectedModel:
     name: str
     predictor: Predictor  # fitted on the training part
     candidates: dict[str, Candidate]
@@ -40,73 +41,71 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Jury:
-    entries: Mapping[str, FittedCandidate]
-    rows: FittingRows
+class ModelSelector:
+    fitted: Mapping[str, FittedCandidate]
+    rows: EncodedRows
     training: Ints
-    formula: Formula  # names the classes and the features
+    parameters: ModelParameters  # names the classes and the features
     measure_on: Callable[[Ints], Callable[[Floats], float]]  # from some rows to the metric of their scores
     higher_is_better: bool
 
-    def choose(self) -> Choice:
-        name, candidates = self._compare({n: one.margins for n, one in self.entries.items()}, self.training)
-        return Choice(name, self._fitted(name), candidates)
+    def choose(self) -> SelectedModel:
+        name, candidates = self._compare({n: one.margins for n, one in self.fitted.items()}, self.training)
+        return SelectedModel(name, self._refit(name), candidates)
 
-    def update(self, choice: Choice, validation: Ints, *, may_switch: bool) -> Choice:
+    def update(self, choice: SelectedModel, validation: Ints, *, may_switch: bool) -> SelectedModel:
         """Where later rows reject the calibration, the training part is no guide to what comes next.
 
         Calibrating again keeps the ranking, and so the threshold's headroom. Switching models would not.
         """
         later = self.rows[validation]
         updated, p = _recalibrated(choice.predictor, later)
-        if p > MOVED_P:
+        if p > MISCALIBRATED_P:
             return choice
         if not may_switch:
             return replace(choice, predictor=updated, calibrated_on="validation")
         predictors = {
-            name: updated if name == choice.name else _recalibrated(self._fitted(name), later)[0]
-            for name in self.entries
+            name: updated if name == choice.name else _recalibrated(self._refit(name), later)[0]
+            for name in self.fitted
         }
         name, candidates = self._compare(
             {n: one.margins(later.X) for n, one in predictors.items()}, validation
         )
-        return Choice(name, predictors[name], candidates, "validation", "validation")
+        return SelectedModel(name, predictors[name], candidates, "validation", "validation")
 
-    def _fitted(self, name: str) -> Predictor:
-        return self.entries[name].fitted(self.rows, self.training, self.formula)
+    def _refit(self, name: str) -> Predictor:
+        return self.fitted[name].refit(self.rows, self.training, self.parameters)
 
     def _compare(self, margins: Mapping[str, Floats], places: Ints) -> tuple[str, dict[str, Candidate]]:
         """The log loss breaks ties. The dummy is there to be compared with, and is never chosen."""
         measure, y, weight = self.measure_on(places), self.rows.y[places], self.rows.weight[places]
         candidates = {
-            name: Candidate(
-                measure(probabilities(one)), log_loss(one, y, weight), self.entries[name].settings
-            )
+            name: Candidate(measure(probabilities(one)), log_loss(one, y, weight), self.fitted[name].settings)
             for name, one in margins.items()
         }
 
-        def standing(name: str) -> tuple[float, float]:
+        def sort_key(name: str) -> tuple[float, float]:
             one = candidates[name]
             value = -one.value if self.higher_is_better else one.value
             return float(np.nan_to_num(value, nan=np.inf)), one.log_loss
 
-        return min((name for name in candidates if name != "dummy"), key=standing), candidates
+        return min((name for name in candidates if name != "dummy"), key=sort_key), candidates
 
 
-def _recalibrated(predictor: Predictor, rows: FittingRows) -> tuple[Predictor, float]:
+def _recalibrated(predictor: Predictor, rows: EncodedRows) -> tuple[Predictor, float]:
     """Also the likelihood-ratio test's p-value for the calibration as it was."""
-    margins, formula = predictor.margins(rows.X), predictor.formula
-    slope, shift = fit_scaling(margins, rows.y, rows.weight)
+    margins, parameters = predictor.margins(rows.X), predictor.parameters
+    slope, shift = platt_scaling(margins, rows.y, rows.weight)
     before, after = (log_loss(one, rows.y, rows.weight) for one in (margins, slope * margins + shift))
-    witnesses = rows.weight.sum() ** 2 / (rows.weight @ rows.weight)
-    formula = replace(
-        formula,
-        intercepts=(slope * np.array(formula.intercepts) + shift).tolist(),
-        coefficients=(slope * np.array(formula.coefficients)).tolist(),
-        tree_weight=slope * formula.tree_weight,
+    effective_size = rows.weight.sum() ** 2 / (rows.weight @ rows.weight)
+    parameters = replace(
+        parameters,
+        intercepts=(slope * np.array(parameters.intercepts) + shift).tolist(),
+        coefficients=(slope * np.array(parameters.coefficients)).tolist(),
+        tree_weight=slope * parameters.tree_weight,
     )
-    p = special.chdtrc(len(formula.classes), 2 * witnesses * max(before - after, 0))
-    return Predictor(formula, predictor.trees), float(p)
+    p = special.chdtrc(len(parameters.classes), 2 * effective_size * max(before - after, 0))
+    return Predictor(parameters, predictor.trees), float(p)
 
 
 @dataclass(frozen=True)
@@ -127,7 +126,7 @@ class _Rescored:
         return self.source.aggregate(swapped, all_columns=all_columns)
 
 
-def binary_value(
+def binary_metric(
     source: Dataset, score: Floats, name: str, policy: Policy, rules: list[RuleName], growth: float
 ) -> float:
     """The metric at the threshold that the policy would pick, under the best of the `rules`."""
@@ -151,19 +150,17 @@ def binary_value(
     return (max if metric.higher_is_better else min)(values)
 
 
-def class_value(actual: Ints, scores: Floats, weight: Floats, name: str) -> tuple[float, Floats]:
+def best_adjustment(actual: Ints, scores: Floats, weight: Floats, name: str) -> tuple[float, Floats]:
     """The metric, and the factors on each class's probability that reach it.
 
-    Picking the likeliest class starves the rare ones, which macro F1 counts in full.
+    Picking the likeliest class starves the rare ones, which macro F1 counts in full. So probabilities are
+    divided by a power of the class prior: post-hoc logit adjustment (Menon et al. 2021, arXiv:2007.07314).
     """
-    count, tried = scores.shape[1], []
-    sizes = np.bincount(actual, weight, count)
-    for power in LEANINGS if name == "macro_f1" else LEANINGS[:1]:
+    sizes, blocks, tried = np.bincount(actual, weight, scores.shape[1]), JackknifeBlocks.whole(weight), []
+    for power in PRIOR_POWERS if name == "macro_f1" else PRIOR_POWERS[:1]:
         factors = (sizes.max() / sizes) ** power
-        chosen = (scores * factors).argmax(axis=1)
-        right = np.bincount(actual, weight * (chosen == actual), count)
-        f1 = ratio(2 * right, sizes + np.bincount(chosen, weight, count))
-        tried.append((float(f1.mean() if name == "macro_f1" else right.sum() / sizes.sum()), factors))
+        predicted = (scores * factors).argmax(axis=1)
+        tried.append((float(class_values(name, actual, predicted, blocks)[0]), factors))
     return max(tried, key=lambda one: one[0])
 
 
@@ -173,12 +170,12 @@ def choose_rule(
     """The rule that meets the policy better on validation or, where they are level, costs less there."""
     if len(rules := _usable(rules, validation)) < 2:
         return rules[0], {}
-    standings: dict[RuleName, tuple[int, float]] = {}
+    sort_keys: dict[RuleName, tuple[int, float]] = {}
     for rule in rules:
         decision = ruling_of(rule, validation, validation, policy).decision
         cost = float(METRICS["cost"].value(decision.evidence.at(decision.index)))
-        standings[rule] = get_args(Basis).index(decision.selection.basis or "optimum"), cost
-    return min(standings, key=standings.__getitem__), {rule: cost for rule, (_, cost) in standings.items()}
+        sort_keys[rule] = get_args(Basis).index(decision.selection.basis or "optimum"), cost
+    return min(sort_keys, key=sort_keys.__getitem__), {rule: cost for rule, (_, cost) in sort_keys.items()}
 
 
 def _usable(rules: list[RuleName], source: Dataset) -> list[RuleName]:

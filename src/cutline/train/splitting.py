@@ -29,7 +29,7 @@ class SplitPlan:
 def split_rows(labels: Levels, plan: SplitPlan) -> Ints:
     """Each row's part. In time order no label is looked at, and no row affects an earlier part."""
     if plan.order is None:
-        return _dealt(labels.codes, plan.entity, plan.shares, plan.seed)
+        return _stratified(labels.codes, plan.entity, plan.shares, plan.seed)
     order, (validation, test) = plan.order, plan.starts
     train_share, validation_share, test_share = plan.shares
     if test is None and validation is None:
@@ -56,7 +56,7 @@ def _boundary(order: Values, share: float) -> Values:
     return times[1 + np.abs(np.cumsum(sizes)[:-1] - share * len(order)).argmin()]
 
 
-def _dealt(classes: Ints, entity: Ints | None, shares: Sequence[float], seed: int) -> Ints:
+def _stratified(classes: Ints, entity: Ints | None, shares: Sequence[float], seed: int) -> Ints:
     """At random within each class. An entity goes whole, counted under the rarest class that it has."""
     group = np.arange(len(classes)) if entity is None else np.unique(entity, return_inverse=True)[1]
     rarity = np.argsort(np.argsort(-np.bincount(classes), kind="stable"))
@@ -72,7 +72,7 @@ def _dealt(classes: Ints, entity: Ints | None, shares: Sequence[float], seed: in
 def folds_of(classes: Ints, rows: Ints, plan: SplitPlan) -> Ints:
     """A fold for each of the training `rows`: stretches of time where there is an order, else at random."""
     classes, entity = classes[rows], None if plan.entity is None else plan.entity[rows]
-    ways = [_dealt(classes, entity, [1 / FOLDS] * FOLDS, plan.seed)]
+    ways = [_stratified(classes, entity, [1 / FOLDS] * FOLDS, plan.seed)]
     if plan.order is not None:
         place = np.unique(plan.order[rows], return_inverse=True)[1]
         if entity is not None:
@@ -99,7 +99,7 @@ def describe_split(labels: Levels, part: Ints, plan: SplitPlan) -> Split:
             facts |= {"total": int(np.count_nonzero(labels.codes == label)), "rows": int(sizes[place])}
             raise InputError("train.error.too_few", fewest=fewest, advice=advice, **facts)
         times = plan.order[part == place] if plan.method == "time" else None
-        ends = () if times is None else (_spelled(times.min()), _spelled(times.max()))
+        ends = () if times is None else (_as_text(times.min()), _as_text(times.max()))
         parts.append(
             SplitPart(int(sizes[place]), dict(zip(labels.names, counts.tolist(), strict=True)), *ends)
         )
@@ -107,7 +107,7 @@ def describe_split(labels: Levels, part: Ints, plan: SplitPlan) -> Split:
     return Split(plan.method, train, validation, test, int(sizes[IN_GAP]), int(sizes[SEEN_ENTITY]))
 
 
-def _spelled(moment: Values) -> str:
+def _as_text(moment: Values) -> str:
     if not isinstance(moment, np.datetime64):
         return f"{moment:.15g}"
     return str(moment.astype("datetime64[s]")).replace("T", " ").removesuffix(" 00:00:00")

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cutline.language.catalog import Translator
-from cutline.render.blocks import Axis, Spelling
+from cutline.render.blocks import Axis, NumberFormat
 from cutline.render.plain import harmless, text_width
 
-Places: TypeAlias = NDArray[np.float64]  # 0 at the start of an axis, 1 at its end, NaN for a gap
+Coordinates: TypeAlias = NDArray[np.float64]  # 0 at the start of an axis, 1 at its end, NaN for a gap
 
 # The values that each scale can show, and the limits of an axis without any.
 DOMAINS = {"linear": (-1e300, 1e300), "log": (1e-200, 1e300), "logit": (1e-200, 1 - 1e-10)}
@@ -29,16 +29,16 @@ class Scale:
     low: float
     high: float
 
-    def __call__(self, values: ArrayLike) -> Places:
+    def __call__(self, values: ArrayLike) -> Coordinates:
         """Values past the limits are drawn at them."""
-        start, end = self._straighten(np.array([self.low, self.high]))
+        start, end = self._transform(np.array([self.low, self.high]))
         inside = np.clip(np.asarray(values, dtype=float), self.low, self.high)
-        return np.asarray((self._straighten(inside) - start) / (end - start))
+        return np.asarray((self._transform(inside) - start) / (end - start))
 
     def at(self, value: float) -> float:
         return float(self(value))
 
-    def _straighten(self, values: Places) -> Places:
+    def _transform(self, values: Coordinates) -> Coordinates:
         if self.axis.scale == "linear":
             return values
         return np.log(values) - (np.log1p(-values) if self.axis.scale == "logit" else 0)
@@ -84,7 +84,7 @@ def _rounded(axis: Axis, low: float, high: float) -> tuple[float, float]:
     else:
         step = round_step((high - low) / 6)
         bottom, top = math.floor(low / step) * step, math.ceil(high / step) * step
-    return bottom, min(top, 1) if axis.spelling == "percent" and high <= 1 else top
+    return bottom, min(top, 1) if axis.number_format == "percent" and high <= 1 else top
 
 
 class Tick(NamedTuple):
@@ -92,19 +92,19 @@ class Tick(NamedTuple):
     text: str
 
 
-def ticks(scale: Scale, room: float, say: Translator, *, upright: bool = False) -> list[Tick]:
+def ticks(scale: Scale, room: float, say: Translator, *, vertical: bool = False) -> list[Tick]:
     """The densest round values whose labels stay apart on an axis `room` pixels long."""
     found: list[Tick] = []
     for values in _candidates(scale):
         found = list(map(Tick, scale(values).tolist(), _labels(scale, values, say)))
-        if all(_clear(one, other, room, upright) for one, other in pairwise(found)):
+        if all(_clear(one, other, room, vertical) for one, other in pairwise(found)):
             return found
     return found[:1]
 
 
-def _spell(value: float, spelling: Spelling, say: Translator, *, short: bool = False) -> str:
+def _tick_text(value: float, number_format: NumberFormat, say: Translator, *, short: bool = False) -> str:
     """A round number with no padding zeros; if `short`, in the language's units, such as 20k or 2万."""
-    if spelling == "percent":
+    if number_format == "percent":
         return f"{_plain(value * 100)}%"
     unit, size = "", int(say("page.units.size"))
     for name in say("page.units.names").split():
@@ -119,8 +119,8 @@ def _plain(value: float) -> str:
     return f"{value + 0.0:,.12g}".replace("e-0", "e-").replace("-", "−")
 
 
-def _clear(one: Tick, other: Tick, room: float, upright: bool) -> bool:
-    needed = 30 if upright else max((pixels(one.text) + pixels(other.text)) / 2 + 12, 42)
+def _clear(one: Tick, other: Tick, room: float, vertical: bool) -> bool:
+    needed = 30 if vertical else max((pixels(one.text) + pixels(other.text)) / 2 + 12, 42)
     return (other.at - one.at) * room >= needed
 
 
@@ -129,7 +129,7 @@ def _labels(scale: Scale, values: Sequence[float], say: Translator) -> list[str]
         names = (scale.axis.names[int(value)] for value in values)
         return [name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…" for name in names]
     short = max(map(abs, values), default=0) >= 20_000
-    return [_spell(value, scale.axis.spelling, say, short=short) for value in values]
+    return [_tick_text(value, scale.axis.number_format, say, short=short) for value in values]
 
 
 def _candidates(scale: Scale) -> Iterator[Sequence[float]]:
@@ -142,7 +142,7 @@ def _candidates(scale: Scale) -> Iterator[Sequence[float]]:
         sets = [values for values in _by_powers(scale) if len(values) >= 2]
         yield from (values for values in sets if len(sets[0]) >= 3)
     step = round_step((scale.high - scale.low) / 11)
-    if scale.axis.spelling == "count" and scale.high >= 2:
+    if scale.axis.number_format == "count" and scale.high >= 2:
         step = max(step, 1)
     for _ in range(5):
         multiples = range(math.floor(scale.low / step), math.ceil(scale.high / step) + 1)

@@ -11,13 +11,13 @@ from cutline.language.catalog import Translator
 from cutline.render.blocks import Axis, Chart, Gauge, Gauges, Marker, ReferenceLine, Region
 from cutline.render.html import labels
 from cutline.render.html.axes import Scale, Tick, fit_scale, pixels, ticks
-from cutline.render.html.labels import HEIGHT, WIDTHS, Board, Spot
+from cutline.render.html.labels import HEIGHT, WIDTHS, LabelPlacer, LabelPosition
 from cutline.render.html.series import Trace, extent, traces
 
 
 @dataclass
-class Note:
-    """A marker, rule or region, between two corners. Without a spot, its label goes in the legend."""
+class Annotation:
+    """A marker, rule or region, between two corners. Without a position, its label goes in the legend."""
 
     kind: str
     look: str
@@ -26,15 +26,15 @@ class Note:
     right: float
     bottom: float
     top: float
-    spot: Spot | None = None
+    position: LabelPosition | None = None
 
 
 @dataclass(frozen=True)
-class Drawing:
+class ChartLayout:
     x_ticks: dict[str, list[Tick]]  # for each width of the plot
     y_ticks: list[Tick]
     traces: list[Trace]
-    notes: list[Note]
+    notes: list[Annotation]
     cursor: list[float]
     height: int = HEIGHT
 
@@ -49,18 +49,18 @@ class Drawing:
         return math.ceil(max([40, *left])), math.ceil(max(right))
 
 
-def draw_chart(chart: Chart, say: Translator) -> Drawing:
+def draw_chart(chart: Chart, say: Translator) -> ChartLayout:
     across, up = _scales(chart)
-    board = Board()
-    drawn = list(traces(chart.series, across, up, board))
+    placer = LabelPlacer()
+    drawn = list(traces(chart.series, across, up, placer))
     items: list[Marker | ReferenceLine | Region] = [*chart.markers, *chart.rules, *chart.regions]
-    notes = [_note(item, across, up) for item in items]
+    notes = [_annotation(item, across, up) for item in items]
     notes = [note for note in notes if not math.isnan(note.left + note.right + note.bottom + note.top)]
-    _label(notes, board)
+    _label(notes, placer)
     sizes = zip(("narrow", "medium", "wide"), WIDTHS, strict=True)
-    return Drawing(
+    return ChartLayout(
         x_ticks={name: ticks(across, width, say) for name, width in sizes},
-        y_ticks=ticks(up, HEIGHT, say, upright=True),
+        y_ticks=ticks(up, HEIGHT, say, vertical=True),
         traces=drawn,
         notes=notes,
         cursor=across(chart.slider_x).tolist(),
@@ -74,34 +74,34 @@ def _scales(chart: Chart) -> tuple[Scale, Scale]:
     return fit_scale(chart.x, x), fit_scale(chart.y, y, rounded=True)
 
 
-def _note(item: Marker | ReferenceLine | Region, across: Scale, up: Scale) -> Note:
+def _annotation(item: Marker | ReferenceLine | Region, across: Scale, up: Scale) -> Annotation:
     if isinstance(item, Marker):
         x, y = across.at(item.x), up.at(item.y)
-        return Note("marker", "main" if item.main else "other", item.label, x, x, y, y)
+        return Annotation("marker", "main" if item.main else "other", item.label, x, x, y, y)
     if isinstance(item, Region):
-        return Note("region", item.tone, item.label, *sorted(across(item.x)), *sorted(up(item.y)))
+        return Annotation("region", item.tone, item.label, *sorted(across(item.x)), *sorted(up(item.y)))
     if item.axis == "x":
-        return Note("rule", item.tone, item.label, across.at(item.at), across.at(item.at), 0, 1)
-    return Note("rule", item.tone, item.label, 0, 1, up.at(item.at), up.at(item.at))
+        return Annotation("rule", item.tone, item.label, across.at(item.at), across.at(item.at), 0, 1)
+    return Annotation("rule", item.tone, item.label, 0, 1, up.at(item.at), up.at(item.at))
 
 
-def _label(notes: list[Note], board: Board) -> None:
-    uprights = [note.left for note in notes if note.kind == "rule" and note.left == note.right]
+def _label(notes: list[Annotation], placer: LabelPlacer) -> None:
+    verticals = [note.left for note in notes if note.kind == "rule" and note.left == note.right]
     for note in notes:
         if note.kind == "marker":
-            board.reserve(note.left, note.top)
+            placer.reserve(note.left, note.top)
         elif note.kind == "rule":
-            board.draw(np.array([note.left, note.right]), np.array([note.bottom, note.top]))
+            placer.draw(np.array([note.left, note.right]), np.array([note.bottom, note.top]))
     for note in notes:
         if note.kind == "marker":
-            note.spot = board.place(note.label, labels.around(note.left, note.top))
+            note.position = placer.place(note.label, labels.around(note.left, note.top))
         elif note.kind == "rule" and note.left == note.right:
-            note.spot = board.place(note.label, labels.beside_upright(note.left, uprights))
+            note.position = placer.place(note.label, labels.beside_vertical(note.left, verticals))
         elif note.kind == "rule":
-            note.spot = board.place(note.label, labels.beside_level(note.top))
+            note.position = placer.place(note.label, labels.beside_horizontal(note.top))
 
 
-class Limit(NamedTuple):
+class GaugeLine(NamedTuple):
     """A green or red line. Its zone and its label lie on the side away from the other line."""
 
     tone: str
@@ -110,27 +110,27 @@ class Limit(NamedTuple):
     text: str
 
 
-class Dial(NamedTuple):
+class GaugeLayout(NamedTuple):
     value: float
     low: float
     high: float
     zero: float  # NaN unless the rows share a scale
-    limits: list[Limit]
+    limits: list[GaugeLine]
 
 
-def draw_gauges(gauges: Gauges, say: Translator) -> list[Dial]:
+def draw_gauges(gauges: Gauges, say: Translator) -> list[GaugeLayout]:
     shared = _scale(gauges.rows, [0]) if gauges.shared_scale else None
-    dials = []
+    layouts = []
     for gauge in gauges.rows:
         scale = shared or _scale([gauge], [])
         limits = [
-            Limit(tone, scale.at(at), gauge.higher_is_better == (tone == "green"), _text(gauge, at, say))
+            GaugeLine(tone, scale.at(at), gauge.higher_is_better == (tone == "green"), _text(gauge, at, say))
             for tone, at in (("green", gauge.green), ("red", gauge.red))
             if at is not None and not math.isnan(at)
         ]
         value, low, high = scale([gauge.value, gauge.low, gauge.high]).tolist()
-        dials.append(Dial(value, low, high, shared.at(0) if shared else math.nan, limits))
-    return dials
+        layouts.append(GaugeLayout(value, low, high, shared.at(0) if shared else math.nan, limits))
+    return layouts
 
 
 def _scale(gauges: Sequence[Gauge], more: Sequence[float]) -> Scale:
@@ -143,6 +143,6 @@ def _scale(gauges: Sequence[Gauge], more: Sequence[float]) -> Scale:
 
 
 def _text(gauge: Gauge, at: float, say: Translator) -> str:
-    if gauge.spelling is None:
+    if gauge.number_format is None:
         return ""
-    return say.spell(at, {"percent": "line", "number": "exact"}.get(gauge.spelling, gauge.spelling))
+    return say.spell(at, {"percent": "line", "number": "exact"}.get(gauge.number_format, gauge.number_format))

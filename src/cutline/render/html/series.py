@@ -12,8 +12,8 @@ from itertools import pairwise
 import numpy as np
 
 from cutline.render.blocks import Series
-from cutline.render.html.axes import Places, Scale
-from cutline.render.html.labels import Board
+from cutline.render.html.axes import Coordinates, Scale
+from cutline.render.html.labels import LabelPlacer
 
 LOOKS = 6  # colours, each with a dash and a dot of its own; see charts.css
 FEW_PERIODS = 32  # up to here, a timeline has a dot on every period
@@ -22,7 +22,7 @@ GRID = 1000  # units across and down a plot
 COLUMNS = 500  # a curve shows no finer detail across than this
 
 
-def band(x: Places, low: Places, high: Places) -> str:
+def band(x: Coordinates, low: Coordinates, high: Coordinates) -> str:
     outlines = (
         np.hstack([_thinned(across, below), _thinned(across[::-1], above[::-1])])
         for across, below, above in runs(x, low, high)
@@ -30,7 +30,7 @@ def band(x: Places, low: Places, high: Places) -> str:
     return "".join(_path(*outline) + "z" for outline in outlines)
 
 
-def whiskers(x: Places, low: Places, high: Places) -> str:
+def whiskers(x: Coordinates, low: Coordinates, high: Coordinates) -> str:
     return line(np.repeat(x, 3), np.column_stack([low, high, np.full(len(x), np.nan)]).ravel())
 
 
@@ -45,7 +45,7 @@ class Trace:
     stops: list[tuple[float, float]] = field(default_factory=list)  # where the slider's dot goes
 
 
-def extent(all_series: Sequence[Series]) -> tuple[Places, Places]:
+def extent(all_series: Sequence[Series]) -> tuple[Coordinates, Coordinates]:
     """The values that the axes must reach."""
     x: list[Sequence[float]] = [[]]
     y: list[Sequence[float]] = [[]]
@@ -59,7 +59,7 @@ def extent(all_series: Sequence[Series]) -> tuple[Places, Places]:
     return np.concatenate(x, dtype=float), np.concatenate(y, dtype=float)
 
 
-def traces(all_series: Sequence[Series], across: Scale, up: Scale, board: Board) -> Iterator[Trace]:
+def traces(all_series: Sequence[Series], across: Scale, up: Scale, placer: LabelPlacer) -> Iterator[Trace]:
     styles = [series.style for series in all_series]
     for index, series in enumerate(all_series):
         references = styles[:index].count("reference")
@@ -80,7 +80,7 @@ def traces(all_series: Sequence[Series], across: Scale, up: Scale, board: Board)
             _add_interval(trace, x, up(series.low), up(series.high))
         _add_dots(trace, x, y, every=bool(across.axis.names) and len(x) <= FEW_PERIODS)
         for run in runs(x, y):
-            board.draw(*run)
+            placer.draw(*run)
         yield trace
 
 
@@ -90,7 +90,7 @@ def _pitch(series: Series) -> float:
     return float(gaps.min()) if len(gaps) else 1
 
 
-def _add_interval(trace: Trace, x: Places, low: Places, high: Places) -> None:
+def _add_interval(trace: Trace, x: Coordinates, low: Coordinates, high: Coordinates) -> None:
     if trace.series.style == "line":
         trace.band = band(x, low, high)
         lone = (run for run in runs(x, low, high) if len(run[0]) == 1)
@@ -99,7 +99,7 @@ def _add_interval(trace: Trace, x: Places, low: Places, high: Places) -> None:
         trace.whiskers = whiskers(x, low, high)
 
 
-def _add_dots(trace: Trace, x: Places, y: Places, *, every: bool) -> None:
+def _add_dots(trace: Trace, x: Coordinates, y: Coordinates, *, every: bool) -> None:
     """A line has dots too where a point between two gaps would not be seen."""
     style = trace.series.style
     for across, up in runs(x, y):
@@ -117,7 +117,7 @@ def down(place: float) -> str | None:
     return along(1 - place)
 
 
-def runs(*columns: Places) -> Iterator[list[Places]]:
+def runs(*columns: Coordinates) -> Iterator[list[Coordinates]]:
     """The stretches in which no column has a gap."""
     known = ~np.isnan(columns).any(axis=0)
     edges = np.flatnonzero(np.diff(known, prepend=False, append=False))
@@ -125,22 +125,22 @@ def runs(*columns: Places) -> Iterator[list[Places]]:
         yield [column[start:end] for column in columns]
 
 
-def line(x: Places, y: Places) -> str:
+def line(x: Coordinates, y: Coordinates) -> str:
     return "".join(_path(*_thinned(*run)) for run in runs(x, y))
 
 
-def bars(left: Places, right: Places, y: Places, base: float) -> str:
+def bars(left: Coordinates, right: Coordinates, y: Coordinates, base: float) -> str:
     ground, gap = np.full(len(y), base), np.full(len(y), np.nan)
     across = np.column_stack([left, left, right, right, gap])
     return line(across.ravel(), np.column_stack([ground, y, y, ground, gap]).ravel())
 
 
-def steps(edges: Places, y: Places, base: float) -> tuple[Places, Places]:
+def steps(edges: Coordinates, y: Coordinates, base: float) -> tuple[Coordinates, Coordinates]:
     """The outline of a histogram."""
     return np.repeat(edges, 2), np.concatenate([[base], np.repeat(np.nan_to_num(y, nan=base), 2), [base]])
 
 
-def _thinned(x: Places, y: Places) -> tuple[Places, Places]:
+def _thinned(x: Coordinates, y: Coordinates) -> tuple[Coordinates, Coordinates]:
     """Of neighbours in one narrow column, only the first, lowest, highest and last can be seen."""
     if len(x) <= COLUMNS:
         return x, y
@@ -150,7 +150,7 @@ def _thinned(x: Places, y: Places) -> tuple[Places, Places]:
     return x[kept], y[kept]
 
 
-def _path(x: Places, y: Places) -> str:
+def _path(x: Coordinates, y: Coordinates) -> str:
     points = np.rint(np.column_stack([x, 1 - y]) * GRID).astype(int)
     moves = " ".join(f"{dx} {dy}" for dx, dy in np.diff(points, axis=0).tolist() if dx or dy)
     return f"M{points[0, 0]} {points[0, 1]}l{moves or '0 0'}"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cutline.language.catalog import Translator
 from cutline.render.blocks import Banner, Block, Cell, Gauge, Gauges, Page, Section, TableBlock, Text
-from cutline.render.pages.parts.figures import cell, change, metric_words, spelling_of
+from cutline.render.pages.parts.figures import cell, change, metric_words, number_format_of
 from cutline.render.pages.parts.verdict import findings_section
 from cutline.schema.importance import FeatureImportance, Importance, ImportanceResult
 from cutline.schema.policy import Policy
@@ -32,12 +32,12 @@ def importance_sections(
     if found is None:
         return []
     most, confidence = BRIEF_ROWS if brief else MOST_ROWS, policy.confidence
-    shown, spelling = dict(list(found.features.items())[:most]), spelling_of(found.metric)
+    shown, number_format = dict(list(found.features.items())[:most]), number_format_of(found.metric)
     has_built_in = any(not math.isnan(feature.built_in) for feature in shown.values())
     titles = ["column", "loss", "interval", *["built_in"] * has_built_in, "distinct"]
     header = [say(f"importance.column.{title}", confidence=confidence) for title in titles]
-    gauges = [_gauge(name, feature, spelling, has_built_in, say) for name, feature in shown.items()]
-    metric, baseline = metric_words(found.metric, say, policy.beta), say.spell(found.baseline, spelling)
+    gauges = [_gauge(name, feature, number_format, has_built_in, say) for name, feature in shown.items()]
+    metric, baseline = metric_words(found.metric, say, policy.beta), say.spell(found.baseline, number_format)
     notes = [say("importance.how", metric=metric, baseline=baseline)]
     notes += [say("importance.how_built_in")] * has_built_in
     if hidden := len(found.features) - len(shown):
@@ -50,14 +50,17 @@ def importance_sections(
 
 
 def _banner(result: ImportanceResult, say: Translator) -> Banner:
-    metric, spelling = metric_words(result.metric, say, result.policy.beta), spelling_of(result.metric)
+    metric, number_format = (
+        metric_words(result.metric, say, result.policy.beta),
+        number_format_of(result.metric),
+    )
     needed = [name for name, feature in result.features.items() if feature.low > 0]
     if not needed:
         reason = "undefined" if math.isnan(result.baseline) else "none_reason"
         told = [say(f"importance.{reason}", metric=metric)]
         return Banner("neutral", say("importance.label"), say("importance.none"), told)
-    loss = say.spell(result.features[needed[0]].value, spelling)
-    if spelling == "percent":
+    loss = say.spell(result.features[needed[0]].value, number_format)
+    if number_format == "percent":
         loss = say("common.points", points=loss.removesuffix("%"))
     told = [say("importance.top", name=needed[0], metric=metric, loss=loss)]
     if idle := len(result.features) - len(needed):
@@ -68,12 +71,12 @@ def _banner(result: ImportanceResult, say: Translator) -> Banner:
 
 
 def _gauge(
-    name: str, feature: FeatureImportance, spelling: str, has_built_in: bool, say: Translator
+    name: str, feature: FeatureImportance, number_format: str, has_built_in: bool, say: Translator
 ) -> Gauge:
-    reach = _cell(feature.high - feature.value, spelling, say)
+    reach = _cell(feature.high - feature.value, number_format, say)
     cells: list[str | Cell] = [
         name,
-        _cell(feature.value, spelling, say),
+        _cell(feature.value, number_format, say),
         replace(reach, text=f"± {reach.text}"),
         *[cell(feature.built_in, "percent", say)] * has_built_in,
         cell(feature.distinct, "count", say),
@@ -81,9 +84,9 @@ def _gauge(
     return Gauge(cells, feature.value, feature.low, feature.high)
 
 
-def _cell(value: float, spelling: str, say: Translator) -> Cell:
+def _cell(value: float, number_format: str, say: Translator) -> Cell:
     """Without the exponents that a figure near 0 would get."""
-    return replace(cell(value, spelling, say), text=say.spell(round(value, DECIMALS), spelling))
+    return replace(cell(value, number_format, say), text=say.spell(round(value, DECIMALS), number_format))
 
 
 def _shap_section(found: Importance, say: Translator, brief: bool) -> list[Block]:

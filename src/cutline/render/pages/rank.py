@@ -21,7 +21,14 @@ from cutline.render.blocks import (
     Text,
 )
 from cutline.render.pages.parts.differences import differences_table, evidence_sentence, outcome_sentence
-from cutline.render.pages.parts.figures import cell, interval, metric_name, rate, reading_notes, spelling_of
+from cutline.render.pages.parts.figures import (
+    cell,
+    interval,
+    metric_name,
+    number_format_of,
+    rate,
+    reading_notes,
+)
 from cutline.render.pages.parts.groups import estimate_cells, estimate_titles, group_label, group_sections
 from cutline.render.pages.parts.verdict import findings_section, requirements_section, sign_off_section
 from cutline.render.pages.parts.wording import banner_asking_for, meanings_section, short_name
@@ -51,7 +58,7 @@ def page(result: RankResult, say: Translator) -> Page:
 def _banner(result: RankResult, say: Translator) -> Banner:
     lead, (incumbent, *_) = result.metric, result.models
     value, chance = (
-        say.spell(one, spelling_of(lead)) for one in (result.metrics[lead].value, _random(result)[lead])
+        say.spell(one, number_format_of(lead)) for one in (result.metrics[lead].value, _random(result)[lead])
     )
     headline, told = say("rank.summary", metric=metric_name(lead, say), value=value, random=chance), []
     if result.differences:
@@ -77,8 +84,8 @@ def _figures(result: RankResult, say: Translator) -> Figures:
     items = [
         Figure(
             short_name(name, say),
-            say.spell(result.metrics[name].value, spelling_of(name)),
-            say("rank.figure.random", value=say.spell(_random(result)[name], spelling_of(name))),
+            say.spell(result.metrics[name].value, number_format_of(name)),
+            say("rank.figure.random", value=say.spell(_random(result)[name], number_format_of(name))),
         )
         for name in result.at_leading_k
     ]
@@ -102,7 +109,7 @@ def _differences_section(result: RankResult, say: Translator) -> list[Block]:
 def _metrics_section(result: RankResult, say: Translator) -> Section:
     rows: list[list[str | Cell]] = []
     for name, chance in _random(result).items():
-        one, spelling = result.metrics[name], spelling_of(name)
+        one, spelling = result.metrics[name], number_format_of(name)
         shown = cell(one.value, spelling, say), interval(one, spelling, say), cell(chance, spelling, say)
         rows.append([short_name(name, say), *shown])
     *_, judged = result.models
@@ -124,7 +131,7 @@ def _by_depth(result: RankResult, base: str, say: Translator) -> Chart:
         series.append(Series(model, places, values, low=low, high=high))
     series.append(Series(say("rank.random"), places, [_random(result)[name] for name in names], "reference"))
     x = Axis(say("rank.chart.depth"), names=[str(k) for k in result.k])
-    y = Axis("", spelling="percent" if base == "recall" else "number")
+    y = Axis("", number_format="percent" if base == "recall" else "number")
     return Chart(say(f"rank.chart.{base}"), say("rank.chart.caption"), x, y, series)
 
 

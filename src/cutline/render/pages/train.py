@@ -18,7 +18,7 @@ from cutline.render.blocks import (
 )
 from cutline.render.pages import check, multiclass
 from cutline.render.pages.importance import importance_sections
-from cutline.render.pages.parts.figures import cell, metric_name, metric_words, rate, spelling_of
+from cutline.render.pages.parts.figures import cell, metric_name, metric_words, number_format_of, rate
 from cutline.schema.train import Candidate, LossCurve, TrainClassesResult, Training, TrainResult
 
 MOST_NAMED = 40
@@ -62,7 +62,7 @@ def _models(training: Training, say: Translator) -> Section:
 
     def row(name: str, one: Candidate) -> list[str | Cell]:
         settings = (say(f"train.setting.{key}", value=value) for key, value in one.settings.items())
-        figures = cell(one.value, spelling_of(metric), say), cell(one.log_loss, "number", say)
+        figures = cell(one.value, number_format_of(metric), say), cell(one.log_loss, "number", say)
         return [say(f"train.model.{name}"), *figures, say("common.comma").join(settings)]
 
     header = ["", metric_name(metric, say), say("train.models.log_loss"), say("train.models.settings")]
@@ -86,7 +86,7 @@ def _curve(name: str, curve: LossCurve, say: Translator) -> Chart:
     return Chart(
         say("train.curve.title", model=name),
         say("train.curve.caption"),
-        Axis(say("train.curve.rounds"), spelling="count"),
+        Axis(say("train.curve.rounds"), number_format="count"),
         Axis(say("train.models.log_loss")),
         [
             Series(say("train.curve.held_out"), rounds, curve.held_out),

@@ -45,13 +45,13 @@ def charts_section(result: CheckResult, say: Translator) -> list[Block]:
     if sweep is None or bins is None or result.threshold is None:
         return []
     pick = sweep.thresholds.index(result.threshold)
-    draw = _Drawing(result, sweep, bins, counts_along(sweep, result.counts), pick, say)
+    draw = _SweepCharts(result, sweep, bins, counts_along(sweep, result.counts), pick, say)
     charts = [draw.precision_recall(), draw.tradeoff(), *draw.cost(), draw.scores(), draw.roc(), draw.gain()]
     return [Section(say("chart.title"), [slider(result, sweep, pick, say), *charts])]
 
 
 @dataclass(frozen=True)
-class _Drawing:
+class _SweepCharts:
     result: CheckResult
     sweep: Sweep
     bins: Histogram
@@ -85,7 +85,7 @@ class _Drawing:
 
     def tradeoff(self) -> Chart:
         series = [self._along(name, getattr(self.counts, name)) for name in ("recall", "precision")]
-        return self._by_threshold("tradeoff", Axis("", spelling="percent", limits=SHARE), series)
+        return self._by_threshold("tradeoff", Axis("", number_format="percent", limits=SHARE), series)
 
     def cost(self) -> list[Chart]:
         if not self.sweep.cost:
@@ -96,7 +96,7 @@ class _Drawing:
         costs = np.where(np.less_equal(self.sweep.cost, ceiling), self.sweep.cost, np.nan)
         flat = Series(self.say("chart.no_model"), self._limits, [baseline] * 2, "reference")
         limits = 0, 1.05 * max(ceiling, baseline) or 1
-        axis = Axis(metric_name("cost", self.say), spelling="money", limits=limits)
+        axis = Axis(metric_name("cost", self.say), number_format="money", limits=limits)
         return [self._by_threshold("cost", axis, [self._along("cost", costs), flat])]
 
     def scores(self) -> Chart:
@@ -104,7 +104,7 @@ class _Drawing:
         for side, rows in (("positive", self.bins.positives), ("negative", self.bins.negatives)):
             label = say(f"check.matrix.{side}", name=getattr(self.result.data, side))
             series.append(Series(label, self.bins.edges, np.divide(rows, sum(rows)).tolist(), "histogram"))
-        chart = self._by_threshold(key, Axis(say("chart.share_of_class"), spelling="percent"), series)
+        chart = self._by_threshold(key, Axis(say("chart.share_of_class"), number_format="percent"), series)
         return replace(chart, x=replace(chart.x, label=say(f"chart.axis.{key}")))
 
     @property
@@ -142,7 +142,9 @@ class _Drawing:
 
     def _curve(self, key: str, x: Values, y: Values, chance: tuple[Values, Values]) -> Chart:
         say = self.say
-        across, up = (Axis(say(f"chart.axis.{name}"), spelling="percent", limits=SHARE) for name in AXES[key])
+        across, up = (
+            Axis(say(f"chart.axis.{name}"), number_format="percent", limits=SHARE) for name in AXES[key]
+        )
         series = [
             Series(say("check.baseline.model"), x.tolist(), y.tolist(), follows_slider=True),
             Series(say("chart.chance"), *chance, "reference"),
@@ -170,25 +172,25 @@ def threshold_label(result: CheckResult, say: Translator) -> str:
 def slider(result: CheckResult, sweep: Sweep, start: int, say: Translator) -> Slider:
     counts = counts_along(sweep, result.counts)
 
-    def spelled(values: Values, spelling: str) -> list[str]:
-        return [say.spell(value, spelling) for value in values]
+    def formatted(values: Values, number_format: str) -> list[str]:
+        return [say.spell(value, number_format) for value in values]
 
     caught = [rate(tp, result.counts.positives, say).text for tp in sweep.tp]
     readouts: dict[str, tuple[str, Sequence[str]]] = {
         "tp": (say("check.figure.caught"), caught),
-        "fn": (say("check.figure.missed"), spelled(counts.fn, "count")),
-        "fp": (say("check.figure.false_alarms"), spelled(counts.fp, "count")),
+        "fn": (say("check.figure.missed"), formatted(counts.fn, "count")),
+        "fp": (say("check.figure.false_alarms"), formatted(counts.fp, "count")),
     }
-    metrics = {"precision": spelled(counts.precision, "percent")}
+    metrics = {"precision": formatted(counts.precision, "percent")}
     if result.days:
-        metrics["alerts_per_day"] = spelled(counts.flagged / (result.mean_days or result.days), "count")
+        metrics["alerts_per_day"] = formatted(counts.flagged / (result.mean_days or result.days), "count")
     if sweep.cost:
         metrics |= {
-            "money_missed": spelled(sweep.money_missed, "money"),
-            "cost": spelled(sweep.cost, "money"),
+            "money_missed": formatted(sweep.money_missed, "money"),
+            "cost": formatted(sweep.cost, "money"),
         }
     readouts |= {name: (metric_name(name, say), texts) for name, texts in metrics.items()}
-    stops = spelled(sweep.thresholds, "exact")
+    stops = formatted(sweep.thresholds, "exact")
     return Slider(threshold_label(result, say), stops, start, say("chart.reset"), readouts)
 
 

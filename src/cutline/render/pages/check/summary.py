@@ -21,8 +21,8 @@ from cutline.render.pages.parts.figures import (
     interval,
     metric_name,
     metrics_table,
+    number_format_of,
     rate,
-    spelling_of,
 )
 from cutline.render.pages.parts.groups import group_label, group_sections
 from cutline.render.pages.parts.verdict import banner
@@ -106,7 +106,7 @@ def _baselines(result: CheckResult, say: Translator) -> TableBlock:
         names.insert(2, ranking_metrics(result)[0])
     contenders = {"model": {name: result.metrics[name].value for name in names}, **result.baselines}
     rows: list[list[str | Cell]] = [
-        [say(f"check.baseline.{who}"), *(cell(values[name], spelling_of(name), say) for name in names)]
+        [say(f"check.baseline.{who}"), *(cell(values[name], number_format_of(name), say) for name in names)]
         for who, values in contenders.items()
     ]
     short = {"average_precision": say("metric.short.average_precision")}
@@ -181,7 +181,7 @@ def _parts_table(name: str, parts: Sequence[Part], say: Translator) -> TableBloc
             rate(counts.tp, counts.positives, say),
             interval(metrics["recall"], "percent", say),
         ]
-        rest = [cell(metrics[key].value, spelling, say) for key, spelling in shown.items()]
+        rest = [cell(metrics[key].value, number_format, say) for key, number_format in shown.items()]
         if "precision" in shown:
             rest.insert(1, Cell(interval(metrics["precision"], "percent", say)))
         rows.append([label, *caught, cell(counts.fn, "count", say), *rest])
@@ -196,11 +196,11 @@ def stress_sections(stress: StressResult | None, say: Translator, confidence: fl
         return []
     names = list(stress.before)
     header = [say("stress.rule"), *(metric_name(name, say) for name in names)]
-    before = [cell(stress.before[name].value, spelling_of(name), say) for name in names]
+    before = [cell(stress.before[name].value, number_format_of(name), say) for name in names]
     rows: list[list[str | Cell]] = [[say("stress.none"), *before]]
     details: list[list[str | Cell]] = []
     for trial in stress.trials:
-        limits = [interval(trial.metrics[name], spelling_of(name), say) for name in names]
+        limits = [interval(trial.metrics[name], number_format_of(name), say) for name in names]
         rows.append([trial.name, *(_moved(trial, name, say) for name in names)])
         details.append([trial.name, *limits, cell(trial.changed_recall.value, "percent", say)])
     note = Text(say("stress.how", share=stress.share), quiet=True)
@@ -212,8 +212,8 @@ def stress_sections(stress: StressResult | None, say: Translator, confidence: fl
 
 
 def _moved(trial: Trial, name: str, say: Translator) -> Cell:
-    value = cell(trial.metrics[name].value, spelling_of(name), say)
+    value = cell(trial.metrics[name].value, number_format_of(name), say)
     if not abs(trial.changes[name]) > 0:
         return value
-    difference = change(trial.changes[name], spelling_of(name), say).text
+    difference = change(trial.changes[name], number_format_of(name), say).text
     return Cell(say("stress.moved", value=value.text, change=difference), value.value)

@@ -9,7 +9,7 @@ from cutline.render.pages.parts.figures import (
     interval,
     metric_name,
     metric_words,
-    spelling_of,
+    number_format_of,
     threshold_story,
 )
 from cutline.schema.check import AtCosts, CheckResult, Nearest, Operating, WhatIf
@@ -34,7 +34,7 @@ def _nearest(nearest: Nearest, say: Translator) -> str:
         "check.threshold.nearest_holding" if nearest.holding else "check.threshold.nearest",
         metric=metric_words(nearest.metric, say),
         holding=say("common.also").join(metric_words(name, say) for name in nearest.holding),
-        value=say.spell(nearest.value, spelling_of(nearest.metric)),
+        value=say.spell(nearest.value, number_format_of(nearest.metric)),
         threshold=nearest.point.threshold,
     )
 
@@ -53,7 +53,7 @@ def _neighbours(result: CheckResult, threshold: float, say: Translator) -> Table
         return [
             (point.counts.tp, "count"),
             (point.counts.fp, "count"),
-            (point.metrics[last], spelling_of(last)),
+            (point.metrics[last], number_format_of(last)),
         ]
 
     names = sorted(points, key=lambda name: -points[name].threshold)
@@ -63,10 +63,10 @@ def _neighbours(result: CheckResult, threshold: float, say: Translator) -> Table
             say(f"check.threshold.row.{name}"),
             cell(points[name].threshold, "exact", say),
         ]
-        for (value, spelling), (picked, _) in zip(figures(points[name]), figures(pick), strict=True):
+        for (value, number_format), (picked, _) in zip(figures(points[name]), figures(pick), strict=True):
             row += [
-                cell(value, spelling, say),
-                Cell("") if name == "pick" else change(value - picked, spelling, say),
+                cell(value, number_format, say),
+                Cell("") if name == "pick" else change(value - picked, number_format, say),
             ]
         rows.append(row)
     header = [say("check.threshold.row.column"), say("check.threshold.column")]
@@ -113,7 +113,7 @@ def _rates_table(result: CheckResult, say: Translator) -> TableBlock:
             _marked(cell(one.positive_rate, "percent", say), one is now, say),
             cell(one.precision.value, "percent", say),
             interval(one.precision, "percent", say),
-            *(cell(one.metrics[name], spelling_of(name), say) for name in names),
+            *(cell(one.metrics[name], number_format_of(name), say) for name in names),
         ]
         for one in ordered
     ]

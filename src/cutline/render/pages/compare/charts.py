@@ -18,7 +18,7 @@ def charts_section(result: CompareResult, say: Translator) -> Section:
     names = list(dict.fromkeys([result.incumbent, result.challenger, *result.models]))[:MOST_CURVES]
     models = {name: result.models[name] for name in names}
     recall, precision, raised = (
-        Axis(say(f"chart.axis.{name}"), spelling="percent", limits=SHARE)
+        Axis(say(f"chart.axis.{name}"), number_format="percent", limits=SHARE)
         for name in ("recall", "precision", "false_alarm_rate")
     )
 

@@ -7,8 +7,8 @@ from typing import cast
 
 from cutline.diagnose.drift import SMALLEST_DISTANCE
 from cutline.language.catalog import Translator
-from cutline.render.blocks import Axis, Chart, ReferenceLine, Region, Section, Series, Spelling, Tone
-from cutline.render.pages.parts.figures import line_words, metric_name, spelling_of
+from cutline.render.blocks import Axis, Chart, NumberFormat, ReferenceLine, Region, Section, Series, Tone
+from cutline.render.pages.parts.figures import line_words, metric_name, number_format_of
 from cutline.schema.monitor import MonitorResult
 
 ALWAYS = ("recall", "precision", "alerts_per_day", "cost")
@@ -43,7 +43,7 @@ def _metric_chart(result: MonitorResult, name: str, say: Translator) -> Chart | 
     series = [*_line(say("monitor.chart.observed"), values, low, high), *estimated]
     if not series:
         return None
-    spelling, title = cast(Spelling, spelling_of(name)), metric_name(name, say, result.policy.beta)
+    spelling, title = cast(NumberFormat, number_format_of(name)), metric_name(name, say, result.policy.beta)
     standing = next((x for x in result.standings if x.metric == name and not (x.scope or x.implied_by)), None)
     rules = []
     if standing and spelling != "money":  # a line on money is for the reference's size, not a period's
@@ -63,7 +63,13 @@ def _metric_chart(result: MonitorResult, name: str, say: Translator) -> Chart | 
     if estimated:
         caption += say("common.space") + say("monitor.chart.assumption")
     return Chart(
-        title, caption, _time(result, say), Axis(title, spelling=spelling), series, rules, regions=regions
+        title,
+        caption,
+        _time(result, say),
+        Axis(title, number_format=spelling),
+        series,
+        rules,
+        regions=regions,
     )
 
 
@@ -93,4 +99,4 @@ def _volume_chart(result: MonitorResult, say: Translator) -> Chart:
     rows, label = [one.rows for one in result.periods], say("monitor.column.rows")
     series = [Series(label, range(len(rows)), rows, "bars")]
     title, caption = say("monitor.chart.volume"), say("monitor.chart.volume_caption")
-    return Chart(title, caption, _time(result, say), Axis(label, spelling="count"), series)
+    return Chart(title, caption, _time(result, say), Axis(label, number_format="count"), series)

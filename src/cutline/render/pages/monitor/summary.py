@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cutline.language.catalog import Translator
 from cutline.render.blocks import Banner, Block, Figure, Figures
-from cutline.render.pages.parts.figures import interval, line_words, metric_name, spelling_of, subject
+from cutline.render.pages.parts.figures import interval, line_words, metric_name, number_format_of, subject
 from cutline.render.pages.parts.verdict import MOST_REASONS, notice
 from cutline.schema.monitor import MonitorResult, Period
 
@@ -86,7 +86,7 @@ def _coverage(result: MonitorResult, say: Translator) -> Iterator[str]:
 
 def _figure(result: MonitorResult, name: str, say: Translator) -> Figure:
     """The latest period that can tell the metric; failing that, the latest estimate."""
-    periods, spelling = [one for one in result.periods if one.rows], spelling_of(name)
+    periods, spelling = [one for one in result.periods if one.rows], number_format_of(name)
     label, before = metric_name(name, say), result.reference.metrics.get(name)
     was = [] if before is None else [say("monitor.figure.before", value=say.spell(before, spelling))]
     if told := [one for one in periods if one.metrics[name].reason != one.maturity]:

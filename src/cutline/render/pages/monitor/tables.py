@@ -5,9 +5,16 @@ from typing import cast
 
 from cutline.evaluate.monitor.sequential import SCHEDULES
 from cutline.language.catalog import Translator
-from cutline.render.blocks import Block, Cell, Gauge, Gauges, Section, Spelling, TableBlock, Text, Tone
+from cutline.render.blocks import Block, Cell, Gauge, Gauges, NumberFormat, Section, TableBlock, Text, Tone
 from cutline.render.pages.parts.explanation import drift_blocks
-from cutline.render.pages.parts.figures import cell, interval, line_words, metric_name, spelling_of, subject
+from cutline.render.pages.parts.figures import (
+    cell,
+    interval,
+    line_words,
+    metric_name,
+    number_format_of,
+    subject,
+)
 from cutline.render.pages.parts.verdict import MOST_SCOPED
 from cutline.schema.monitor import MonitorResult, Period, Standing
 
@@ -53,7 +60,7 @@ def _gauge(one: Standing, every: str, say: Translator) -> Gauge:
     ]
     seen, tone = one.recent, _TONES.get(state, "neutral")
     green, red = (one.line, None) if one.held_to == "green" else (None, one.line)
-    spelling = cast(Spelling, one.spelling)
+    spelling = cast(NumberFormat, one.spelling)
     return Gauge(cells, seen.value, seen.low, seen.high, tone, green, red, one.higher_is_better, spelling)
 
 
@@ -71,7 +78,7 @@ def periods_sections(result: MonitorResult, say: Translator) -> list[Block]:
     ]
     header = [say("monitor.column.period"), *(metric_name(name, say) for name in names)]
     rows = [
-        [one.start, *(interval(one.metrics[name], spelling_of(name), say) for name in names)]
+        [one.start, *(interval(one.metrics[name], number_format_of(name), say) for name in names)]
         for one in result.periods
     ]
     title = say("monitor.periods.intervals", confidence=result.policy.confidence)
@@ -106,7 +113,7 @@ def _value(period: Period, name: str, say: Translator) -> Cell:
     if _is_estimated(period, name) and period.estimates[name].value >= 0:
         return Cell("≈ " + say.spell(period.estimates[name].value, "percent"))
     seen = period.metrics[name]
-    return Cell("–") if seen.reason else cell(seen.value, spelling_of(name), say)
+    return Cell("–") if seen.reason else cell(seen.value, number_format_of(name), say)
 
 
 def _legend(periods: Sequence[Period], say: Translator) -> list[Block]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from cutline.language.catalog import Translator
 from cutline.render.blocks import Cell, TableBlock
-from cutline.render.pages.parts.figures import cell, change, interval, metric_words, spelling_of
+from cutline.render.pages.parts.figures import cell, change, interval, metric_words, number_format_of
 from cutline.render.pages.parts.wording import short_name
 from cutline.schema.compare import Difference, Outcome
 from cutline.stats.distributions import Estimate
@@ -21,7 +21,7 @@ def outcome_sentence(one: Difference, incumbent: str, say: Translator) -> str:
 def evidence_sentence(
     one: Difference, old: _Metrics, new: _Metrics, confidence: float, say: Translator
 ) -> str:
-    spelling = spelling_of(one.metric)
+    spelling = number_format_of(one.metric)
     return say(
         "compare.no_evidence" if math.isnan(one.low) else "compare.evidence",
         metric=metric_words(one.metric, say),
@@ -42,10 +42,10 @@ def differences_table(
         [
             short_name(one.metric, say),
             *(
-                cell(models[m][one.metric].value, spelling_of(one.metric), say)
+                cell(models[m][one.metric].value, number_format_of(one.metric), say)
                 for m in (incumbent, challenger)
             ),
-            change(one.value, spelling_of(one.metric), say),
+            change(one.value, number_format_of(one.metric), say),
             _range(one, say),
             cell(one.adjusted_p_value, "p_value", say),
             _SIGNS[one.outcome] + say(f"compare.short.{one.outcome}"),
@@ -57,4 +57,4 @@ def differences_table(
 
 
 def _range(one: Difference, say: Translator) -> str:
-    return interval(Estimate(one.value, one.low, one.high), spelling_of(one.metric), say)
+    return interval(Estimate(one.value, one.low, one.high), number_format_of(one.metric), say)

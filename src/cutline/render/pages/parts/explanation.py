@@ -74,12 +74,12 @@ def drift_blocks(shifts: Sequence[Shift], say: Translator) -> list[Block]:
 
 
 def _drift_row(shift: Shift, say: Translator) -> list[str | Cell]:
-    spelling = "number" if shift.kind in ("score", "numbers") else "percent"
+    number_format = "number" if shift.kind in ("score", "numbers") else "percent"
     effects = (shift.misses, shift.false_alarms)
     return [
         say(f"explain.drift.what.{shift.kind}", column=shift.column, level=shift.level, rank=shift.rank),
-        cell(shift.before, spelling, say),
-        cell(shift.after, spelling, say),
+        cell(shift.before, number_format, say),
+        cell(shift.after, number_format, say),
         *(_BLANK if math.isnan(size) else Cell(f"{size:.3f}", size) for size in (shift.distance, shift.psi)),
         *(
             change(one, "percent", say) if shift.drifted and not math.isnan(one) else _BLANK

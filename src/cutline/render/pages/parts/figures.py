@@ -26,18 +26,18 @@ def metric_words(key: str, say: Translator, beta: float | None = None) -> str:
     return say(f"metric.name.{key}", beta="β" if beta is None else say.spell(beta, "exact"))
 
 
-def spelling_of(key: str) -> str:
+def number_format_of(key: str) -> str:
     metric = find_metric(key)
     return metric.number_format if metric else "number"
 
 
-def cell(value: float, spelling: str, say: Translator) -> Cell:
-    return Cell(say.spell(value, spelling), None if math.isnan(value) else value)
+def cell(value: float, number_format: str, say: Translator) -> Cell:
+    return Cell(say.spell(value, number_format), None if math.isnan(value) else value)
 
 
-def change(value: float, spelling: str, say: Translator) -> Cell:
+def change(value: float, number_format: str, say: Translator) -> Cell:
     """A difference, with its sign."""
-    return Cell(("+" if value > 0 else "") + say.spell(value, spelling), value)
+    return Cell(("+" if value > 0 else "") + say.spell(value, number_format), value)
 
 
 def rate(part: float, whole: float, say: Translator) -> Cell:
@@ -48,13 +48,17 @@ def rate(part: float, whole: float, say: Translator) -> Cell:
     )
 
 
-def interval(estimate: Estimate, spelling: str, say: Translator) -> str:
+def interval(estimate: Estimate, number_format: str, say: Translator) -> str:
     """The limits, or why the value is undefined."""
     if estimate.reason:
         return say(f"metric.undefined.{estimate.reason}")
     if math.isnan(estimate.low):
         return ""
-    return say("common.range", low=say.spell(estimate.low, spelling), high=say.spell(estimate.high, spelling))
+    return say(
+        "common.range",
+        low=say.spell(estimate.low, number_format),
+        high=say.spell(estimate.high, number_format),
+    )
 
 
 def metrics_table(
@@ -62,9 +66,9 @@ def metrics_table(
 ) -> TableBlock:
     rows: list[Sequence[str | Cell]] = []
     for key, estimate in metrics.items():
-        spelling = spelling_of(key)
-        value = cell(estimate.value, spelling, say)
-        rows.append([metric_name(key, say, beta), value, interval(estimate, spelling, say)])
+        number_format = number_format_of(key)
+        value = cell(estimate.value, number_format, say)
+        rows.append([metric_name(key, say, beta), value, interval(estimate, number_format, say)])
     header = [say("metric.metric"), say("metric.value"), say("metric.interval", confidence=confidence)]
     return TableBlock("metrics", header, rows)
 
@@ -90,9 +94,9 @@ def subject(metric: str, scope: Sequence[Mapping[str, Any]], say: Translator) ->
     return say("gate.within", metric=name, scope=scope_words(scope, say)) if scope else name
 
 
-def line_words(line: float | None, spelling: str, say: Translator) -> str:
+def line_words(line: float | None, number_format: str, say: Translator) -> str:
     """A policy's line, with the digits that it was given."""
-    as_given = {"percent": "line", "number": "exact"}.get(spelling, spelling)
+    as_given = {"percent": "line", "number": "exact"}.get(number_format, number_format)
     return "" if line is None else say.spell(line, as_given)
 
 
@@ -112,7 +116,8 @@ def threshold_story(
         story.append(say("check.threshold.headroom", chance=chance))
     if objective and selection.corrected is not None:
         seen, expected = (
-            say.spell(one, spelling_of(objective)) for one in (metrics[objective].value, selection.corrected)
+            say.spell(one, number_format_of(objective))
+            for one in (metrics[objective].value, selection.corrected)
         )
         story.append(say("check.threshold.corrected", metric=metric, seen=seen, expected=expected))
     return story

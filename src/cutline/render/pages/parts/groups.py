@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from cutline.language.catalog import Translator
 from cutline.render.blocks import Block, Cell, Section, TableBlock, Text
-from cutline.render.pages.parts.figures import cell, interval, scope_words, spelling_of
+from cutline.render.pages.parts.figures import cell, interval, number_format_of, scope_words
 from cutline.render.pages.parts.wording import short_name
 from cutline.stats.distributions import Estimate
 
@@ -41,6 +41,6 @@ def estimate_cells(metrics: Mapping[str, Estimate], say: Translator) -> list[Cel
     """Each value, then its interval."""
     cells = []
     for name, one in metrics.items():
-        spelling = spelling_of(name)
+        spelling = number_format_of(name)
         cells += [cell(one.value, spelling, say), Cell(interval(one, spelling, say))]
     return cells

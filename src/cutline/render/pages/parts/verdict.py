@@ -13,8 +13,8 @@ from cutline.render.blocks import (
     Gauge,
     Gauges,
     Notice,
+    NumberFormat,
     Section,
-    Spelling,
     Text,
     Tone,
 )
@@ -99,18 +99,20 @@ def busiest_day(daily: DailyAlerts | None, say: Translator) -> list[Block]:
 
 
 def _gauge(judgement: Judgement, say: Translator) -> Gauge:
-    higher, spelling, implied = judgement.higher_is_better, judgement.spelling, judgement.implied_by
+    higher, number_format, implied = judgement.higher_is_better, judgement.spelling, judgement.implied_by
     good, bad = (">", "≤") if implied else ("≥", "<") if higher else ("≤", ">")
     cells: list[str | Cell] = [
         say(f"gate.{implied}.name") if implied else subject(judgement.metric, judgement.scope, say),
-        cell(judgement.value, spelling, say),
-        cell(judgement.low if higher else judgement.high, spelling, say),
-        f"{good} {line_words(judgement.green, spelling, say)}",
-        "" if judgement.red is None else f"{bad} {line_words(judgement.red, spelling, say)}",
+        cell(judgement.value, number_format, say),
+        cell(judgement.low if higher else judgement.high, number_format, say),
+        f"{good} {line_words(judgement.green, number_format, say)}",
+        "" if judgement.red is None else f"{bad} {line_words(judgement.red, number_format, say)}",
         say(f"gate.status.{judgement.status}"),
     ]
     limits, lines = (judgement.low, judgement.high), (judgement.green, judgement.red)
-    return Gauge(cells, judgement.value, *limits, _tone(judgement), *lines, higher, cast(Spelling, spelling))
+    return Gauge(
+        cells, judgement.value, *limits, _tone(judgement), *lines, higher, cast(NumberFormat, number_format)
+    )
 
 
 def notice(finding: Finding, say: Translator) -> Notice:

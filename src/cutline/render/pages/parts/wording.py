@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cutline.language.catalog import Translator
 from cutline.render.blocks import Banner, Cell, Facts, Section, TableBlock
-from cutline.render.pages.parts.figures import cell, metric_name, spelling_of
+from cutline.render.pages.parts.figures import cell, metric_name, number_format_of
 from cutline.render.pages.parts.verdict import banner
 from cutline.schema.result import Result
 
@@ -32,7 +32,7 @@ def contenders_table(
 ) -> TableBlock:
     """Models and baselines down, metrics across. The first row is emphasised."""
     rows: list[list[str | Cell]] = [
-        [who, *(cell(values[metric], spelling_of(metric), say) for metric in metrics)]
+        [who, *(cell(values[metric], number_format_of(metric), say) for metric in metrics)]
         for who, values in contenders
     ]
     return TableBlock(name, ["", *(short_name(metric, say) for metric in metrics)], rows, strong=[0])
