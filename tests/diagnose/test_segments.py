@@ -10,8 +10,8 @@ from scipy import stats
 import cutline
 from benchmarks.simulation import segments as simulation
 from cutline.api.synthetic import payments
-from cutline.diagnose.conjunctions import Search, Tails, stands_out
 from cutline.diagnose.segments import find_segments
+from cutline.diagnose.subgroups import HypergeometricTail, SubgroupSearch, stands_out
 from cutline.io.binary import load
 from cutline.io.roles import Reading, Roles
 from tests.samples import draw_sample
@@ -38,7 +38,7 @@ def test_tails_are_hypergeometric(data):
     total = data.draw(st.integers(20, 3000))
     errors, rows = data.draw(st.integers(1, total - 1)), data.draw(st.integers(1, total // 2))
     hits = np.arange(max(0, rows + errors - total), min(rows, errors) + 1)
-    found = Tails(total)(hits, np.full(len(hits), rows), errors, total, 0)
+    found = HypergeometricTail(total)(hits, np.full(len(hits), rows), errors, total, 0)
     tested = stands_out(hits, rows, errors, total)
     assert found[tested] == pytest.approx(
         stats.hypergeom.logsf(hits - 1, total, errors, rows)[tested], abs=1e-8
@@ -56,7 +56,7 @@ def test_the_best_conjunction_is_that_of_brute_force():
         for j in range(i, 12)
         for rows in [members[i] & members[j]]
     }
-    search = Search(members, wrong, 0.025)
+    search = SubgroupSearch(members, wrong, 0.025)
     (found,) = search.run(np.zeros(len(search.sizes), bool), rng)
     assert found.conditions == min(p, key=p.get) == (3, 7)
     assert found.log_p == pytest.approx(p[3, 7])

@@ -1,11 +1,14 @@
 """Tests rows against a profile: what has moved, and how much that bears on the errors."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from cutline.diagnose.profile import Distribution, buckets_of
 from cutline.schema.diagnosis import ColumnProfile, Kind, Profile, Shift
+from cutline.schema.records import to_plain
+from cutline.schema.result import Finding
 from cutline.stats.arrays import Bools, Floats, Ints, ratio
 from cutline.stats.rows import Levels
 from cutline.stats.sample import LONG_CODE, Sample, SideColumn, level_sizes, missing_in
@@ -26,6 +29,12 @@ SMALLEST_DISTANCE = {
 SMALLEST_RATIO = 1.2  # between two rates
 _MOSTLY_NAMED = 0.95  # of a profile's rows; short of that, which levels it names is partly luck
 _PRIOR_ERRORS = 2  # pulls the error rate of a thin bin towards the overall one
+
+MOST_TOLD = 2  # shifts in one finding
+NOTABLE_BEARING = 0.1
+
+_BROKEN = ("missing", "unseen")  # what the model has hardly met, so that its errors cannot be foreseen
+_OF_THE_MODEL = ("score", "alert_rate")
 
 
 def find_drift(
@@ -194,3 +203,24 @@ def _bins(column: Levels, names: list[str]) -> Ints:
 
 def _are_words(column: Levels) -> Bools:
     return np.array([*(not name.lstrip("+-.")[:1].isdigit() for name in column.names), False])[column.codes]
+
+
+def drift_findings(shifts: list[Shift]) -> list[Finding]:
+    """One finding for the columns, one for the model's output, and one for the positive rate."""
+    drifted, findings = [shift for shift in shifts if shift.drifted], []
+    if columns := [shift for shift in drifted if shift.kind not in (*_OF_THE_MODEL, "positive_rate")]:
+        harmless = all(one.kind not in _BROKEN and one.bearing < NOTABLE_BEARING for one in columns)
+        findings.append(Finding("drift", "info" if harmless else "warning", _evidence(columns)))
+    if output := [shift for shift in drifted if shift.kind in _OF_THE_MODEL]:
+        findings.append(Finding("drift", "warning", _evidence(output), "score"))
+    for shift in drifted:
+        if shift.kind == "positive_rate":
+            evidence = {"columns": [shift.column], "before": shift.before, "after": shift.after, "p": shift.p}
+            findings.append(Finding("unseen_positive_rate", "warning", evidence))
+    return findings
+
+
+def _evidence(shifts: list[Shift]) -> dict[str, Any]:
+    columns = list(dict.fromkeys(shift.column for shift in shifts))
+    told = [to_plain(asdict(shift)) for shift in shifts[:MOST_TOLD]]
+    return {"columns": columns, "count": len(columns), "shifts": told}

@@ -3,12 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from cutline.diagnose.drift import find_drift
+from cutline.diagnose.drift import drift_findings, find_drift
 from cutline.diagnose.leakage import Uses, find_leakage
-from cutline.diagnose.overlap import overlapping_times, refitted_scaling, shared_entities, shared_rows
 from cutline.diagnose.profile import profile_of
 from cutline.diagnose.segments import find_segments, segment_findings
-from cutline.diagnose.transfer import drift_findings, validation_gap
+from cutline.diagnose.validation import (
+    overlapping_times,
+    refitted_scaling,
+    shared_entities,
+    shared_rows,
+    validation_gap,
+)
 from cutline.io.dataset import Dataset
 from cutline.io.privacy import ColumnRules
 from cutline.io.sampling import draw_samples

@@ -1,25 +1,36 @@
-"""Weak segments: where misses concentrate among the positives, and false alarms among the negatives."""
+"""Weak segments."""
 
 import math
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from functools import reduce
 
 import numpy as np
 
-from cutline.diagnose.conditions import ConditionSpace
-from cutline.diagnose.conjunctions import Conjunction, Search, stands_out
-from cutline.diagnose.restating import restating
+from cutline.diagnose.subgroups import ConditionSpace, Conjunction, SubgroupSearch, stands_out
+from cutline.language.text import normalise
+from cutline.schema.check import CheckResult
 from cutline.schema.diagnosis import Condition, Error, Segment, Segments
 from cutline.schema.result import Finding
-from cutline.stats.arrays import Bools, Ints, ratio
-from cutline.stats.rows import Cases
+from cutline.stats import special
+from cutline.stats.arrays import Bools, Floats, Ints, ratio, sort_with_order
+from cutline.stats.rows import Cases, Levels
 from cutline.stats.sample import FEWEST_ROWS, Sample
+from cutline.stats.two_samples import p_share_fell
 
 MOST_FINDINGS = 3
 ENOUGH_ROWS, ENOUGH_ERRORS = 150, 10  # with fewer, finding nothing says little
 _MOST_ERRORS = 5_000  # that are tested; more add no power that matters
 _CORRECT_ROWS = (4_000, 20_000)  # that are tested: ten for each error, within these limits
 _OTHER_ROWS = 100_000  # of the other class, among which look-alikes are sought
+
+UNEXPLAINED = 1 / 3  # of a segment's excess of errors, for it to be a blind spot
+LEVEL = 0.05  # of the test for that, shared among the significant segments
+_DRAWS = 2_000
+_NEIGHBOURS = 8  # that count as scoring the same, for each error
+_WINDOW = 1 / 4  # of the other rows, at most
+
+GROWN_P = 0.001  # under this, a value has too many errors to be the one that the saved report found
 
 
 def find_segments(sample: Sample, alpha: float) -> Segments:
@@ -42,11 +53,13 @@ def _search(sample: Sample, error: Error, alpha: float) -> Segments:
     if len(rows) < 2 * FEWEST_ROWS or errors in (0, len(rows)):
         return Segments(too_few=[error] * few)
     conditions, members = ConditionSpace(sample, rows).conditions()
-    search, found = Search(members, wrong[rows], alpha), []
+    search, found = SubgroupSearch(members, wrong[rows], alpha), []
     if (search.log_p < math.log(alpha)).any():
         conditions = [conditions[index] for index in search.kept]
         others = _some(sample.cases, np.flatnonzero(~own & ~wrong), _OTHER_ROWS, rng)
-        conjunctions = search.run(restating(search, conditions, sample, rows[wrong[rows]], others), rng)
+        conjunctions = search.run(
+            _confounded_by_score(search, conditions, sample, rows[wrong[rows]], others), rng
+        )
         whole = ConditionSpace(sample, np.flatnonzero(own) if conjunctions else rows[:0])
         found = [measure_segment(whole, error, conditions, one) for one in conjunctions]
     found = [  # tests count rows, so weights have their say here
@@ -123,3 +136,118 @@ def _finding(segment: Segment) -> Finding:
     }
     case = segment.error + "_follows_score" * segment.follows_score
     return Finding("weak_segment", "info" if segment.follows_score else "warning", evidence, case)
+
+
+def _confounded_by_score(
+    search: SubgroupSearch, conditions: Sequence[Condition], sample: Sample, errors: Ints, others: Ints
+) -> Bools:
+    """For each conjunction. `others` are the other class's rows on the same side of the threshold."""
+    if not len(others):
+        return np.zeros(len(search.sizes), np.bool_)
+    drawn, worth = _look_alikes(sample.cases.score, errors, others)
+    alikes = ConditionSpace(sample, drawn)
+    of_alikes = search.count(np.array([alikes.meeting(one) for one in conditions], np.float32).T) / _DRAWS
+    of_errors = search.errors / len(errors)
+    of_correct = (search.sizes - search.errors) / (len(search.wrong) - len(errors))
+    explained = of_errors - of_alikes <= UNEXPLAINED * (of_errors - of_correct)
+
+    pooled = (search.errors + of_alikes * worth) / (len(errors) + worth)
+    z = ratio(of_errors - of_alikes, np.sqrt(pooled * np.abs(1 - pooled) * (1 / len(errors) + 1 / worth)))
+    sure = search.log_p < search.bonferroni
+    unproven = z < -special.ndtri(LEVEL / max(int(sure.sum()), 1))
+
+    # A pair may owe its errors to a condition that restates the score, and its surprise to the other.
+    single = search.first == search.second
+    crutches = {_family(conditions[index]) for index in search.first[single & sure & explained]}
+    leans = np.array([_family(one) in crutches for one in conditions])
+    found: Bools = explained | unproven | leans[search.first] | leans[search.second]
+    return found
+
+
+def _family(condition: Condition) -> object:
+    """All cuts of one column in one direction stand or fall together."""
+    return (condition.column, condition.kind) if condition.kind in ("below", "from") else condition
+
+
+def _look_alikes(score: Floats, errors: Ints, others: Ints) -> tuple[Ints, float]:
+    """Rows drawn from `others` to score as the `errors` do, and how many independent rows they are worth."""
+    rng = np.random.default_rng(0)
+    ordered, order = sort_with_order(score[others])
+    wanted = np.resize(score[rng.permutation(errors)], _DRAWS)
+    first, last = ordered.searchsorted(wanted), ordered.searchsorted(wanted, side="right")
+    _, spot, crowd = np.unique(first, return_inverse=True, return_counts=True)
+    reach = _NEIGHBOURS * crowd[spot] * len(errors) // _DRAWS  # wider where errors crowd at one score
+    width = np.maximum(last - first, np.clip(reach, 1, max(int(_WINDOW * len(others)), 1)))
+    places = np.clip((first + last - width) // 2, 0, len(others) - width) + rng.integers(width)
+    return others[order[places]], _DRAWS**2 / float((np.unique(places, return_counts=True)[1] ** 2).sum())
+
+
+def new_segments(saved: CheckResult, sample: Sample, alpha: float) -> Segments:
+    """Searches, and counts on, the rows outside the segments that the saved report names."""
+    rows, known = ConditionSpace(sample), np.zeros(len(sample), np.bool_)
+    for segment in saved.explanation.segments.found:
+        conditions = [_as_spelled(condition, sample) for condition in segment.conditions]
+        if all(_applies(condition, sample) for condition in conditions):
+            named = (rows.meeting(one) for one in conditions if one.kind != "private")
+            inside = reduce(np.logical_and, named, sample.cases.positive == (segment.error == "miss"))
+            known |= _likeliest(segment, sample, inside & ~known)
+    if known.all():
+        return Segments()
+    search = find_segments(sample[~known], alpha)
+    return replace(search, found=[one for one in search.found if _is_new(one, saved, search.tried)])
+
+
+def _likeliest(segment: Segment, sample: Sample, inside: Bools) -> Bools:
+    """The rows that a segment's unnamed values likely stand for: the weakest that are no worse than it."""
+    columns = [sample.columns[one.column] for one in segment.conditions if one.kind == "private"]
+    if not columns:
+        return inside
+    keys = np.zeros(len(sample), np.int64)
+    for column in columns:
+        assert isinstance(column, Levels)
+        keys, inside = keys * len(column.names) + column.codes, inside & (column.codes >= 0)
+    if not inside.any():
+        return inside
+    weight = np.ones(len(sample)) if sample.weight is None else sample.weight
+    wrong = weight * (sample.flagged != sample.cases.positive)
+    values, places = np.unique(keys[inside], return_inverse=True)
+    errors, cases = (np.bincount(places, one[inside]) for one in (wrong, weight))
+    then, own = segment.cases + segment.rest_cases, sample.cases.positive == (segment.error == "miss")
+    now = sample.total(own)
+    p_grew = p_share_fell(errors / now, min(now, float(own.sum())), segment.errors / then, then)
+    excess = np.where(p_grew > GROWN_P, errors - cases * segment.rest_errors / segment.rest_cases, -np.inf)
+    likeliest: Bools = inside & (keys == values[excess.argmax()]) & (excess.max() > 0)
+    return likeliest
+
+
+def _as_spelled(condition: Condition, sample: Sample) -> Condition:
+    """`Phone` in the live data is the report's `phone`, as it is for drift."""
+    column = sample.columns.get(condition.column)
+    if condition.kind != "value" or not isinstance(column, Levels) or condition.value in column.names:
+        return condition
+    names = {normalise(name): name for name in column.names}
+    return replace(condition, value=names.get(normalise(condition.value), condition.value))
+
+
+def _applies(condition: Condition, sample: Sample) -> bool:
+    column = sample.columns.get(condition.column)
+    if condition.kind in ("value", "private"):
+        return isinstance(column, Levels) and condition.value in (None, *column.names)
+    if condition.kind in ("equals", "below", "from"):
+        return isinstance(column, np.ndarray)
+    return condition.kind != "missing" or column is not None
+
+
+def _is_new(segment: Segment, saved: CheckResult, tried: int) -> bool:
+    """More rows show up weaknesses that were always there. So errors of this kind must have become commoner,
+    or else the saved report, which found no such segment, must have had the rows to find this one."""
+    counts, profile, alpha = saved.counts, saved.explanation.profile, saved.policy.alpha
+    overall = (counts.fn, counts.positives) if segment.error == "miss" else (counts.fp, counts.negatives)
+    named = [one for one in saved.explanation.segments.found if one.error == segment.error]
+    outside = [overall, *((one.rest_errors, one.rest_cases) for one in named)]
+    errors, cases = min(outside, key=lambda part: part[0] / part[1])
+    now_errors, now_cases = segment.errors + segment.rest_errors, segment.cases + segment.rest_cases
+    worth = profile.effective_rows / counts.total if profile else 1  # of a unit of weight, in rows
+    if p_share_fell(now_errors / now_cases, now_cases * worth, errors / cases, cases * worth) <= alpha:
+        return True
+    return not named and segment.log_p * min(cases / now_cases, 1) < math.log(alpha / tried)

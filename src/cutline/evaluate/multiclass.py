@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cutline.diagnose.overlap import shared_rows
+from cutline.diagnose.validation import shared_rows
 from cutline.errors import InputError
 from cutline.evaluate.decision import all_metrics, decide
 from cutline.evaluate.gate import judge

@@ -23,8 +23,7 @@ from cutline.stats.distributions import (
     SplitLimits,
 )
 from cutline.stats.points import Points
-from cutline.stats.ranking import Ranking
-from cutline.stats.ranking_intervals import KolmogorovSmirnov, LogitDeLong, Wilson
+from cutline.stats.ranking import KolmogorovSmirnov, LogitDeLong, Ranking, Wilson
 
 DAYS_PER_MONTH = 30
 AMONG_TOP = ("precision", "recall", "lift")

@@ -7,8 +7,7 @@ from typing import get_args
 import numpy as np
 
 from cutline.diagnose.explaining import unnamed_values
-from cutline.diagnose.new_segments import new_segments
-from cutline.diagnose.segments import segment_findings
+from cutline.diagnose.segments import new_segments, segment_findings
 from cutline.evaluate.days import day_findings
 from cutline.evaluate.monitor.figures import daily_alerts, periods_of
 from cutline.evaluate.monitor.notes import notes_on

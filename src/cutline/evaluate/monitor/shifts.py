@@ -4,8 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from cutline.diagnose.drift import find_drift, is_large
-from cutline.diagnose.transfer import drift_findings
+from cutline.diagnose.drift import drift_findings, find_drift, is_large
 from cutline.evaluate.monitor.periods import PeriodStatistics
 from cutline.evaluate.monitor.standings import is_settled
 from cutline.io.headers import selected

@@ -1,5 +1,6 @@
-"""What the validation data and the main data share that they should not."""
+"""The validation data against the main data: what was lost between them, and what they should not share."""
 
+import math
 import zlib
 from functools import reduce
 
@@ -10,11 +11,49 @@ from cutline.schema.result import Finding
 from cutline.stats import special
 from cutline.stats.arrays import Floats, Ints
 from cutline.stats.cuts import ScoreSummary
+from cutline.stats.distributions import Normal
+from cutline.stats.metrics import METRICS, auc_variance
+from cutline.stats.points import Points
 from cutline.stats.rows import Levels
 from cutline.stats.sample import Opaque, Sample, SideColumn, count_distinct
+from cutline.stats.two_samples import p_share_fell
+from cutline.tasks.binary import Decision
+
+SMALLEST_FALL = {"roc_auc": 0.02, "recall": 0.05, "precision": 0.05}
 
 BY_CHANCE = 1e-4  # the most that chance may explain, since shared rows block green
 _ENOUGH_PATTERNS = 20  # for equal sets of rows in another order to be no accident
+
+
+def validation_gap(decision: Decision, found: list[Finding]) -> list[Finding]:
+    """Tests whether the model does worse than on validation, and points to what was `found` to explain it."""
+    if (earlier := decision.validation) is None:
+        return []
+    before, after = earlier.at(earlier.index(decision.threshold)), decision.evidence.at(decision.index)
+    names = [name for name in SMALLEST_FALL if after.ranking or not METRICS[name].needs]
+    falls = []
+    for name in names:
+        old, new = (float(METRICS[name].value(at)) for at in (before, after))
+        if old - new >= SMALLEST_FALL[name]:
+            p = _p_fell(name, old, new, before, after)
+            if p * len(names) < decision.evidence.policy.alpha:
+                falls.append({"kind": name, "before": old, "after": new, "p": p})
+    if not falls:
+        return []
+    leads = [{"kind": code} for code in dict.fromkeys(finding.code for finding in found)]
+    evidence = {"falls": falls, "leads": leads}
+    return [Finding("validation_gap", "warning", evidence, None if leads else "unexplained")]
+
+
+def _p_fell(name: str, old: float, new: float, before: Points, after: Points) -> float:
+    if name == "roc_auc":
+        error = math.sqrt(auc_variance(before) + auc_variance(after))
+        return float(Normal(old - new, error).p_at_most(0))
+    trials = ((at, at.cells.positives if name == "recall" else at.cells.flagged) for at in (before, after))
+    rows_before, rows_after = (
+        float(total.sum**2 / total.squares / METRICS[name].design_effect(at).factor) for at, total in trials
+    )
+    return float(p_share_fell(old, rows_before, new, rows_after))
 
 
 def shared_rows(earlier: Sample, sample: Sample) -> list[Finding]:
