@@ -68,7 +68,7 @@ def test_no_cell_becomes_a_formula(run, tmp_path):
     ],
 )
 def test_a_newer_or_damaged_run_is_refused(tmp_path, name, change, message):
-    copy = shutil.copytree(Path(__file__).parents[2] / "formats/1/run", tmp_path / "run")  # one with trees
+    copy = shutil.copytree(Path(__file__).parents[1] / "formats/1/run", tmp_path / "run")  # one with trees
     (copy / name).write_text(change((copy / name).read_text()))
     with pytest.raises(InputError, match=message):
         cutline.predict(copy, payments(3))

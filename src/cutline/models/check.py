@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from cutline.models.inputs import ScoredRows
 
 SAME_SCORE = 1e-3  # allows for scores that were rounded when they were saved
-SHUFFLED_ROWS = 500  # of each class
+SHUFFLED_ROWS = 500  # of each class; a column that moves none of so many scores is taken to be unused
 
 
 @dataclass(frozen=True)

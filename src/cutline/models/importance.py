@@ -1,4 +1,7 @@
-"""Permutation importance with intervals, beside what the model says of itself."""
+"""Permutation importance (Breiman 2001, "Random Forests") on held-out rows, with intervals.
+
+The model's built-in importance and its SHAP values stand beside it.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -33,9 +36,9 @@ from cutline.stats.rows import Cases
 FEWEST_ROWS = 8  # two jackknife blocks of four
 MOST_REPEATS = 1000  # more is likelier a slip than a wish
 
-MANY_VALUES = 20
-PERFECT = 0.9995
-VERY_GOOD = 0.9
+MANY_VALUES = 20  # distinct ones, from which a column offers trees enough cuts to fit noise
+PERFECT = 0.9995  # rounds to 1.000, which held-out rows seldom reach
+VERY_GOOD = 0.9  # as many rows as the fit had can be chance, so the result must be this good too
 FEWEST_FOR_PERFECT = 100  # on fewer, a perfect result may be luck
 
 
@@ -269,10 +272,14 @@ def importance_findings(found: Importance, quality: float, fitted_rows: int | No
 
 
 def _overrated(found: Importance) -> list[FeatureImportance]:
-    """Many-valued columns with a fair share of built-in importance, which shuffling rules out by far."""
+    """Many-valued columns with a fair share of built-in importance, which shuffling rules out by far.
+
+    The bias is known (Strobl et al. 2007, "Bias in random forest variable importance measures"). This rule
+    for spotting it is our own.
+    """
     features = list(found.features.values())
     total = sum(feature.value for feature in features if feature.value > 0)
-    # A column with a twin looks idle when shuffled alone, even if it is not.
+    # A column that is correlated with another looks idle when shuffled alone, even if it is not.
     correlated = {column for columns in found.correlated for column in columns}
     return [
         feature

@@ -1,4 +1,7 @@
-"""Any metric on all rows and without each block of them, from which its sampling error follows."""
+"""The delete-a-group jackknife (Kott 2001, Journal of Official Statistics 17(4)).
+
+Any metric is measured on all rows and without each random block of them. Its sampling error follows.
+"""
 
 from dataclasses import dataclass
 
@@ -16,7 +19,8 @@ from cutline.stats.ranking import Ranking
 from cutline.stats.rows import Cases
 
 CLASS_METRICS = ("macro_f1", "accuracy")  # those that `class_values` knows
-BLOCKS = 20
+BLOCKS = 20  # enough that Student's t widens a 95% interval by only 7%
+# Of each replicate's curve, closest at the top, so that its cost does not grow with the rows.
 MOST_STEPS = 200
 
 
@@ -82,7 +86,7 @@ def class_values(name: str, actual: Ints, predicted: Ints, blocks: JackknifeBloc
 
 
 def jackknife(values: Floats, confidence: float) -> Estimate:
-    """From a figure on all rows, followed by the same without each block."""
+    """A t interval from a figure on all rows, followed by its replicates without each block."""
     value, rest = float(values[0]), values[1:]
     error = float(np.sqrt((len(rest) - 1) * np.var(rest)))
     half_width = float(special.stdtrit(len(rest) - 1, (1 + confidence) / 2)) * error

@@ -1,4 +1,7 @@
-"""The cost-weighted logistic loss.
+"""The example-dependent cost-sensitive logistic loss.
+
+Each row is weighted by what its error costs (Zadrozny, Langford and Abe 2003, "Cost-Sensitive Learning by
+Cost-Proportionate Example Weighting").
 
 It can be passed as a custom objective. It is better given as row weights on the library's own logistic
 objective, as `dataset` and `CostClassifier` do. The gradients are the same, but boosting starts from the

@@ -13,15 +13,15 @@ from cutline.models.jackknife import BLOCKS, JackknifeBlocks
 from cutline.progress import track
 from cutline.stats.arrays import Bools, Floats, Ints, ratio
 
-BATCH_CELLS = 2_000_000
-PROBE_ROWS = 200
+BATCH_CELLS = 2_000_000  # scored in one call, since a pipeline's overhead is for each call
+PROBE_ROWS = 200  # a function that ranks its rows gives itself away on few
 ENOUGH_POSITIVES = 2000  # beyond these, each repeat takes a fresh sample of the positives too
 # A sampled negative stands for at most a sixtieth of the positives. Coarser steps would flatter precision.
 POSITIVES_PER_SAMPLED_ROW = 60
 
-STRONG_CORRELATION = 0.8  # rank correlation
-FEWEST_TO_CORRELATE = 30
-MOST_TO_CORRELATE = 5000
+STRONG_CORRELATION = 0.8  # of ranks; from here one column can largely stand in for the other
+FEWEST_TO_CORRELATE = 30  # rows; on fewer, some pair among many columns is that strong by luck
+MOST_TO_CORRELATE = 5000  # rows, which give a correlation a standard error under 0.015
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ class Permutation:
 
 
 def strata_of(positive: Bools, score: Floats) -> list[Stratum]:
-    """Positives and the highest negatives decide every metric. A sample can stand in for the rest."""
+    """Our own design of a stratified sample. Positives and the highest negatives decide every metric."""
     positives, negatives = np.flatnonzero(positive), np.flatnonzero(~positive)
     kept = min(len(positives), max(ENOUGH_POSITIVES, len(positives) // 4))
     low = max(len(negatives) - 2 * len(positives), 0)
@@ -145,7 +145,7 @@ def draw_permutations(
     repeats: int,
     rng: np.random.Generator,
 ) -> list[Permutation]:
-    """Rows swap values only within a random block, so that the blocks stay independent of each other."""
+    """Our own scheme: rows swap values only within a block, so that jackknife blocks stay independent."""
     total = sum(len(stratum.rows) for stratum in strata)
     unit = np.arange(total) if entity is None else np.unique(entity, return_inverse=True)[1]
     units = int(unit.max()) + 1

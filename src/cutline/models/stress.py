@@ -25,7 +25,7 @@ from cutline.stats.rows import Cases
 
 RULE_COLUMNS = ("rule", "规则")
 UNNAMED = "stress"
-MOST_RULES = 100
+MOST_RULES = 100  # a column with more values names rows, not rules
 
 
 def stressed(frame: Frame, place: int, rule: StressRule) -> Frame:
@@ -47,7 +47,7 @@ def stressed(frame: Frame, place: int, rule: StressRule) -> Frame:
 
 
 def _checked_value(rule: StressRule, column: pl.Series) -> object:
-    """The rule's value, if it is of the column's kind: text for text, and true or false for a switch."""
+    """The rule's value, if it is of the column's kind: text for text, and true or false for a boolean."""
     kinds = bool if column.dtype == pl.Boolean else (int, float) if column.dtype.is_numeric() else str
     if rule.set is not None and (column.dtype.is_temporal() or not isinstance(rule.set, kinds)):
         raise InputError("stress.error.wrong_kind", column=rule.column, value=rule.set)

@@ -30,15 +30,16 @@ from cutline.stats.arrays import Floats, Ints
 from cutline.stats.rows import Levels
 from cutline.stats.sample import count_distinct, level_sizes, missing_in
 
-MOST_LEVELS = 100  # of one column; the rarer ones count as unseen
-FEWEST_ROWS = 5  # of a level
-# A jump in missing or unseen values is one of at least this share of the rows, rows and standard errors.
+MOST_LEVELS = 100  # of one column, to bound the encoded width; the rarer ones count as unseen
+FEWEST_ROWS = 5  # of a level; a coefficient on fewer would be noise
+# The least rise in missing or unseen values that gets a warning: in share, in rows and in standard errors.
+# They are high because every feature is tested on every call of `predict`.
 SKEW_SHARE, SKEW_ROWS, SKEW_ERRORS = {"missing": 0.1, "unseen": 0.02}, 10, 4
 
 FeatureKind: TypeAlias = Literal["number", "category", "date", "identifier", "stray_text"]
 
-MOST_WORDS = 20  # different ones among numbers, which are then read as missing
-_SAMPLE = 1000
+MOST_WORDS = 20  # different ones among numbers; so few are notes such as `pending`, and are read as missing
+_SAMPLE = 1000  # distinct values, so that a column's kind costs the same at any size
 # A name counts only where it says that the values are keys: `risk_index` and `card_age` do not.
 _KEY_NAME = re.compile(
     r"\b(?:id|uuid|guid|key|no)$|^id\b|号$|^(?:index|level 0|index level \d+)$"
@@ -81,7 +82,10 @@ class Skew(NamedTuple):
 
 
 def serving_skew(features: Sequence[Feature], table: Table) -> list[Skew]:
-    """The features that are missing or unseen in clearly more of these rows than of the training rows."""
+    """Training-serving skew: features that are missing or unseen clearly more often than in training.
+
+    The rule is our own: a one-sided z-test of a proportion, with floors on the size of the rise.
+    """
     found = []
     for feature in features if len(table) >= SKEW_ROWS else ():
         places = _codes(feature, values := read_feature(feature, table))
@@ -168,6 +172,7 @@ def _learn(name: str, column: Floats | Levels) -> Feature | None:
         return None
     centre = float(np.median(values))
     away = np.abs(values - centre)
+    # 1.5 median absolute deviations are about a standard deviation. Ties at the median would make it 0.
     scale = 1.5 * float(np.median(away[away > 0])) if away.any() else 1.0
     return Feature(name, "number", centre, scale, marks_missing=marks, unknown=round(share, 4), unseen=0.0)
 

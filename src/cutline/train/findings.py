@@ -15,14 +15,14 @@ from cutline.stats.arrays import Floats, Ints
 from cutline.stats.rows import Levels
 from cutline.stats.sample import SideColumn
 
-UNRELATED_P = 0.01
-SHIFT_P, NOTABLE_SHIFT = 0.001, 1.25  # the highest rate over the lowest
-STILL_FALLING = 0.005  # of the held-out loss, over the last tenth of the rounds
-SHARE_OF_FALL = 0.05  # or that much of its whole fall
-SUSPECT_AUC = 0.9  # of one column that the model is given
-TREES_BEHIND = 1.05  # the trees' loss over that of logistic regression
-CHANCE_DEVIANCE = 8  # the deviance that a useless model may save on the dummy's
-MOST_NAMED = 12
+UNRELATED_P = 0.01  # so an unrelated column goes unnamed one time in a hundred
+SHIFT_P, NOTABLE_SHIFT = 0.001, 1.25  # highest rate over lowest; strict, as large parts show trivial shifts
+STILL_FALLING = 0.005  # of the held-out loss, over the last tenth of the rounds; less is not worth a refit
+SHARE_OF_FALL = 0.05  # or this much of its whole fall, which catches a learning rate that is too low
+SUSPECT_AUC = 0.9  # of one column; a warning here, not a note, since the model is known to be given it
+TREES_BEHIND = 1.05  # the trees' loss over that of logistic regression; within this the two are level
+CHANCE_DEVIANCE = 8  # saved on the dummy's; by luck that has p = 0.005 on one degree of freedom
+MOST_NAMED = 12  # columns that a sentence can list; the JSON has all
 
 
 def leaks(columns: Mapping[str, SideColumn], labels: Levels, weight: Floats) -> list[Finding]:
@@ -73,7 +73,7 @@ def _table(bins: Ints, classes: Ints) -> Ints:
 
 
 def _p_independent(table: Ints) -> float:
-    """Pearson's chi-squared test."""
+    """Pearson's chi-squared test, as `scipy.stats.chi2_contingency` without Yates's correction."""
     table = table[table.any(axis=1)]
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
     freedom = max((table.shape[0] - 1) * (table.shape[1] - 1), 1)
@@ -107,6 +107,7 @@ def training_findings(training: Training) -> list[Finding]:
 
 
 def _underfitting(training: Training) -> list[Finding]:
+    """Our own rules of thumb: the loss still falls, nothing beats the dummy, or the trees are too simple."""
     loss = {name: one.log_loss for name, one in training.candidates.items()}
     curve = training.loss_curves["xgboost"]
     rounds, last = len(curve.held_out), curve.held_out[-1]

@@ -32,7 +32,7 @@ from cutline.train.predictor import Predictor, probabilities
 from cutline.train.selection import ModelSelector, best_adjustment, binary_metric
 from cutline.train.splitting import TRAIN, VALIDATION, describe_split, folds_of, split_rows
 
-MOST_ENCODED_CELLS = 150_000_000
+MOST_ENCODED_CELLS = 150_000_000  # 600 MB in single precision, of which the folds hold copies
 NOT_FEATURES = ("weight", "time", "order", "entity", "id")
 
 

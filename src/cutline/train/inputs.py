@@ -29,12 +29,13 @@ from cutline.stats.rows import Cases, Levels, class_key
 from cutline.train.features import with_parsed_numbers
 from cutline.train.splitting import SplitPlan
 
-MOST_CLASSES = 50
+MOST_CLASSES = 50  # each costs a tree in every round, and a label with more is likelier a number or a key
 ROLES = ("label", "weight", "time", "entity", "fp_cost", "fn_cost", "tier")
 
 _UNITS = {"": "days", "d": "days", "w": "weeks", "h": "hours", "min": "minutes", "s": "seconds"}
 
-# Each setting's default, lowest and highest value. Whole limits ask for a whole number.
+# Each setting's default, lowest and highest value. Whole limits ask for a whole number. The defaults learn
+# more slowly and shrink more than XGBoost's own, since a leaf holds few positives.
 SETTINGS: dict[str, tuple[float | None, float, float]] = {
     "n_estimators": (300, 1, 10_000),
     "max_depth": (6, 1, 20),

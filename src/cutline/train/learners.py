@@ -23,13 +23,14 @@ from cutline.schema.train import LossCurve
 from cutline.stats.arrays import Bools, Floats, Ints
 from cutline.train.predictor import Predictor, Trees, leaf_sums, probabilities
 
-C_GRID = (0.003, 0.02, 0.15, 1.0, 10.0, 100.0)  # values of C, the strongest penalty first
+# Strongest penalty first; coarse, since each step costs three fits.
+C_GRID = (0.003, 0.02, 0.15, 1.0, 10.0, 100.0)
 NOT_FOR_XGBOOST = ("n_estimators", "early_stopping_rounds", "C")
 
-MOST_GROWTH = 10  # of a class under SMOTE
-NEIGHBOURS = 5
+MOST_GROWTH = 10  # of a class under SMOTE, to bound the rows where a class is very rare
+NEIGHBOURS = 5  # imbalanced-learn's default
 
-SLOPES = (0.02, 1000.0)
+SLOPES = (0.02, 1000.0)  # of Platt scaling: above 0, so that the ranking is kept, and finite
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class TunedLearner:
 
 
 def tune_logistic(folds: list[Fold], params: Mapping[str, float]) -> TunedLearner:
-    """Weakens the penalty for as long as the held-out loss falls."""
+    """Follows the L2 regularisation path from warm starts, for as long as the held-out loss falls."""
     models = [LogisticRegression(max_iter=200, warm_start=True) for _ in folds]
     tried: list[tuple[float, float, Floats]] = []
     for C in [params["C"]] if "C" in params else C_GRID:
@@ -86,7 +87,7 @@ def _coefficients(model: Any, rows: EncodedRows) -> Floats:
 
 
 def tune_trees(folds: list[Fold], params: Mapping[str, float], start: Floats, seed: int) -> TunedLearner:
-    """All folds boost in step from the margins `start`, and stop when their mean held-out loss does."""
+    """Early stopping on the folds' mean held-out loss, as in `xgboost.cv`. `start` are the first margins."""
     settings: dict[str, Any] = {name: one for name, one in params.items() if name not in NOT_FOR_XGBOOST}
     several = {"objective": "multi:softprob", "num_class": len(start)}
     settings |= (several if len(start) > 1 else {"objective": "binary:logistic"}) | {"seed": seed}
@@ -165,6 +166,7 @@ class Rebalancing:
         return self._with_synthetic(taken) if self.smote else taken
 
     def _with_synthetic(self, rows: EncodedRows) -> EncodedRows:
+        """SMOTE (Chawla et al. 2002, "SMOTE: Synthetic Minority Over-sampling Technique")."""
         from imblearn.over_sampling import SMOTE
 
         sizes = np.bincount(rows.y)
@@ -183,9 +185,14 @@ def log_loss(margins: Floats, y: Ints, weight: Floats) -> float:
 
 
 def platt_scaling(margins: Floats, y: Ints, weight: Floats) -> tuple[float, Floats]:
-    """The slope and the intercepts under which held-out `margins` fit the real, unbalanced labels."""
+    """The slope and the intercepts under which held-out `margins` fit the real, unbalanced labels.
+
+    This is Platt scaling (Platt, "Probabilistic Outputs for Support Vector Machines"). With several classes,
+    one slope and an intercept each are bias-corrected temperature scaling (Alexandari et al. 2020). The
+    intercepts also correct the prior shift that rebalancing causes.
+    """
     sizes, outputs = np.bincount(y), margins.shape[1]
-    # Softened labels keep the slope finite where the classes do not overlap.
+    # Platt's smoothed labels keep the slope finite without overlap. Their form for several classes is ours.
     smoothing = (1 / (sizes + 2))[y, None]
     targets = np.where(y[:, None] == np.arange(len(sizes)), 1 - smoothing, smoothing / (len(sizes) - 1))
     targets *= (weight / weight.sum())[:, None]

@@ -15,9 +15,9 @@ from cutline.stats.arrays import Floats, Ints
 from cutline.train.features import encode, read_feature
 
 DECIMALS = 12  # spreadsheets keep no more than 15 digits
-_BATCH_CELLS = 2_000_000
+_BATCH_CELLS = 2_000_000  # encoded at a time, which keeps a batch to 8 MB
 
-WORTH_IMPORTING = 40_000_000  # rows × trees
+WORTH_IMPORTING = 40_000_000  # rows × trees, from which XGBoost's speed repays the time to import it
 _BLOCK = 1 << 15  # rows × trees that are walked together, in the cache
 
 
@@ -34,7 +34,11 @@ class _Nodes:
 
 
 class Trees:
-    """The sums of the leaves: one column, or one for each of several classes."""
+    """XGBoost's trees, from its JSON. The sums of their leaves are one column, or one for each class.
+
+    Importing XGBoost imports scikit-learn, which takes longer than scoring most files. So the trees are
+    walked in NumPy, adding the same single-precision leaves in the same order, unless there is much to score.
+    """
 
     def __init__(self, saved: bytes, booster: Any = None) -> None:
         self.saved, self.booster = saved, booster
@@ -107,6 +111,7 @@ class Predictor:
 
 
 def probabilities(margins: Floats) -> Floats:
+    """The softmax. A single column holds the log-odds of the second class."""
     lines = np.vstack((np.zeros(len(margins)), margins.T)) if margins.shape[1] == 1 else margins.T.copy()
     odds = np.exp(lines - lines.max(axis=0))
     shares: Floats = (odds / sum(odds)).T

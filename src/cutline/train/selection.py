@@ -26,8 +26,10 @@ from cutline.tasks.binary import gather, usable_metric
 from cutline.train.learners import EncodedRows, FittedCandidate, log_loss, platt_scaling
 from cutline.train.predictor import Predictor, probabilities
 
+# Strict, since the validation part has fewer rows to calibrate on than the training part.
 MISCALIBRATED_P = 0.01
 
+# From no adjustment to equal priors; few, so that picking one flatters little.
 PRIOR_POWERS = (0, 0.25, 0.5, 0.75, 1)
 
 
@@ -42,6 +44,8 @@ class SelectedModel:
 
 @dataclass(frozen=True)
 class ModelSelector:
+    """Compares the candidates on their out-of-fold scores."""
+
     fitted: Mapping[str, FittedCandidate]
     rows: EncodedRows
     training: Ints
@@ -93,7 +97,10 @@ class ModelSelector:
 
 
 def _recalibrated(predictor: Predictor, rows: EncodedRows) -> tuple[Predictor, float]:
-    """Also the likelihood-ratio test's p-value for the calibration as it was."""
+    """Logistic recalibration, and the likelihood-ratio test of slope 1 and intercept 0 (Cox 1958).
+
+    Scaling the deviance by Kish's effective sample size is our own allowance for weights.
+    """
     margins, parameters = predictor.margins(rows.X), predictor.parameters
     slope, shift = platt_scaling(margins, rows.y, rows.weight)
     before, after = (log_loss(one, rows.y, rows.weight) for one in (margins, slope * margins + shift))

@@ -11,8 +11,9 @@ from cutline.stats.arrays import Ints, Values
 from cutline.stats.rows import Levels
 
 TRAIN, VALIDATION, TEST, IN_GAP, SEEN_ENTITY = range(5)
-FEWEST = {"train": 10, "validation": 3, "test": 3}  # rows of each class
-FOLDS = 3
+# Rows of each class, so that each fold can fit and each part measure.
+FEWEST = {"train": 10, "validation": 3, "test": 3}
+FOLDS = 3  # few, since every learner is fitted once for each and a rare class must reach them all
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def _boundary(order: Values, share: float) -> Values:
 
 
 def _stratified(classes: Ints, entity: Ints | None, shares: Sequence[float], seed: int) -> Ints:
-    """At random within each class. An entity goes whole, counted under the rarest class that it has."""
+    """A stratified group split. Our own rule puts an entity in the stratum of its rarest class."""
     group = np.arange(len(classes)) if entity is None else np.unique(entity, return_inverse=True)[1]
     rarity = np.argsort(np.argsort(-np.bincount(classes), kind="stable"))
     stratum = np.zeros(group.max() + 1, np.int64)

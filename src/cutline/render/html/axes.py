@@ -19,8 +19,8 @@ Coordinates: TypeAlias = NDArray[np.float64]  # 0 at the start of an axis, 1 at 
 DOMAINS = {"linear": (-1e300, 1e300), "log": (1e-200, 1e300), "logit": (1e-200, 1 - 1e-10)}
 BLANK = {"linear": (0.0, 1.0), "log": (0.1, 1.0), "logit": (0.01, 0.99)}
 
-LONGEST_NAME = 16
-STRIDES = (1, 2, 3, 4, 5, 10, 20, 50, 100, 200)
+LONGEST_NAME = 16  # characters, so that a narrow plot has room for two labels
+STRIDES = (1, 2, 3, 4, 5, 10, 20, 50, 100, 200)  # between labelled powers of ten, enough for all of DOMAINS
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from cutline.render.html.axes import Coordinates, pixels
 HEIGHT = 232  # of a plot, in pixels
 WIDTHS = np.array([260, 370, 700])  # the least width of a narrow, a medium and a wide plot; see charts.css
 HEADROOM = 18  # above a plot, for labels
-ASCENT, DESCENT = 11, 3
+ASCENT, DESCENT = 11, 3  # pixels of a label above and below its baseline
 
 
 class LabelPosition(NamedTuple):

@@ -141,7 +141,7 @@ def steps(edges: Coordinates, y: Coordinates, base: float) -> tuple[Coordinates,
 
 
 def _thinned(x: Coordinates, y: Coordinates) -> tuple[Coordinates, Coordinates]:
-    """Of neighbours in one narrow column, only the first, lowest, highest and last can be seen."""
+    """M4 aggregation (Jugel et al. 2014): a narrow column shows only its first, lowest, highest and last."""
     if len(x) <= COLUMNS:
         return x, y
     edges = [0, *(np.flatnonzero(np.diff(np.floor(x * COLUMNS))) + 1), len(x)]

@@ -10,10 +10,10 @@ from cutline.render.pages.parts.verdict import findings_section
 from cutline.schema.importance import FeatureImportance, Importance, ImportanceResult
 from cutline.schema.policy import Policy
 
-DECIMALS = 4
-MOST_ROWS = 30
-BRIEF_ROWS = 10
-MOST_NAMED = 3
+DECIMALS = 4  # the luck of the shuffle hides any more
+MOST_ROWS = 30  # about a screen; the JSON has all
+BRIEF_ROWS = 10  # where importance is one section of many
+MOST_NAMED = 3  # columns that fit in a headline
 
 
 def page(result: ImportanceResult, say: Translator) -> Page:

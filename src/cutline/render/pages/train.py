@@ -21,7 +21,7 @@ from cutline.render.pages.importance import importance_sections
 from cutline.render.pages.parts.figures import cell, metric_name, metric_words, number_format_of, rate
 from cutline.schema.train import Candidate, LossCurve, TrainClassesResult, Training, TrainResult
 
-MOST_NAMED = 40
+MOST_NAMED = 40  # columns of each kind, a few lines of them; the JSON has all
 
 
 def page(result: TrainResult, say: Translator) -> Page:

@@ -37,7 +37,7 @@ AXES = {
 }
 
 RARE = 0.02  # a bin's probability that linear axes would crowd against zero
-FLOOR = 1e-6
+FLOOR = 1e-6  # where a logarithmic axis of probabilities stops, since it cannot reach 0
 
 
 def charts_section(result: CheckResult, say: Translator) -> list[Block]:

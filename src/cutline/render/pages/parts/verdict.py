@@ -22,7 +22,7 @@ from cutline.render.pages.parts.figures import cell, line_words, subject
 from cutline.schema.check import DailyAlerts
 from cutline.schema.result import Finding, Judgement, Result, Severity, Status
 
-MOST_REASONS = 3
+MOST_REASONS = 3  # the banner is read at a glance, and the requirements below give the rest
 MOST_SCOPED = 8  # rows for requirements on groups, the worst first
 _STATUS_TONES: dict[Status, Tone] = {"met": "green", "past_red_line": "red", "ruled_out": "red"}
 _SEVERITY_TONES: dict[Severity, Tone] = {"blocker": "red", "warning": "yellow", "info": "neutral"}
