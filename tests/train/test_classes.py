@@ -7,6 +7,7 @@ import pytest
 import cutline
 from cutline import InputError
 from cutline.cli.app import main
+from cutline.train.selection import best_adjustment
 from tests.train.tables import payments, train
 
 
@@ -40,6 +41,19 @@ def test_each_page_says_how_classes_were_decided(trained):
     for one, words in told.items():
         assert words in cutline.show(one.to_dict()).to_markdown("en")
     assert "向稀有类别倾斜" in report.to_markdown("zh")
+
+
+def test_selection_and_importance_measure_the_macro_f1_of_the_report(trained):
+    folder, report = trained
+    assert report.importance.baseline == pytest.approx(report.metrics["macro_f1"].value)
+    rows = pl.read_csv(folder / "test.csv")
+    names, actual = np.unique(rows["y"].to_numpy(), return_inverse=True)
+    scores = rows.select(f"score_{name}" for name in names).to_numpy()
+    weight = np.random.default_rng(1).uniform(0.5, 3, len(rows))
+    value, factors = best_adjustment(actual, scores, weight, "macro_f1")
+    decided = {"y": rows["y"], "said": names[(scores * factors).argmax(axis=1)], "w": weight}
+    again = cutline.multiclass(decided, label="y", predicted="said", weight="w")
+    assert value == pytest.approx(again.metrics["macro_f1"].value)
 
 
 @pytest.mark.parametrize("lang", ["en", "zh"])

@@ -10,7 +10,7 @@ import cutline
 from cutline import InputError
 from cutline.io.table import Table
 from cutline.schema.run import Feature
-from cutline.train.features import learn_features, read_feature
+from cutline.train.features import learn_features, level_codes, read_feature
 from tests.train.tables import train
 
 ROWS = 900
@@ -132,13 +132,13 @@ def test_what_a_column_is_to_the_model(name, values, kind):
 def test_a_run_that_has_null_as_a_level_keeps_it_apart_from_blanks():
     feature = Feature("kind", "category", levels=["web", "null"], marks_missing=True)
     table = Table(pl.DataFrame({"kind": ["NULL", None, "\\N", "web"]}))
-    assert feature.places(read_feature(feature, table)).tolist() == [1, -1, -1, 0]
+    assert level_codes(feature, read_feature(feature, table)).tolist() == [1, -1, -1, 0]
 
 
 def test_codes_that_differ_in_letter_case_are_different_levels():
     (feature,), _, table = learn_features(Table(TABLE), np.arange(ROWS), ["grade"], [])
     assert (
-        np.array(feature.levels)[feature.places(read_feature(feature, table))].tolist()
+        np.array(feature.levels)[level_codes(feature, read_feature(feature, table))].tolist()
         == TABLE["grade"].to_list()
     )
 

@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import cutline
 from cutline import InputError
 from cutline.cli.app import main
 from cutline.train.predictor import Trees, leaf_sums
+from cutline.train.run import open_run
 from tests.train.tables import COSTS, payments, train
 
 
@@ -72,6 +74,18 @@ def test_a_newer_or_damaged_run_is_refused(tmp_path, name, change, message):
     (copy / name).write_text(change((copy / name).read_text()))
     with pytest.raises(InputError, match=message):
         cutline.predict(copy, payments(3))
+
+
+def test_a_run_of_format_1_is_saved_again_as_it_was(tmp_path):
+    folder = Path(__file__).parents[1] / "formats/1/run"
+    first = open_run(folder)
+    first.save(tmp_path)
+    second = open_run(tmp_path)
+    assert second.predictor.parameters == first.predictor.parameters
+    assert second.postprocessing == first.postprocessing
+    then, now = (json.loads((one / "model.json").read_bytes()) for one in (folder, tmp_path))
+    assert all(then[key].keys() <= now[key].keys() for key in ("formula", "flagging"))
+    assert (tmp_path / "xgboost.json").read_bytes() == (folder / "xgboost.json").read_bytes()
 
 
 def test_predict_imports_no_modelling_library(run):

@@ -29,7 +29,7 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CandidateResult:
     """Measured on the part that chose, each row by a fit that did not see it."""
 
     value: float  # of the metric that chooses
@@ -53,7 +53,7 @@ class Training:
     chosen_by: str
     chosen_on: Literal["train", "validation"]
     calibrated_on: Literal["train", "validation"]
-    candidates: dict[str, Candidate]
+    candidates: dict[str, CandidateResult]
     loss_curves: dict[str, LossCurve]
     features: dict[str, str]  # column: number or category
     left_out: dict[str, str]  # column: why

@@ -56,7 +56,7 @@ def read_feature(feature: Feature, table: Table) -> Floats | Levels:
 
 def _fill(feature: Feature, lines: Floats, values: Floats | Levels) -> None:
     """`lines` are the feature's `width` rows of zeros."""
-    codes = _codes(feature, values)
+    codes = level_codes(feature, values)
     if isinstance(values, Levels):
         lines[: len(feature.levels)] = codes == np.arange(len(feature.levels))[:, None]
     else:
@@ -65,7 +65,7 @@ def _fill(feature: Feature, lines: Floats, values: Floats | Levels) -> None:
         lines[-1] = codes == -1
 
 
-def _codes(feature: Feature, values: Floats | Levels) -> Ints:
+def level_codes(feature: Feature, values: Floats | Levels) -> Ints:
     """Each row's level, or 0 for a number; -1 where it is missing, and `UNSEEN` for another value."""
     if not isinstance(values, Levels):
         return -np.isnan(values).view(np.int8)
@@ -88,7 +88,7 @@ def serving_skew(features: Sequence[Feature], table: Table) -> list[Skew]:
     """
     found = []
     for feature in features if len(table) >= SKEW_ROWS else ():
-        places = _codes(feature, values := read_feature(feature, table))
+        places = level_codes(feature, values := read_feature(feature, table))
         unseen = feature.unknown if feature.unseen is None else feature.unseen
         kinds = {"unseen": (UNSEEN, unseen), "missing": (-1, feature.unknown - (feature.unseen or 0))}
         for kind, (place, before) in kinds.items():

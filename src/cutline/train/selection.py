@@ -18,7 +18,7 @@ from cutline.schema.policy import Policy
 from cutline.schema.result import Origin
 from cutline.schema.rules import RuleName, expected_loss
 from cutline.schema.run import ModelParameters
-from cutline.schema.train import Candidate
+from cutline.schema.train import CandidateResult
 from cutline.stats.arrays import Floats, Ints
 from cutline.stats.metrics import METRICS
 from cutline.stats.rows import Cases
@@ -37,7 +37,7 @@ PRIOR_POWERS = (0, 0.25, 0.5, 0.75, 1)
 class SelectedModel:
     name: str
     predictor: Predictor  # fitted on the training part
-    candidates: dict[str, Candidate]
+    candidates: dict[str, CandidateResult]
     chosen_on: Literal["train", "validation"] = "train"
     calibrated_on: Literal["train", "validation"] = "train"
 
@@ -80,11 +80,13 @@ class ModelSelector:
     def _refit(self, name: str) -> Predictor:
         return self.fitted[name].refit(self.rows, self.training, self.parameters)
 
-    def _compare(self, margins: Mapping[str, Floats], places: Ints) -> tuple[str, dict[str, Candidate]]:
+    def _compare(self, margins: Mapping[str, Floats], places: Ints) -> tuple[str, dict[str, CandidateResult]]:
         """The log loss breaks ties. The dummy is there to be compared with, and is never chosen."""
         measure, y, weight = self.measure_on(places), self.rows.y[places], self.rows.weight[places]
         candidates = {
-            name: Candidate(measure(probabilities(one)), log_loss(one, y, weight), self.fitted[name].settings)
+            name: CandidateResult(
+                measure(probabilities(one)), log_loss(one, y, weight), self.fitted[name].settings
+            )
             for name, one in margins.items()
         }
 

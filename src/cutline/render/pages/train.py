@@ -19,7 +19,7 @@ from cutline.render.blocks import (
 from cutline.render.pages import check, multiclass
 from cutline.render.pages.importance import importance_sections
 from cutline.render.pages.parts.figures import cell, metric_name, metric_words, number_format_of, rate
-from cutline.schema.train import Candidate, LossCurve, TrainClassesResult, Training, TrainResult
+from cutline.schema.train import CandidateResult, LossCurve, TrainClassesResult, Training, TrainResult
 
 MOST_NAMED = 40  # columns of each kind, a few lines of them; the JSON has all
 
@@ -60,7 +60,7 @@ def _split(training: Training, positive: str, say: Translator) -> Section:
 def _models(training: Training, say: Translator) -> Section:
     metric = training.chosen_by
 
-    def row(name: str, one: Candidate) -> list[str | Cell]:
+    def row(name: str, one: CandidateResult) -> list[str | Cell]:
         settings = (say(f"train.setting.{key}", value=value) for key, value in one.settings.items())
         figures = cell(one.value, number_format_of(metric), say), cell(one.log_loss, "number", say)
         return [say(f"train.model.{name}"), *figures, say("common.comma").join(settings)]
