@@ -205,12 +205,67 @@ def test_text_past_the_start_of_a_file(rows, tmp_path, monkeypatch):
     same_report(write(rows, tmp_path), **ROLES)
 
 
-def test_all_batches_agree_on_what_a_column_holds(text, tmp_path):
-    path = write(with_cells(text, w={3000: "many"}), tmp_path)
-    names = {name: name for name in ("w", "amount", "t")}
+def passes(path, roles, *summaries):
+    """How many passes it takes to aggregate each of `summaries`, grouped by card."""
+    shown = []
+    token = tracker.set(lambda steps, key, total: shown.append(key) or steps)
     with streaming():
-        found = batches(path, lambda table: tuple(map(table.holds, names)), names)
-    assert set(found) == {("text", "numbers", "times")}
+        tables = open_tables(path, roles, Reading())
+        for summarise in summaries:
+            tables.grouped_by("card").aggregate(summarise)
+    tracker.reset(token)
+    return shown.count("data.large.counting")
+
+
+def test_schema_inference_takes_one_pass_at_most(rows, text, tmp_path):
+    def read_numbers(table):
+        return table.numbers("p").sum() + table.numbers("w").sum() + len(table.times("t"))
+
+    def read_levels(table):
+        return len(table.classes("y").names) + len(table.levels("g").names)
+
+    roles = {"score new": "p", "weight": "w", "time": "t"}
+    assert passes(write(rows, tmp_path, "parquet"), roles, read_numbers, read_numbers) == 2
+    messy = text.with_columns(t=rows["t"].dt.strftime("%d/%m/%Y"), w=pl.format("${}", "w"))
+    roles |= {"predicted old": "y", "by channel": "g"}
+    assert passes(write(messy, tmp_path), roles, read_numbers, read_levels) == 3
+
+
+LATE = {
+    "decimal comma": ("weight", "3", ["1,250", "7,5"]),
+    "comma that may part thousands": ("weight", "3", ["1,250"]),
+    "one currency": ("weight", "3.5", ["$4", "US$5"]),
+    "two currencies": ("weight", "3.5", ["$4", "€5"]),
+    "first numbers": ("weight", None, ["€1.250,50", "1.250"]),
+    "date order": ("time", "2026-03-01 10:00:00", ["04/03/2026", "25/03/2026"]),
+    "half-converted dates": ("time", "2026-01-03", ["2026-02-03", "25/03/2026"]),
+    "offsets": ("time", "2026-03-01 10:00:00", ["2026-03-02 10:00+08:00", "2026-03-02 10:00-05:00"]),
+    "first times": ("time", None, ["4 March 2026 10:00 +0100", "03/25/2026"]),
+    "first epochs": ("time", None, ["1772323200", "1772323260"]),
+    "days of Excel": ("time", "46082", ["46083.5"]),
+    "a counter": ("time", "46082", ["46083"]),
+}
+
+
+@pytest.mark.parametrize("case", LATE)
+def test_what_only_late_batches_show(tmp_path, case):
+    role, usual, late = LATE[case]
+    cells = [usual] * 1000 + [cell for odd in late for cell in (odd, *[usual] * 1000)]
+    path = write(pl.DataFrame({"x": cells}, {"x": pl.String}), tmp_path, "parquet")
+
+    def read(table):
+        values = table.times("x") if role == "time" else table.numbers("x")
+        return values.astype(str).tolist()
+
+    def outcome():
+        try:
+            return open_tables(path, {role: "x"}, Reading()).aggregate(read)
+        except cutline.InputError as error:
+            return str(error)
+
+    expected = outcome()
+    with streaming(cells=4000):
+        assert outcome() == expected
 
 
 def test_columns_with_too_many_values(rows, tmp_path, monkeypatch):
@@ -219,7 +274,7 @@ def test_columns_with_too_many_values(rows, tmp_path, monkeypatch):
     monkeypatch.setattr("cutline.io.labels.MOST_VALUES", 50)
     path = write(with_cells(rows, card={0: "C1"}), tmp_path, "parquet")
     with streaming():
-        names = batches(path, lambda table: table.levels("card").names, {"card": "card"})
+        names = batches(path, lambda table: table.levels("card").names, {"by card": "card"})
         assert "more than 50 different labels" in error_of(path, label="p", score="y")
     assert set().union(*names) == set(rows["card"][1:])
 

@@ -41,10 +41,10 @@ def test_memory_does_not_grow_with_the_negatives(tmp_path):
 INTERRUPTED = """
 import os, signal, sys
 from cutline.cli.app import main
-from cutline.stats.cumulative import Counting
+from cutline.stats.cumulative import CumulativeCounter
 from cutline.io.streaming import batches
 
-batches.STREAM_ABOVE, batches.BATCH_CELLS, count = 0, 6000, Counting.__call__
+batches.STREAM_ABOVE, batches.BATCH_CELLS, count = 0, 6000, CumulativeCounter.__call__
 pressed = iter([True])
 
 def interrupting(self, cases):
@@ -52,7 +52,7 @@ def interrupting(self, cases):
         os.kill(os.getpid(), signal.SIGINT)
     return count(self, cases)
 
-Counting.__call__ = interrupting
+CumulativeCounter.__call__ = interrupting
 signal.signal(signal.SIGINT, signal.default_int_handler)
 main(sys.argv[1:])
 """

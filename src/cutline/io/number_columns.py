@@ -1,19 +1,23 @@
 """Reads a column of text as numbers, and says how it was written."""
 
-from typing import TYPE_CHECKING
-
 import polars as pl
 
 from cutline.io.cells import numbers
 from cutline.io.cells.categories import as_text
-from cutline.io.cells.inference import Currencies, Marks
+from cutline.io.cells.inference import Currencies, DecimalMarks, FirstValues, StatisticKinds, present
+from cutline.io.raw_table import RawTable
 from cutline.schema.formats import ColumnFormat, Mark
 
-if TYPE_CHECKING:
-    from cutline.io.table import Table
+
+def number_statistics(head: RawTable, name: str) -> StatisticKinds:
+    """What reading this text may ask of the whole column. Any row may bring a currency."""
+    kinds: StatisticKinds = [Currencies]
+    if not (head.reading.decimal or any(_head_votes(head, name).values())):
+        kinds.append(DecimalMarks)
+    return [*kinds, FirstValues] if present(head.head(name)).is_empty() else kinds
 
 
-def read_text_numbers(table: "Table", name: str) -> pl.Series:
+def read_text_numbers(table: RawTable, name: str) -> pl.Series:
     text = as_text(table.column(name))
     mark = table.reading.decimal or _shown_mark(table, name) or _likely_mark(table, name, text)
     parsed, unread, has_currency = numbers.parse_numbers(text, mark)
@@ -21,19 +25,19 @@ def read_text_numbers(table: "Table", name: str) -> pl.Series:
         other = any(numbers.votes(numbers.bare(text.filter(unread).head(1))).values())
         table.refuse(name, unread, "data.cell.other_mark" if other else "data.cell.not_number", mark=mark)
     if has_currency:
-        seen = [table.format_of(name).currency, *table.clue(Currencies.of, name).signs]
+        seen = [table.format_of(name).currency, *table.statistic(Currencies, name).signs]
         kept, others = numbers.one_currency([sign for sign in seen if sign])
         if others:
             table.refuse(name, numbers.currencies(text).is_in(others), "data.cell.currency", currency=kept)
     return parsed
 
 
-def number_format(table: "Table", name: str) -> ColumnFormat:
+def number_format(table: RawTable, name: str) -> ColumnFormat:
     """Plain numbers such as 0.5 tell nothing of how to read 1,234, unless semicolons part the cells."""
     told, missing = table.reading.decimal, table.format_of(name).missing
     if table.column(name).dtype != pl.String:
         return ColumnFormat(told, missing=missing)
-    head = table.leading(name)
+    head = table.first_values(name)
     if numbers.plainly_points(head):
         return ColumnFormat(told or ("point" if table.separator == ";" else None), missing=missing)
     mark = told or _shown_mark(table, name)
@@ -42,18 +46,20 @@ def number_format(table: "Table", name: str) -> ColumnFormat:
     return ColumnFormat(mark, next(iter(numbers.currencies(head).drop_nulls()), None), missing=missing)
 
 
-def _shown_mark(table: "Table", name: str) -> Mark | None:
+def _shown_mark(table: RawTable, name: str) -> Mark | None:
     """The mark that the column's own values prove, as 0,5 and 1,234.50 do."""
-    head = as_text(table.head(name))
-    if numbers.plainly_points(head):
-        return "point"
-    votes = numbers.votes(numbers.bare(head))
+    votes = _head_votes(table, name)
     if not any(votes.values()) and as_text(table.column(name)).str.contains("[.,．，]").any():
-        votes = table.clue(Marks.of, name).votes
+        votes = table.statistic(DecimalMarks, name).votes
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
-def _likely_mark(table: "Table", name: str, text: pl.Series) -> Mark:
+def _head_votes(table: RawTable, name: str) -> dict[Mark, int]:
+    head = as_text(table.head(name))
+    return {"point": 1} if numbers.plainly_points(head) else numbers.votes(numbers.bare(head))
+
+
+def _likely_mark(table: RawTable, name: str, text: pl.Series) -> Mark:
     """Where all values are like 1.234: the mark of the earlier data, or that of the other columns."""
     if not text.str.contains("[.,．，]").any():
         return "point"
@@ -61,7 +67,7 @@ def _likely_mark(table: "Table", name: str, text: pl.Series) -> Mark:
     unclear = text.str.contains("[.,]") & numbers.fits(text, "point")
     if not unclear.any():
         return "point"
-    shown, learned = table.marks, table.reading.formats.marks
+    shown, learned = table.decimal_marks, table.reading.formats.marks
     earlier = table.format_of(name).decimal or (next(iter(learned)) if len(learned) == 1 else None)
     # Unless both the other columns and the separator show that the file was saved in the other convention.
     usual: Mark = "comma" if table.separator == ";" else "point"
@@ -71,6 +77,6 @@ def _likely_mark(table: "Table", name: str, text: pl.Series) -> Mark:
         return "point"
     if shown == {"comma"} and table.separator != ",":
         return "comma"
-    if shown or table.separator == ";" or table.clue(Marks.of, name).commas:
+    if shown or table.separator == ";" or table.statistic(DecimalMarks, name).commas:
         table.refuse(name, unclear, "data.cell.decimal")
     return "point"

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -13,6 +13,7 @@ from cutline.errors import InputError
 from cutline.io.formats.files import read_paths
 from cutline.io.formats.frames import check_indexes, check_lengths, read_frame, to_series
 from cutline.io.headers import Request, describe, matches, shorten
+from cutline.io.raw_table import LabelIndex
 from cutline.io.roles import Column, Data, Reading, check_roles
 from cutline.io.table import Table
 from cutline.schema.result import Joined
@@ -123,39 +124,6 @@ def _attach(table: Table, arrays: Mapping[str, pl.Series], titles: Mapping[str, 
             unnamed[name] = role
         columns[name], roles[role] = values, name
     return replace(table, frame=pl.DataFrame(columns), roles=roles, unnamed=unnamed)
-
-
-@dataclass(frozen=True, eq=False)
-class LabelIndex:
-    """One label for each ID, in order of ID. It travels to Spark's executors."""
-
-    ids: Ints
-    table: Table  # the labels as they were read, row for row
-    repeated: int
-    role: str
-    id_column: str  # in the data
-    column: str  # the name that the labels take in the data
-    joined: Joined | None = None  # once the matches are counted
-
-    def places(self, table: Table) -> Ints:
-        """Where each row's label is in this index, or -1."""
-        ids = table.ids(self.id_column)
-        if not len(self.ids):
-            return np.full(len(ids), -1)
-        order, places = np.argsort(ids), np.empty(len(ids), np.intp)  # sorted queries stay in the cache
-        places[order] = np.minimum(self.ids.searchsorted(ids[order]), len(self.ids) - 1)
-        return np.where(self.ids[places] == ids, places, -1)
-
-    def count_matches(self, table: Table) -> Ints:
-        """How many rows each label goes to."""
-        return np.bincount(self.places(table) + 1, minlength=len(self.ids) + 1)[1:].astype(np.int32)
-
-    def join(self, table: Table) -> Table:
-        """Adds the labels, with null for a row that has none."""
-        places = pl.Series(self.places(table))
-        labels = self.table.frame.to_series().gather(places.set(places < 0, None))
-        frame = table.frame.with_columns(labels.alias(self.column))
-        return replace(table, frame=frame, roles=table.roles | {self.role: self.column}, labels=self)
 
 
 class LabelFile:

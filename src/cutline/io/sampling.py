@@ -111,7 +111,7 @@ class Draw:
         rows = self.table.rows
         in_order = isinstance(rows, int) or (rows[1:] >= rows[:-1]).all()
         draw = self if in_order else self.taken(np.argsort(rows, kind="stable"))
-        table, stands_for = draw.table, None
+        table, stands_for = replace(draw.table, schema=None), None  # no longer a batch
         if len(table) < draw.sizes.sum():
             stands_for = (draw.sizes / np.maximum(np.bincount(draw.cell, minlength=4), 1))[draw.cell]
         taken = {table.roles.get(role) for role in _NOT_SEARCHED} | selected(rules.ignored, table.columns)

@@ -1,4 +1,4 @@
-"""Any data as tables to fold over: one in memory, or many from large files or Spark."""
+"""Any data as tables to aggregate over: one in memory, or many from large files or Spark."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -25,7 +25,8 @@ class Tables(Protocol):
     def aggregate(self, summarise: Callable[[Table], Summary], *, all_columns: bool = False) -> Summary:
         """The sum of each table's summary. No value of the `entity` role is split between tables.
 
-        A table's accessors read and refuse as they would on the whole data, and give the same levels.
+        The accessors that suit a column's role read and refuse as they would on the whole data, and give
+        the same levels. To read other columns, gather their rows and set the table's `schema` to None.
         Tables may hold only the columns that were asked for, unless `all_columns` is set.
         `summarise` may run in several threads or on other machines, and twice on the same rows.
         """

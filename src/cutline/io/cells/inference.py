@@ -1,9 +1,13 @@
-"""Schema inference."""
+"""Schema inference: the statistics of a whole column that decide how its cells are read.
+
+Those of separate batches add up. An engine gathers them before its first pass over the rows, so that no
+decimal mark, date order or name of a level is decided batch by batch.
+"""
 
 import math
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any, Protocol, Self, TypeAlias, TypeVar
 
 import polars as pl
 
@@ -12,39 +16,40 @@ from cutline.io.cells.categories import as_text, count_values
 from cutline.schema.formats import Mark
 from cutline.stats.additive import Mergeable, MergedBy
 
-if TYPE_CHECKING:
-    from cutline.io.table import Table
-
-Found = TypeVar("Found")
-Question: TypeAlias = tuple[Callable[..., Any], str]  # a clue, and the column to gather it from
-
-HEAD_ROWS = 200
-
-MOST_VALUES = 100_000
+HEAD_ROWS = 200  # enough to show how most columns are written, and cheap to send with every Spark task
+MOST_VALUES = 100_000  # every batch carries the value counts, so those of an identifier are cut short
 
 
-class UnknownError(Exception):
-    """Its one argument is the question."""
+class ColumnStatistic(Protocol):
+    @classmethod
+    def of(cls, column: pl.Series) -> Self: ...
+
+    def __add__(self, other: Self, /) -> Self: ...
 
 
-@dataclass
+Statistic = TypeVar("Statistic", bound=ColumnStatistic)
+StatisticKinds: TypeAlias = list[type[ColumnStatistic]]
+
+
+@dataclass(frozen=True)
 class InferredSchema:
-    """True only while its batch is being summarised. Rows that are kept for later stand by themselves."""
+    """What a batch knows of all the rows: the first ones, and statistics of the columns that have a role."""
 
-    head: pl.DataFrame = field(default_factory=pl.DataFrame)
-    answers: dict[Question, Any] = field(default_factory=dict)
+    head: pl.DataFrame
+    statistics: Mapping[tuple[str, type[ColumnStatistic]], Any] = field(default_factory=dict)
 
-    def __bool__(self) -> bool:
-        return self.head.width > 0
-
-    def answer(self, clue: Callable[..., Found], column: str) -> Found:
-        if (clue, column) not in self.answers:
-            raise UnknownError((clue, column))
-        found: Found = self.answers[clue, column]
+    def statistic(self, kind: type[Statistic], column: str) -> Statistic:
+        if (column, kind) not in self.statistics:
+            raise LookupError(f"{kind.__name__} of {column!r} was not inferred: no role of it needs that")
+        found: Statistic = self.statistics[column, kind]
         return found
 
-    def close(self) -> None:
-        self.head, self.answers = pl.DataFrame(), {}
+
+def present(column: pl.Series) -> pl.Series:
+    """The cells that hold a value, tidied."""
+    if column.dtype.is_numeric():
+        return column.drop_nulls().drop_nans()
+    return numbers.tidy(as_text(column)).drop_nulls()
 
 
 def _add_counts(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:
@@ -54,43 +59,38 @@ def _add_counts(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:
 
 
 @dataclass(frozen=True)
-class Values(Mergeable):
+class ValueCounts(Mergeable):
     """Each value with its number of rows, until there are more than `MOST_VALUES`."""
 
     counts: Annotated[pl.DataFrame, MergedBy(_add_counts)]
 
-    @staticmethod
-    def of(table: "Table", name: str) -> "Values":
-        return Values(count_values(table.column(name)).head(MOST_VALUES + 1))
+    @classmethod
+    def of(cls, column: pl.Series) -> Self:
+        return cls(count_values(column).head(MOST_VALUES + 1))
 
 
 @dataclass(frozen=True)
-class Leading(Mergeable):
+class FirstValues(Mergeable):
     """The first cells that hold a value."""
 
     cells: Annotated[pl.Series, MergedBy(lambda first, second: pl.concat([first, second]).head(HEAD_ROWS))]
 
-    @staticmethod
-    def of(table: "Table", name: str) -> "Leading":
-        return Leading(present(table.column(name)).head(HEAD_ROWS))
-
-
-def present(column: pl.Series) -> pl.Series:
-    if column.dtype.is_numeric():
-        return column.drop_nulls().drop_nans()
-    return numbers.tidy(as_text(column)).drop_nulls()
+    @classmethod
+    def of(cls, column: pl.Series) -> Self:
+        return cls(present(column.drop_nulls()).head(HEAD_ROWS))
 
 
 @dataclass(frozen=True)
-class Marks(Mergeable):
-    votes: dict[Mark, int]
+class DecimalMarks(Mergeable):
+    votes: dict[Mark, int]  # the cells that can be read with this mark alone
     commas: int  # cells such as 1,234
 
-    @staticmethod
-    def of(table: "Table", name: str) -> "Marks":
-        text = numbers.bare(as_text(table.column(name)))
+    @classmethod
+    def of(cls, column: pl.Series) -> Self:
+        text = as_text(column)
+        text = numbers.bare(text.filter(text.cast(pl.Int64, strict=False).is_null()))
         commas = numbers.fits(text.filter(text.str.contains(",")), "point")
-        return Marks(numbers.votes(text), int(commas.sum()))
+        return cls(numbers.votes(text), int(commas.sum()))
 
 
 @dataclass(frozen=True)
@@ -101,42 +101,47 @@ class Currencies(Mergeable):
         pl.Series, MergedBy(lambda first, second: pl.concat([first, second]).unique(maintain_order=True))
     ]
 
-    @staticmethod
-    def of(table: "Table", name: str) -> "Currencies":
-        return Currencies(
-            numbers.currencies(as_text(table.column(name))).drop_nulls().unique(maintain_order=True)
-        )
+    @classmethod
+    def of(cls, column: pl.Series) -> Self:
+        text = as_text(column)
+        text = text.filter(text.cast(pl.Float64, strict=False).is_null())
+        return cls(numbers.currencies(text).drop_nulls().unique(maintain_order=True))
 
 
 @dataclass(frozen=True)
-class Span(Mergeable):
+class NumberRange(Mergeable):
     low: Annotated[float, MergedBy(min)]
     high: Annotated[float, MergedBy(max)]
     count: int
     fractions: int
 
-    @staticmethod
-    def of(table: "Table", name: str) -> "Span":
-        cells = present(table.column(name))
-        values = (
-            (cells.cast(pl.Float64) if cells.dtype.is_numeric() else times.as_numbers(cells))
-            .drop_nulls()
-            .to_numpy()
-        )
-        return Span(
-            values.min(initial=math.inf),
-            values.max(initial=-math.inf),
-            len(values),
-            int((values % 1 != 0).sum()),
-        )
+    @classmethod
+    def of(cls, column: pl.Series) -> Self:
+        values = times.as_numbers(present(column)).drop_nulls().to_numpy()
+        low, high = values.min(initial=math.inf), values.max(initial=-math.inf)
+        return cls(low, high, len(values), int((values % 1 != 0).sum()))
 
 
 @dataclass(frozen=True)
-class Dates(Mergeable):
-    """The distinct dates that are written in digits."""
+class DistinctDates(Mergeable):
+    """Those that are written in digits."""
 
     parts: Annotated[pl.DataFrame, MergedBy(lambda first, second: pl.concat([first, second]).unique())]
 
-    @staticmethod
-    def of(table: "Table", name: str) -> "Dates":
-        return Dates(times.distinct_dates(times.split_times(numbers.tidy(as_text(table.column(name))))))
+    @classmethod
+    def of(cls, column: pl.Series) -> Self:
+        text = numbers.tidy(times.cut_iso_times(as_text(column)))
+        return cls(times.distinct_dates(times.split_times(text)))
+
+
+@dataclass(frozen=True)
+class FirstOffset(Mergeable):
+    """The first UTC offset that any time names."""
+
+    minutes: Annotated[int | None, MergedBy(lambda first, _: first)]
+
+    @classmethod
+    def of(cls, column: pl.Series) -> Self:
+        text = as_text(column)
+        parts = times.split_times(present(text.filter(times.may_name_zone(text))))
+        return cls(next(iter(times.parse_times(parts, "dmy")[1].drop_nulls()), None))

@@ -61,8 +61,22 @@ _UNITS: dict[TimeUnit, tuple[float, float]] = {
 UNIX_UNITS: tuple[TimeUnit, ...] = ("seconds", "milliseconds", "microseconds", "nanoseconds")
 
 
-def as_numbers(text: pl.Series) -> pl.Series:
-    return text.str.replace(",", ".").cast(pl.Float64, strict=False)
+def as_numbers(cells: pl.Series) -> pl.Series:
+    plain = cells if cells.dtype.is_numeric() else cells.str.replace(",", ".")
+    return plain.cast(pl.Float64, strict=False)
+
+
+def cut_iso_times(text: pl.Series) -> pl.Series:
+    """The cells with those in ISO 8601 reduced to their distinct dates, which are far fewer to parse."""
+    starts = text.str.head(len("2026-03-01"))
+    dates = starts.unique()
+    dates = dates.filter(dates.str.contains("^[0-9]{4}-[0-9]{2}-[0-9]{2}$"))
+    return pl.concat([dates, text.filter(~starts.is_in(dates.implode()))])
+
+
+def may_name_zone(text: pl.Series) -> pl.Series:
+    """A quick no for cells that hold only a date and a time in digits."""
+    return ~text.str.contains("^[0-9/.-]+(?:[ T][0-9:.]+)?$")
 
 
 def plain_times(text: pl.Series) -> tuple[pl.Series, pl.Series | None] | None:

@@ -16,7 +16,7 @@ from cutline.io.cells.inference import HEAD_ROWS
 from cutline.io.cells.zones import UTC, is_zone, offset_of
 from cutline.io.headers import Request, unique_names
 from cutline.io.spark.reading import explained
-from cutline.io.streaming.batches import Batches, BatchJob, BatchOutcome, batch_rows, entity_keys
+from cutline.io.streaming.batches import Batches, BatchJob, BatchOutcome, batch_rows, partition_keys
 from cutline.io.table import Table
 from cutline.progress import track
 from cutline.stats.arrays import Ints
@@ -58,7 +58,7 @@ class Partitions(Batches):
         table = replace(like, frame=pl.DataFrame(head.rename_columns(list(self._aliases))))
         super().__init__(table, int(self._starts[-1]), request, roles)
 
-    def _run(self, task: BatchJob, columns: list[str], entity: str | None) -> BatchOutcome:
+    def _run(self, task: BatchJob, columns: list[str], key: str | None) -> BatchOutcome:
         size = batch_rows(self.head.frame.select(pl.selectors.by_name(columns)).schema)
         reader = _Reader(
             replace(self.head, frame=pl.DataFrame(), labels=None),
@@ -68,12 +68,10 @@ class Partitions(Batches):
         aliases = [self._aliases[name] for name in columns]
         rows = self._frame.select(*aliases, functions.monotonically_increasing_id().alias("id"))
         parts = len(self._starts) - 1
-        if entity:
+        if key:
             parts = max(math.ceil(self.rows / size), min(parts, FAN_IN))
             schema = types.StructType([*rows.schema.fields, types.StructField("key", types.IntegerType())])
-            rows = rows.mapInArrow(partial(_with_keys, reader, entity, size), schema).repartition(
-                parts, "key"
-            )
+            rows = rows.mapInArrow(partial(_with_keys, reader, key, size), schema).repartition(parts, "key")
             size = self.rows  # a partition is now one batch
         outcomes = rows.mapInArrow(partial(_summarise, reader, task, size), _OUTCOMES)
         while parts > FAN_IN:
@@ -124,10 +122,10 @@ def _joined(arrivals: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.Table]
 
 
 def _with_keys(
-    reader: _Reader, entity: str, size: int, arrivals: Iterable[pa.RecordBatch]
+    reader: _Reader, key: str, size: int, arrivals: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     for rows in _joined(arrivals, size):
-        yield from rows.append_column("key", [entity_keys(reader.table(rows), entity)]).to_batches()
+        yield from rows.append_column("key", [partition_keys(reader.table(rows), key)]).to_batches()
 
 
 def _summarise(
@@ -136,8 +134,6 @@ def _summarise(
     total = BatchOutcome()
     for rows in _joined(arrivals, size):
         total += task(reader.table(rows.sort_by("id") if "key" in rows.column_names else rows))
-        if total.question:
-            break
     context = TaskContext.get()
     assert context
     yield from _packed(context.partitionId(), total).to_batches()

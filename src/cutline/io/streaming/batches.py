@@ -7,24 +7,24 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 import polars as pl
 
 from cutline.errors import InputError
 from cutline.io.cells.categories import parse_ids
-from cutline.io.cells.inference import InferredSchema, Question, UnknownError
+from cutline.io.cells.inference import ColumnStatistic, InferredSchema, StatisticKinds
 from cutline.io.dataset import Summary
 from cutline.io.formats.arrow import Parquet
 from cutline.io.formats.files import PARQUET, compression_of, name_files, reading_file
 from cutline.io.headers import Request, describe
-from cutline.io.opening import LabelFile, LabelIndex
-from cutline.io.raw_table import BadRows, RowError
+from cutline.io.opening import LabelFile
+from cutline.io.raw_table import BadRows, LabelIndex, RowError
 from cutline.io.roles import check_roles
-from cutline.io.table import Table
+from cutline.io.table import Table, statistics_needed
 from cutline.language.catalog import current_language, speaking
-from cutline.stats.additive import Mergeable, MergedBy, same
+from cutline.stats.additive import Mergeable, MergedBy, NamedSummaries, same
 from cutline.stats.arrays import Ints
 
 STREAM_ABOVE = 32_000_000  # cells
@@ -43,7 +43,6 @@ class BatchOutcome(Mergeable):
     summary: Any = None
     bad_rows: dict[tuple[str, str], BadRows] = field(default_factory=dict)  # by check
     error: Annotated[InputError | None, MergedBy(same)] = None
-    question: Annotated[Question | None, MergedBy(same)] = None
 
 
 @dataclass(frozen=True)
@@ -51,24 +50,19 @@ class BatchJob:
     """The work to do on each batch, wherever that is."""
 
     summarise: Callable[[Table], Any]
-    whole: InferredSchema
+    schema: InferredSchema
     language: str
     labels: LabelIndex | None = None
 
     def __call__(self, table: Table) -> BatchOutcome:
-        whole = replace(self.whole)
         try:
             with speaking(self.language):
                 table = self.labels.join(table) if self.labels else table
-                return BatchOutcome(len(table), self.summarise(replace(table, whole=whole)))
-        except UnknownError as unknown:
-            return BatchOutcome(question=unknown.args[0])
+                return BatchOutcome(len(table), self.summarise(replace(table, schema=self.schema)))
         except RowError as error:
             return BatchOutcome(len(table), bad_rows={error.rows.check: error.rows})
         except InputError as error:
             return BatchOutcome(error=error)
-        finally:
-            whole.close()
 
 
 class Batches(ABC):
@@ -81,45 +75,52 @@ class Batches(ABC):
             raise InputError("data.file.no_rows", source=describe(head.name))
         self.rows = rows
         self._key = self.head.roles.get("entity")  # the column whose values are not split between batches
-        self._narrow = replace(request, all_columns=False).pick(head.columns, head.name)
-        self._whole = InferredSchema(head.frame)
+        self._asked = replace(request, all_columns=False).pick(head.columns, head.name)
+        self._statistics: dict[tuple[str, type[ColumnStatistic]], Any] = {}
 
     @abstractmethod
-    def _run(self, task: BatchJob, columns: list[str], entity: str | None) -> BatchOutcome:
-        """The sum of the task's outcomes on batches of these columns: in order, or grouped by `entity`."""
+    def _run(self, task: BatchJob, columns: list[str], key: str | None) -> BatchOutcome:
+        """The sum of the task's outcomes on batches of these columns: in order, or grouped by `key`."""
 
     def aggregate(self, summarise: Callable[[Table], Summary], *, all_columns: bool = False) -> Summary:
-        columns = self.head.columns if all_columns else self._narrow
-        summary: Summary = self._aggregate(summarise, columns, self._key)
+        narrow = list(dict.fromkeys([*self._asked, *filter(None, [self._key])]))
+        columns = self.head.columns if all_columns else narrow
+        summary: Summary = self._aggregate(summarise, self._inferred_schema(), columns, self._key)
         return summary
 
     def grouped_by(self, column: str) -> "Batches":
         grouped = copy.copy(self)
         grouped._key = column
-        grouped._narrow = list(dict.fromkeys([*self._narrow, column]))
         return grouped
 
     def join(self, labels: Table, role: str) -> "Batches":
         """From here on, each batch gets its labels as it passes."""
         file = LabelFile(labels, role, self.head)
-        index = file.checked(self._aggregate(file.index.count_matches, [file.index.id_column], None))
-        self.head, self._narrow = index.join(self.head), list(dict.fromkeys([*self._narrow, index.column]))
-        self._whole = InferredSchema(self.head.frame)
+        schema = InferredSchema(self.head.frame)  # identifiers need no statistics
+        index = file.checked(self._aggregate(file.index.count_matches, schema, [file.index.id_column], None))
+        self.head, self._asked = index.join(self.head), list(dict.fromkeys([*self._asked, index.column]))
         return self
 
-    def _learn(self, clue: Callable[..., Any], column: str) -> None:
-        """Gathers a clue in a pass over its column alone."""
-        self._whole.answers[clue, column] = self._aggregate(partial(clue, name=column), [column], None)
+    def _inferred_schema(self) -> InferredSchema:
+        """Takes at most one pass, over the columns that need it. Grouped copies share the result."""
+        schema = InferredSchema(self.head.frame, self._statistics)
+        if not self._statistics and (needed := statistics_needed(self.head, self._asked)):
+            found = self._aggregate(partial(_column_statistics, needed), schema, list(needed), None)
+            self._statistics.update(found.parts)
+        return schema
 
-    def _aggregate(self, summarise: Callable[[Table], Any], columns: list[str], entity: str | None) -> Any:
+    def _aggregate(
+        self,
+        summarise: Callable[[Table], Any],
+        schema: InferredSchema,
+        columns: list[str],
+        key: str | None,
+    ) -> Any:
         index = self.head.labels if self.head.labels and self.head.labels.column in columns else None
         if index:
             columns = [name for name in dict.fromkeys([*columns, index.id_column]) if name != index.column]
-        task = BatchJob(summarise, self._whole, current_language(), index)
-        head = replace(self.head, frame=self.head.frame.select(pl.selectors.by_name(columns)))
-        # Most questions come up in the first rows already, which spares starting a pass in vain.
-        while question := task(head).question or (outcome := self._run(task, columns, entity)).question:
-            self._learn(*question)
+        task = BatchJob(summarise, schema, current_language(), index)
+        outcome = self._run(task, columns, key)
         if outcome.bad_rows:  # a batch gets as far as any other error only where its rows are good
             raise RowError(_first_check(outcome.bad_rows, task))
         if outcome.error:
@@ -129,19 +130,26 @@ class Batches(ABC):
         return outcome.summary
 
 
+def _column_statistics(needed: Mapping[str, StatisticKinds], table: Table) -> NamedSummaries:
+    cells = {name: table.column(name) for name in needed}
+    return NamedSummaries(
+        {(name, kind): kind.of(cells[name]) for name, kinds in needed.items() for kind in kinds}
+    )
+
+
 def _first_check(found: dict[tuple[str, str], BadRows], task: BatchJob) -> BadRows:
     """Each batch stops at its own first fault. A table of one row of each shows which check comes first."""
     faults = sorted(found.values(), key=lambda rows: rows.position)
     examples = replace(
         faults[0].first, frame=pl.concat([rows.first.frame for rows in faults]), rows=1, files=None
     )
-    first = task(examples).bad_rows
+    first = task(cast(Table, examples)).bad_rows
     return next((rows for rows in faults if rows.check in first), faults[0])
 
 
-def entity_keys(table: Table, entity: str) -> Ints:
-    """Well-spread numbers, equal for the rows of one entity. A row with no entity goes by its number."""
-    ids = parse_ids(table.column(entity))
+def partition_keys(table: Table, key: str) -> Ints:
+    """Well-spread numbers, equal for the rows that share a value. A row with none goes by its number."""
+    ids = parse_ids(table.column(key))
     ids = ids.fill_null(pl.Series(table.places)) if ids.has_nulls() else ids
     keys: Ints = (ids.hash(0).to_numpy() >> 33).astype(np.int32)
     return keys

@@ -27,7 +27,7 @@ from cutline.io.formats.files import (
 from cutline.io.formats.listing import local_path
 from cutline.io.headers import Request
 from cutline.io.roles import Reading
-from cutline.io.streaming.batches import Batches, BatchJob, BatchOutcome, batch_rows, entity_keys
+from cutline.io.streaming.batches import Batches, BatchJob, BatchOutcome, batch_rows, partition_keys
 from cutline.io.streaming.pieces import ROW, Piece, Spill, pieces_of
 from cutline.io.table import Table
 from cutline.progress import track
@@ -109,19 +109,17 @@ class Stream(Batches):
         head = self._read(next(self._runs(HEAD_ROWS), []), like.columns)
         super().__init__(head, sum(one.piece.size for one in pieces), request, roles)
 
-    def _run(self, task: BatchJob, columns: list[str], entity: str | None) -> BatchOutcome:
+    def _run(self, task: BatchJob, columns: list[str], key: str | None) -> BatchOutcome:
         size = batch_rows(self._empty(columns).schema)
         loads: list[Load] = [partial(self._read, runs, columns) for runs in self._runs(size)]
-        if entity and len(loads) > 1:
-            if (entity, *columns) not in self._groups:
-                self._groups[entity, *columns] = self._grouped(loads, entity, math.ceil(self.rows / size))
-            loads = self._groups[entity, *columns]
+        if key and len(loads) > 1:
+            if (key, *columns) not in self._groups:
+                self._groups[key, *columns] = self._grouped(loads, key, math.ceil(self.rows / size))
+            loads = self._groups[key, *columns]
         total = BatchOutcome()
         with closing(in_threads(lambda load: task(load()), loads)) as outcomes:
             for outcome in track(outcomes, "data.large.counting", len(loads)):
                 total += outcome
-                if total.question:
-                    break
         return total
 
     def _runs(self, size: int) -> Iterator[list[Run]]:
@@ -162,15 +160,15 @@ class Stream(Batches):
             files = Levels(places.repeat([length for *_, length in runs]), files.names)
         return replace(self.head, frame=frame.select(pl.selectors.by_name(columns)), rows=rows, files=files)
 
-    def _grouped(self, loads: list[Load], entity: str, groups: int) -> list[Load]:
-        """Deals the rows out on disk by their entity's hash, which takes one pass however many there are."""
+    def _grouped(self, loads: list[Load], key: str, groups: int) -> list[Load]:
+        """Deals the rows out on disk by the hash of their key, in one pass however many there are."""
         spill = Spill()
 
         def deal(load: Load) -> dict[str | None, Callable[[], pl.DataFrame]]:
             table = load()
             marks = {ROW: table.row_numbers, **({_FILE: table.files.codes} if table.files else {})}
             frame = pl.DataFrame(table.frame.to_dict() | marks)
-            hands = Levels(entity_keys(table, entity) % groups, tuple(map(str, range(groups)))).members()
+            hands = Levels(partition_keys(table, key) % groups, tuple(map(str, range(groups)))).members()
             return {group: partial(spill.keep(frame[rows]), frame.columns) for group, rows in hands}
 
         def collect(group: str | None) -> Table:
