@@ -23,13 +23,11 @@ from cutline.io.time_columns import read_times
 from cutline.schema.formats import Formats
 from cutline.schema.result import Origin
 from cutline.stats.additive import Mergeable, MergedBy, NamedSummaries, same
-from cutline.stats.arrays import Bools, Floats
+from cutline.stats.arrays import BLOCK_ROWS, Bools, Floats, mix_bits
 from cutline.stats.labels import ClassNames
 from cutline.stats.rows import Cases, merging_case
 
 COLUMN_ROLES = ("label", "score", "predicted", "weight", "time", "entity", "fp_cost", "fn_cost", "tier")
-
-_BLOCK = 1 << 15  # small enough for every step to run in the cache
 
 
 @dataclass(frozen=True)
@@ -164,16 +162,14 @@ class Fingerprint:
     @classmethod
     def of(cls, cases: Cases) -> Self:
         total = 0
-        for start in range(0, len(cases), _BLOCK):
+        for start in range(0, len(cases), BLOCK_ROWS):
             # Single precision makes the hash the same after a trip through text or a spreadsheet.
             with np.errstate(over="ignore"):
-                score = cases.score[start : start + _BLOCK].astype(np.float32)
+                score = cases.score[start : start + BLOCK_ROWS].astype(np.float32)
             score += 0  # turns -0.0 into 0.0
             bits = score.view(np.uint32)
-            bits += cases.positive[start : start + _BLOCK] * np.uint32(0x9E3779B9)
-            for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
-                bits ^= bits >> shift
-                bits *= np.uint32(factor)
+            bits += cases.positive[start : start + BLOCK_ROWS] * np.uint32(0x9E3779B9)
+            mix_bits(bits, ((16, 0x85EBCA6B), (13, 0xC2B2AE35)))
             total += int(bits.sum(dtype=np.uint64)) + len(bits)
         return cls(total)
 

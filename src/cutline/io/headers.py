@@ -9,7 +9,7 @@ from cutline.errors import InputError, did_you_mean
 from cutline.language.catalog import Translator
 from cutline.language.text import normalise
 
-_LISTED = 20
+_LISTED = 20  # columns in an error; more would bury the message
 
 
 @dataclass(frozen=True)

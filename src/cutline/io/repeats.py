@@ -2,6 +2,7 @@
 
 Copies share their label and scores, so equal scores in the rarer classes are a necessary sign. Only data with
 that sign is searched for the identifier, and the likeliest columns are then tested on all rows.
+The method is cutline's own.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -23,9 +24,9 @@ from cutline.stats.additive import Mergeable, NamedSummaries
 
 NOTABLE = 0.02  # other copies of the average row; this is what repeats add to a variance
 EXCEPTIONS = 0.1  # the share of pairs of rows that may break the pattern
-MOST_KEYS = 20_000
-MOST_TRIED = 3  # columns
-_TRIED_ROWS = 10_000
+MOST_KEYS = 20_000  # in a sketch: enough to measure NOTABLE, and small to merge
+MOST_TRIED = 3  # columns, since each takes a pass and a regrouping of the rows
+_TRIED_ROWS = 10_000  # enough to rank features by their number of distinct values
 _NO_ID = r"^[-+]?\d*[.,]\d*[1-9]|\dE\+\d\d$"  # a fraction, or rounded by a spreadsheet
 
 
@@ -57,25 +58,25 @@ class _Outcomes:
 
 
 @dataclass(frozen=True)
-class _Sketch:
-    """The rows of each `key` and `outcome`, for the lowest keys alone, so that batches do not matter."""
+class _BottomKSketch:
+    """The rows of each `key` and `outcome`, for the lowest hashed keys alone, so batches do not matter."""
 
     counts: pl.DataFrame
 
     @staticmethod
-    def of(key: pl.Series, outcome: pl.Series) -> "_Sketch":
+    def of(key: pl.Series, outcome: pl.Series) -> "_BottomKSketch":
         frame = pl.DataFrame({"key": key, "outcome": outcome})
         if len(frame) > 4 * MOST_KEYS:  # keys are hashes, so this nearly always leaves enough of them
             lowest = frame.filter(pl.col("key") < 2**64 // len(frame) * 2 * MOST_KEYS)
             frame = lowest if lowest["key"].n_unique() >= MOST_KEYS else frame
-        return _Sketch(frame.with_columns(rows=pl.lit(1.0)))._merged()
+        return _BottomKSketch(frame.with_columns(rows=pl.lit(1.0)))._merged()
 
-    def __add__(self, other: "_Sketch") -> "_Sketch":
-        return _Sketch(pl.concat([self.counts, other.counts]))._merged()
+    def __add__(self, other: "_BottomKSketch") -> "_BottomKSketch":
+        return _BottomKSketch(pl.concat([self.counts, other.counts]))._merged()
 
-    def _merged(self) -> "_Sketch":
+    def _merged(self) -> "_BottomKSketch":
         counts = self.counts.group_by("key", "outcome").sum()
-        return _Sketch(counts.filter(pl.col("key").rank("dense") <= MOST_KEYS))
+        return _BottomKSketch(counts.filter(pl.col("key").rank("dense") <= MOST_KEYS))
 
     def pairs(self, *equal: str) -> float:
         """The ordered pairs of rows that agree on these columns."""
@@ -135,7 +136,7 @@ class _Copies(Mergeable):
         return _Copies(len(table), alone + len(groups[1]), alone + len(groups[0]), *pairs)
 
     @property
-    def are_whole(self) -> bool:
+    def are_exact(self) -> bool:
         """Whether the rows of an identifier are all copies of one."""
         mixed = (self.cases - self.ids) / (self.rows - self.ids)
         return max(mixed, 1 - self.equal_pairs / self.pairs_by_id) <= EXCEPTIONS
@@ -164,7 +165,7 @@ def with_repeats_found(tables: Tables, roles: Mapping[str, str], weights_are_cou
         return tables
     if not isinstance(tables, OneTable):
         candidates = _candidates(head, outcomes, taken)
-        return _Watched(tables, outcomes, candidates) if candidates else tables
+        return _RepeatCheckedTables(tables, outcomes, candidates) if candidates else tables
     is_unscored = all(_is_constant(head.column(name)) for name in scores)
     if is_unscored or (head.complete and taken >= set(head.columns)) or not _ties(outcomes, head).has_repeats:
         return tables
@@ -187,7 +188,7 @@ def repeats_among_features(table: Table) -> Repeats | None:
     return None
 
 
-class _Watched:
+class _RepeatCheckedTables:
     """Batches whose first pass also looks for equal scores. It is made again if rows turn out to repeat."""
 
     def __init__(self, tables: Tables, outcomes: _Outcomes, candidates: Mapping[str, bool]) -> None:
@@ -233,9 +234,9 @@ def _is_constant(column: pl.Series) -> bool:
     return all(part.n_unique() == 1 for part in (column.head(100), column))
 
 
-def _ties(outcomes: _Outcomes, table: Table) -> _Sketch:
+def _ties(outcomes: _Outcomes, table: Table) -> _BottomKSketch:
     keys = outcomes.keys(outcomes.rare_rows(table))
-    return _Sketch.of(keys, keys)
+    return _BottomKSketch.of(keys, keys)
 
 
 def _candidates(table: Table, outcomes: _Outcomes, taken: set[str]) -> dict[str, bool]:
@@ -267,7 +268,7 @@ def _sketches(outcomes: _Outcomes, names: Sequence[str], table: Table) -> NamedS
     keys, ids = outcomes.keys(rows), {name: parse_ids(rows.column(name)) for name in names}
     return NamedSummaries(
         {
-            name: _Sketch.of(one.drop_nulls().hash(0), keys.filter(one.is_not_null()))
+            name: _BottomKSketch.of(one.drop_nulls().hash(0), keys.filter(one.is_not_null()))
             for name, one in ids.items()
         }
     )
@@ -287,14 +288,14 @@ def _search(
         grouped, sketch, is_named = tables.grouped_by(name), sketches[name], is_named_as_identifier(name)
         copies = grouped.aggregate(partial(_Copies.of, outcomes, name))
         found, are_many = (grouped, Repeats(name, copies.rows, copies.cases)), copies.ids > FEW_VALUES
-        if sketch.sets_outcome and copies.are_whole and (is_named or are_many):
+        if sketch.sets_outcome and copies.are_exact and (is_named or are_many):
             return found
         if is_named and are_many and sketch.explains_ties and copies.share_labels:
             customers.append(found)
     return next(iter(customers), None)
 
 
-def _is_likely(name: str, sketch: _Sketch, looks_like_id: bool) -> bool:
+def _is_likely(name: str, sketch: _BottomKSketch, looks_like_id: bool) -> bool:
     """The less a column looks like an identifier, the more its values must show."""
     if not sketch.has_repeats:
         return False

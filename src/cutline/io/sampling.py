@@ -19,14 +19,13 @@ from cutline.io.side_columns import side_columns
 from cutline.io.table import Table
 from cutline.io.time_counters import time_counters
 from cutline.language.text import normalise
-from cutline.stats.arrays import Bools, Ints
+from cutline.stats.arrays import BLOCK_ROWS, Bools, Ints
 from cutline.stats.rows import Cases
 from cutline.stats.sample import KnownColumn, Opaque, Sample
 
 ROWS_PER_CELL = 100_000
 _NOT_SEARCHED = ("label", "score", "predicted", "weight", "time", "entity", "id")
 _GOLDEN = np.uint32(0x9E3779B9)  # its multiples spread evenly, also along any period of the rows
-_BLOCK = 1 << 16  # small enough for every step to run in the cache
 
 
 def draw_samples(
@@ -87,15 +86,15 @@ class Draw:
         if self.sizes.max() <= self.limit:
             return self
         bars = (np.minimum(self.limit / np.maximum(self.sizes, 1), 1) * (2**32 - 1)).astype(np.uint32)
-        starts = range(0, len(self.cell), _BLOCK)
+        starts = range(0, len(self.cell), BLOCK_ROWS)
         return self.taken(np.concatenate([start + self._under(bars, start) for start in starts]))
 
     def _under(self, bars: Ints, start: int) -> Ints:
-        cell, rows = self.cell[start : start + _BLOCK], self.table.rows
+        cell, rows = self.cell[start : start + BLOCK_ROWS], self.table.rows
         if isinstance(rows, int):
             keys = np.arange(len(cell), dtype=np.uint32) + np.uint32((rows + start) % 2**32)
         else:
-            keys = rows[start : start + _BLOCK].astype(np.uint32)
+            keys = rows[start : start + BLOCK_ROWS].astype(np.uint32)
         keys *= _GOLDEN
         commonest = int(self.sizes.argmax())  # it has the lowest bar, which rules out most rows cheaply
         near = np.flatnonzero((keys <= bars[commonest]) | (cell != commonest))

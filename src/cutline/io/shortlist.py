@@ -10,7 +10,7 @@ import numpy as np
 from cutline.io.cells.categories import as_text
 from cutline.io.dataset import Batch
 from cutline.io.table import Table
-from cutline.stats.arrays import Bools, Floats
+from cutline.stats.arrays import Bools, Floats, mix_bits
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,5 @@ def lots(table: Table, seed: int) -> Floats:
         salts = [zlib.crc32(os.fsencode(name)) << 32 for name in table.files.names]
         bits += np.array(salts, dtype=np.uint64)[table.files.codes]
     bits *= np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits ^= bits >> np.uint64(shift)
-        bits *= np.uint64(factor)
+    mix_bits(bits, ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)))
     return (bits >> np.uint64(11)) / 2.0**53

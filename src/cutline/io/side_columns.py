@@ -9,6 +9,7 @@ import polars as pl
 
 from cutline.errors import InputError
 from cutline.io.cells.categories import UNSEEN, as_text, match_levels, parse_ids
+from cutline.io.cells.inference import HEAD_ROWS
 from cutline.io.headers import words_of
 from cutline.io.table import Table
 from cutline.language.text import normalise
@@ -16,17 +17,16 @@ from cutline.stats.arrays import Floats
 from cutline.stats.rows import Levels
 from cutline.stats.sample import KnownColumn, Opaque, SideColumn, count_distinct
 
-_HEAD = 200
 LARGEST = 1e30  # infinities keep their place in the order, and no sum overflows
 _BEGINS_AS_NUMBER = re.compile(r"\W*(?:[A-Za-z]{2,9}\W+|[A-Z]{3})?\d")  # or as a date, or money
 
-MOST_LEVELS = 10_000
+MOST_LEVELS = 10_000  # a column with more distinct values is taken for an identifier
 MANY_CODES = 100  # fewer, such as store_12, are categories
 FEW_VALUES = 50  # no more than these are categories, unless they look personal
 FEW_KINDS = 12  # a column `card` with no more values than these holds kinds of card
 LONGEST_LEVEL = 60  # characters, on average; longer is free text
-LONG_NUMBER = 10_000_000  # eight digits
-DIGIT_DATES = (19_000_101, 20_991_231)
+LONG_NUMBER = 10_000_000  # eight digits, as account numbers have and few quantities do
+DIGIT_DATES = (19_000_101, 20_991_231)  # numbers in this range may be dates such as 20260301
 _CARD_NUMBER = 10**13  # these come in several widths
 
 ID_NAME = re.compile(
@@ -105,7 +105,7 @@ def _holds(table: Table, name: str) -> str:
     column = table.column(name)
     if column.dtype != pl.String:
         return table.holds(name)
-    head = column.drop_nulls().head(_HEAD)
+    head = column.drop_nulls().head(HEAD_ROWS)
     cells = set(head.to_list())
     if not any(map(_BEGINS_AS_NUMBER.match, cells)):
         return "text"

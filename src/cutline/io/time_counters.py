@@ -14,8 +14,8 @@ from cutline.stats.sample import Opaque, SideColumn, count_distinct, missing_in
 
 FEWEST_STEPS = 4  # a column that moves fewer times may be a version or a switch
 CONCORDANCE = 0.98  # Goodman and Kruskal's gamma between a counter and the time
-_LARGEST_STEP = 0.6  # of the rows
-_ROWS = 200  # that are examined, evenly spaced
+_LARGEST_STEP = 0.6  # of the rows; a column that mostly holds one value counts nothing
+_ROWS = 200  # evenly spaced; few, since every pair of them is compared
 
 _UNIT = (
     r"(?:year|yr|quarter|qtr|month|mth|week|wk|weekday|weekend|day|dow|date|dt|ds|period|step|seq|sequence)"

@@ -1,5 +1,6 @@
 """Array types, and the array operations that everything else leans on."""
 
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -91,6 +92,13 @@ def _ordered_bits(values: Floats) -> Ints:
         bits = (values.astype(np.float32) + np.float32(0)).view(np.int32)  # adding turns -0.0 into 0.0
     ordered: Ints = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64)
     return ordered
+
+
+def mix_bits(bits: Ints, rounds: Iterable[tuple[int, int]]) -> None:
+    """Hashes unsigned integers in place, by a shift, an exclusive or and an odd factor in each round."""
+    for shift, factor in rounds:
+        bits ^= bits >> shift
+        bits *= bits.dtype.type(factor)
 
 
 def order_by_key(keys: Ints) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from cutline.stats.additive import Mergeable, MergedBy
-from cutline.stats.arrays import Floats, pick
+from cutline.stats.arrays import Floats, mix_bits, pick
 from cutline.stats.days import Calendar, DailyRows
 from cutline.stats.rows import Cases
 
@@ -38,9 +38,7 @@ class Cuts:
         if exact and len(scores) <= MOST_SCORES:
             return Cuts(scores)
         hashes = np.add(scores, 0.0, dtype=np.float64).view(np.uint64)  # adding turns -0.0 into 0.0
-        for factor in (0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53):
-            hashes ^= hashes >> 33
-            hashes *= np.uint64(factor)
+        mix_bits(hashes, ((33, 0xFF51AFD7ED558CCD), (33, 0xC4CEB9FE1A85EC53)))
         kept = hashes <= np.partition(hashes, QUANTILES - 1)[QUANTILES - 1]
         kept[:ENDS] = kept[-ENDS:] = True
         return Cuts(scores[kept], exact=False)

@@ -7,7 +7,7 @@ import polars as pl
 from cutline.errors import InputError
 
 UTC = "UTC"
-SUMMER_SHIFT = 60  # minutes
+SUMMER_SHIFT = 60  # minutes by which summer time moves the clocks
 
 _OFFSET = re.compile(r"(?i)(?:z|utc|gmt)?(?:([-+])([01]?[0-9])(?::?([0-5][0-9]))?)?")
 

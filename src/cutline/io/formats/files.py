@@ -34,14 +34,15 @@ from cutline.language.catalog import Translator
 from cutline.stats.rows import Levels
 
 PARQUET = b"PAR1"
+ZIP = b"PK\x03\x04"
+WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
 
 JSON = re.compile(rb'((```|#|//).*\n)*\s*(\[\s*)?\{\s*"')  # the JSON reader names a comment's line
 
 # The limits on what cannot be streamed.
-MOST_BYTES = 2_000_000_000
-MOST_WORKBOOK_BYTES = 250_000_000
+MOST_BYTES = 2_000_000_000  # of a file that is read at once; parsed, it takes several times as much
+MOST_WORKBOOK_BYTES = 250_000_000  # lower, since workbooks are zipped and their cells become Python objects
 
-ZIP = b"PK\x03\x04"
 
 _MAGIC_BYTES = {"gzip": rb"\x1f\x8b", "bzip2": rb"BZh[1-9](1AY|\x17rE)", "xz": rb"\xfd7zXZ", "zip": ZIP}
 _IN_WORKBOOKS = {"[Content_Types].xml", "mimetype"}
@@ -138,9 +139,6 @@ def _stack(parts: list[Table], source: str, request: Request) -> Table:
         separator=parts[0].separator,
         complete=all(part.complete for part in parts),
     )
-
-
-WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
 
 
 def read_stdin(request: Request, reading: Reading) -> Table:

@@ -14,7 +14,7 @@ from cutline.io.table import Table
 from cutline.language.text import MISSING, normalise
 from cutline.stats.arrays import Bools
 
-HEADER_SEARCH_ROWS = 100  # the header is looked for in this many rows
+HEADER_SEARCH_ROWS = 100  # titles and notes above a header are seldom longer
 
 Rows: TypeAlias = Sequence[Sequence[str]]
 

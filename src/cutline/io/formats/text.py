@@ -15,8 +15,8 @@ from cutline.io.formats.listing import local_path
 
 START_BYTES = 1 << 20  # enough to show the encoding and the layout
 
-_HEAD_BYTES = 1 << 16
-_FEW_BYTES = 200
+_HEAD_BYTES = 1 << 16  # enough lines to show the line ends, or a two-byte encoding
+_FEW_BYTES = 200  # of non-ASCII text; a guess from fewer yields to the earlier data's encoding
 _TRUSTED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "cp1252")
 # chardet often takes Western text for one of these, so they are suggested and never applied.
 _OTHERS = ("big5", "cp932", "cp949", "cp874", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256")
@@ -26,7 +26,7 @@ _LEAD_FACTOR, _LEAD_MARGIN = 1.5, 0.003
 # Where set, it gathers the sources that were found not to be UTF-8, each with its encoding.
 detected: ContextVar[dict[str, str] | None] = ContextVar("detected", default=None)
 
-LARGEST_MB = 100
+LARGEST_MB = 100  # far beyond any policy or report, so a larger file is data given by mistake
 
 
 def to_utf8(

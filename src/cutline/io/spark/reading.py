@@ -37,7 +37,7 @@ _JAVA_NAMES = {
     "mac-roman": "MacRoman",
 }
 _TABLE_NAME = re.compile(r"\w+(\.\w+){0,2}")
-_SAMPLE_LINES = 2000
+_SAMPLE_LINES = 2000  # enough to tell an encoding or a way of quoting, and small for the driver
 
 _NO_MODULE = re.compile(r"No module named '(cutline|polars|numpy|scipy|pyarrow|pandas)\b")
 _BAD_DATA = re.compile(

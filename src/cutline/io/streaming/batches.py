@@ -1,4 +1,4 @@
-"""Folding over many tables so that they read, and are refused, as one would be."""
+"""When data is split into batches, and how they are read and refused as one table would be."""
 
 import copy
 import math
@@ -27,12 +27,12 @@ from cutline.language.catalog import current_language, speaking
 from cutline.stats.additive import Mergeable, MergedBy, NamedSummaries, same
 from cutline.stats.arrays import Ints
 
-STREAM_ABOVE = 32_000_000  # cells
-BATCH_CELLS = 18_000_000
+STREAM_ABOVE = 32_000_000  # cells; fewer take a few hundred MB, and are read faster at once
+BATCH_CELLS = 18_000_000  # 3 million rows of a label and a score: few merges, and little memory
 
-_BYTES_A_CELL = 8
+_BYTES_A_CELL = 8  # of text, such as 0.12345 and its separator
 _WORKING_CELLS = 4  # what counting adds to each row
-_COMPRESSION_RATIO = 5
+_COMPRESSION_RATIO = 5  # a guess at how far text shrinks, since few formats record it
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from cutline.io.table import Table
 
 ROW = "\0row"  # each row's number in its file; no user's column has this name
 
-BLOCK_BYTES = 8_000_000  # of text, parsed at a time
+BLOCK_BYTES = 8_000_000  # of text, parsed at a time; each thread holds one block and its columns
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Spill:
 def pieces_of(
     file: Path, source: str, request: Request, reading: Reading, spill: Callable[[], Spill]
 ) -> Iterator[Callable[[], Piece]]:
-    """The work of making each piece. Parquet is read in place. Text is parsed once, and put aside."""
+    """The work of making each piece. Parquet is read in place. Text is parsed once, and spilled to disk."""
     if is_parquet(file):
         yield partial(_parquet, file, source, request)
         return
@@ -79,12 +79,12 @@ def pieces_of(
         opened.seek(0)
         if start.startswith((PARQUET, *WORKBOOKS)) or JSON.match(start.removeprefix(b"\xef\xbb\xbf")):
             read = partial(read_file, file, source, request, reading)
-            yield partial(_put_aside, file, read, spill(), file.stat().st_size)
+            yield partial(_spilled, file, read, spill(), file.stat().st_size)
             return
         text, done = Utf8Reader(opened, reading.encoding, source), 0
         for block in blocks_of(text, source, request):
             parse = partial(block.parse, source, request)
-            yield partial(_put_aside, file, parse, spill(), raw.tell() - done, text.encoding)
+            yield partial(_spilled, file, parse, spill(), raw.tell() - done, text.encoding)
             done = raw.tell()
 
 
@@ -109,7 +109,7 @@ def _version(file: Path) -> tuple[int, int]:
     return found.st_size, found.st_mtime_ns
 
 
-def _put_aside(
+def _spilled(
     file: Path, parse: Callable[[], Table], spill: Spill, progress: int, encoding: str | None = None
 ) -> Piece:
     table = parse()

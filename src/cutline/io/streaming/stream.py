@@ -72,7 +72,7 @@ def open_stream(given: str, request: Request, roles: Mapping[str, str], reading:
         for file, source in files.items()
         for make in pieces_of(file, source, request if is_one else request_of(file, request), reading, spill)
     )
-    pieces = _gathered(in_threads(lambda make: make(), work), sum(file.stat().st_size for file in files))
+    pieces = _with_progress(in_threads(lambda make: make(), work), sum(file.stat().st_size for file in files))
     pieces = [piece for piece in pieces if piece.size] or pieces[:1]
     partitions = [{} if is_one else partition_of(one.file, one.like.columns) for one in pieces]
     renames = respellings([*one.like.columns, *added] for one, added in zip(pieces, partitions, strict=True))
@@ -90,7 +90,7 @@ def open_stream(given: str, request: Request, roles: Mapping[str, str], reading:
     return Stream(placed, like, request, roles)
 
 
-def _gathered(pieces: Iterator[Piece], size: int) -> list[Piece]:
+def _with_progress(pieces: Iterator[Piece], size: int) -> list[Piece]:
     """Shows progress by bytes, since the number of pieces is not known beforehand."""
     found, done = [], 0
     for step in track(range(1, _STEPS + 1), "data.large.reading", _STEPS):
@@ -161,23 +161,23 @@ class Stream(Batches):
         return replace(self.head, frame=frame.select(pl.selectors.by_name(columns)), rows=rows, files=files)
 
     def _grouped(self, loads: list[Load], key: str, groups: int) -> list[Load]:
-        """Deals the rows out on disk by the hash of their key, in one pass however many there are."""
+        """Hash-partitions the rows on disk by their key, in one pass however many there are."""
         spill = Spill()
 
-        def deal(load: Load) -> dict[str | None, Callable[[], pl.DataFrame]]:
+        def partition(load: Load) -> dict[str | None, Callable[[], pl.DataFrame]]:
             table = load()
             marks = {ROW: table.row_numbers, **({_FILE: table.files.codes} if table.files else {})}
             frame = pl.DataFrame(table.frame.to_dict() | marks)
-            hands = Levels(partition_keys(table, key) % groups, tuple(map(str, range(groups)))).members()
-            return {group: partial(spill.keep(frame[rows]), frame.columns) for group, rows in hands}
+            parts = Levels(partition_keys(table, key) % groups, tuple(map(str, range(groups)))).members()
+            return {group: partial(spill.keep(frame[rows]), frame.columns) for group, rows in parts}
 
         def collect(group: str | None) -> Table:
-            frame = pl.concat([hands[group]() for hands in dealt if group in hands], rechunk=True)
+            frame = pl.concat([parts[group]() for parts in spilled if group in parts], rechunk=True)
             files = self.head.files and Levels(frame.drop_in_place(_FILE).to_numpy(), self.head.files.names)
             return replace(self.head, rows=frame.drop_in_place(ROW).to_numpy(), frame=frame, files=files)
 
-        dealt = list(track(in_threads(deal, loads), "data.large.grouping", len(loads)))
-        return [partial(collect, group) for group in dict.fromkeys(chain(*dealt))]
+        spilled = list(track(in_threads(partition, loads), "data.large.grouping", len(loads)))
+        return [partial(collect, group) for group in dict.fromkeys(chain(*spilled))]
 
 
 def in_threads(work: Callable[[Step], Done], steps: Iterable[Step]) -> Generator[Done, None, None]:

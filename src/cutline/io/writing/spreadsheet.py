@@ -23,9 +23,9 @@ MOST_COLUMNS, MOST_CHARACTERS = 16_384, 32_767  # of a sheet, and of a cell
 
 # Spreadsheets keep 15 digits and drop leading zeros, so longer whole numbers and codes stay text.
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,10})(\.[0-9]+)?|-?[0-9](\.[0-9]+)?[eE]-[0-9]{1,2}")
-_WIDTHS = (10, 40)
+_WIDTHS = (10, 40)  # of a column, in characters: room for a title, and no wider than a screen allows
 
-MOST_SHEET_ROWS = 1_048_575
+MOST_SHEET_ROWS = 1_048_575  # Excel's limit, less the header
 _MAY_BE_FORMULA = r"""(?:^|[;\t\r\n])[\s"]*[^\w\s]"""  # a quick first sieve
 
 
