@@ -127,11 +127,13 @@ def test_a_subset_is_searched_at_a_given_level():
     sample = draw_sample(
         load(simulation.table(0, 2000, planted=True, rows=9000), Roles("label", "score"), Reading()), 0.5
     )
-    assert {one.column for one in find_segments(sample[:4000], 1e-4).found[0].conditions} == {
+    assert {
+        one.column for one in find_segments(sample[sample.file_order[:4000]], 1e-4).found[0].conditions
+    } == {
         "channel",
         "region",
     }
-    assert not find_segments(sample[:4000], 1e-200).found
+    assert not find_segments(sample[sample.file_order[:4000]], 1e-200).found
     assert not find_segments(sample[:0], 0.05).found
 
 

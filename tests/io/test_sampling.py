@@ -54,7 +54,23 @@ def test_errors_are_all_kept_and_the_rest_is_weighted():
     assert wrong.sum() == (DATA["y"] != (DATA["s"] >= 0.5)).sum()
     assert len(sample) - wrong.sum() == pytest.approx(400, abs=15)
     assert sample.weight.sum() == pytest.approx(ROWS)
+    sample = draw_sample(SOURCE, 0.5, 3000)  # so that chance moves a share by 0.005
     assert sample.share(sample.columns["shift"].codes == 0) == pytest.approx(0.25, abs=0.02)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("others", [50, 10**9], ids=["coarse", "fine"])
+def test_copies_of_a_row_get_their_share_of_the_sample(seed, others):
+    rng, shares = np.random.default_rng(seed), [0.3, 0.1, 0.02]
+    copied = rng.random(3) / 2
+    scores = np.append(
+        np.repeat(copied, np.multiply(shares, 10**5).astype(int)),
+        rng.integers(others, size=58_000) / others / 2,
+    )
+    data = {"y": np.arange(len(scores)) >= len(scores) - 20, "s": scores}
+    sample = draw_sample(load(data, Roles("y", "s"), Reading()), 0.5, 2000)
+    assert len(sample) == pytest.approx(2000, rel=0.1)
+    assert [sample.share(sample.cases.score == one) for one in copied] == pytest.approx(shares, abs=0.02)
 
 
 def test_the_report_says_when_it_sampled():

@@ -10,7 +10,7 @@ from cutline.io.dataset import Dataset
 from cutline.schema.diagnosis import Bin, Calibration
 from cutline.schema.result import Finding
 from cutline.stats.additive import Mergeable
-from cutline.stats.arrays import Floats, Values
+from cutline.stats.arrays import Floats, Values, blocks
 from cutline.stats.counts import Total
 from cutline.stats.distributions import ClopperPearson, Estimate
 from cutline.stats.groups import SMALLEST_GROUP
@@ -27,7 +27,6 @@ MOST_BINS = 12
 LEAST_POSITIVES = 5  # seen or promised, in a bin of the chart
 
 _BIN_AT = np.repeat(np.arange(len(STARTS), dtype=np.uint8), np.diff(STARTS, append=GRID + 1))
-_BLOCK = 1 << 14  # small enough for every step to run in the cache
 
 RESAMPLED, OFF = 2.0, 1.5  # factors between promised and observed odds: overall, and in one bin
 MISPLACED = 0.2  # the share of the rarer class that the bins which are off must get wrong
@@ -44,17 +43,17 @@ class Forecasts(Mergeable):
     def of(cases: Cases) -> "Forecasts":
         size = len(STARTS)
         weights, promised, losses = np.zeros(2 * size), np.zeros(2 * size), np.zeros(2)
-        for start in range(0, len(cases), _BLOCK):
-            rows = slice(start, start + _BLOCK)
+        for rows in blocks(len(cases)):
             score, positive = cases.score[rows], cases.positive[rows]
             weight = None if cases.weight is None else cases.weight[rows]
             bins = _BIN_AT.take((score * GRID).astype(np.intp), mode="clip")
             cell = (bins + positive.view(np.uint8) * np.uint8(size)).astype(np.intp)
             weights += np.bincount(cell, weight, 2 * size)
             promised += np.bincount(cell, score if weight is None else score * weight, 2 * size)
-            given = np.abs(np.subtract(score, ~positive, dtype=np.float64))
-            for place, loss in enumerate((np.square(1 - given), log_losses(given))):
-                losses[place] += (loss if weight is None else loss * weight).sum()
+            given = np.subtract(score, ~positive, dtype=np.float64)
+            log_loss = log_losses(np.abs(given, out=given))
+            squared = np.square(np.subtract(1, given, out=given), out=given)
+            losses += [(loss if weight is None else loss * weight).sum() for loss in (squared, log_loss)]
         return Forecasts(weights.reshape(2, size), promised[:size] + promised[size:], losses)
 
 

@@ -40,7 +40,8 @@ def explain(
     segments, shifts, earlier = find_segments(sample, policy.alpha), [], next(iter(others), None)
     findings = segment_findings(segments)
     if earlier and decision.validation:
-        counting = (name for name, one in sample.columns.items() if counts_on(earlier.columns.get(name), one))
+        before, after = (one[one.file_order].columns for one in (earlier, sample))
+        counting = (name for name, one in after.items() if counts_on(before.get(name), one))
         sample = replace(sample, counters=sample.counters.union(counting))
         shifts = find_drift(profile_of(earlier, saved=False), sample, policy.alpha, earlier=earlier)
         shared = shared_rows(earlier, sample)

@@ -114,7 +114,8 @@ def _readings(name: str, column: SideColumn, rare: Bools, weight: Floats | None)
     if isinstance(column, Levels):
         yield _Reading(name, "levels", *_by_level(column.codes + 1, rare, weight))
     elif isinstance(column, np.ndarray) and not missing.all():
-        if count_distinct(column[~missing][:1000]) <= _FEW_NUMBERS >= len(values := np.unique(column)):
+        may_be_codes = count_distinct(column[:1000][~missing[:1000]]) <= _FEW_NUMBERS  # spares most a sort
+        if may_be_codes and len(values := np.unique(column)) <= _FEW_NUMBERS:
             yield _Reading(name, "levels", *_by_level(values.searchsorted(column), rare, weight))
             return
         filled = np.where(missing, np.median(column[~missing]), column) if missing.any() else column

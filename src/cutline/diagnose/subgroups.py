@@ -138,7 +138,7 @@ class SubgroupSearch:
         excess = (members[:, wrong].sum(axis=1) - sizes * wrong.mean()) / np.sqrt(sizes)
         self.kept = np.sort(np.argsort(-excess, kind="stable")[:MOST_CONDITIONS])
         self.members, self.screened = members[self.kept], len(members) > MOST_CONDITIONS
-        self.matrix = self.members.T.astype(np.float32, order="C")
+        self.matrix = np.ascontiguousarray(self.members.T).astype(np.float32)  # bytes transpose fastest
         pairs = (self.matrix.T @ self.matrix).astype(np.int64)
         alone = np.diag(pairs)
         narrower = np.triu(pairs < np.minimum.outer(alone, alone)) | np.eye(len(pairs), dtype=np.bool_)

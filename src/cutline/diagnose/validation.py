@@ -2,20 +2,19 @@
 
 import math
 import zlib
-from functools import reduce
 
 import numpy as np
 
 from cutline.language.text import normalise
 from cutline.schema.result import Finding
 from cutline.stats import special
-from cutline.stats.arrays import Floats, Ints
+from cutline.stats.arrays import Floats, Ints, hash_rows
 from cutline.stats.cuts import ScoreSummary
 from cutline.stats.distributions import Normal
 from cutline.stats.metrics import METRICS, auc_variance
 from cutline.stats.points import Points
 from cutline.stats.rows import Levels
-from cutline.stats.sample import Opaque, Sample, SideColumn, count_distinct
+from cutline.stats.sample import Opaque, Sample, SideColumn, count_distinct, single_precision
 from cutline.stats.two_samples import p_share_fell
 from cutline.tasks.binary import Decision
 
@@ -65,8 +64,9 @@ def shared_rows(earlier: Sample, sample: Sample) -> list[Finding]:
         _contents(one, [name for name in names if name not in opaque], timed) for one in (earlier, sample)
     )
     old_counts, new_counts = _tallies(old, new)
-    reordered = len(old_counts) >= _ENOUGH_PATTERNS and np.array_equal(old_counts, new_counts)
-    if reordered or np.array_equal(old, new):
+    if np.array_equal(old_counts, new_counts) and (
+        len(old_counts) >= _ENOUGH_PATTERNS or np.array_equal(old[earlier.file_order], new[sample.file_order])
+    ):
         return [Finding("shared_rows", "blocker", {"rows": len(sample)}, "same")]
     # Of two equal rows among independent ones, at most half the pairs have one in each file.
     twins = old_counts + new_counts == 2
@@ -75,7 +75,7 @@ def shared_rows(earlier: Sample, sample: Sample) -> list[Finding]:
     for name in opaque:
         old_ids, new_ids = _as_integers(earlier.columns[name]), _as_integers(sample.columns[name])
         id_pairs = float(np.dot(*_tallies(old_ids, new_ids)))
-        matches = int(np.minimum(*_tallies(_mix(old, old_ids), _mix(new, new_ids))).sum())
+        matches = int(np.minimum(*_tallies(_hashed(old, old_ids), _hashed(new, new_ids))).sum())
         by_chance = id_pairs / (len(old) * len(new)) * float(old_counts @ new_counts)
         # Row numbers recur in both files, and where both are sorted they pair tied rows.
         row_numbers = 2 * id_pairs > min(len(old), len(new)) and 4 * len(old_counts) < len(old) + len(new)
@@ -90,7 +90,7 @@ def _contents(sample: Sample, names: list[str], timed: bool) -> Ints:
     parts = [_as_integers(column) for column in (cases.score, *(sample.columns[name] for name in names))]
     if timed and cases.time is not None:
         parts.append(cases.time.view(np.int64))
-    return reduce(_mix, parts, cases.positive.astype(np.int64))
+    return _hashed(*parts, cases.positive.view(np.uint8))
 
 
 def _as_integers(column: SideColumn) -> Ints:
@@ -98,14 +98,11 @@ def _as_integers(column: SideColumn) -> Ints:
         return column.ids
     if isinstance(column, Levels):
         return np.array([*(zlib.crc32(normalise(name).encode()) for name in column.names), -1])[column.codes]
-    with np.errstate(over="ignore"):  # single precision is the same after a trip through text
-        return np.where(np.isnan(column), np.inf, column + 0.0).astype(np.float32).view(np.int32)
+    return single_precision(column).view(np.int32)
 
 
-def _mix(hashes: Ints, values: Ints) -> Ints:
-    distribution = hashes * np.int64(0x2545F4914F6CDD1D)
-    mixed: Ints = (distribution ^ (distribution >> 29)) * np.int64(0x1B03738712FAD5C9) + values
-    return mixed
+def _hashed(*columns: Ints) -> Ints:
+    return hash_rows(columns).view(np.int64)
 
 
 def _tallies(old: Ints, new: Ints) -> tuple[Ints, Ints]:

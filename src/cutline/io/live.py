@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,7 +14,7 @@ from cutline.io.headers import matches
 from cutline.io.labels import BinaryLabels, read_labels
 from cutline.io.privacy import ColumnRules
 from cutline.io.roles import Roles
-from cutline.io.sampling import ROWS_PER_CELL, Draw
+from cutline.io.sampling import ROWS_PER_CELL, Draw, drawn
 from cutline.io.table import Table
 from cutline.io.tables import OneTable, Tables
 from cutline.schema.result import Origin
@@ -134,7 +134,7 @@ def sample_periods(
     numbers = {start: number for number, start in enumerate(starts)}
     limit = min(max(ROWS_IN_ALL // len(starts), FEWEST_ROWS), ROWS_PER_CELL)
 
-    def draw(batch: LiveBatch, table: Table) -> Draw:
+    def draw(boost: Floats | None, batch: LiveBatch, table: Table) -> Draw:
         rows, sizes = batch.rows, np.zeros((len(numbers), 4), np.int64)
         kinds = rows.flagged.view(np.uint8) + 2 * rows.cases.positive.view(np.uint8)
         cell = np.empty(len(kinds), np.int16)
@@ -146,10 +146,10 @@ def sample_periods(
         frame = pl.DataFrame({name: table.frame[name] for name in wanted})
         table = replace(table, frame=frame, files=None)
         kept = table if batch.kept is None else table[batch.kept]
-        return Draw(replace(rows.cases, groups={}), kept, cell, sizes.ravel(), limit).thinned()
+        return Draw(replace(rows.cases, groups={}), kept, cell, sizes.ravel(), limit, boost).thinned()
 
-    drawn = live.aggregate(draw, all_columns=bool(columns))
-    sample = replace(drawn, sizes=drawn.sizes[: max(int(drawn.cell.max()) + 1, 4)]).parsed(rules)
+    kept = drawn(lambda boost: live.aggregate(partial(draw, boost), all_columns=bool(columns)))
+    sample = replace(kept, sizes=kept.sizes[: max(int(kept.cell.max()) + 1, 4)]).parsed(rules)
     found = {name: own[0] for name in columns if (own := matches(name, list(sample.columns)))}
     sample = replace(
         sample,
@@ -158,7 +158,7 @@ def sample_periods(
         counters=frozenset(name for name, own in found.items() if own in sample.counters),
     )
     assert sample.cases.time is not None
-    lacking = [name for name in columns if not matches(name, [*drawn.table.columns])]
+    lacking = [name for name in columns if not matches(name, [*kept.table.columns])]
     return PeriodSample(sample, rows_by_period(sample.cases.time, live.rules.every), lacking)
 
 

@@ -1,17 +1,19 @@
-"""Draws the working sample in one pass.
+"""Draws the working sample, which is the same for any order of the rows and any split into batches.
 
-Each cell of the confusion matrix keeps its rows up to a limit. Past it, the cell keeps those whose row
-number hashes under `limit / size`. That bar only falls as batches are added, so the sample is the same
-however the rows were split.
+It is stratified by the cells of the confusion matrix. Each keeps its rows up to a limit, and past that a
+sample by the hashes of their contents.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from cutline.io.bottom_k import BottomK
+from cutline.io.cells.categories import parse_ids
 from cutline.io.dataset import Batch, Dataset
 from cutline.io.headers import selected
 from cutline.io.privacy import ColumnRules, apply_privacy
@@ -19,21 +21,19 @@ from cutline.io.side_columns import side_columns
 from cutline.io.table import Table
 from cutline.io.time_counters import time_counters
 from cutline.language.text import normalise
-from cutline.stats.arrays import BLOCK_ROWS, Bools, Ints
+from cutline.stats.arrays import Bools, Floats, Ints, Values
 from cutline.stats.rows import Cases
 from cutline.stats.sample import KnownColumn, Opaque, Sample
 
-ROWS_PER_CELL = 100_000
+ROWS_PER_CELL = 100_000  # shares are then known to 0.3 points, far finer than any drift that is reported
 _NOT_SEARCHED = ("label", "score", "predicted", "weight", "time", "entity", "id")
-_GOLDEN = np.uint32(0x9E3779B9)  # its multiples spread evenly, also along any period of the rows
 
 
 def draw_samples(
     sources: Sequence[Dataset], threshold: float, rules: ColumnRules, rows_per_cell: int = ROWS_PER_CELL
 ) -> list[Sample]:
     """A sample of each source, read as the first is. A column that is private in one is so in all."""
-    draw = partial(Draw.of, threshold=threshold, limit=rows_per_cell)
-    draws = [source.aggregate(draw, all_columns=True) for source in sources]
+    draws = [drawn(partial(_draw, source, threshold, rows_per_cell)) for source in sources]
     samples = [draws[0].parsed(rules)]
     if draws[1:]:
         read = {name: one for name, one in samples[0].columns.items() if not isinstance(one, Opaque)}
@@ -48,6 +48,17 @@ def draw_samples(
     ]
 
 
+def drawn(one_pass: Callable[[Floats | None], "Draw"]) -> "Draw":
+    """`one_pass` adds up the `Draw`s that have a given boost. Rows with many copies take a second."""
+    draw = one_pass(None)
+    boost = draw.kept.needed_boost(draw.sizes) if draw.kept else None
+    return draw if boost is None else one_pass(boost)
+
+
+def _draw(source: Dataset, threshold: float, limit: int, boost: Floats | None) -> "Draw":
+    return source.aggregate(partial(Draw.of, threshold=threshold, limit=limit, boost=boost), all_columns=True)
+
+
 @dataclass(frozen=True)
 class Draw:
     """Rows as they were read. Their types are settled at the end, so that batches cannot disagree."""
@@ -57,65 +68,97 @@ class Draw:
     cell: Ints  # 2 for a positive, plus 1 where it is flagged
     sizes: Ints  # of the four cells, in all the rows seen
     limit: int
+    boost: Floats | None = None  # as in `BottomK`
+    kept: BottomK | None = None  # row for row, once a cell has passed the limit
 
     @staticmethod
-    def of(batch: Batch, threshold: float, limit: int) -> "Draw":
+    def of(batch: Batch, threshold: float, limit: int, boost: Floats | None) -> "Draw":
         cases = replace(batch.cases, groups={})
         cell = cases.flagged(threshold).view(np.uint8)
         cell += cases.positive
         cell += cases.positive
         sizes = np.array([np.count_nonzero(cell == kind) for kind in range(4)])
         table = batch.table
-        if table.files:  # row numbers start again in each file, and would hash alike
+        if table.files:  # row numbers start again in each file
             table = replace(table, rows=table.places, files=None)
-        return Draw(cases, table, cell, sizes, limit).thinned()
+        return Draw(cases, table, cell, sizes, limit, boost).thinned()
 
     def __add__(self, other: "Draw") -> "Draw":
-        arrays = {
-            item.name: np.concatenate((mine, getattr(other.cases, item.name)))
-            for item in fields(Cases)
-            if isinstance(mine := getattr(self.cases, item.name), np.ndarray)
-        }
-        frame = pl.concat((self.table.frame, other.table.frame), how="diagonal_relaxed")
-        rows = np.concatenate((self.table.row_numbers, other.table.row_numbers))
-        cases, table = replace(self.cases, **arrays), replace(self.table, frame=frame, rows=rows)  # type: ignore[arg-type]
-        cell = np.concatenate((self.cell, other.cell))
-        return Draw(cases, table, cell, self.sizes + other.sizes, self.limit).thinned()
+        if (self.sizes + other.sizes).max() <= self.limit:
+            return self._joined(other)
+        first, second = self._hashed(), other._hashed()
+        assert first.kept
+        assert second.kept
+        kept, rows = first.kept.merged(second.kept)
+        return replace(first._joined(second)._taken(rows), kept=kept)
 
     def thinned(self) -> "Draw":
-        if self.sizes.max() <= self.limit:
-            return self
-        bars = (np.minimum(self.limit / np.maximum(self.sizes, 1), 1) * (2**32 - 1)).astype(np.uint32)
-        starts = range(0, len(self.cell), BLOCK_ROWS)
-        return self.taken(np.concatenate([start + self._under(bars, start) for start in starts]))
-
-    def _under(self, bars: Ints, start: int) -> Ints:
-        cell, rows = self.cell[start : start + BLOCK_ROWS], self.table.rows
-        if isinstance(rows, int):
-            keys = np.arange(len(cell), dtype=np.uint32) + np.uint32((rows + start) % 2**32)
-        else:
-            keys = rows[start : start + BLOCK_ROWS].astype(np.uint32)
-        keys *= _GOLDEN
-        commonest = int(self.sizes.argmax())  # it has the lowest bar, which rules out most rows cheaply
-        near = np.flatnonzero((keys <= bars[commonest]) | (cell != commonest))
-        kept: Ints = near[keys[near] <= bars[cell[near]]]
-        return kept
-
-    def taken(self, rows: Ints) -> "Draw":
-        numbers = self.table.rows + rows if isinstance(self.table.rows, int) else self.table.rows[rows]
-        table = replace(self.table, frame=self.table.frame[rows], rows=numbers)
-        return replace(self, cases=self.cases[rows], table=table, cell=self.cell[rows])
+        return self if self.sizes.max() <= self.limit else self._hashed()
 
     def parsed(self, rules: ColumnRules) -> Sample:
-        rows = self.table.rows
-        in_order = isinstance(rows, int) or (rows[1:] >= rows[:-1]).all()
-        draw = self if in_order else self.taken(np.argsort(rows, kind="stable"))
+        """Columns are read in the order of the file, which tells a count from a quantity."""
+        draw, places = self, self.table.rows
+        if self.kept:
+            rows = np.argsort(self.table.row_numbers, kind="stable")
+            draw = self._taken(np.repeat(rows, self.kept.thinned_copies(self.sizes)[rows]))
+        elif not isinstance(places, int) and (places[1:] < places[:-1]).any():
+            draw = self._taken(np.argsort(places, kind="stable"))
         table, stands_for = replace(draw.table, schema=None), None  # no longer a batch
         if len(table) < draw.sizes.sum():
             stands_for = (draw.sizes / np.maximum(np.bincount(draw.cell, minlength=4), 1))[draw.cell]
         taken = {table.roles.get(role) for role in _NOT_SEARCHED} | selected(rules.ignored, table.columns)
-        columns = side_columns(table, (name for name in table.columns if name not in taken), rules.known)
-        counters = time_counters(columns, draw.cases.time)
-        columns, private = apply_privacy(table, columns, rules)
+        read = side_columns(table, (name for name in table.columns if name not in taken), rules.known)
+        columns, private = apply_privacy(table, read, rules)
         flagged: Bools = (draw.cell & 1).astype(np.bool_)
-        return Sample(draw.cases, flagged, columns, stands_for, table.roles, private, counters)
+        sample = Sample(draw.cases, flagged, columns, stands_for, table.roles, private)
+        entity = draw.cases.entity
+        if entity is not None and (name := _entity_column(table)):
+            entity = parse_ids(table.column(name)).fill_null(0).to_numpy()
+        sample = sample.in_canonical_order(entity)
+        # Numbers that became private may count time too.
+        numbers = {name: one[sample.places] for name, one in read.items() if one is not columns[name]}
+        return replace(sample, counters=time_counters(sample.columns | numbers, sample.cases.time))
+
+    def _hashed(self) -> "Draw":
+        if self.kept:
+            return self
+        kept, rows = BottomK.of(self._contents(), self.cell, self.sizes, self.limit, self.boost)
+        return replace(self._taken(rows), kept=kept)
+
+    def _contents(self) -> list[Values]:
+        """An entity is hashed as it was written, since a missing one is numbered by its place."""
+        table, arrays = self.table, _arrays(self.cases)
+        if _entity_column(table):
+            arrays.pop("entity", None)
+        del arrays["positive"]  # which the cell holds
+        known = {table.roles.get(role) for role in ("label", "score", "predicted", "weight", "time")}
+        others = {str(place): one for place, one in enumerate(table.frame) if one.name not in known}
+        written = [pl.DataFrame(others).hash_rows(0).to_numpy()] if others else []
+        return [*arrays.values(), *written]
+
+    def _joined(self, other: "Draw") -> "Draw":
+        arrays: dict[str, Any] = {
+            name: np.concatenate((mine, getattr(other.cases, name)))
+            for name, mine in _arrays(self.cases).items()
+        }
+        frame = pl.concat((self.table.frame, other.table.frame), how="diagonal_relaxed")
+        rows = np.concatenate((self.table.row_numbers, other.table.row_numbers))
+        cases, table = replace(self.cases, **arrays), replace(self.table, frame=frame, rows=rows)
+        cell = np.concatenate((self.cell, other.cell))
+        return Draw(cases, table, cell, self.sizes + other.sizes, self.limit, self.boost)
+
+    def _taken(self, rows: Ints) -> "Draw":
+        numbers = self.table.rows + rows if isinstance(self.table.rows, int) else self.table.rows[rows]
+        table = replace(self.table, frame=self.table.frame[rows], rows=numbers)
+        return replace(self, cases=self.cases[rows], table=table, cell=self.cell[rows], kept=None)
+
+
+def _entity_column(table: Table) -> str | None:
+    name = table.roles.get("entity", table.repeats.column if table.repeats else None)
+    return name if name in table.columns else None
+
+
+def _arrays(cases: Cases) -> dict[str, Any]:
+    return {
+        item.name: one for item in fields(cases) if isinstance(one := getattr(cases, item.name), np.ndarray)
+    }

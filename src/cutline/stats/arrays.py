@@ -1,6 +1,6 @@
 """Array types, and the array operations that everything else leans on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,10 +10,27 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 Times: TypeAlias = NDArray[np.datetime64]
+Hashes: TypeAlias = NDArray[np.uint64]
 # A number, or an array of them with one entry per threshold, class, period or resample.
 Values: TypeAlias = Any
 
-BLOCK_ROWS = 1 << 15  # small enough for every step to run in the cache
+BLOCK_ROWS = 1 << 16  # that are worked on at a time, so that every step runs in the cache
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio, as in Fibonacci hashing
+
+
+def blocks(rows: int) -> Iterator[slice]:
+    return (slice(start, start + BLOCK_ROWS) for start in range(0, rows, BLOCK_ROWS))
+
+
+def hash_rows(columns: Sequence[NDArray[Any]]) -> Hashes:
+    """Equal for rows whose bits are equal in all `columns`, and as if random otherwise."""
+    hashes = np.full(len(columns[0]), _GOLDEN)  # from 0, a row of zeros would stay 0
+    for rows in blocks(len(hashes)):
+        block = hashes[rows]
+        for column in columns:
+            block += column[rows].view(f"u{column.itemsize}")
+            mix_bits(block, [(32, 0xBF58476D1CE4E5B9)])  # a factor of SplitMix64
+    return hashes
 
 
 def running_sum(terms: Floats) -> Floats:
@@ -77,12 +94,12 @@ def search_sorted(rising: Floats, values: Floats) -> Ints:
     sizes = np.bincount((keys >> shift) - lowest, minlength=(keys[-1] >> shift) - lowest + 2)
     table = np.where(sizes, -1, 2 * sizes.cumsum()).astype(np.int32)
     places = np.empty(len(values), np.intp)
-    for start in range(0, len(values), BLOCK_ROWS):
-        block = values[start : start + BLOCK_ROWS]
+    for rows in blocks(len(values)):
+        block = values[rows]
         found = table.take((_ordered_bits(block) >> shift) - lowest, mode="clip")
         unsettled = np.flatnonzero(found < 0)
         found[unsettled] = searched(block.take(unsettled))
-        places[start : start + BLOCK_ROWS] = found
+        places[rows] = found
     return places
 
 
@@ -101,10 +118,10 @@ def mix_bits(bits: Ints, rounds: Iterable[tuple[int, int]]) -> None:
         bits *= bits.dtype.type(factor)
 
 
-def order_by_key(keys: Ints) -> Ints:
+def order_by_key(keys: Ints | Hashes) -> Ints:
     """An order that brings equal keys together and keeps their rows in sequence, by the same packing."""
     index_mask = np.uint64((1 << len(keys).bit_length()) - 1)
-    packed = keys.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)  # odd, so distinct keys stay distinct
+    packed = keys.astype(np.uint64) * _GOLDEN  # odd, so distinct keys stay distinct
     packed &= ~index_mask
     packed |= np.arange(len(keys), dtype=np.uint64)
     packed.sort()

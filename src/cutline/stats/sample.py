@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from cutline.stats.arrays import Bools, Floats, Ints, Values, ratio
+from cutline.stats.arrays import Bools, Floats, Ints, Values, hash_rows, ratio, sort_with_order
 from cutline.stats.rows import Cases, Levels
 
 FEWEST_ROWS = 10  # a report names no value that fewer rows, or entities, share
@@ -57,6 +57,13 @@ def count_distinct(values: Floats | Ints) -> int:
     return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))
 
 
+def single_precision(values: Floats) -> Floats:
+    """Which is the same after a trip through text. Zero has one sign, and NaN becomes infinite."""
+    with np.errstate(over="ignore"):
+        single: Floats = np.fmin(values.astype(np.float32) + np.float32(0), np.float32(np.inf))
+    return single
+
+
 @dataclass(frozen=True)
 class Sample:
     cases: Cases
@@ -66,6 +73,7 @@ class Sample:
     roles: dict[str, str] = field(default_factory=dict)  # role: column
     private: frozenset[str] = frozenset()  # columns whose values no report may name
     counters: frozenset[str] = frozenset()  # columns that merely count time
+    places: Values = None  # each row's rank in the file, where they are in another order
 
     def __len__(self) -> int:
         return len(self.cases)
@@ -77,7 +85,36 @@ class Sample:
             flagged=self.flagged[rows],
             columns={name: column[rows] for name, column in self.columns.items()},
             stands_for=None if self.stands_for is None else self.stands_for[rows],
+            places=None if self.places is None else self.places[rows],
         )
+
+    def in_canonical_order(self, entity: Ints | None) -> "Sample":
+        """By score, and then by a hash of all that a diagnosis can see.
+
+        Seeded draws then pick the same rows however the file was sorted. `entity` is 0 where missing.
+        """
+        scores, order = sort_with_order(single_precision(self.cases.score))
+        repeats = np.concatenate(([False], scores[1:] == scores[:-1], [False]))
+        if len(tied := np.flatnonzero(repeats[1:] | repeats[:-1])):
+            keys = hash_rows(self._contents(order[tied], entity)) >> np.uint64(len(tied).bit_length())
+            keys |= np.cumsum(~repeats[tied]).astype(np.uint64) << np.uint64(64 - len(tied).bit_length())
+            order[tied] = order[tied][np.argsort(keys)]
+        return replace(self[order], places=order)
+
+    @cached_property
+    def file_order(self) -> Ints:
+        """The rows as the file had them."""
+        return np.arange(len(self)) if self.places is None else np.argsort(self.places)
+
+    def _contents(self, rows: Ints, entity: Ints | None) -> list[Values]:
+        cases = self.cases
+        contents: list[Values] = [cases.positive[rows], self.flagged[rows]]
+        for one in (cases.weight, cases.fp_cost, cases.fn_cost, *self.columns.values()):
+            if isinstance(one, np.ndarray):
+                contents.append(single_precision(one[rows]))
+            elif isinstance(one, Levels | Opaque):
+                contents.append((one.codes if isinstance(one, Levels) else one.missing)[rows])
+        return contents + [one[rows] for one in (cases.time, entity) if one is not None]
 
     @cached_property
     def weight(self) -> Floats | None:
