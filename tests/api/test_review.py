@@ -12,7 +12,7 @@ from cutline.cli.app import main
 from cutline.io.binary import load
 from cutline.io.dataset import Batch
 from cutline.io.roles import Reading, Roles
-from cutline.io.shortlist import Shortlist, lots
+from cutline.io.shortlist import Shortlist, uniform_draws
 from tests.io.test_stream import streaming
 
 COLUMNS = {"label": "y", "positive": "fraud", "score": "p"}
@@ -82,12 +82,12 @@ def test_the_draw_is_uniform_and_the_same_in_any_batches(table):
     batch = load(table, Roles("y", "p", positive="fraud"), Reading()).aggregate(
         lambda one: one, all_columns=True
     )
-    assert stats.kstest(lots(batch.table, 1), "uniform").pvalue > 0.01
-    assert abs(np.corrcoef(lots(batch.table, 1), lots(batch.table, 2))[0, 1]) < 0.05
+    assert stats.kstest(uniform_draws(batch.table, 1), "uniform").pvalue > 0.01
+    assert abs(np.corrcoef(uniform_draws(batch.table, 1), uniform_draws(batch.table, 2))[0, 1]) < 0.05
 
     def drawn(rows):
         part = Batch(batch.cases[rows], batch.table[rows])
-        return Shortlist.of(part, part.cases.positive, lots(part.table, 1), 30)
+        return Shortlist.of(part, part.cases.positive, uniform_draws(part.table, 1), 30)
 
     assert drawn(slice(1500, None)) + drawn(slice(1500)) == drawn(slice(None))
 

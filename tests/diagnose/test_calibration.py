@@ -10,7 +10,7 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.metrics import brier_score_loss, log_loss
 
 import cutline
-from cutline.diagnose.calibration import Forecasts
+from cutline.diagnose.calibration import CalibrationSums
 from cutline.schema.rules import Calibrator
 from cutline.stats.rows import Cases
 
@@ -67,7 +67,10 @@ def test_margins_get_no_brier_score():
 def test_batches_add_up():
     y, z = sample(0, 3000, 0.2)
     cases = Cases(y, special.expit(z))
-    whole, parts = Forecasts.of(cases), Forecasts.of(cases[:777]) + Forecasts.of(cases[777:])
+    whole, parts = (
+        CalibrationSums.of(cases),
+        CalibrationSums.of(cases[:777]) + CalibrationSums.of(cases[777:]),
+    )
     for name in vars(whole):
         assert getattr(parts, name) == pytest.approx(getattr(whole, name))
 

@@ -1,4 +1,8 @@
-"""Whether scores can be read as probabilities: Brier score, log loss, ECE and the reliability bins."""
+"""Whether scores can be read as probabilities: Brier score, log loss, ECE and the reliability bins.
+
+The score is that of Brier (1950, Monthly Weather Review), and the expected calibration error (ECE) that of
+Naeini, Cooper and Hauskrecht (2015, AAAI). The rules that turn them into findings are our own.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,52 +27,53 @@ from cutline.tasks.binary import BinaryEvidence, Decision, demands_of
 # Bins start at these multiples of 1/GRID: ECE's ten equal ones, cut finer toward 0 for rare events.
 GRID = 100_000
 STARTS = np.array([0, *np.outer([1, 10, 100, 1000], [1, 2, 5]).flat, *range(10_000, GRID, 10_000), 98_000])
-MOST_BINS = 12
-LEAST_POSITIVES = 5  # seen or promised, in a bin of the chart
+MOST_BINS = 12  # a chart of more is hard to read
+LEAST_POSITIVES = 5  # seen or predicted, in a bin of the chart; fewer show no rate
 
 _BIN_AT = np.repeat(np.arange(len(STARTS), dtype=np.uint8), np.diff(STARTS, append=GRID + 1))
 
-RESAMPLED, OFF = 2.0, 1.5  # factors between promised and observed odds: overall, and in one bin
+# Factors on the odds, overall and in one bin, under which a fault is too small to tell.
+RESAMPLED, OFF = 2.0, 1.5
 MISPLACED = 0.2  # the share of the rarer class that the bins which are off must get wrong
 STEEP = 1.25  # a calibration slope this far from 1 is worth telling
 
 
 @dataclass(frozen=True)
-class Forecasts(Mergeable):
+class CalibrationSums(Mergeable):
     weights: Floats  # of the negatives and of the positives, by bin
-    promised: Floats  # the sum of the probabilities, by bin
+    predicted: Floats  # the sum of the probabilities, by bin
     losses: Floats  # the sums of squared errors and of log losses
 
     @staticmethod
-    def of(cases: Cases) -> "Forecasts":
+    def of(cases: Cases) -> "CalibrationSums":
         size = len(STARTS)
-        weights, promised, losses = np.zeros(2 * size), np.zeros(2 * size), np.zeros(2)
+        weights, predicted, losses = np.zeros(2 * size), np.zeros(2 * size), np.zeros(2)
         for rows in blocks(len(cases)):
             score, positive = cases.score[rows], cases.positive[rows]
             weight = None if cases.weight is None else cases.weight[rows]
             bins = _BIN_AT.take((score * GRID).astype(np.intp), mode="clip")
             cell = (bins + positive.view(np.uint8) * np.uint8(size)).astype(np.intp)
             weights += np.bincount(cell, weight, 2 * size)
-            promised += np.bincount(cell, score if weight is None else score * weight, 2 * size)
+            predicted += np.bincount(cell, score if weight is None else score * weight, 2 * size)
             given = np.subtract(score, ~positive, dtype=np.float64)
             log_loss = log_losses(np.abs(given, out=given))
             squared = np.square(np.subtract(1, given, out=given), out=given)
             losses += [(loss if weight is None else loss * weight).sum() for loss in (squared, log_loss)]
-        return Forecasts(weights.reshape(2, size), promised[:size] + promised[size:], losses)
+        return CalibrationSums(weights.reshape(2, size), predicted[:size] + predicted[size:], losses)
 
 
 def calibration_of(source: Dataset, evidence: BinaryEvidence) -> Calibration:
     summary = evidence.summary
     if not summary.in_probability_range:
         return Calibration(summary.lowest, summary.highest, "not_probabilities")
-    seen = source.aggregate(lambda batch: Forecasts.of(batch.cases))
+    seen = source.aggregate(lambda batch: CalibrationSums.of(batch.cases))
     total = float(seen.weights.sum())
     shares = seen.weights.sum(axis=1) / total
-    gaps = np.bincount(STARTS // (GRID // 10), seen.weights[1] - seen.promised)
+    gaps = np.bincount(STARTS // (GRID // 10), seen.weights[1] - seen.predicted)
     return Calibration(
         summary.lowest,
         summary.highest,
-        mean_probability=float(seen.promised.sum() / total),
+        mean_probability=float(seen.predicted.sum() / total),
         brier=float(seen.losses[0] / total),
         base_rate_brier=float(shares.prod()),
         log_loss=float(seen.losses[1] / total),
@@ -87,9 +92,9 @@ def rate_distribution(
     return ClopperPearson(*map(Total.of_equal_terms, (positives, np.maximum(rows - positives, 0)), terms))
 
 
-def _bins(seen: Forecasts, evidence: BinaryEvidence) -> list[Bin]:
+def _bins(seen: CalibrationSums, evidence: BinaryEvidence) -> list[Bin]:
     """Neighbours are joined until each holds enough positives to show a rate."""
-    fine = np.array([seen.weights.sum(axis=0), seen.weights[1], seen.promised])
+    fine = np.array([seen.weights.sum(axis=0), seen.weights[1], seen.predicted])
     rows, positives, _ = fine.sum(axis=1)
     least_rows = SMALLEST_GROUP * rows / evidence.summary.rows
     least = positives * max(LEAST_POSITIVES / evidence.summary.positives, 0.5 / MOST_BINS)
@@ -98,9 +103,9 @@ def _bins(seen: Forecasts, evidence: BinaryEvidence) -> list[Bin]:
         joined += one
         if joined[0] >= least_rows and joined[1:].max() >= least:
             starts, joined = [*starts, place + 1], np.zeros(3)
-    rows, positives, promised = np.add.reduceat(fine, starts[:-1] or [0], axis=1)
+    rows, positives, predicted = np.add.reduceat(fine, starts[:-1] or [0], axis=1)
     limits = rate_distribution(positives, rows, evidence).limits(evidence.policy.alpha / 2)
-    columns = np.column_stack((rows, positives, promised / rows, positives / rows, *limits)).tolist()
+    columns = np.column_stack((rows, positives, predicted / rows, positives / rows, *limits)).tolist()
     return [Bin(size, hits, predicted, Estimate(*observed)) for size, hits, predicted, *observed in columns]
 
 
@@ -112,12 +117,12 @@ def calibration_findings(
     `scores` is the evidence of the model's own scores, whatever the rule ranks by.
     """
     evidence, bins, mean = decision.evidence, calibration.bins, calibration.mean_probability
-    rows, positives, promised = np.array([(one.rows, one.positives, one.predicted) for one in bins]).T
-    factor = _odds_factor(rows, positives, promised)
+    rows, positives, predicted = np.array([(one.rows, one.positives, one.predicted) for one in bins]).T
+    factor = _odds_factor(rows, positives, predicted)
     is_shifted = (
         max(factor, 1 / factor) >= RESAMPLED
         and _is_off(evidence, rows.sum(), positives.sum(), mean, 1)
-        and not _is_off(evidence, rows, positives, _shifted(promised, factor), OFF).any()
+        and not _is_off(evidence, rows, positives, _prior_shifted(predicted, factor), OFF).any()
     )
     facts = {"positive_rate": float(positives.sum() / rows.sum()), "mean_probability": mean}
     if is_shifted and factor > 1:
@@ -125,12 +130,14 @@ def calibration_findings(
     if is_shifted or _is_off(evidence, rows.sum(), positives.sum(), mean, RESAMPLED):
         return [Finding("resampled_rate", "info", facts, "training" if factor < 1 else None)]
 
-    misplaced = _is_off(evidence, rows, positives, promised, OFF) * np.abs(positives - promised * rows)
+    misplaced = _is_off(evidence, rows, positives, predicted, OFF) * np.abs(positives - predicted * rows)
     if misplaced.sum() < MISPLACED * min(positives.sum(), (rows - positives).sum()):
         return _off_slope(scores, calibration)
-    worst = bins[int(np.argmax(misplaced))]
-    facts = {"predicted": worst.predicted, "observed": worst.observed.value, "ece": calibration.ece}
-    return [Finding("miscalibrated", "info", facts | {"rows": worst.rows, "positives": worst.positives})]
+    furthest = bins[int(np.argmax(misplaced))]
+    facts = {"predicted": furthest.predicted, "observed": furthest.observed.value, "ece": calibration.ece}
+    return [
+        Finding("miscalibrated", "info", facts | {"rows": furthest.rows, "positives": furthest.positives})
+    ]
 
 
 def _off_slope(scores: BinaryEvidence, calibration: Calibration) -> list[Finding]:
@@ -154,7 +161,7 @@ def _sampled_negatives(decision: Decision, facts: dict[str, Any], factor: float)
 
     at, precision = decision.evidence.at(decision.index), METRICS["precision"].value
     facts = facts | {
-        "implied_rate": _shifted(facts["positive_rate"], 1 / factor),
+        "implied_rate": _prior_shifted(facts["positive_rate"], 1 / factor),
         "precision": float(precision(at)),
     }
     facts["implied_precision"] = float(precision(unsampled(decision.evidence)))
@@ -168,24 +175,25 @@ def _sampled_negatives(decision: Decision, facts: dict[str, Any], factor: float)
     return Finding("resampled_rate", "warning", facts, "precision" if at.counts.flagged else None)
 
 
-def _shifted(probability: Values, factor: Values) -> Values:
+def _prior_shifted(probability: Values, factor: Values) -> Values:
+    """At a base rate whose odds are `factor` times as high (Elkan 2001, IJCAI)."""
     return factor * probability / (factor * probability + (1 - probability))
 
 
-def _odds_factor(rows: Floats, positives: Floats, promised: Floats) -> float:
-    """By which all odds must grow for the probabilities to add up to the positives."""
+def _odds_factor(rows: Floats, positives: Floats, predicted: Floats) -> float:
+    """Calibration in the large: by which all odds must grow for the probabilities to add up."""
     factors = np.exp(np.linspace(-12, 12, 241))
-    expected = _shifted(promised, factors[:, None]) @ rows
+    expected = _prior_shifted(predicted, factors[:, None]) @ rows
     return float(np.interp(positives.sum(), expected, factors))
 
 
 def _is_off(
-    evidence: BinaryEvidence, rows: Values, positives: Values, promised: Values, factor: float
+    evidence: BinaryEvidence, rows: Values, positives: Values, predicted: Values, factor: float
 ) -> Values:
     """Both by more than chance, allowing for the number of bins, and by odds of `factor` or more."""
     distribution = rate_distribution(positives, rows, evidence)
     p_value = (
-        2 * np.size(rows) * np.minimum(distribution.p_at_most(promised), distribution.p_at_least(promised))
+        2 * np.size(rows) * np.minimum(distribution.p_at_most(predicted), distribution.p_at_least(predicted))
     )
-    odds = positives * (1 - promised), (rows - positives) * promised
+    odds = positives * (1 - predicted), (rows - positives) * predicted
     return (p_value <= evidence.policy.alpha) & (np.maximum(*odds) >= factor * np.minimum(*odds))

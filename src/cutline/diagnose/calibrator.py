@@ -11,9 +11,9 @@ from cutline.stats.arrays import Floats
 from cutline.stats.cuts import bin_edges
 from cutline.tasks.binary import BinaryEvidence
 
-MOST_CUTS = 300
-PIECES = (1, 2, 4, 8)
-ROWS_PER_PIECE = 15  # of the rarer class
+MOST_CUTS = 300  # far more than the knots, so that grouping the rows loses little
+PIECES = (1, 2, 4, 8)  # doubling, so that each fit holds the knots of the last and starts from it
+ROWS_PER_PIECE = 15  # of the rarer class; a slope from fewer events is mostly noise
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,18 @@ class _Cells:
 
 
 def fit_calibrator(evidence: BinaryEvidence) -> Calibrator:
-    """The best by BIC among the scores as they are, Platt's straight line, and lines with bends."""
+    """The best among the scores as they are, a straight line in log-odds, and lines with bends.
+
+    The line is the scaling of Platt (1999, "Probabilistic outputs for support vector machines"), and the
+    choice is by BIC (Schwarz 1978, Annals of Statistics). The family of splines is our own.
+    """
     scale = list(bin_edges(evidence.summary))[-1]
     place, positive, negative = _weights_by_place(evidence, scale)
     # Weights and repeated entities add no evidence, so the rarer class counts as its effective rows.
-    witnesses = evidence.independent_rows
-    rarer, count = (positive, witnesses[0]) if witnesses[0] <= witnesses[1] else (negative, witnesses[1])
+    effective = evidence.independent_rows
+    rarer, count = (positive, effective[0]) if effective[0] <= effective[1] else (negative, effective[1])
     # Platt's softened labels keep the fit finite where the classes do not overlap.
-    hits = positive * (1 - 1 / (witnesses[0] + 2)) + negative / (witnesses[1] + 2)
+    hits = positive * (1 - 1 / (effective[0] + 2)) + negative / (effective[1] + 2)
     cells = _Cells(place, hits * count / rarer.sum(), (positive + negative) * count / rarer.sum())
 
     ends = np.unique(place[[0, -1]])
@@ -55,13 +59,15 @@ def fit_calibrator(evidence: BinaryEvidence) -> Calibrator:
 
 
 def recalibration(evidence: BinaryEvidence) -> tuple[float, float, float]:
-    """Cox's regression of the labels on the scores' log-odds: its intercept and slope, and the
-    likelihood-ratio test's p-value that they are 0 and 1."""
+    """The calibration intercept and slope, and the likelihood-ratio p-value that they are 0 and 1.
+
+    This is the regression of the labels on the scores' log-odds, after Cox (1958, Biometrika).
+    """
     place, positive, negative = _weights_by_place(evidence, "logit")
     evidence_per_weight = min(np.divide(evidence.independent_rows, (positive.sum(), negative.sum())))
     cells = _Cells(place, evidence_per_weight * positive, evidence_per_weight * (positive + negative))
     basis = np.array([np.ones(len(place)), place])
-    terms = _newton(cells, basis, np.array([0.0, 1.0]))
+    terms = _logistic_fit(cells, basis, np.array([0.0, 1.0]))
     return (
         float(terms[0]),
         float(terms[1]),
@@ -100,13 +106,14 @@ def _rising_fit(cells: _Cells, knots: Floats, start: Floats) -> Floats:
     free = np.ones(len(knots), dtype=bool)
     while True:
         fitted = np.zeros(len(knots))
-        fitted[free] = _newton(cells, basis[free], rises[free])
+        fitted[free] = _logistic_fit(cells, basis[free], rises[free])
         if fitted[1:].min(initial=0) >= 0:
             return np.cumsum(fitted)
         free[1 + np.argmin(fitted[1:])] = False
 
 
-def _newton(cells: _Cells, basis: Floats, terms: Floats) -> Floats:
+def _logistic_fit(cells: _Cells, basis: Floats, terms: Floats) -> Floats:
+    """Newton's method, with step halving."""
     deviance, ridge = cells.deviance(terms @ basis), 1e-9 * np.eye(len(terms))
     for _ in range(50):
         chance = special.expit(terms @ basis)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cutline.diagnose.profile import Distribution, buckets_of
+from cutline.diagnose.profile import EmpiricalCdf, buckets_of
 from cutline.schema.diagnosis import ColumnProfile, Kind, Profile, Shift
 from cutline.schema.records import to_plain
 from cutline.schema.result import Finding
@@ -26,12 +26,12 @@ SMALLEST_DISTANCE = {
     "missing": 0.05,
     "unseen": 0.02,
 }
-SMALLEST_RATIO = 1.2  # between two rates
+SMALLEST_RATIO = 1.2  # between two rates; a rare one can matter without moving by many points
 _MOSTLY_NAMED = 0.95  # of a profile's rows; short of that, which levels it names is partly luck
 _PRIOR_ERRORS = 2  # pulls the error rate of a thin bin towards the overall one
 
-MOST_TOLD = 2  # shifts in one finding
-NOTABLE_BEARING = 0.1
+MOST_TOLD = 2  # shifts in one finding; the table has the rest
+NOTABLE_BEARING = 0.1  # a shift that would move the errors by less than a tenth is only a note
 
 _BROKEN = ("missing", "unseen")  # what the model has hardly met, so that its errors cannot be foreseen
 _OF_THE_MODEL = ("score", "alert_rate")
@@ -42,12 +42,12 @@ def find_drift(
 ) -> list[Shift]:
     """Every comparison: those that drifted first, by their bearing on the errors.
 
-    Rows like the profile's show any drift with a chance of at most `alpha`. Error rates come from the
-    `earlier` rows behind the profile where they are at hand, and else from `sample`.
+    By Bonferroni's bound, rows like the profile's show any drift with a chance of at most `alpha`. Error
+    rates come from the `earlier` rows behind the profile where they are at hand, and else from `sample`.
     """
     if not len(sample):
         return []
-    pair, roles = _Pair(profile, sample, earlier or sample), sample.roles
+    pair, roles = _TwoSamples(profile, sample, earlier or sample), sample.roles
     score = roles.get("score") or roles.get("predicted", "")
     shifts = [pair.share("alert_rate", score, profile.alert_rate, sample.flagged)]
     if labelled:
@@ -71,13 +71,13 @@ def is_large(shift: Shift) -> bool:
 
 
 @dataclass(frozen=True)
-class _Pair:
+class _TwoSamples:
     profile: Profile
     sample: Sample
-    witness: Sample  # the rows that show how errors depend on a column
+    error_rates: Sample  # the rows that show how errors depend on a column
 
     def column(self, name: str, known: ColumnProfile) -> list[Shift]:
-        column, seen, shifts = self.sample.columns[name], self.witness.columns[name], []
+        column, seen, shifts = self.sample.columns[name], self.error_rates.columns[name], []
         missing = missing_in(column)
         if known.missing or missing.any():
             shift = self.share("missing", name, known.missing, missing)
@@ -103,7 +103,8 @@ class _Pair:
     def numbers(
         self, kind: Kind, name: str, known: ColumnProfile, column: Floats, seen: Floats | None = None
     ) -> Shift:
-        now, at_most = Distribution(column, self.sample.weight), np.array(known.at_most)
+        """The Kolmogorov-Smirnov test, on the profile's quantiles."""
+        now, at_most = EmpiricalCdf(column, self.sample.weight), np.array(known.at_most)
         with np.errstate(over="ignore"):  # at the column's own precision, so that ties stay ties
             edges = np.array(known.quantiles, column.dtype)
         under, reached, below = now.share(edges, "left"), now.share(edges, "right"), np.array(known.below)
@@ -134,6 +135,7 @@ class _Pair:
         return self._with_bearing(shift, bins, after - before)
 
     def levels(self, name: str, known: ColumnProfile, column: Levels, seen: Levels) -> list[Shift]:
+        """The total variation distance, and a test of each level's share."""
         names, shares = list(known.levels), list(known.levels.values())
         before = np.array([*shares, max(round(1 - sum(shares), 9), 0)])  # the last holds all other levels
         sizes = np.bincount(_bins(column, names), self.sample.weight, len(before) + 1)[:-1]
@@ -178,8 +180,8 @@ class _Pair:
         return self.profile.effective_rows * (1 - known.missing), self.sample.effective_rows * present
 
     def _with_bearing(self, shift: Shift, bins: Ints, moved: Floats) -> Shift:
-        """Keeps each bin's error rate, and moves the shares of rows between the bins."""
-        rows, size = self.witness, len(moved) + 1
+        """Direct standardisation: keeps each bin's error rate, and moves rows between the bins."""
+        rows, size = self.error_rates, len(moved) + 1
         cells = 4 * bins + 2 * rows.cases.positive.view(np.uint8) + rows.flagged
         counts = np.bincount(cells, rows.weight, 4 * size).reshape(size, 4).astype(np.float64)
         errors = counts[:, [2, 1]]

@@ -1,4 +1,8 @@
-"""Columns that nearly give the label away, by their values or by being missing."""
+"""Target leakage: columns that nearly give the label away, by their values or by being missing.
+
+For the problem, see Kaufman and others (2012, ACM TKDD). The screen, which tries each column as a model of
+its own, and its limits are our own.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -11,16 +15,17 @@ from cutline.schema.result import Finding, Severity
 from cutline.stats.arrays import Bools, Floats, ratio
 from cutline.stats.curve import Curve, curve_of
 from cutline.stats.rows import Levels
-from cutline.stats.sample import SideColumn, count_distinct, missing_in
+from cutline.stats.sample import FEW_NUMBERS, SideColumn, count_distinct, missing_in
 
 FEWEST_CASES = 15  # of each class; fewer can be told apart by luck
+# One honest column seldom passes the first two. Only a leak makes a model's score reach the last two.
 NOTABLE_AUC, SUSPECT_AUC, NEARLY_PERFECT_AUC, PERFECT_AUC = 0.8, 0.95, 0.999, 1 - 1e-12
-FOLLOWING_AUC, FOLLOWING_WITHIN = 0.975, 0.8  # of the scores for a column's picks: in all, and within a class
+# Of the scores for a column's picks. Overall, the label explains much of that; within a class, none.
+FOLLOWING_AUC, FOLLOWING_WITHIN = 0.975, 0.8
 CERTAIN_F1 = {"numbers": 0.98, "levels": 0.9, "missing": 0.9}  # a measurement may well be that good
 PURE, PURE_REACH = 0.98, 0.3  # values that only the rare class has, and how much of it has them
-MOST_FINDINGS = 3
-_FEW_NUMBERS = 12  # a column with no more values than these may hold codes
-_FOLDS = 5
+MOST_FINDINGS = 3  # so that leaks do not crowd out other findings
+_FOLDS = 5  # each rate then rests on four fifths of the rows
 _SCORE_NAME = re.compile(
     r"score|proba?(?![a-z])|probab|pred|logit|challenger|incumbent|champion|分数|评分|概率|预测",
     re.IGNORECASE,
@@ -30,13 +35,13 @@ Uses: TypeAlias = Callable[[str], bool]  # whether the model's scores depend on 
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _Stump:
     """One column used as if it were a model."""
 
     column: str
     kind: Literal["numbers", "levels", "missing"]
     curve: Curve
-    scores: Callable[[], Floats]  # of each row, which few readings need
+    scores: Callable[[], Floats]  # of each row, which few stumps need
 
 
 def find_leakage(
@@ -46,7 +51,7 @@ def find_leakage(
     score: Floats | None = None,
     uses: Uses | None = None,
 ) -> list[Finding]:
-    """The worst first. A leak blocks where the model `uses` it or, with no model at hand, `score` follows it.
+    """The gravest first. A leak blocks where the model `uses` it or, with no model, `score` follows it.
 
     With neither, the columns are taken to be the model's inputs.
     """
@@ -55,47 +60,48 @@ def find_leakage(
         return []
     findings: list[Finding] = []
     for name, column in columns.items():
-        readings = [one for one in _readings(name, column, rare, weight) if _severity(one)]
-        if not readings:
+        stumps = [one for one in _stumps(name, column, rare, weight) if _severity(one)]
+        if not stumps:
             continue
         if score is None or (uses and uses(name)):
-            suspects = [_finding(one) for one in readings]
+            suspects = [_finding(one) for one in stumps]
         elif uses:
-            suspects = [_finding(one, "info", "unused") for one in readings if _severity(one) == "blocker"]
+            suspects = [_finding(one, "info", "unused") for one in stumps if _severity(one) == "blocker"]
         else:
-            suspects = [found for one in readings for found in _by_score(one, column, rare, score)]
+            suspects = [found for one in stumps for found in _by_score(one, column, rare, score)]
         findings += sorted(suspects, key=gravest_first)[:1]
     findings.sort(key=gravest_first)
     return [one for one in findings if one.case != "strong"][:MOST_FINDINGS] or findings[:1]
 
 
-def _by_score(reading: _Reading, column: SideColumn, rare: Bools, score: Floats) -> list[Finding]:
+def _by_score(stump: _Stump, column: SideColumn, rare: Bools, score: Floats) -> list[Finding]:
     """What can be said of a column that the model may or may not use."""
-    is_named = _SCORE_NAME.search(reading.column)
-    if reading.kind != "missing" and (
-        is_named or (reading.kind == "numbers" and _is_a_score(column, rare, score))
+    is_named = _SCORE_NAME.search(stump.column)
+    if stump.kind != "missing" and (
+        is_named or (stump.kind == "numbers" and _is_a_score(column, rare, score))
     ):
         # Another model's score is no leak, unless it is perfect, or both it and these scores nearly are.
         lowest = NEARLY_PERFECT_AUC if curve_of(rare, score).roc_auc >= NEARLY_PERFECT_AUC else PERFECT_AUC
-        is_suspect = reading.curve.roc_auc >= lowest and _best_rule(reading.curve)[0] >= CERTAIN_F1["numbers"]
-        return [_finding(reading, "warning")] * is_suspect
-    if _severity(reading) != "blocker" or _follows(score, _picks(reading), rare):
-        return [_finding(reading)]
-    return [_finding(reading, "warning", "unfollowed")]
+        is_suspect = stump.curve.roc_auc >= lowest and _best_rule(stump.curve)[0] >= CERTAIN_F1["numbers"]
+        return [_finding(stump, "warning")] * is_suspect
+    if _severity(stump) != "blocker" or _follows(score, _picks(stump), rare):
+        return [_finding(stump)]
+    return [_finding(stump, "warning", "unfollowed")]
 
 
 def _follows(score: Floats, picked: Bools, rare: Bools) -> bool:
     """Whether the scores go with the rows that a column picks, rather than merely with the label.
 
-    Rows on which the column and the label disagree tell: within a class, only a model that uses the column
-    ranks its picks apart. Where there are too few of those, it takes a nearly perfect ranking.
+    This is a Mann-Whitney test stratified by class, pooled by inverse variance: within a class, only a model
+    that uses the column ranks its picks apart. Where column and label disagree on too few rows, it takes a
+    nearly perfect ranking.
     """
     overall = curve_of(picked, score).roc_auc
     precision = total = 0.0
     for side in (rare, ~rare):
         inside, size = np.count_nonzero(picked[side]), np.count_nonzero(side)
         if 0 < inside < size:
-            own = 12 * inside * (size - inside) / (size + 1)  # one over the variance of Mann and Whitney's U
+            own = 12 * inside * (size - inside) / (size + 1)  # one over the variance of a ROC-AUC of ½
             precision, total = precision + own, total + own * curve_of(picked[side], score[side]).roc_auc
     if precision:
         within, error = total / precision, precision**-0.5
@@ -107,27 +113,32 @@ def _follows(score: Floats, picked: Bools, rare: Bools) -> bool:
     return bool(max(overall, 1 - overall) >= FOLLOWING_AUC)
 
 
-def _readings(name: str, column: SideColumn, rare: Bools, weight: Floats | None) -> Iterator[_Reading]:
+def _stumps(name: str, column: SideColumn, rare: Bools, weight: Floats | None) -> Iterator[_Stump]:
     missing = missing_in(column)
     if missing.any():
-        yield _Reading(name, "missing", *_by_level(missing.astype(np.intp), rare, weight))
+        yield _Stump(name, "missing", *_target_encoded(missing.astype(np.intp), rare, weight))
     if isinstance(column, Levels):
-        yield _Reading(name, "levels", *_by_level(column.codes + 1, rare, weight))
+        yield _Stump(name, "levels", *_target_encoded(column.codes + 1, rare, weight))
     elif isinstance(column, np.ndarray) and not missing.all():
-        may_be_codes = count_distinct(column[:1000][~missing[:1000]]) <= _FEW_NUMBERS  # spares most a sort
-        if may_be_codes and len(values := np.unique(column)) <= _FEW_NUMBERS:
-            yield _Reading(name, "levels", *_by_level(values.searchsorted(column), rare, weight))
+        may_be_codes = count_distinct(column[:1000][~missing[:1000]]) <= FEW_NUMBERS  # spares most a sort
+        if may_be_codes and len(values := np.unique(column)) <= FEW_NUMBERS:
+            yield _Stump(name, "levels", *_target_encoded(values.searchsorted(column), rare, weight))
             return
         filled = np.where(missing, np.median(column[~missing]), column) if missing.any() else column
         curve = curve_of(rare, filled, weight)
         if curve.roc_auc <= 1 - NOTABLE_AUC:
             filled = -filled
             curve = curve_of(rare, filled, weight)
-        yield _Reading(name, "numbers", curve, lambda: filled)
+        yield _Stump(name, "numbers", curve, lambda: filled)
 
 
-def _by_level(codes: np.ndarray, rare: Bools, weight: Floats | None) -> tuple[Curve, Callable[[], Floats]]:
-    """Scores each row by its level's rate in the other folds, so that many small levels prove nothing."""
+def _target_encoded(
+    codes: np.ndarray, rare: Bools, weight: Floats | None
+) -> tuple[Curve, Callable[[], Floats]]:
+    """Scores each row by its level's rate in the other folds, so that many small levels prove nothing.
+
+    This is target encoding (Micci-Barreca 2001, SIGKDD Explorations), cross-fitted.
+    """
     fold = np.empty(len(rare), np.uint8)
     for side in (rare, ~rare):
         size = np.count_nonzero(side)
@@ -146,9 +157,9 @@ def _f1(curve: Curve) -> Floats:
     return f1
 
 
-def _picks(reading: _Reading) -> Bools:
+def _picks(stump: _Stump) -> Bools:
     """The rows that the column's best cut picks."""
-    picked: Bools = reading.scores() >= reading.curve.thresholds[_f1(reading.curve).argmax()]
+    picked: Bools = stump.scores() >= stump.curve.thresholds[_f1(stump.curve).argmax()]
     return picked
 
 
@@ -159,28 +170,24 @@ def _best_rule(curve: Curve) -> tuple[float, float, float]:
     return float(f1.max()), float(tp / curve.positives), float(tp / (tp + fp))
 
 
-def _severity(reading: _Reading) -> Severity | None:
-    curve = reading.curve
-    if _best_rule(curve)[0] >= CERTAIN_F1[reading.kind] and curve.roc_auc >= NOTABLE_AUC:
+def _severity(stump: _Stump) -> Severity | None:
+    curve = stump.curve
+    if _best_rule(curve)[0] >= CERTAIN_F1[stump.kind] and curve.roc_auc >= NOTABLE_AUC:
         return "blocker"
     pure = curve.tp[curve.tp >= PURE * (curve.tp + curve.fp)].max(initial=0)
-    telling = reading.kind != "numbers" and pure >= max(PURE_REACH * curve.positives, FEWEST_CASES)
+    telling = stump.kind != "numbers" and pure >= max(PURE_REACH * curve.positives, FEWEST_CASES)
     if telling or curve.roc_auc >= SUSPECT_AUC:
         return "warning"
     return "info" if curve.roc_auc >= NOTABLE_AUC else None
 
 
 def _is_a_score(column: SideColumn, rare: Bools, score: Floats | None) -> bool:
-    """Finely graded, and either a probability or in step with the model's score."""
+    """Finely graded, and either a probability or in step with the model's score by Spearman's correlation."""
     if not isinstance(column, np.ndarray):
         return False
     present = ~np.isnan(column)
     values = column[present]
-    if (
-        present.mean() < 0.9
-        or count_distinct(values) <= 2 * _FEW_NUMBERS
-        or (values == np.rint(values)).all()
-    ):
+    if present.mean() < 0.9 or count_distinct(values) <= 2 * FEW_NUMBERS or (values == np.rint(values)).all():
         return False
     if values.min() >= 0 and values.max() <= 1:
         return True
@@ -191,13 +198,13 @@ def _is_a_score(column: SideColumn, rare: Bools, score: Floats | None) -> bool:
     return bool(abs(ratio(one @ other, one @ one)) >= 0.5)
 
 
-def _finding(reading: _Reading, severity: Severity | None = None, case: str | None = None) -> Finding:
-    severity = severity or _severity(reading) or "info"
-    _, recall, precision = _best_rule(reading.curve)
+def _finding(stump: _Stump, severity: Severity | None = None, case: str | None = None) -> Finding:
+    severity = severity or _severity(stump) or "info"
+    _, recall, precision = _best_rule(stump.curve)
     evidence = {
-        "columns": [reading.column],
-        "through": reading.kind,
-        "roc_auc": reading.curve.roc_auc,
+        "columns": [stump.column],
+        "through": stump.kind,
+        "roc_auc": stump.curve.roc_auc,
         "recall": recall,
         "precision": precision,
     }

@@ -23,14 +23,14 @@ from cutline.stats.sample import (
     missing_in,
 )
 
-MOST_LEVELS = 100
+MOST_LEVELS = 100  # of one column, which bounds the size of a report
 COMMON_SHARE = 0.05  # a value that so many rows have is no one row's, and is saved as it is
-VALUES_PER_BUCKET, MOST_BUCKETS = 5, 50
-_SAVED_STEPS, _FINE_STEPS = 100, 2_000
+VALUES_PER_BUCKET, MOST_BUCKETS = 5, 50  # several to a bucket, so that a bucket confirms no name
+_SAVED_STEPS, _FINE_STEPS = 100, 2_000  # a grid of n quantiles understates a KS distance by at most 1 / n
 
 
-class Distribution:
-    """The values that a column of numbers has, in order."""
+class EmpiricalCdf:
+    """The weighted empirical distribution function of a column of numbers."""
 
     def __init__(self, column: Floats, weight: Floats | None) -> None:
         if (missing := np.isnan(column)).any():
@@ -104,7 +104,7 @@ def _levels(column: Levels, sample: Sample, saved: bool, is_private: bool) -> Co
 
 
 def _numbers(column: Floats, sample: Sample, saved: bool) -> ColumnProfile:
-    distribution = Distribution(column, sample.weight)
+    distribution = EmpiricalCdf(column, sample.weight)
     values = distribution.values
     steps = min(_SAVED_STEPS, len(values) // FEWEST_ROWS) if saved else _FINE_STEPS * bool(len(values))
     edges = np.unique(distribution.quantiles(steps))

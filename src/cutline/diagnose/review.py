@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from cutline.errors import InputError
 from cutline.io.dataset import Batch, Dataset
 from cutline.io.headers import describe
-from cutline.io.shortlist import Shortlist, lots
+from cutline.io.shortlist import Shortlist, uniform_draws
 from cutline.io.writing.review_sheet import Filled, PartName, SheetRow
 from cutline.schema.policy import Policy
 from cutline.schema.result import Finding
@@ -21,7 +21,7 @@ from cutline.stats.counts import Total
 from cutline.stats.distributions import ClopperPearson, Estimate
 from cutline.stats.rows import Cases
 
-SUSPECTS = 25  # of each class
+SUSPECTS = 25  # of each class; few, since they enter no rate
 
 Blank: TypeAlias = Literal["unchecked", "correct"]
 
@@ -34,14 +34,15 @@ def pick_rows(
     """Each picked row once, with all the parts that it is in, and how many rows each part was drawn from.
 
     The random sample comes first and in random order, so that any unbroken stretch of it is random too.
-    Weighted rows are drawn by priority sampling: about in proportion to their weights.
+    Weighted rows are drawn about in proportion to their weights, by priority sampling (Duffield, Lund and
+    Thorup 2007, Journal of the ACM). The sheet names rows by number, and so the draw goes by their numbers.
     """
 
     def shortlists(batch: Batch) -> NamedSummaries:
         cases, flagged = batch.cases, flags(batch.cases)
         positive, false_alarm, miss = cases.positive, flagged & ~cases.positive, cases.positive & ~flagged
         # Separate draws, so that being in the sample says nothing of being listed as an error.
-        for_sample, for_errors = lots(batch.table, seed=1), lots(batch.table, seed=2)
+        for_sample, for_errors = uniform_draws(batch.table, seed=1), uniform_draws(batch.table, seed=2)
         if cases.weight is not None:
             for_sample, for_errors = for_sample / cases.weight, for_errors / cases.weight
         has_ranking = "predicted" not in batch.table.roles
@@ -92,7 +93,7 @@ def label_errors(sheet: Filled, policy: Policy, blank: Blank | None = None) -> R
         for part, rows in sheet.parts.items()
     }
     findings = [
-        Finding("label_errors", "warning", {"label": getattr(sheet.origin, side), **vars(found.rate)}, side)
+        Finding("label_errors", "warning", {"label": getattr(sheet.origin, side), **asdict(found.rate)}, side)
         for side, found in rates.items()
         if found.rate.low > NOISY
     ]

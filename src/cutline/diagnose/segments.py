@@ -1,4 +1,8 @@
-"""Weak segments."""
+"""Weak segments: where misses concentrate among the positives, and false alarms among the negatives.
+
+The search compares errors with correct rows, as a case-control study does. For live data it looks only for
+segments that the saved report did not have.
+"""
 
 import math
 from collections.abc import Sequence
@@ -18,19 +22,19 @@ from cutline.stats.rows import Cases, Levels
 from cutline.stats.sample import FEWEST_ROWS, Sample
 from cutline.stats.two_samples import p_share_fell
 
-MOST_FINDINGS = 3
+MOST_FINDINGS = 3  # so that segments do not crowd out other findings
 ENOUGH_ROWS, ENOUGH_ERRORS = 150, 10  # with fewer, finding nothing says little
 _MOST_ERRORS = 5_000  # that are tested; more add no power that matters
-_CORRECT_ROWS = (4_000, 20_000)  # that are tested: ten for each error, within these limits
-_OTHER_ROWS = 100_000  # of the other class, among which look-alikes are sought
+_CORRECT_ROWS = (4_000, 20_000)  # ten controls for each error, within these limits; more add little power
+_OTHER_ROWS = 100_000  # of the other class, among which controls are sought; it bounds a sort
 
-UNEXPLAINED = 1 / 3  # of a segment's excess of errors, for it to be a blind spot
-LEVEL = 0.05  # of the test for that, shared among the significant segments
-_DRAWS = 2_000
-_NEIGHBOURS = 8  # that count as scoring the same, for each error
-_WINDOW = 1 / 4  # of the other rows, at most
+_UNEXPLAINED_SHARE = 1 / 3  # of a blind spot's excess of errors; coarse matching leaves some in any segment
+_BLIND_SPOT_LEVEL = 0.05  # shared among the significant segments; it words findings and gates nothing
+_CONTROLS = 2_000  # their shares are then known to about a point
+_NEIGHBOURS = 8  # that count as scoring the same, so that no error rests on one control
+_WINDOW = 1 / 4  # of the other rows at most, or the controls would no longer score alike
 
-GROWN_P = 0.001  # under this, a value has too many errors to be the one that the saved report found
+_GROWTH_LEVEL = 0.001  # under this, a value has too many errors to be the one that the saved report found
 
 
 def find_segments(sample: Sample, alpha: float) -> Segments:
@@ -47,7 +51,7 @@ def find_segments(sample: Sample, alpha: float) -> Segments:
 def _search(sample: Sample, error: Error, alpha: float) -> Segments:
     rng = np.random.default_rng(0)
     own, wrong = sample.cases.positive == (error == "miss"), sample.flagged != sample.cases.positive
-    rows = _witnesses(sample.cases, own, wrong, rng)
+    rows = _independent_rows(sample.cases, own, wrong, rng)
     errors = int(wrong[rows].sum())
     few = len(rows) < ENOUGH_ROWS or 0 < errors < ENOUGH_ERRORS
     if len(rows) < 2 * FEWEST_ROWS or errors in (0, len(rows)):
@@ -56,7 +60,7 @@ def _search(sample: Sample, error: Error, alpha: float) -> Segments:
     search, found = SubgroupSearch(members, wrong[rows], alpha), []
     if (search.log_p < math.log(alpha)).any():
         conditions = [conditions[index] for index in search.kept]
-        others = _some(sample.cases, np.flatnonzero(~own & ~wrong), _OTHER_ROWS, rng)
+        others = _subsample(sample.cases, np.flatnonzero(~own & ~wrong), _OTHER_ROWS, rng)
         conjunctions = search.run(
             _confounded_by_score(search, conditions, sample, rows[wrong[rows]], others), rng
         )
@@ -70,19 +74,19 @@ def _search(sample: Sample, error: Error, alpha: float) -> Segments:
     return Segments(found, search.tried, [error] * (few and not found))
 
 
-def _witnesses(cases: Cases, own: Bools, wrong: Bools, rng: np.random.Generator) -> Ints:
+def _independent_rows(cases: Cases, own: Bools, wrong: Bools, rng: np.random.Generator) -> Ints:
     """Independent rows of one class. Thinning the errors or the rest at random leaves the test exact."""
     rows = np.flatnonzero(own)
     if cases.entity is not None:
         rows = rng.permutation(rows)
         firsts = np.unique(cases.entity[rows], return_index=True)[1]
         rows = rows[np.sort(firsts)]  # not in the order of the identifiers, which differ between engines
-    errors = _some(cases, rows[wrong[rows]], _MOST_ERRORS, rng)
-    correct = _some(cases, rows[~wrong[rows]], int(np.clip(10 * len(errors), *_CORRECT_ROWS)), rng)
+    errors = _subsample(cases, rows[wrong[rows]], _MOST_ERRORS, rng)
+    correct = _subsample(cases, rows[~wrong[rows]], int(np.clip(10 * len(errors), *_CORRECT_ROWS)), rng)
     return np.concatenate((errors, correct))
 
 
-def _some(cases: Cases, rows: Ints, most: int, rng: np.random.Generator) -> Ints:
+def _subsample(cases: Cases, rows: Ints, most: int, rng: np.random.Generator) -> Ints:
     """Up to `most` of `rows`. A row whose weight is a count is there that many times."""
     repeats = None
     if cases.weights_are_counts and cases.weight is not None and cases.entity is None:
@@ -141,26 +145,36 @@ def _finding(segment: Segment) -> Finding:
 def _confounded_by_score(
     search: SubgroupSearch, conditions: Sequence[Condition], sample: Sample, errors: Ints, others: Ints
 ) -> Bools:
-    """For each conjunction. `others` are the other class's rows on the same side of the threshold."""
+    """For each conjunction, whether it only restates the score: our own test, by matching on the score.
+
+    Misses gather wherever scores are low, such as under a main input's low values. But so do the negatives
+    that score the same. Only in a blind spot do the misses outnumber those matched controls, which shows that
+    the segment knows something that the score does not. False alarms mirror this. `others` are the other
+    class's rows on the same side of the threshold.
+    """
     if not len(others):
         return np.zeros(len(search.sizes), np.bool_)
-    drawn, worth = _look_alikes(sample.cases.score, errors, others)
-    alikes = ConditionSpace(sample, drawn)
-    of_alikes = search.count(np.array([alikes.meeting(one) for one in conditions], np.float32).T) / _DRAWS
+    drawn, effective = _matched_controls(sample.cases.score, errors, others)
+    controls = ConditionSpace(sample, drawn)
+    of_controls = (
+        search.count(np.array([controls.meeting(one) for one in conditions], np.float32).T) / _CONTROLS
+    )
     of_errors = search.errors / len(errors)
     of_correct = (search.sizes - search.errors) / (len(search.wrong) - len(errors))
-    explained = of_errors - of_alikes <= UNEXPLAINED * (of_errors - of_correct)
+    explained = of_errors - of_controls <= _UNEXPLAINED_SHARE * (of_errors - of_correct)
 
-    pooled = (search.errors + of_alikes * worth) / (len(errors) + worth)
-    z = ratio(of_errors - of_alikes, np.sqrt(pooled * np.abs(1 - pooled) * (1 / len(errors) + 1 / worth)))
+    pooled = (search.errors + of_controls * effective) / (len(errors) + effective)
+    z = ratio(
+        of_errors - of_controls, np.sqrt(pooled * np.abs(1 - pooled) * (1 / len(errors) + 1 / effective))
+    )
     sure = search.log_p < search.bonferroni
-    unproven = z < -special.ndtri(LEVEL / max(int(sure.sum()), 1))
+    unproven = z < -special.ndtri(_BLIND_SPOT_LEVEL / max(int(sure.sum()), 1))
 
     # A pair may owe its errors to a condition that restates the score, and its surprise to the other.
     single = search.first == search.second
-    crutches = {_family(conditions[index]) for index in search.first[single & sure & explained]}
-    leans = np.array([_family(one) in crutches for one in conditions])
-    found: Bools = explained | unproven | leans[search.first] | leans[search.second]
+    confounders = {_family(conditions[index]) for index in search.first[single & sure & explained]}
+    confounded = np.array([_family(one) in confounders for one in conditions])
+    found: Bools = explained | unproven | confounded[search.first] | confounded[search.second]
     return found
 
 
@@ -169,35 +183,35 @@ def _family(condition: Condition) -> object:
     return (condition.column, condition.kind) if condition.kind in ("below", "from") else condition
 
 
-def _look_alikes(score: Floats, errors: Ints, others: Ints) -> tuple[Ints, float]:
+def _matched_controls(score: Floats, errors: Ints, others: Ints) -> tuple[Ints, float]:
     """Rows drawn from `others` to score as the `errors` do, and how many independent rows they are worth."""
     rng = np.random.default_rng(0)
     ordered, order = sort_with_order(score[others])
-    wanted = np.resize(score[rng.permutation(errors)], _DRAWS)
+    wanted = np.resize(score[rng.permutation(errors)], _CONTROLS)
     first, last = ordered.searchsorted(wanted), ordered.searchsorted(wanted, side="right")
     _, spot, crowd = np.unique(first, return_inverse=True, return_counts=True)
-    reach = _NEIGHBOURS * crowd[spot] * len(errors) // _DRAWS  # wider where errors crowd at one score
+    reach = _NEIGHBOURS * crowd[spot] * len(errors) // _CONTROLS  # wider where errors crowd at one score
     width = np.maximum(last - first, np.clip(reach, 1, max(int(_WINDOW * len(others)), 1)))
     places = np.clip((first + last - width) // 2, 0, len(others) - width) + rng.integers(width)
-    return others[order[places]], _DRAWS**2 / float((np.unique(places, return_counts=True)[1] ** 2).sum())
+    return others[order[places]], _CONTROLS**2 / float((np.unique(places, return_counts=True)[1] ** 2).sum())
 
 
 def new_segments(saved: CheckResult, sample: Sample, alpha: float) -> Segments:
     """Searches, and counts on, the rows outside the segments that the saved report names."""
     rows, known = ConditionSpace(sample), np.zeros(len(sample), np.bool_)
     for segment in saved.explanation.segments.found:
-        conditions = [_as_spelled(condition, sample) for condition in segment.conditions]
+        conditions = [_with_live_names(condition, sample) for condition in segment.conditions]
         if all(_applies(condition, sample) for condition in conditions):
             named = (rows.meeting(one) for one in conditions if one.kind != "private")
             inside = reduce(np.logical_and, named, sample.cases.positive == (segment.error == "miss"))
-            known |= _likeliest(segment, sample, inside & ~known)
+            known |= _rows_of_known(segment, sample, inside & ~known)
     if known.all():
         return Segments()
     search = find_segments(sample[~known], alpha)
     return replace(search, found=[one for one in search.found if _is_new(one, saved, search.tried)])
 
 
-def _likeliest(segment: Segment, sample: Sample, inside: Bools) -> Bools:
+def _rows_of_known(segment: Segment, sample: Sample, inside: Bools) -> Bools:
     """The rows that a segment's unnamed values likely stand for: the weakest that are no worse than it."""
     columns = [sample.columns[one.column] for one in segment.conditions if one.kind == "private"]
     if not columns:
@@ -215,12 +229,14 @@ def _likeliest(segment: Segment, sample: Sample, inside: Bools) -> Bools:
     then, own = segment.cases + segment.rest_cases, sample.cases.positive == (segment.error == "miss")
     now = sample.total(own)
     p_grew = p_share_fell(errors / now, min(now, float(own.sum())), segment.errors / then, then)
-    excess = np.where(p_grew > GROWN_P, errors - cases * segment.rest_errors / segment.rest_cases, -np.inf)
+    excess = np.where(
+        p_grew > _GROWTH_LEVEL, errors - cases * segment.rest_errors / segment.rest_cases, -np.inf
+    )
     likeliest: Bools = inside & (keys == values[excess.argmax()]) & (excess.max() > 0)
     return likeliest
 
 
-def _as_spelled(condition: Condition, sample: Sample) -> Condition:
+def _with_live_names(condition: Condition, sample: Sample) -> Condition:
     """`Phone` in the live data is the report's `phone`, as it is for drift."""
     column = sample.columns.get(condition.column)
     if condition.kind != "value" or not isinstance(column, Levels) or condition.value in column.names:
@@ -239,15 +255,18 @@ def _applies(condition: Condition, sample: Sample) -> bool:
 
 
 def _is_new(segment: Segment, saved: CheckResult, tried: int) -> bool:
-    """More rows show up weaknesses that were always there. So errors of this kind must have become commoner,
-    or else the saved report, which found no such segment, must have had the rows to find this one."""
+    """Our own rule, since more rows show up weaknesses that were always there.
+
+    Errors of this kind must have become commoner, or else the saved report, which found no such segment, must
+    have had the rows to find this one.
+    """
     counts, profile, alpha = saved.counts, saved.explanation.profile, saved.policy.alpha
     overall = (counts.fn, counts.positives) if segment.error == "miss" else (counts.fp, counts.negatives)
     named = [one for one in saved.explanation.segments.found if one.error == segment.error]
     outside = [overall, *((one.rest_errors, one.rest_cases) for one in named)]
     errors, cases = min(outside, key=lambda part: part[0] / part[1])
     now_errors, now_cases = segment.errors + segment.rest_errors, segment.cases + segment.rest_cases
-    worth = profile.effective_rows / counts.total if profile else 1  # of a unit of weight, in rows
-    if p_share_fell(now_errors / now_cases, now_cases * worth, errors / cases, cases * worth) <= alpha:
+    scale = profile.effective_rows / counts.total if profile else 1  # effective rows to a unit of weight
+    if p_share_fell(now_errors / now_cases, now_cases * scale, errors / cases, cases * scale) <= alpha:
         return True
     return not named and segment.log_p * min(cases / now_cases, 1) < math.log(alpha / tried)

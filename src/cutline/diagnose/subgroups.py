@@ -1,4 +1,10 @@
-"""Subgroup discovery."""
+"""Subgroup discovery: the conditions, and pairs of them, under which errors are too common to be chance.
+
+For the field, see Atzmueller (2015, WIREs Data Mining and Knowledge Discovery). A condition is plain, such as
+`channel is "phone"` or `amount < 120`. The product of the 0/1 matrix of conditions with itself counts every
+pair at once, and its diagonal counts the single conditions. Each is scored by Fisher's exact test, and judged
+against the whole search.
+"""
 
 import math
 from collections.abc import Iterator
@@ -11,20 +17,19 @@ from cutline.schema.diagnosis import Condition
 from cutline.stats import special
 from cutline.stats.arrays import Bools, Floats, Ints, Values
 from cutline.stats.rows import Levels
-from cutline.stats.sample import FEWEST_ROWS, Sample, level_sizes, missing_in
+from cutline.stats.sample import FEW_NUMBERS, FEWEST_ROWS, Sample, level_sizes, missing_in
 
-MOST_LEVELS = 100  # of one column, the commonest first
-FEW_NUMBERS = 12  # a column with no more values than these may hold codes
-HOURS = 6  # in a window, and one begins every three hours
+MOST_LEVELS = 100  # of one column, the commonest first; rarer ones seldom hold enough errors to show
+HOURS = 6  # in a window, such as a night or a morning; one begins every three hours
 
-SHUFFLES = 199
+PERMUTATIONS = 199  # with the data itself 200, so that a level of 2.5% is a whole rank
 ODDS_RATIO = 2  # a segment with less than this against the rest is not worth a reader's time
-MOST_CONDITIONS = 400  # that are paired; of more, those with the most excess errors
-MOST_FOUND = 5
-_SHUFFLES_AT_ONCE = 20
+MOST_CONDITIONS = 400  # that are paired, as the work grows with their square; those with most excess errors
+MOST_FOUND = 5  # of each kind of error; a reader acts on few
+_PERMUTATIONS_AT_ONCE = 20  # bounds the memory, and lets a hopeless test stop early
 _MOST_PRODUCTS = 2e7  # in one shuffle; counts that large lose little to Bonferroni's bound
 _TAIL_TERMS = 40  # each is under half the last, given the odds ratio
-_ADDS_SOMETHING = math.log(0.001)
+_ADDS_SOMETHING = math.log(0.001)  # strict, since a pair's second condition was the best of many
 
 
 class ConditionSpace:
@@ -107,7 +112,7 @@ def stands_out(errors: Values, rows: Values, all_errors: Values, all_rows: Value
 
 
 class HypergeometricTail:
-    """The log of P(at least so many errors in so many rows), for tables of up to `size` rows."""
+    """Fisher's exact test, one-sided: log P(at least so many errors in so many rows), up to `size` rows."""
 
     def __init__(self, size: int) -> None:
         self._log_factorial = special.gammaln(np.arange(size + 1) + 1.0)
@@ -152,7 +157,7 @@ class SubgroupSearch:
     def run(self, secondary: Bools, rng: np.random.Generator) -> list[Conjunction]:
         """Finds something in random errors with a chance of `alpha`. What is `secondary` is found last."""
         log_p, left = self.log_p, np.ones(len(self.wrong), np.bool_)
-        bar = self._bar((log_p[~secondary].min(initial=0), log_p.min()), rng)
+        bar = self._critical_value((log_p[~secondary].min(initial=0), log_p.min()), rng)
         errors, sizes, fresh, candidates = self.errors, self.sizes, log_p, log_p < bar
         found: list[Conjunction] = []
         # Each find takes its rows away, so that what is only a variant of it no longer stands out.
@@ -176,24 +181,30 @@ class SubgroupSearch:
         counts: Ints = (part.swapaxes(-1, -2) @ part)[..., self.first, self.second].astype(np.int64)
         return counts
 
-    def _bar(self, leaders: tuple[float, float], rng: np.random.Generator) -> float:
-        """The log p to get under. Shuffles are run only while they could let one of the `leaders` in."""
+    def _critical_value(self, leaders: tuple[float, float], rng: np.random.Generator) -> float:
+        """The log p to get under: by the min-P permutation test, or else by Bonferroni's bound.
+
+        The test is that of Westfall and Young (1993, Resampling-Based Multiple Testing). Shuffles are run
+        only while they could let one of the `leaders` in.
+        """
         alpha, bonferroni = self.alpha, self.bonferroni
-        allowed = int(alpha * (SHUFFLES + 1) + 1e-9)  # the rank among the shuffles that is still significant
+        allowed = int(
+            alpha * (PERMUTATIONS + 1) + 1e-9
+        )  # the rank among the shuffles that is still significant
         errors, rows = int(self.wrong.sum()), len(self.wrong)
-        doubtful = [best for best in leaders if bonferroni <= best < math.log(alpha)]
-        if not (doubtful and allowed) or self.screened or errors * len(self.members) ** 2 > _MOST_PRODUCTS:
+        undecided = [best for best in leaders if bonferroni <= best < math.log(alpha)]
+        if not (undecided and allowed) or self.screened or errors * len(self.members) ** 2 > _MOST_PRODUCTS:
             return bonferroni
         minima: list[float] = []
         bar = math.log(alpha)
-        while len(minima) < SHUFFLES and bar > min(doubtful):
-            shuffles = min(_SHUFFLES_AT_ONCE, SHUFFLES - len(minima))
+        while len(minima) < PERMUTATIONS and bar > min(undecided):
+            shuffles = min(_PERMUTATIONS_AT_ONCE, PERMUTATIONS - len(minima))
             drawn = np.array([rng.choice(rows, errors, replace=False) for _ in range(shuffles)])
             counts = self.count(self.matrix[drawn])
             minima += self.tails(counts, self.sizes, errors, rows, bar).min(axis=1).tolist()
             if len(minima) >= allowed:
                 bar = min(bar, sorted(minima)[allowed - 1])
-        return max(bar, bonferroni) if len(minima) == SHUFFLES else bonferroni
+        return max(bar, bonferroni) if len(minima) == PERMUTATIONS else bonferroni
 
     def _simplest(self, best: int, among: Bools, left: Bools) -> int:
         """One condition of a pair, where it is `among` these too and the other adds nothing sure."""

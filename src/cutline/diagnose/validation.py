@@ -18,6 +18,7 @@ from cutline.stats.sample import Opaque, Sample, SideColumn, count_distinct, sin
 from cutline.stats.two_samples import p_share_fell
 from cutline.tasks.binary import Decision
 
+# A fall must be this large as well as sure, since a pick on validation flatters a little.
 SMALLEST_FALL = {"roc_auc": 0.02, "recall": 0.05, "precision": 0.05}
 
 BY_CHANCE = 1e-4  # the most that chance may explain, since shared rows block green
@@ -45,6 +46,7 @@ def validation_gap(decision: Decision, found: list[Finding]) -> list[Finding]:
 
 
 def _p_fell(name: str, old: float, new: float, before: Points, after: Points) -> float:
+    """DeLong's variance for ROC-AUC, and the conditional binomial test at the effective sizes for rates."""
     if name == "roc_auc":
         error = math.sqrt(auc_variance(before) + auc_variance(after))
         return float(Normal(old - new, error).p_at_most(0))
@@ -56,14 +58,17 @@ def _p_fell(name: str, old: float, new: float, before: Points, after: Points) ->
 
 
 def shared_rows(earlier: Sample, sample: Sample) -> list[Finding]:
-    """Rows that are equal in every column, more often than the data's own repeats explain."""
+    """Rows that are equal in every column, more often than the data's own repeats explain.
+
+    Our own tests: a sign test on the rows that occur just twice, and a Poisson test on equal identifiers.
+    """
     names = [name for name, one in sample.columns.items() if type(one) is type(earlier.columns.get(name))]
     opaque = [name for name in names if isinstance(sample.columns[name], Opaque)]
     timed = earlier.cases.time is not None and sample.cases.time is not None
     old, new = (
         _contents(one, [name for name in names if name not in opaque], timed) for one in (earlier, sample)
     )
-    old_counts, new_counts = _tallies(old, new)
+    old_counts, new_counts = _value_counts(old, new)
     if np.array_equal(old_counts, new_counts) and (
         len(old_counts) >= _ENOUGH_PATTERNS or np.array_equal(old[earlier.file_order], new[sample.file_order])
     ):
@@ -74,8 +79,8 @@ def shared_rows(earlier: Sample, sample: Sample) -> list[Finding]:
     shared = across if across and special.betainc(across, within + 1, 0.5) < BY_CHANCE else 0
     for name in opaque:
         old_ids, new_ids = _as_integers(earlier.columns[name]), _as_integers(sample.columns[name])
-        id_pairs = float(np.dot(*_tallies(old_ids, new_ids)))
-        matches = int(np.minimum(*_tallies(_hashed(old, old_ids), _hashed(new, new_ids))).sum())
+        id_pairs = float(np.dot(*_value_counts(old_ids, new_ids)))
+        matches = int(np.minimum(*_value_counts(_hashed(old, old_ids), _hashed(new, new_ids))).sum())
         by_chance = id_pairs / (len(old) * len(new)) * float(old_counts @ new_counts)
         # Row numbers recur in both files, and where both are sorted they pair tied rows.
         row_numbers = 2 * id_pairs > min(len(old), len(new)) and 4 * len(old_counts) < len(old) + len(new)
@@ -105,7 +110,7 @@ def _hashed(*columns: Ints) -> Ints:
     return hash_rows(columns).view(np.int64)
 
 
-def _tallies(old: Ints, new: Ints) -> tuple[Ints, Ints]:
+def _value_counts(old: Ints, new: Ints) -> tuple[Ints, Ints]:
     """For each value in either, how often each has it."""
     both = np.sort(np.concatenate((old, new)))
     starts = np.flatnonzero(np.append(True, both[1:] != both[:-1]))
@@ -116,7 +121,7 @@ def _tallies(old: Ints, new: Ints) -> tuple[Ints, Ints]:
 def shared_entities(earlier: Sample, sample: Sample) -> list[Finding]:
     if "entity" not in sample.roles or earlier.cases.entity is None or sample.cases.entity is None:
         return []
-    old, new = _tallies(earlier.cases.entity, sample.cases.entity)
+    old, new = _value_counts(earlier.cases.entity, sample.cases.entity)
     shared = int(np.count_nonzero(old * new))
     evidence = {"columns": [sample.roles.get("entity", "")], "entities": shared}
     share = float(new[old > 0].sum() / len(sample))
@@ -148,7 +153,7 @@ def refitted_scaling(earlier: Sample, sample: Sample) -> list[Finding]:
     return [Finding("refitted_preprocessing", "warning", {"columns": names})] if names else []
 
 
-def _graded(column: SideColumn | None) -> Floats | None:
+def _continuous(column: SideColumn | None) -> Floats | None:
     if not isinstance(column, np.ndarray):
         return None
     values = column[~np.isnan(column)].astype(np.float64)
@@ -156,7 +161,7 @@ def _graded(column: SideColumn | None) -> Floats | None:
 
 
 def _is_standardised(column: SideColumn) -> bool:
-    if (values := _graded(column)) is None:
+    if (values := _continuous(column)) is None:
         return False
     slack = 0.005 / np.sqrt(len(values))  # a two-hundredth of what chance would leave
     return bool(abs(values.mean()) < slack and min(abs(values.std(ddof=n) - 1) for n in (0, 1)) < slack)
@@ -164,7 +169,7 @@ def _is_standardised(column: SideColumn) -> bool:
 
 def _spans_unit(column: SideColumn | None) -> bool:
     """One row at exactly 0, one at exactly 1, and all others between."""
-    if (values := _graded(column)) is None:
+    if (values := _continuous(column)) is None:
         return False
     at_ends = [np.count_nonzero(np.abs(values - end) < 1e-9) for end in (0, 1)]
     inside = values.min() > -1e-9 and values.max() < 1 + 1e-9

@@ -58,8 +58,11 @@ class Shortlist:
         return replace(self, among=self.among + other.among, keyed=keyed[: self.size])
 
 
-def lots(table: Table, seed: int) -> Floats:
-    """A random number in [0, 1) for each row, which depends only on its file and number (SplitMix64)."""
+def uniform_draws(table: Table, seed: int) -> Floats:
+    """A random number in [0, 1) for each row, which depends only on its file and number.
+
+    It is the output of SplitMix64 (Steele, Lea and Flood 2014, OOPSLA).
+    """
     bits = table.row_numbers.astype(np.uint64) + np.uint64(seed << 40)
     if table.files:
         salts = [zlib.crc32(os.fsencode(name)) << 32 for name in table.files.names]

@@ -1,4 +1,4 @@
-"""Summaries that add up, so that memory, a streamed file and Spark share each counting kernel."""
+"""Mergeable summaries, so that memory, a streamed file and Spark share each counting kernel."""
 
 import operator
 from collections.abc import Callable

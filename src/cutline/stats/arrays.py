@@ -58,7 +58,7 @@ def sort_with_order(values: Floats) -> tuple[Floats, Ints]:
     the low bits of its value. A stable pass then mends the few neighbours that only those bits
     told apart.
     """
-    if len(values) < 20_000:
+    if len(values) < 20_000:  # too short to repay the packing
         order = np.argsort(values)
         return values[order], order
     index_mask = (1 << len(values).bit_length()) - 1
@@ -86,7 +86,7 @@ def search_sorted(rising: Floats, values: Floats) -> Ints:
         places: Ints = 2 * after - (rising.take(after - 1) == some)
         return places
 
-    if len(values) < 100_000:
+    if len(values) < 100_000:  # too short to repay the table
         return searched(values)
     keys = _ordered_bits(rising)
     shift = max(int(keys[-1] - keys[0]).bit_length() - 20, 0)

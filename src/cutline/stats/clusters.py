@@ -1,11 +1,12 @@
 """Sums over entities and days, from which the variance of any figure under the sampling design follows.
 
 A figure is linearised: each row has an influence on it. Rows that may err together have theirs added up
-before squaring. This is the Taylor-series, or sandwich, variance of survey sampling.
+before squaring. This is the Taylor-series, or sandwich, variance of survey sampling (Binder 1983,
+International Statistical Review).
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -38,12 +39,19 @@ class CellMoments(Mergeable):
     entity_days: Floats | None = None
 
     def __getitem__(self, thresholds: Values) -> "CellMoments":
-        return CellMoments(*(None if one is None else one[thresholds] for one in vars(self).values()))  # type: ignore[arg-type]
+        days, entities, entity_days = (
+            None if one is None else one[thresholds] for one in (self.days, self.entities, self.entity_days)
+        )
+        return CellMoments(self.sums[thresholds], self.squares[thresholds], days, entities, entity_days)
 
     @staticmethod
     def stacked(parts: Sequence["CellMoments"]) -> "CellMoments":
-        fields = zip(*(vars(part).values() for part in parts), strict=True)
-        return CellMoments(*(None if one[0] is None else np.stack(one) for one in fields))  # type: ignore[arg-type]
+        def stack(name: str) -> Values:
+            return (
+                None if getattr(parts[0], name) is None else np.stack([getattr(one, name) for one in parts])
+            )
+
+        return CellMoments(*(stack(item.name) for item in fields(CellMoments)))
 
     def along(self, gradient: Floats) -> Moments:
         """Of a figure that has this `gradient` by the cells."""
@@ -100,7 +108,7 @@ class Terms:
         self, step: Ints, steps: int, times: Floats | None = None, day: Values = 0, days: int = 1
     ) -> Floats:
         """The terms, `times` a factor, by threshold, cell and day. A row is flagged from its `step` on."""
-        terms = self.terms if times is None else self.terms * times  # type: ignore[operator]
+        terms = self.terms if times is None else times if self.terms is None else self.terms * times
         keys = (step * np.intp(self.width) + self.column) * days + day
         sums = np.bincount(keys, terms, (steps + 1) * self.width * days).astype(np.float64)
         running = sums.reshape(steps + 1, self.width, days).cumsum(axis=0)

@@ -81,7 +81,10 @@ class Total:
         return Total(np.where(squares > 1e-12 * self.squares, rest, 0), squares, self.largest)
 
     def gamma(self, unseen: float) -> tuple[Values, Values]:
-        """Shape and scale of the matching gamma law, with `unseen` more of the largest rows."""
+        """Shape and scale of the gamma law with these moments and `unseen` more of the largest rows.
+
+        After Fay and Feuer (1997, Statistics in Medicine), whose upper limit adds one such row.
+        """
         mean = self.sum + unseen * self.largest
         scale = ratio(self.squares + unseen * self.largest**2, mean)
         scale = np.where((mean > 0) & (scale > 0), scale, 1.0)

@@ -10,14 +10,14 @@ from cutline.stats.arrays import Bools, Floats, Ints, Times, Values, ratio
 
 WEEK = 7
 FEWEST_DAYS = 5  # with fewer, a variance between days is too rough to use
-LONG_HOLE = 7  # times the usual gap between days that have rows
+LONG_HOLE = 7  # times the usual gap between days that have rows; weekends and holidays are shorter
 SURE_HOLE = 100  # rows that should have been in it; sparse data has long gaps by chance
 PATTERN_DAYS, PATTERN_LEVEL, PATTERN_SIZE = 10, 0.01, 0.1  # a weekly pattern must be both sure and large
 MOST_CORRELATION = 0.9  # between neighbouring days; at 1 nothing could ever be shown
 USUAL_CORRELATION = 0.7  # assumed where the days' covariance is more than their own variance could hold
 FEWEST_FREEDOM = 2.5  # what that many days of uneven size leave
-CAUTION = 0.5  # standard errors added to the covariance, since too low a one does more harm than too high
-CLEAR_SCORE = 2.0  # standard errors
+COVARIANCE_MARGIN = 0.5  # standard errors added, since too low a covariance does more harm than too high
+CLEAR_SCORE = 2.0  # standard errors; evidence of overdispersion counts from here, and in full from one more
 # The score that is put down to chance, by degrees of freedom. On short series a lower one costs much power.
 CHANCE_SCORE = ((27, 54), (1.2, 0))
 
@@ -44,7 +44,7 @@ class DailyRows:
 
 
 def day_numbers(times: Times) -> Ints:
-    ticks = int(np.timedelta64(1, "D") / np.timedelta64(1, np.datetime_data(times.dtype)[0]))  # type: ignore[call-overload]
+    ticks = int(np.array(1, "datetime64[D]").astype(times.dtype).view(np.int64))  # in a day
     days: Ints = times.view(np.int64) // ticks
     return days
 
@@ -167,7 +167,10 @@ def _first_days(months: Times) -> Ints:
 
 @dataclass(frozen=True)
 class Dispersion:
-    """How a figure varies between days, in units of the variance that independent rows would give it."""
+    """How a figure varies between days, in units of the variance that independent rows would give it.
+
+    A variance over 1 is overdispersion.
+    """
 
     variance: Values = 1.0
     covariance: Values = 0.0  # of neighbouring days
@@ -187,7 +190,7 @@ class Dispersion:
         busy = ratio(calendar.rows.sum() ** 2, np.square(calendar.rows).sum())
         kept = 1 - members.shape[1] / days
         squares, products = np.square(residuals).sum(-1), (residuals[..., 1:] * residuals[..., :-1]).sum(-1)
-        # Kendall's correction for the bias of a lag-one autocorrelation.
+        # The bias of a lag-one autocorrelation, corrected after Kendall (1954, Biometrika).
         products = products + (squares + 3 * products) / days
         return Dispersion.measured(squares / kept, products / kept, row_variance, busy * kept)
 
@@ -221,12 +224,13 @@ class Dispersion:
         rows show some correlation by chance, so it counts only as far as a score test stands out from that.
         """
         freedom = np.maximum(self.freedom, 1)
-        fading = np.clip(self._score - np.interp(freedom, *CHANCE_SCORE), 0, 1)
-        excess = np.maximum(np.maximum(self.variance - 1, fading * self.covariance / USUAL_CORRELATION), 0)
-        covariance = self.covariance + self.overdispersion_evidence * CAUTION * self.variance / np.sqrt(
-            freedom
+        phase_in = np.clip(self._score - np.interp(freedom, *CHANCE_SCORE), 0, 1)
+        excess = np.maximum(np.maximum(self.variance - 1, phase_in * self.covariance / USUAL_CORRELATION), 0)
+        covariance = (
+            self.covariance
+            + self.overdispersion_evidence * COVARIANCE_MARGIN * self.variance / np.sqrt(freedom)
         )
-        rho = np.clip(fading * covariance / np.maximum(excess, 1e-9), 0, MOST_CORRELATION)
+        rho = np.clip(phase_in * covariance / np.maximum(excess, 1e-9), 0, MOST_CORRELATION)
         factor = (1 + rho) / (1 - rho) - 2 * rho * (1 - rho**days) / (np.maximum(days, 1) * (1 - rho) ** 2)
         factor = np.clip(factor, 1, (freedom + 2) / 3)  # leaves at least about three independent stretches
         effect = 1 + excess * factor * freedom / (freedom + 1 - factor)

@@ -10,8 +10,8 @@ from cutline.stats.clusters import CellMoments, Moments
 from cutline.stats.days import Calendar, Dispersion
 from cutline.stats.distributions import ConfidenceDistribution, TAdjusted
 
-FEWEST_ENTITIES = 5  # with fewer, their variance is too rough to use, and the worst is assumed
-ALIGNMENT_POWER = 1.5  # an effect's share of its bound overstates the correlation; this about undoes that
+FEWEST_ENTITIES = 5  # with fewer, their variance is too rough to use, and rows are taken to err together
+CORRELATION_POWER = 1.5  # an effect's share of its bound overstates the correlation; this about undoes that
 NOTHING_FLAGGED = np.inf  # a threshold that is always measured, for what does not depend on any
 
 
@@ -30,7 +30,7 @@ class Design(Protocol):
 
 @dataclass(frozen=True)
 class DesignEffect:
-    """Kish's design effect: a figure's variance over what independent rows would give it."""
+    """A figure's variance over what independent rows would give it (Kish 1965, Survey Sampling)."""
 
     factor: Values = 1.0
     freedom: Values = np.inf
@@ -43,10 +43,11 @@ class DesignEffect:
         cluster_size: Values = 1.0,
         between_days: tuple[Values, Values] | None = None,
     ) -> "DesignEffect":
-        """Two-way clustering by entity and day, never below independent rows.
+        """Two-way clustering by entity and day (Cameron, Gelbach and Miller 2011, JBES).
 
-        `cluster_size` serves where the rows show no error, and so not whether an entity's rows err together.
-        `between_days` is the days' effect and its degrees of freedom, where other days than these tell it.
+        It is never below independent rows. `cluster_size` is the rows of a typical entity, and serves where
+        the rows show no error, and so not whether an entity's rows err together. `between_days` is the days'
+        effect and its degrees of freedom, where other days than these tell it.
         """
         of_days, day_freedom = between_days or (1.0, 1.0)
         if not between_days and calendar and calendar.can_vary:
@@ -58,14 +59,17 @@ class DesignEffect:
                 shared = np.clip(np.fmax(ratio(moments.entity_days, moments.rows), 1), 1, of_entities)
         beyond = np.maximum(of_days - shared, 0)
         factor = of_entities + beyond
-        # Satterthwaite's degrees of freedom. The rows' own variance is a known floor, so near it little is
-        # in doubt. From twice that on, the days' variance is as uncertain as in any t interval.
-        in_doubt = np.minimum(2 * beyond, of_days)
-        freedom = ratio(factor**2, estimated**2 / entity_freedom + in_doubt**2 / day_freedom)
+        # Degrees of freedom after Satterthwaite (1946, Biometrics Bulletin). The rows' own variance is a
+        # known floor, so near it little is estimated. From twice that on, all of the days' variance is.
+        estimated_of_days = np.minimum(2 * beyond, of_days)
+        freedom = ratio(factor**2, estimated**2 / entity_freedom + estimated_of_days**2 / day_freedom)
         return DesignEffect(factor, freedom)
 
     def widen(self, distribution: ConfidenceDistribution) -> ConfidenceDistribution:
-        """Korn and Graubard's method: the same law on the effective sample size, with Student's tails."""
+        """The same law on the effective sample size, with Student's tails.
+
+        This is the method of Korn and Graubard (1998, Survey Methodology), applied to every metric.
+        """
         if np.all(self.factor == 1):
             return distribution
         return TAdjusted(distribution.inflated(self.factor), self.freedom)
@@ -77,7 +81,10 @@ def dispersion(moments: Moments, calendar: Calendar) -> Dispersion:
 
 
 def _of_entities(moments: Moments, cluster_size: Values) -> tuple[Values, Values, Values]:
-    """The effect, the part of it that is an estimate, and the degrees of freedom of that."""
+    """The effect, the part of it that is an estimate, and the degrees of freedom of that.
+
+    Kish's 1 + correlation × (size - 1). The bounds on it, and the degrees of freedom, are our own rules.
+    """
     rows = np.where(moments.rows > 0, moments.rows, np.nan)
     most = np.fmax(ratio(moments.aligned, rows), 1)
     entities = np.fmax(ratio(moments.absolute**2, most * rows), 1)  # Kish's effective number
@@ -85,10 +92,10 @@ def _of_entities(moments: Moments, cluster_size: Values) -> tuple[Values, Values
     effect = np.where(entities < FEWEST_ENTITIES, most, np.clip(np.fmax(measured, 1), 1, most))
     # The entities that erred may happen to be small, so their correlation is also applied to all entities'
     # size. An effect at its upper bound cannot have been understated.
-    alignment = np.nan_to_num(ratio(effect - 1, most - 1))
-    estimated = (effect - 1) * (1 - alignment)
+    correlation = np.nan_to_num(ratio(effect - 1, most - 1))
+    estimated = (effect - 1) * (1 - correlation)
     of_positives = 1 - np.nan_to_num(ratio(moments.of_negatives, rows))  # `cluster_size` is theirs
-    effect = np.maximum(effect, 1 + alignment**ALIGNMENT_POWER * of_positives * (cluster_size - 1))
+    effect = np.maximum(effect, 1 + correlation**CORRELATION_POWER * of_positives * (cluster_size - 1))
     # The variance rests on the entities that pull the rarer way: a half to a quarter of their number.
     freedom = np.fmax(entities / (2 + 2 * np.minimum(effect / most, 1)), 2)
     return np.where(moments.rows > 0, effect, cluster_size), estimated, freedom
@@ -99,6 +106,8 @@ class UnseenEntity:
     """A share of entities that fail outright goes unseen among n of them with the chance (1 - share)ⁿ.
 
     So however well n entities did, a rate is shown no higher than n successes in n trials would show it.
+
+    This is our own use of the bound behind the rule of three (Hanley and Lippman-Hand 1983, JAMA).
     """
 
     distribution: ConfidenceDistribution

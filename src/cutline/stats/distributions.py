@@ -1,4 +1,7 @@
-"""Confidence distributions: one-sided p-values for any true value, and the limits that they imply."""
+"""Confidence distributions: one-sided p-values for any true value, and the limits that they imply.
+
+For the idea, see Xie and Singh (2013, International Statistical Review).
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,10 +15,10 @@ from cutline.stats import special
 from cutline.stats.arrays import Floats, Values, ratio
 from cutline.stats.counts import Counts, Total
 
-# Standard errors at which `MoverSpread` finds its limits; those of the usual confidences are among them.
-_STEPS = np.array([1e-3, 0.6, 1.282, 1.645, 1.96, 2.326, 2.576, 3, 3.5, 4.2, 5, 6.5, 8])
-_GRID = 32
-_BOTH_WAYS = np.concatenate((-_STEPS[::-1], _STEPS))
+# Standard errors at which `Mover` finds its limits; those of the usual confidences are among them.
+_Z_STEPS = np.array([1e-3, 0.6, 1.282, 1.645, 1.96, 2.326, 2.576, 3, 3.5, 4.2, 5, 6.5, 8])
+_GRID = 32  # parts in each of four rounds, which find a limit of the savings to 0.003% of the cost
+_Z_BOTH_SIDES = np.concatenate((-_Z_STEPS[::-1], _Z_STEPS))
 
 
 class ConfidenceDistribution(Protocol):
@@ -34,7 +37,10 @@ class ConfidenceDistribution(Protocol):
 
 @dataclass(frozen=True)
 class ClopperPearson:
-    """Of `hits / (hits + rest)`: Clopper-Pearson, with the odds scaled where rows have weights."""
+    """Of `hits / (hits + rest)`: the exact interval of Clopper and Pearson (1934, Biometrika).
+
+    With weights it is our own extension: each total is a gamma variable, so the odds are a scaled beta law's.
+    """
 
     hits: Total
     rest: Total
@@ -67,7 +73,10 @@ def _lowest_share(hits: Total, rest: Total, tail: Values) -> Values:
 
 @dataclass(frozen=True)
 class GammaTotal:
-    """Of a sum: gamma limits, the upper one allowing for a large term that the sample did not show."""
+    """Of a sum: the gamma limits of Fay and Feuer (1997, Statistics in Medicine).
+
+    The upper one allows for a large term that the sample did not show.
+    """
 
     total: Total
 
@@ -94,7 +103,8 @@ class GammaTotal:
 class SavingsDistribution:
     """Of the share saved on the cheaper of flagging nothing and flagging everything.
 
-    "Saves more than s" is a claim that one sum of money exceeds another, once for each baseline.
+    Our own method, by inverting a test: "saves more than s" is a claim that one sum of money exceeds another,
+    once for each baseline.
     """
 
     money: Counts  # of `Total`s: what the rows of each cell cost when they are decided wrongly
@@ -103,18 +113,20 @@ class SavingsDistribution:
     def p_at_most(self, line: Values) -> Values:
         """One huge amount caught makes a gamma law forget the others, so it is also tried without."""
         tp, fp, fn, tn = self.money
-        whole, trimmed = (self._contests(line, Counts(one, fp, fn, tn)) for one in (tp, tp.trimmed()))
+        whole, trimmed = (
+            self._against_baselines(line, Counts(one, fp, fn, tn)) for one in (tp, tp.trimmed())
+        )
         return np.maximum(
             np.minimum(whole[0].p_at_most(0.5), trimmed[0].p_at_most(0.5)), whole[1].p_at_most(0.5)
         )
 
     def p_at_least(self, line: Values) -> Values:
         # A few heavy-tailed amounts seldom show how large the money caught can be: allow for one more.
-        hopeful = [
+        with_unseen = [
             replace(one, hits=one.hits + Total.of_equal_terms(one.hits.largest, one.hits.largest))
-            for one in self._contests(line, self.money)
+            for one in self._against_baselines(line, self.money)
         ]
-        return np.minimum(2 * np.minimum(*(contest.p_at_least(0.5) for contest in hopeful)), 1)
+        return np.minimum(2 * np.minimum(*(one.p_at_least(0.5) for one in with_unseen)), 1)
 
     def limits(self, tail: Values) -> tuple[Values, Values]:
         # A search on log(cost / baseline) for both limits at once, on a grid that narrows each round.
@@ -129,7 +141,7 @@ class SavingsDistribution:
     def inflated(self, factor: Values) -> ConfidenceDistribution:
         return SavingsDistribution(self.money, factor * self.inflation)
 
-    def _contests(self, line: Values, money: Counts) -> list[ClopperPearson]:
+    def _against_baselines(self, line: Values, money: Counts) -> list[ClopperPearson]:
         tp, fp, fn, tn = money.map(lambda cell: cell.inflated(self.inflation))
         return [
             ClopperPearson(
@@ -144,6 +156,7 @@ class Mover:
     """Of any `formula` of independent totals: MOVER, the method of variance estimates recovery.
 
     Each total in turn is moved to its own gamma limits, and the squared effects on the value are added up.
+    This follows Zou and Donner (2008, Statistics in Medicine); its use on any formula is our own.
     """
 
     formula: Callable[..., Values]  # of the totals' sums
@@ -157,19 +170,24 @@ class Mover:
 
     def limits(self, tail: Values) -> tuple[Values, Values]:
         z = special.ndtri(tail)
-        return np.interp(z, _BOTH_WAYS, self._curve), np.interp(-z, _BOTH_WAYS, self._curve)
+        return np.interp(z, _Z_BOTH_SIDES, self._curve), np.interp(-z, _Z_BOTH_SIDES, self._curve)
 
     def inflated(self, factor: Values) -> ConfidenceDistribution:
         return Mover(self.formula, [total.inflated(factor) for total in self.totals])
 
     @cached_property
     def _curve(self) -> Floats:
-        """The limits at each of `_BOTH_WAYS`, along a new first axis."""
+        """The limits at each of `_Z_BOTH_SIDES`, along a new first axis."""
         sums = [total.sum for total in self.totals]
         value = self.formula(*sums)
-        z, squares = _STEPS.reshape(-1, *[1] * np.ndim(value)), np.zeros((2, len(_STEPS), *np.shape(value)))
+        z, squares = (
+            _Z_STEPS.reshape(-1, *[1] * np.ndim(value)),
+            np.zeros((2, len(_Z_STEPS), *np.shape(value))),
+        )
         for place, total in enumerate(self.totals):
-            moved = np.broadcast_arrays(_gamma_at(*total.gamma(0), -z), _gamma_at(*total.gamma(1), z), value)
+            moved = np.broadcast_arrays(
+                _wilson_hilferty(*total.gamma(0), -z), _wilson_hilferty(*total.gamma(1), z), value
+            )
             changes = self.formula(*sums[:place], both := np.stack(moved[:2]), *sums[place + 1 :]) - value
             changes = np.broadcast_to(changes, both.shape)
             squares += np.square([np.fmin(np.fmin(*changes), 0), np.fmax(np.fmax(*changes), 0)])
@@ -177,14 +195,14 @@ class Mover:
         return np.concatenate((value - below[::-1], value + above))
 
     def _z(self, passed: Values, line: Values) -> Values:
-        place = np.clip(passed.sum(axis=0), 1, len(_BOTH_WAYS) - 1)
+        place = np.clip(passed.sum(axis=0), 1, len(_Z_BOTH_SIDES) - 1)
         low, high = (np.take_along_axis(self._curve, at[None], axis=0)[0] for at in (place - 1, place))
         part = np.clip(np.where(high == low, passed[-1], ratio(line - low, high - low)), 0, 1)
-        return _BOTH_WAYS[place - 1] + part * (_BOTH_WAYS[place] - _BOTH_WAYS[place - 1])
+        return _Z_BOTH_SIDES[place - 1] + part * (_Z_BOTH_SIDES[place] - _Z_BOTH_SIDES[place - 1])
 
 
-def _gamma_at(shape: Values, scale: Values, z: Values) -> Values:
-    """Wilson and Hilferty's approximation to the quantile at `z` standard errors."""
+def _wilson_hilferty(shape: Values, scale: Values, z: Values) -> Values:
+    """A gamma law's quantile at `z` standard errors, after Wilson and Hilferty (1931, PNAS)."""
     ninth = 1 / (9 * np.maximum(shape, 1e-9))
     return shape * scale * np.maximum(1 - ninth + z * np.sqrt(ninth), 0) ** 3
 
@@ -231,6 +249,8 @@ class SplitLimits:
 
 @dataclass(frozen=True)
 class Normal:
+    """Wald's interval, from a value and its standard error."""
+
     value: Values
     error: Values
 
@@ -291,7 +311,7 @@ class SplitNormal:
 
 @dataclass(frozen=True)
 class StudentT:
-    """Student's t, for a difference. With fewer than two witnesses it says nothing."""
+    """Student's t, for a difference. With fewer than two sampling units it says nothing."""
 
     value: float
     error: float

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from cutline.errors import InputError
 from cutline.language.catalog import Translator
 from cutline.language.text import MISSING, NO_VALUE, PLACEHOLDERS, normalise, plain_text
-from cutline.stats.arrays import Bools, Ints
+from cutline.stats.arrays import Bools, Ints, blocks
 
 YES = frozenset({"1", "true", "t", "yes", "y", "是", "positive", "pos", "阳性", "陽性", "正例", "正样本"})
 NO = frozenset(
@@ -21,8 +21,7 @@ NO = frozenset(
 
 AS_DIGIT = {"true": "1", "false": "0"}
 
-_LISTED = 8
-_BLOCK = 1 << 16
+_LISTED = 8  # labels in an error: enough to recognise the column
 
 
 def case_variants(values: Collection[object]) -> dict[str, set[str]]:
@@ -133,9 +132,9 @@ def ones_among_zeros(labels: NDArray[Any]) -> Bools | None:
     ones = np.empty(len(labels), np.bool_)
     for negative in (0, -1):
         negatives = 0
-        for start in range(0, len(labels), _BLOCK):  # the second look at a block finds it in the cache
-            block = labels[start : start + _BLOCK]
-            np.equal(block, 1, out=ones[start : start + _BLOCK])
+        for rows in blocks(len(labels)):  # the second look at a block finds it in the cache
+            block = labels[rows]
+            np.equal(block, 1, out=ones[rows])
             negatives += int(np.count_nonzero(block == negative))
         if negatives:
             return ones if 0 < np.count_nonzero(ones) == len(labels) - negatives else None

@@ -25,7 +25,7 @@ from cutline.stats.distributions import (
 from cutline.stats.points import Points
 from cutline.stats.ranking import KolmogorovSmirnov, LogitDeLong, Ranking, Wilson
 
-DAYS_PER_MONTH = 30
+DAYS_PER_MONTH = 30  # fixed, so that a monthly figure does not hang on which months the data covers
 AMONG_TOP = ("precision", "recall", "lift")
 
 Formula: TypeAlias = Callable[[Points], Values]
@@ -107,16 +107,19 @@ def _fbeta(beta: float) -> Metric:
 
 
 def _mcc(c: Counts) -> Values:
+    """The Matthews correlation coefficient, which is the phi coefficient of the confusion matrix."""
     return ratio(c.tp * c.tn - c.fp * c.fn, np.sqrt(c.flagged * (c.fn + c.tn) * c.positives * c.negatives))
 
 
 def _savings(at: Points) -> Values:
+    """The share saved on the cheaper constant decision (Bahnsen and others 2014, SIAM Data Mining)."""
     money = _money(at).map(lambda cell: cell.sum)
     baseline = np.minimum(money.positives, money.negatives)
     return 1 - ratio(money.fp + money.fn, np.where(baseline > 0, baseline, np.nan))
 
 
 def _tiered_f1(at: Points) -> Values:
+    """Our own metric: a weighted mean of F1 within the tiers of an amount."""
     return _mean_f1(at, *(cell.sum for _, cells in at.tiers for cell in cells))
 
 
@@ -131,7 +134,7 @@ def _mean_f1(at: Points, *sums: Values) -> Values:
     return ratio(weighted, weights)
 
 
-def _tiered_f1_spread(at: Points) -> ConfidenceDistribution:
+def _tiered_f1_distribution(at: Points) -> ConfidenceDistribution:
     return Mover(partial(_mean_f1, at), [cell for _, cells in at.tiers for cell in cells])
 
 
@@ -180,7 +183,7 @@ METRICS: dict[str, Metric] = {
         value=lambda at: _fbeta(at.beta).value(at),
         independent=lambda at: _fbeta(at.beta).independent(at),
     ),
-    "tiered_f1": Metric(_tiered_f1, _tiered_f1_spread, number_format="number", needs="tiers"),
+    "tiered_f1": Metric(_tiered_f1, _tiered_f1_distribution, number_format="number", needs="tiers"),
     "mcc": of_counts(_mcc, range=(-1, 1), number_format="number"),
     "lift": of_counts(
         lambda c: ratio(c.tp * c.total, c.positives * c.flagged), range=(0, math.inf), number_format="number"
@@ -225,7 +228,10 @@ RATES = {
 
 
 def find_metric(name: str) -> Metric | None:
-    """A metric of the table, or one among the highest scores: `precision@100`, `recall@5%`, `lift@1%`."""
+    """A metric of the table, or one among the highest scores: `precision@100`, `recall@5%`, `lift@1%`.
+
+    The intervals among the highest scores are our own: MOVER, with a cut that keeps as many rows flagged.
+    """
     top = re.fullmatch(rf"({'|'.join(AMONG_TOP)})@(\d+|\d*\.?\d+%)", name)
     if not top:
         return METRICS.get(name)

@@ -51,7 +51,7 @@ class Points:
         return self.with_totals(Total(one, one, 1.0) for one in sums)
 
     def gradient(self, formula: Callable[["Points"], Values], sums: Floats | None = None) -> Floats:
-        """Of `formula` by each of `totals`, along the last axis, by central differences."""
+        """Of `formula` by each of `totals`, along the last axis, by central differences: the delta method."""
         sums = np.stack(np.broadcast_arrays(*(one.sum for one in self.totals)), -1) if sums is None else sums
         size = sums.shape[-1]
         steps = 1e-5 * np.maximum(sums, 1e-3 * (sums[..., :1] + sums[..., 2:3]) + 1e-9)
@@ -63,7 +63,7 @@ class Points:
 
     @property
     def effective_rows(self) -> tuple[float, float]:
-        """Kish's effective size of the positives and of the negatives, by their weights alone."""
+        """The effective size (Kish 1965, Survey Sampling) of each class, by its weights alone."""
         positives, negatives = (
             float(np.max(side.sum**2 / np.maximum(side.squares, np.finfo(float).tiny)))
             for side in (self.cells.positives, self.cells.negatives)

@@ -1,4 +1,9 @@
-"""Ranking."""
+"""Metrics of the whole ranking, and their uncertainty.
+
+Counts at the positives' distinct scores fix each of them exactly. Each distribution takes `unseen`: the share
+of the positives' weight that one more would have, beyond a usual row's. That allowance is our own. It is zero
+unless labels were sampled so that a positive with a low score could weigh more than those seen.
+"""
 
 import math
 from dataclasses import dataclass, field
@@ -25,16 +30,18 @@ class Ranking:
 
     @cached_property
     def roc_auc(self) -> float:
+        """The U of Mann and Whitney (1947, Annals of Mathematical Statistics), as a share of all pairs."""
         outranked = self.negatives * self.positives - self.gained @ self.fp + self.gained @ self.tied / 2
         return float(np.clip(ratio(outranked, self.positives * self.negatives), 0, 1))
 
     @cached_property
     def average_precision(self) -> float:
+        """The mean precision at the positives, without interpolation."""
         return float(ratio(self.gained @ (self.tp / (self.tp + self.fp)), self.positives))
 
     @cached_property
     def ks(self) -> float:
-        """The largest gap between the two classes' distributions of scores."""
+        """The Kolmogorov-Smirnov distance: the largest gap between the classes' distributions of scores."""
         return float(np.max(np.abs(np.subtract(*self._shares))))
 
     def top(self, rows: Values) -> Counts:
@@ -141,9 +148,10 @@ class SortedScores:
 
 @dataclass(frozen=True)
 class LogitDeLong:
-    """DeLong on the logit scale, widened to allow for one more positive that is ranked by chance.
+    """Of ROC-AUC: the variance of DeLong, DeLong and Clarke-Pearson (1988, Biometrics), on the logit scale.
 
-    Without that guard a few well-ranked positives give an interval far too narrow.
+    Our own guard widens it to allow for one more positive that is ranked by chance. Without that, a few
+    well-ranked positives give an interval far too narrow.
     """
 
     auc: float
@@ -182,9 +190,11 @@ class LogitDeLong:
 
 @dataclass(frozen=True)
 class Wilson:
-    """Average precision runs high on few positives, since each counts itself among the alerts above it.
+    """Of average precision: the score interval of Wilson (1927, JASA), with the positives as trials.
 
-    So its lower limit is moved by that `bias`, beside the continuity correction.
+    Boyd, Eng and Page (2013, ECML PKDD) discuss intervals for this area. Average precision runs high on few
+    positives, since each counts itself among the alerts above it. So our own correction moves the lower limit
+    by that `bias`, beside the continuity correction.
     """
 
     share: float
@@ -193,10 +203,10 @@ class Wilson:
     unseen: float = 0
 
     def p_at_most(self, line: Values) -> Values:
-        return _under(line, *self._lowered).p_at_most(line)
+        return _score_test(line, *self._lowered).p_at_most(line)
 
     def p_at_least(self, line: Values) -> Values:
-        return _under(line, self.share, self.trials).p_at_least(line)
+        return _score_test(line, self.share, self.trials).p_at_least(line)
 
     def limits(self, tail: Values) -> tuple[Values, Values]:
         shares, trials = np.array([self._lowered, (self.share, self.trials)]).T
@@ -214,13 +224,16 @@ class Wilson:
         return share, 1 / (1 / self.trials + self.unseen**2)
 
 
-def _under(line: Values, share: float, trials: float) -> Normal:
+def _score_test(line: Values, share: float, trials: float) -> Normal:
     return Normal(share, np.sqrt(ratio(line * (1 - line), trials)))
 
 
 @dataclass(frozen=True)
 class KolmogorovSmirnov:
-    """A largest gap overstates, so its lower limit must hold at all thresholds at once."""
+    """A largest gap overstates, so its lower limit must hold at all thresholds at once.
+
+    That limit is Smirnov's asymptotic one-sided tail, exp(-2nd²) (see Hodges 1958, Arkiv för Matematik).
+    """
 
     ks: float
     positives: float

@@ -11,6 +11,7 @@ from cutline.stats.rows import Cases, Levels
 
 FEWEST_ROWS = 10  # a report names no value that fewer rows, or entities, share
 MOST_NAMED = 20  # a column with more values is private, unless the user names it
+FEW_NUMBERS = 12  # a column with no more values than these may hold codes
 LONG_CODE = 100_000  # a whole number of six digits or more may be an account's
 
 
@@ -138,7 +139,7 @@ class Sample:
 
     @cached_property
     def effective_rows(self) -> float:
-        """How many independent rows these are worth, were the rows of each entity all alike."""
+        """The effective size (Kish 1965, Survey Sampling), were the rows of each entity all alike."""
         weight: Values = np.ones(len(self)) if self.weight is None else self.weight
         if self.cases.entity is not None:
             weight = unit = np.bincount(np.unique(self.cases.entity, return_inverse=True)[1], weight)

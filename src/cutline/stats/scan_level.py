@@ -1,4 +1,8 @@
-"""The stricter level that pays for trying every threshold."""
+"""The stricter level that pays for trying every threshold.
+
+The best of all cuts is a maximally selected statistic (Miller and Siegmund 1982, Biometrics). The exact
+recursion over the first alerts is our own.
+"""
 
 import math
 from functools import cache
@@ -6,7 +10,7 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-EXACT_STEPS = 400
+EXACT_STEPS = 400  # the exact part's work grows with its square, and by then the binomial law is near normal
 
 
 @cache

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cutline.diagnose.profile import Distribution
+from cutline.diagnose.profile import EmpiricalCdf
 from cutline.evaluate.decision import decide
 from cutline.evaluate.monitor.periods import OUTAGE, PeriodStatistics
 from cutline.evaluate.monitor.standings import depends_on_size, held_line
@@ -86,7 +86,7 @@ def _as_held(saved: CheckResult, account: PeriodStatistics, size: float, live: L
 def restore_alert_rate(saved: CheckResult, sample: Sample, first: str, last: str) -> Retuning | None:
     """Without labels, all that can be offered is the threshold that flags the same share as before."""
     share = saved.counts.flagged / saved.counts.total
-    scores = Distribution(sample.cases.score, sample.weight)
+    scores = EmpiricalCdf(sample.cases.score, sample.weight)
     values = np.unique(scores.values)
     place = int(np.abs(1 - scores.share(values, "left") - share).argmin())
     if not place:
