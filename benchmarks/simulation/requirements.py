@@ -21,7 +21,7 @@ from cutline.io.binary import load
 from cutline.io.policy import policy_of
 from cutline.io.roles import Reading
 from cutline.stats.metrics import AMONG_TOP, METRICS, find_metric
-from cutline.tasks.binary import Decision
+from cutline.tasks.operating import Decision
 
 # A metric that is added to the table is simulated from then on, and fails here until `World.truth` has it.
 NAMES = [*METRICS, *(f"{name}@{size}" for name in AMONG_TOP for size in ("200", "1%", "2%"))]

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import cutline
-from cutline.io.binary import InBatches, load
+from cutline.io.binary import load
 from cutline.io.cells import inference
 from cutline.io.opening import open_table
 from cutline.io.roles import Reading, Roles
@@ -291,7 +291,7 @@ def test_a_file_that_changes_between_passes(rows, tmp_path):
 
 def test_only_large_files_stream_and_they_show_progress(rows, tmp_path):
     path, shown = write(rows, tmp_path, "csv.gz"), []
-    assert not isinstance(load(path, Roles(**ROLES), Reading()), InBatches)
+    assert load(path, Roles(**ROLES), Reading()).in_memory() is not None
     token = tracker.set(lambda steps, key, total: shown.append(key) or steps)
     with streaming():
         assert load(path, Roles(**ROLES), Reading()).origin.positive == "1"

@@ -10,15 +10,15 @@ from cutline.api.options import DiagnosingOptions
 from cutline.api.report import Report
 from cutline.diagnose.findings import with_repeats_told
 from cutline.errors import InputError
-from cutline.evaluate.check import examine
+from cutline.evaluate.check import evaluate_decision
 from cutline.evaluate.decision import decide_by_rule
-from cutline.evaluate.gate import conclude
+from cutline.evaluate.gate import binary_policy, conclude
 from cutline.io.arguments import checked_threshold, listed, reading_of, roles_of
-from cutline.io.policy import binary_policy
 from cutline.io.roles import Column, Data
 from cutline.models.check import inputs_used, load_sources, own_threshold, with_importance
 from cutline.models.stress import with_stress
 from cutline.schema.check import CheckResult
+from cutline.schema.rules import RULES
 
 
 @command
@@ -55,13 +55,18 @@ def check(
     rates, ratios = _scenarios(what_if_rate, "rate", 1), _scenarios(what_if_cost_ratio, "cost_ratio", 1e9)
     roles = roles_of(options, policy, by, label=label, score=score, predicted=predicted)
     source, earlier, fitted = load_sources(data, validation, roles, options, model, features)
-    if fixed is None and score is None and rule != "expected-loss" and not options.get("optimize"):
+    if (
+        fixed is None
+        and score is None
+        and RULES[rule or "score"].keeps_scores
+        and not options.get("optimize")
+    ):
         fixed = own_threshold(model, fitted)
     ruling = decide_by_rule(
         rule or "score", source, policy, threshold=fixed, validation=earlier, scored=predicted is None
     )
     sizes = [str(size) for size in listed(top)] or ["1%"]
-    result = examine(
+    result = evaluate_decision(
         ruling, top=sizes, by=roles.by, rates=rates, cost_ratios=ratios, uses=inputs_used(fitted)
     )
     result = replace(result, weights_are_counts=roles.weights_are_counts)

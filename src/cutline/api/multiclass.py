@@ -4,41 +4,43 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
-import numpy as np
-
 from cutline.api.command import command
 from cutline.api.options import GateOptions
 from cutline.api.report import Report
 from cutline.diagnose.findings import with_repeats_told
 from cutline.errors import InputError
-from cutline.evaluate.gate import conclude
-from cutline.evaluate.multiclass import assess
+from cutline.evaluate.gate import conclude, refuse_unjudged
+from cutline.evaluate.multiclass import evaluate_classes
 from cutline.io.arguments import (
     Scores,
     by_name,
     checked_threshold,
-    groups_of,
+    declared_classes,
     listed,
     named_by_role,
     reading_of,
-    score_columns,
+    roles_of,
+    scores_by_class,
 )
-from cutline.io.classes import load_classes
+from cutline.io.classes import ClassOutput, load_classes
 from cutline.io.opening import is_name
-from cutline.io.policy import partial_policy, policy_of, refuse_unused
-from cutline.io.roles import Column, Data, Roles
+from cutline.io.policy import partial_policy, policy_of
+from cutline.io.roles import Column, Data
 from cutline.language.catalog import Translator
 from cutline.language.numbers import parse_number
 from cutline.schema.multiclass import MulticlassResult
 from cutline.schema.policy import Policy
+from cutline.tasks.multiclass import MulticlassTask
 
 
 class MulticlassOptions(GateOptions, total=False):
     weight: Column
     weights_are_counts: bool
+    time: Column
     entity: Column
     min_recall: float | None
     min_precision: float | None
+    max_alerts_per_day: float | None
     max_flagged_share: float | None
     fp_cost: float | None
     fn_cost: float | None
@@ -68,43 +70,25 @@ def multiclass(
     `predict_proba`, are named by `classes`. With scores, the class `positive` gets a threshold of its own.
     """
     policy = _with_classes(policy_of(options), class_weight, class_cost)
-    refuse_unused(policy, "multiclass", "classes", "cost")
-    declared = [] if classes is None else [str(name) for name in np.atleast_1d(np.asarray(classes, object))]
-    scores, reading = _by_class(score, declared), reading_of(options)
-    groups, group_values = groups_of(by)
-    roles = Roles(
-        label,
-        predicted=predicted,
-        weight=options.get("weight"),
-        weights_are_counts=options.get("weights_are_counts", False),
-        entity=options.get("entity"),
-        by=groups,
-        by_values=group_values,
+    refuse_unjudged(policy, "multiclass", *MulticlassTask.sections)
+    declared, reading, roles = (
+        declared_classes(classes),
+        reading_of(options),
+        roles_of(options, policy, by, label=label),
     )
-    source, earlier = load_classes(data, roles, scores, declared, reading), None
+    output = ClassOutput(predicted, scores_by_class(score, declared))
+    main, earlier = load_classes(data, roles, {"": output}, declared, reading), None
     if validation is not None:
-        named = {name: column if is_name(column) else name for name, column in scores.items()}
-        earlier = load_classes(
-            validation,
-            replace(named_by_role(roles), by=()),
-            named,
-            declared,
-            reading.for_other_rows(source.origin.formats),
+        named = ClassOutput(
+            predicted if predicted is None or is_name(predicted) else "predicted",
+            {name: column if is_name(column) else name for name, column in output.scores.items()},
         )
-    result = assess(source, policy, positive, checked_threshold(threshold), earlier)
+        picking = replace(named_by_role(roles), by=tuple(policy.require_each))
+        earlier = load_classes(
+            validation, picking, {"": named}, declared, reading.for_other_rows(main.origin.formats)
+        )
+    result = evaluate_classes(main, policy, positive, checked_threshold(threshold), earlier)
     return Report(conclude(with_repeats_told(result), options.get("approved_by")))
-
-
-def _by_class(score: Scores, declared: list[str]) -> dict[str, Column]:
-    columns = score_columns(score)
-    names = [name for name, _ in columns if name is not None]
-    if len(names) < len(columns):
-        if len(declared) != len(columns):
-            raise InputError("multiclass.error.unnamed_scores", count=len(columns))
-        names = declared
-    if len(set(names)) < len(names):
-        raise InputError("multiclass.error.two_columns", columns=[n for n in names if names.count(n) > 1])
-    return {name: column for name, (_, column) in zip(names, columns, strict=True)}
 
 
 def _with_classes(policy: Policy, weights: Any, costs: Any) -> Policy:

@@ -2,22 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import Unpack
 
 from cutline.api.command import command
 from cutline.api.options import GateOptions
 from cutline.api.report import Report
 from cutline.errors import InputError
-from cutline.evaluate.gate import conclude
-from cutline.evaluate.rank import assess
-from cutline.io.arguments import Scores, groups_of, listed, named_models, reading_of
-from cutline.io.lists import Gain, ListRoles, load_lists
-from cutline.io.policy import Margins, policy_of, refuse_unused, with_margins
+from cutline.evaluate.gate import conclude, refuse_unjudged
+from cutline.evaluate.rank import evaluate_ranking
+from cutline.io.arguments import Scores, checked_k, named_models, reading_of, roles_of
+from cutline.io.lists import list_columns, load_queries
+from cutline.io.policy import Margins, policy_of, with_margins
 from cutline.io.roles import Column, Data
-from cutline.schema.rank import RankResult
+from cutline.schema.rank import Gain, RankResult
+from cutline.tasks.ranking import RankingTask
 
-LARGEST_K = 999_999_999
+
+class RankOptions(GateOptions, total=False):
+    weight: Column
+    weights_are_counts: bool
+    time: Column
+    entity: Column
 
 
 @command
@@ -34,7 +39,7 @@ def rank(
     gain: Gain | None = None,
     margin: Margins = None,
     by: Sequence[str] | str | None = None,
-    **options: Unpack[GateOptions],
+    **options: Unpack[RankOptions],
 ) -> Report[RankResult]:
     """Do the relevant items reach the top of each list, and may the ranker ship?
 
@@ -44,21 +49,16 @@ def rank(
     """
     if truth is not None and all(column is None for column in (query, score, item, relevance, label)):
         query, score, item, relevance = "query", "score", "doc", "relevance"
-    if query is None:
-        raise InputError("rank.error.no_query")
     policy, models = with_margins(policy_of(options), margin), named_models(score)
+    columns = list_columns(query, item, relevance, label, models, truth)
     if not 1 <= len(models) <= 2:
         raise InputError("rank.error.models", count=len(models))
-    refuse_unused(policy, "rank", *["margin"] * (len(models) > 1))
-    sizes = listed(k) or [10]
-    for size in sizes:
-        if not isinstance(size, Integral) or not 1 <= int(size) <= LARGEST_K:
-            raise InputError("rank.error.bad_k", value=size)
-    if label is not None and relevance is not None:
-        raise InputError("rank.error.label_and_relevance")
-    roles = ListRoles(
-        query, item, label if relevance is None else relevance, gain or "linear", *groups_of(by)
+    refuse_unjudged(policy, "rank", *RankingTask.sections, *["margin"] * (len(models) > 1))
+    task, roles, gain = (
+        RankingTask(policy, checked_k(k)),
+        roles_of(options, policy, by, label=None),
+        gain or "linear",
     )
-    lists, origin, truth_origin = load_lists(data, roles, models, truth, reading_of(options))
-    result = assess(lists, [int(size) for size in sizes], roles.gain, policy, origin)
+    queries, truth_origin = load_queries(data, roles, columns, gain, task.metrics, reading_of(options))
+    result = evaluate_ranking(task, queries, list(models), gain)
     return Report(conclude(replace(result, truth=truth_origin), options.get("approved_by")))

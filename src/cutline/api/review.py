@@ -1,7 +1,6 @@
 """`cutline review`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, Unpack
@@ -13,11 +12,11 @@ from cutline.diagnose.review import label_errors, pick_rows
 from cutline.errors import InputError
 from cutline.evaluate.check import describe
 from cutline.evaluate.decision import decide_by_rule
-from cutline.evaluate.gate import conclude
+from cutline.evaluate.gate import binary_policy, conclude
 from cutline.io.arguments import PathLike, checked_threshold, listed, load_validation, reading_of, roles_of
 from cutline.io.binary import load
 from cutline.io.dataset import Dataset
-from cutline.io.policy import SHORTCUTS, binary_policy
+from cutline.io.policy import SHORTCUTS
 from cutline.io.roles import Column, Data, Roles
 from cutline.io.writing.review_sheet import FORMATS, read_filled, refuse_to_overwrite, write_sheet
 from cutline.schema.check import CheckResult
@@ -25,6 +24,7 @@ from cutline.schema.multiclass import MulticlassResult
 from cutline.schema.result import Result
 from cutline.schema.review import ReviewResult, SheetPart
 from cutline.schema.rules import RuleName
+from cutline.stats.rows import Cases
 
 MOST_ROWS = 10_000  # in one part of the sheet
 DECIDING = ("threshold", "validation", "rule", "policy", "require", "optimize", *SHORTCUTS)
@@ -92,17 +92,17 @@ def _decided_here(
     validation: Data,
     rule: RuleName,
     options: Mapping[str, Any],
-) -> tuple[Dataset, CheckResult]:
+) -> tuple[Dataset[Cases], CheckResult]:
     policy, fixed = binary_policy(options, "review"), checked_threshold(threshold, columns["predicted"])
     roles = roles_of(options, policy, **columns)
     source = load(data, roles, reading_of(options))
     earlier = load_validation(validation, source, roles, options)
     scored = columns["predicted"] is None
     ruling = decide_by_rule(rule, source, policy, threshold=fixed, validation=earlier, scored=scored)
-    return source, replace(describe(ruling.source, ruling.decision), rule=rule, calibrator=ruling.calibrator)
+    return source, describe(ruling)
 
 
-def _as_saved(data: Data, saved: Result, given: Mapping[str, Any]) -> tuple[Dataset, CheckResult]:
+def _as_saved(data: Data, saved: Result, given: Mapping[str, Any]) -> tuple[Dataset[Cases], CheckResult]:
     """Columns that are not named are the report's."""
     if isinstance(saved, MulticlassResult):
         raise InputError("review.error.several_classes")
@@ -115,16 +115,16 @@ def _as_saved(data: Data, saved: Result, given: Mapping[str, Any]) -> tuple[Data
     scored = "predicted" if saved.threshold is None else "score"
     roles: dict[str, Any] = {role: known.get(role, role) for role in ("label", scored)}
     roles |= {"positive": saved.data.positive, "weight": known.get("weight")}
-    if saved.rule != "score":
+    if saved.decision_rule.roles:
         roles |= {"fp_cost": costs.false_positive, "fn_cost": costs.false_negative}
     roles |= {role: given[role] for role in roles if given.get(role) is not None}
     return load(data, Roles(**roles), reading_of(given).like(saved.data.formats)), saved
 
 
 def _write(
-    source: Dataset, decided: CheckResult, sheets: list[PathLike], errors: int, sample: int
+    source: Dataset[Cases], decided: CheckResult, sheets: list[PathLike], errors: int, sample: int
 ) -> ReviewResult:
-    entries, among = pick_rows(source, decided.flagged, errors, sample)
+    entries, among = pick_rows(source, decided.decision_rule.flagged, errors, sample)
     if not entries:
         raise InputError("review.error.nothing")
     for path in sheets:

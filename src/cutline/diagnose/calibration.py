@@ -22,7 +22,8 @@ from cutline.stats.means import log_losses
 from cutline.stats.metrics import METRICS
 from cutline.stats.points import Points
 from cutline.stats.rows import Cases
-from cutline.tasks.binary import BinaryEvidence, Decision, demands_of
+from cutline.tasks.binary import BinaryEvidence
+from cutline.tasks.operating import Decision
 
 # Bins start at these multiples of 1/GRID: ECE's ten equal ones, cut finer toward 0 for rare events.
 GRID = 100_000
@@ -62,7 +63,7 @@ class CalibrationSums(Mergeable):
         return CalibrationSums(weights.reshape(2, size), predicted[:size] + predicted[size:], losses)
 
 
-def calibration_of(source: Dataset, evidence: BinaryEvidence) -> Calibration:
+def calibration_of(source: Dataset[Cases], evidence: BinaryEvidence) -> Calibration:
     summary = evidence.summary
     if not summary.in_probability_range:
         return Calibration(summary.lowest, summary.highest, "not_probabilities")
@@ -157,7 +158,7 @@ def _sampled_negatives(decision: Decision, facts: dict[str, Any], factor: float)
         cumulative = replace(
             cumulative, negative=replace(cumulative.negative, tied=factor * cumulative.negative.tied)
         )
-        return replace(evidence, cumulative=cumulative).at(decision.index)
+        return replace(evidence, sums=cumulative).at(decision.index)
 
     at, precision = decision.evidence.at(decision.index), METRICS["precision"].value
     facts = facts | {
@@ -165,10 +166,11 @@ def _sampled_negatives(decision: Decision, facts: dict[str, Any], factor: float)
         "precision": float(precision(at)),
     }
     facts["implied_precision"] = float(precision(unsampled(decision.evidence)))
-    for demand in demands_of(decision.evidence):
-        need = demand.requirement
-        seen = demand.metric.value(demand.evidence.at(decision.index))
-        implied = demand.metric.value(unsampled(demand.evidence))
+    for need in decision.evidence.requirements:
+        if need.implied_by == "chance":  # sampling negatives does not change ROC-AUC
+            continue
+        own = decision.evidence.within(need.group)
+        seen, implied = need.metric.value(own.at(decision.index)), need.metric.value(unsampled(own))
         if need.reaches(seen, need.limits.green) and not need.reaches(implied, need.limits.green):
             facts |= {"metric": need.name, "implied": float(implied), "line": need.limits.green}
             return Finding("resampled_rate", "blocker", facts, "breaks")

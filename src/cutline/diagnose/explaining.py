@@ -20,15 +20,16 @@ from cutline.io.sampling import draw_samples
 from cutline.io.time_counters import counts_on
 from cutline.schema.diagnosis import Explanation, Segments, Shift
 from cutline.schema.result import Finding
+from cutline.stats.rows import Cases
 from cutline.stats.sample import Sample
-from cutline.tasks.binary import Decision
+from cutline.tasks.operating import Decision
 
 _AMOUNTS = ("fp_cost", "fn_cost", "tier")  # these may well be known only once the outcome is
 
 
 def explain(
-    source: Dataset,
-    validation: Dataset | None,
+    source: Dataset[Cases],
+    validation: Dataset[Cases] | None,
     decision: Decision,
     rules: ColumnRules | None = None,
     uses: Uses | None = None,

@@ -9,8 +9,8 @@ from cutline.schema.policy import Limits
 from cutline.schema.result import AnyResult, Finding
 from cutline.stats.arrays import Bools, Values
 from cutline.stats.metrics import METRICS, estimate
-from cutline.tasks.binary import BinaryEvidence, Decision, demands_of
-from cutline.tasks.operating import merit, operating
+from cutline.tasks.binary import BinaryEvidence
+from cutline.tasks.operating import Decision, merit, operating
 from cutline.tasks.requirements import Requirement
 
 PLAINLY_INVERTED = 0.3  # a ROC-AUC that is worth a look however few the rows
@@ -146,10 +146,9 @@ def _remedy(
 def _meets_policy(evidence: BinaryEvidence) -> Bools:
     """Which candidates reach, as observed, every green line that the threshold bears on."""
     meets = np.ones(len(evidence.candidates), dtype=bool)
-    for demand in demands_of(evidence):
-        need = demand.requirement
-        if demand.metric.best_at != "any" and not need.implied_by:
-            value = demand.metric.value(demand.evidence.at(evidence.candidates))
+    for need in evidence.requirements:
+        if need.metric.best_at != "any" and not need.implied_by:
+            value = need.metric.value(evidence.within(need.group).at(evidence.candidates))
             meets &= np.isnan(value) | need.reaches(value, need.limits.green)
     return meets
 

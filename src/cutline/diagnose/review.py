@@ -29,7 +29,7 @@ NOISY = 0.01  # an error rate that is worth acting on, once shown
 
 
 def pick_rows(
-    source: Dataset, flags: Callable[[Cases], Bools], errors: int, sample: int
+    source: Dataset[Cases], flags: Callable[[Cases], Bools], errors: int, sample: int
 ) -> tuple[list[SheetRow], dict[PartName, int]]:
     """Each picked row once, with all the parts that it is in, and how many rows each part was drawn from.
 
@@ -38,7 +38,7 @@ def pick_rows(
     Thorup 2007, Journal of the ACM). The sheet names rows by number, and so the draw goes by their numbers.
     """
 
-    def shortlists(batch: Batch) -> NamedSummaries:
+    def shortlists(batch: Batch[Cases]) -> NamedSummaries:
         cases, flagged = batch.cases, flags(batch.cases)
         positive, false_alarm, miss = cases.positive, flagged & ~cases.positive, cases.positive & ~flagged
         # Separate draws, so that being in the sample says nothing of being listed as an error.

@@ -16,7 +16,7 @@ from cutline.stats.points import Points
 from cutline.stats.rows import Levels
 from cutline.stats.sample import Opaque, Sample, SideColumn, count_distinct, single_precision
 from cutline.stats.two_samples import p_share_fell
-from cutline.tasks.binary import Decision
+from cutline.tasks.operating import Decision
 
 # A fall must be this large as well as sure, since a pick on validation flatters a little.
 SMALLEST_FALL = {"roc_auc": 0.02, "recall": 0.05, "precision": 0.05}

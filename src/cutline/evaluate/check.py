@@ -16,63 +16,85 @@ from cutline.diagnose.findings import (
 )
 from cutline.diagnose.leakage import Uses
 from cutline.errors import InputError
-from cutline.evaluate.days import between_days, daily_alerts, day_findings
-from cutline.evaluate.decision import (
-    RankedByLoss,
-    Ruling,
-    all_metrics,
-    decide_by_loss,
-    group_parts,
-    tier_parts,
-)
+from cutline.evaluate.decision import Ruling, decide_by_rule
+from cutline.evaluate.run import day_findings, shared_fields
 from cutline.evaluate.what_if import what_if
-from cutline.io.dataset import Dataset
 from cutline.io.privacy import ColumnRules
-from cutline.schema.check import CheckResult
+from cutline.schema.check import BinaryGroup, CheckResult
+from cutline.schema.decision import DailyAlerts
 from cutline.schema.diagnosis import Calibration
 from cutline.schema.result import Finding
-from cutline.stats.metrics import METRICS, auc_variance
-from cutline.tasks.binary import BinaryEvidence, Decision, demands_of, gather
-from cutline.tasks.operating import alternatives, baselines, histogram, nearest_points, sweep
+from cutline.schema.rules import ExpectedLossRule
+from cutline.stats.metrics import METRICS, RATES, auc_variance
+from cutline.tasks.binary import BinaryEvidence, gather
+from cutline.tasks.measurement import AtPoints
+from cutline.tasks.operating import Decision, all_metrics, alternatives, histogram, nearest_points, sweep
 
 WORTH_SAVING = 0.05  # of the cost
 
 
-def describe(
-    source: Dataset, decision: Decision, top: Sequence[str] = (), by: Sequence[str] = ()
-) -> CheckResult:
+def describe(ruling: Ruling, top: Sequence[str] = (), by: Sequence[str] = ()) -> CheckResult:
     """The figures of a decision, before findings and the verdict."""
+    decision, rule = ruling.decision, ruling.rule
     evidence, scored = decision.evidence, decision.evidence.scored
-    at = evidence.at(decision.index)
+    at, metrics = evidence.at(decision.index), all_metrics(decision, top if scored else ())
     marked = [decision.threshold, *([0.5] if evidence.has_probabilities else [])]
+    # The scores' drift is watched where a shift moves the most rows: at their median.
+    middle = evidence.middle if evidence.summary.calendar else decision.index
+    rates = {
+        name: AtPoints(one, evidence.at(middle) if name == "score" else at) for name, one in RATES.items()
+    }
+    shared = shared_fields(decision.task, ruling.source, evidence, by, rates)
+    if days := shared["between_days"]:
+        shared["between_days"] = replace(days, median=float(evidence.cumulative.cuts[middle]))
+    neighbours = alternatives(evidence, decision.index) if scored else {}
     return CheckResult(
-        policy=evidence.policy,
+        **shared,
         requirements=list(decision.judgements),
-        rows=evidence.summary.rows,
         positives=evidence.summary.positives,
+        rule=rule.name,
         threshold=decision.threshold if scored else None,
+        calibrator=rule.calibrator,
         counts=at.counts.plain(),
-        metrics=all_metrics(decision, top if scored else ()),
-        baselines=baselines(at),
+        metrics=metrics,
         selection=decision.selection,
-        data=source.origin,
-        days=evidence.summary.days,
-        mean_days=evidence.summary.mean_days,
-        days_per_date=evidence.summary.calendar.days_per_date if evidence.summary.calendar else 1,
-        daily=daily_alerts(decision),
-        between_days=between_days(decision),
+        daily=_daily_alerts(decision),
         roc_auc_standard_error=math.sqrt(auc_variance(at)) if scored else math.nan,
         approximation=evidence.approximation,
-        alternatives=alternatives(evidence, decision.index) if scored else {},
-        nearest=nearest_points(evidence, demands_of(evidence)) if scored else [],
-        tiers=tier_parts(decision),
-        groups=group_parts(source, decision, by),
+        alternatives={
+            name: one for name, one in neighbours.items() if rule.keeps_scores or name != "default"
+        },
+        nearest=nearest_points(evidence) if scored else [],
+        tiers=_tiers(decision),
         sweep=sweep(evidence, marked) if scored else None,
         histogram=histogram(evidence) if scored else None,
     )
 
 
-def diagnose(
+def _tiers(decision: Decision) -> list[BinaryGroup]:
+    evidence, task, tiers = decision.evidence, decision.task, decision.evidence.policy.tiers
+    if tiers is None:
+        return []
+    edges, parts = (
+        (-math.inf, *tiers.edges, math.inf),
+        [evidence.tier(one) for one in sorted(evidence.cumulative.tiers)],
+    )
+    found = []
+    for tier, metrics in enumerate(task.estimates(parts, task.group_metrics(evidence))):
+        kind = "below" if tier == 0 else "from" if tier == len(tiers.edges) else "between"
+        scope = {"kind": kind, "column": tiers.column, "low": edges[tier], "high": edges[tier + 1]}
+        found.append(task.group(parts[tier], scope | {"weight": tiers.weight(tier)}, metrics))
+    return found
+
+
+def _daily_alerts(decision: Decision) -> DailyAlerts | None:
+    design = decision.evidence.at(decision.index).design
+    if not (design and design.calendar and (days := design.cells().days) is not None):
+        return None
+    return DailyAlerts.of(days[0] + days[1], design.calendar, decision.evidence.policy)
+
+
+def _diagnose(
     ruling: Ruling, scores: BinaryEvidence, calibration: Calibration | None
 ) -> tuple[list[Finding], list[Finding]]:
     """The faults of the whole model, and the remarks that follow all other findings.
@@ -97,11 +119,15 @@ def _cheaper_by_loss(ruling: Ruling) -> list[Finding]:
     has_column = any(
         isinstance(cost, str) for cost in (policy.cost.false_positive, policy.cost.false_negative)
     )
-    if not (has_column and ruling.calibrator) or "expected_loss_saves" in policy.silence:
+    if not (has_column and ruling.rule.calibrator) or "expected_loss_saves" in policy.silence:
         return []
     try:
-        other = decide_by_loss(
-            ruling.source, policy, ruling.calibrator, validation=ruling.validation
+        other = decide_by_rule(
+            ExpectedLossRule.name,
+            ruling.source,
+            policy,
+            validation=ruling.validation,
+            calibrator=ruling.rule.calibrator,
         ).decision
     except InputError:
         return []  # the costs give the label away, which only that rule minds
@@ -120,7 +146,7 @@ def _cheaper_by_loss(ruling: Ruling) -> list[Finding]:
     return [Finding("expected_loss_saves", "info", facts, case)]
 
 
-def examine(
+def evaluate_decision(
     ruling: Ruling,
     *,
     top: Sequence[str] = ("1%",),
@@ -135,13 +161,10 @@ def examine(
     `private` are columns that other rows have shown to be so, and `uses` tells the model's inputs.
     """
     source, decision = ruling.source, ruling.decision
-    result, unranked, scores = describe(source, decision, top, by), source, decision.evidence
-    if isinstance(source, RankedByLoss):
-        unranked, scores = source.source, gather(source.source, scores.policy)
-        neighbours = {name: point for name, point in result.alternatives.items() if name != "default"}
-        result = replace(result, rule="expected-loss", alternatives=neighbours)
-    calibration = calibration_of(unranked, scores) if scores.scored else None
-    faults, remarks = diagnose(ruling, scores, calibration)
+    result = describe(ruling, top, by)
+    scores = decision.evidence if ruling.rule.keeps_scores else gather(ruling.scores, result.policy)
+    calibration = calibration_of(ruling.scores, scores) if scores.scored else None
+    faults, remarks = _diagnose(ruling, scores, calibration)
     rules = ColumnRules.of(scores.policy, by, private)
     explanation, findings = explain(source, ruling.validation, decision, rules, uses)
     return replace(
@@ -150,6 +173,5 @@ def examine(
         validation=ruling.validation.origin if ruling.validation else None,
         explanation=explanation,
         calibration=calibration,
-        calibrator=ruling.calibrator,
         what_if=what_if(decision, rates, cost_ratios),
     )

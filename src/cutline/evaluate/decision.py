@@ -1,50 +1,35 @@
-"""The heart of `check`: from rows and a policy to a threshold, its figures and its judgements."""
+"""From rows, a rule and a policy to a threshold and its judgements."""
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cutline.diagnose.calibrator import fit_calibrator
 from cutline.errors import InputError
+from cutline.evaluate.gate import judge_all
 from cutline.evaluate.threshold.break_even import is_clearly_cheaper
 from cutline.evaluate.threshold.search import Pick, judge_searched, pick_threshold
-from cutline.io.dataset import Batch, Dataset, Summary
-from cutline.schema.check import Part, Selection
+from cutline.io.dataset import Batch, Dataset
+from cutline.schema.check import Selection
 from cutline.schema.policy import Policy
-from cutline.schema.result import Origin
-from cutline.schema.rules import Calibrator, RuleName, expected_loss
+from cutline.schema.rules import RULES, Calibrator, Rule, RuleName
 from cutline.stats.additive import Mergeable
 from cutline.stats.arrays import Floats, ratio
 from cutline.stats.cuts import ScoreSummary
-from cutline.stats.distributions import Estimate
-from cutline.stats.metrics import AMONG_TOP, METRICS, estimate
-from cutline.stats.points import Points
+from cutline.stats.metrics import METRICS
 from cutline.stats.rows import Cases
-from cutline.tasks.binary import (
-    BinaryEvidence,
-    Decision,
-    counting,
-    demands_of,
-    expect_demands,
-    gather,
-    is_available,
-    usable_metric,
-)
-from cutline.tasks.design import expect
-from cutline.tasks.operating import operating
+from cutline.tasks.binary import BinaryEvidence, BinaryTask, gather
+from cutline.tasks.operating import Decision, operating
 
 TELLING_ZEROS = 0.5  # how much more often a cost may be zero in one class than in the other
 
 
 def decide(
-    source: Dataset,
+    source: Dataset[Cases],
     policy: Policy,
     *,
     threshold: float | None = None,
-    validation: Dataset | None = None,
+    validation: Dataset[Cases] | None = None,
     scored: bool = True,
     held_out: bool = False,
 ) -> Decision:
@@ -81,10 +66,9 @@ def decide(
 def judged(
     evidence: BinaryEvidence, threshold: float, selection: Selection, earlier: BinaryEvidence | None
 ) -> Decision:
-    """At a threshold that these rows had no say in, and that `evidence` was tallied at."""
-    demands, index = demands_of(evidence), evidence.index(threshold)
-    expect_demands(demands, index)
-    return Decision(evidence, threshold, selection, [demand.judge(index) for demand in demands], earlier)
+    """At a threshold that these rows had no say in, and that `evidence` was counted at."""
+    judgements = judge_all(BinaryTask(evidence.policy, threshold), evidence, evidence.requirements)
+    return Decision(evidence, threshold, selection, judgements, earlier)
 
 
 def _meets_all(decision: Decision) -> bool:
@@ -110,141 +94,54 @@ def _no_better_than_seen(pick: Pick, evidence: BinaryEvidence) -> float | None:
     return worse(pick.optimum.corrected, float(metric.value(evidence.at(pick.index))))
 
 
-def all_metrics(decision: Decision, top: Sequence[str] = ()) -> dict[str, Estimate]:
-    """Every metric that the data allows. `top` names sizes of the top of the list, such as 100 or 5%."""
-    evidence = decision.evidence
-    tops = [f"{name}@{size}" for size in top for name in AMONG_TOP]
-    asked = [*tops, *(judgement.metric for judgement in decision.judgements if not judgement.implied_by)]
-    metrics = {
-        name: one for name, one in METRICS.items() if one.needs == "scores" or is_available(one, evidence)
-    }
-    metrics |= {name: usable_metric(name, evidence) for name in asked}
-    at = evidence.at(decision.index)
-    if evidence.summary.calendar:
-        expect(evidence.at(evidence.middle))  # for the saved report
-    expect(at, (metric for metric in metrics.values() if is_available(metric, evidence)))
-    return {name: estimate(metric, at, evidence.policy.confidence) for name, metric in metrics.items()}
-
-
-def tier_parts(decision: Decision) -> list[Part]:
-    evidence, tiers = decision.evidence, decision.evidence.policy.tiers
-    if tiers is None:
-        return []
-    edges, parts = (-math.inf, *tiers.edges, math.inf), []
-    for tier in sorted(evidence.cumulative.tiers):
-        kind = "below" if tier == 0 else "from" if tier == len(tiers.edges) else "between"
-        scope = {"kind": kind, "column": tiers.column, "low": edges[tier], "high": edges[tier + 1]}
-        parts.append((scope | {"weight": tiers.weight(tier)}, evidence.tier(tier)))
-    return _parts(parts, decision.index)
-
-
-def group_parts(source: Dataset, decision: Decision, columns: Sequence[str]) -> dict[str, list[Part]]:
-    if not columns:
-        return {}
-    count = counting(Policy(), [decision.threshold], groups=columns)
-    grouped = replace(decision.evidence, cumulative=source.aggregate(lambda batch: count(batch.cases)))
-    return {column: _parts(grouped.groups(column), 0) for column in columns}
-
-
-def _parts(parts: list[tuple[dict[str, Any], BinaryEvidence]], index: int) -> list[Part]:
-    points = [replace(evidence, scored=False).at(index) for _, evidence in parts]
-    for at in points:
-        expect(at)
-    return [_part(scope, at, evidence.policy) for (scope, evidence), at in zip(parts, points, strict=True)]
-
-
-def _part(scope: dict[str, Any], at: Points, policy: Policy) -> Part:
-    names = ("recall", "precision", "f1", *(("money_missed", "cost") if at.money else ()))
-    metrics = {name: estimate(METRICS[name], at, policy.confidence) for name in names}
-    if not at.counts.positives:
-        metrics["f1"] = metrics["recall"]  # undefined, for the same reason
-    return Part(scope, at.counts.plain(), metrics)
-
-
-@dataclass(frozen=True)
-class RankedByLoss:
-    """A source whose scores are replaced by expected losses."""
-
-    source: Dataset
-    calibrator: Calibrator
-    _last: list[Cases] = field(default_factory=list)  # before and after, as one batch is folded many times
-
-    @property
-    def origin(self) -> Origin:
-        return self.source.origin
-
-    def aggregate(self, summarise: Callable[[Batch], Summary], *, all_columns: bool = False) -> Summary:
-        calibrator, last = self.calibrator, self._last
-
-        def swapped(batch: Batch) -> Summary:
-            cases, pair = batch.cases, last[:]  # a copy, since batches may run in several threads
-            if not pair or pair[0] is not cases:
-                loss = expected_loss(calibrator(cases.score), cases.fp_cost, cases.fn_cost)
-                last[:] = pair = [cases, replace(cases, score=loss)]
-            return summarise(replace(batch, cases=pair[1]))
-
-        return self.source.aggregate(swapped, all_columns=all_columns)
-
-
 @dataclass(frozen=True)
 class Ruling:
-    """A decision, and the sources as its rule ranks them."""
+    """A rule with its threshold, and the datasets as it ranks them."""
 
-    source: Dataset
-    validation: Dataset | None
+    rule: Rule
+    source: Dataset[Cases]
+    validation: Dataset[Cases] | None
     decision: Decision
-    calibrator: Calibrator | None
+    scores: Dataset[Cases]  # the main rows with the model's own scores
 
 
 def decide_by_rule(
-    rule: RuleName,
-    source: Dataset,
+    name: RuleName,
+    source: Dataset[Cases],
     policy: Policy,
     *,
     threshold: float | None = None,
-    validation: Dataset | None = None,
+    validation: Dataset[Cases] | None = None,
     scored: bool = True,
     held_out: bool = False,
+    calibrator: Calibrator | None = None,
 ) -> Ruling:
-    if rule == "score":
-        decision = decide(
-            source, policy, threshold=threshold, validation=validation, scored=scored, held_out=held_out
-        )
-        calibrator = fit_calibrator(decision.validation or decision.evidence) if scored else None
-        return Ruling(source, validation, decision, calibrator)
-    if not scored:
-        raise InputError("check.error.rule_needs_scores")
-    if validation is None:
-        raise InputError("check.error.rule_needs_validation")
-    calibrator = fit_calibrator(gather(validation, Policy()))
-    return decide_by_loss(
-        source, policy, calibrator, threshold=threshold, validation=validation, held_out=held_out
+    """Where only cost matters, a rule's break-even point stands unless another is clearly cheaper."""
+    kind = RULES[name]
+    if kind.needs_calibrator and calibrator is None:
+        if not scored:
+            raise InputError("check.error.rule_needs_scores")
+        if validation is None:
+            raise InputError("check.error.rule_needs_validation")
+        calibrator = fit_calibrator(gather(validation, Policy()))
+    rule, even = kind(calibrator=calibrator), None
+    if rule.roles:
+        costs, *_ = (CostColumns.checked(one) for one in (source, validation) if one)
+        even = rule.break_even(None if "fp_cost" in costs.zeros else float(policy.cost.false_positive or 0))
+    ranked, earlier = source.map_cases(rule.ranked), validation.map_cases(rule.ranked) if validation else None
+    decision = decide(
+        ranked, policy, threshold=threshold, validation=earlier, scored=scored, held_out=held_out
     )
-
-
-def decide_by_loss(
-    source: Dataset,
-    policy: Policy,
-    calibrator: Calibrator,
-    *,
-    threshold: float | None = None,
-    validation: Dataset | None = None,
-    held_out: bool = False,
-) -> Ruling:
-    """Where only cost matters, the break-even point stands unless another threshold is clearly cheaper."""
-    costs = [CostColumns.checked(one) for one in (source, validation) if one]
-    ranked = RankedByLoss(source, calibrator)
-    earlier = RankedByLoss(validation, calibrator) if validation else None
-    decision = decide(ranked, policy, threshold=threshold, validation=earlier, held_out=held_out)
-    if decision.selection.basis == "optimum" and decision.selection.objective == "cost":
-        even = 0.0 if "fp_cost" in costs[0].zeros else float(policy.cost.false_positive or 0)
+    if even is not None and (decision.selection.basis, decision.selection.objective) == ("optimum", "cost"):
         summary = (decision.validation or decision.evidence).summary
         both = gather(earlier or ranked, policy, [even, decision.threshold], summary=summary)
         if not is_clearly_cheaper(both, both.index(decision.threshold), both.index(even)):
             selection = Selection(decision.selection.origin, objective="cost")
             main = gather(ranked, policy, [even], summary=decision.evidence.summary) if earlier else both
             decision = judged(main, even, selection, both if earlier else None)
-    return Ruling(ranked, earlier, decision, calibrator)
+    if calibrator is None and scored:  # every report has one, for estimates without labels
+        calibrator = fit_calibrator(decision.validation or decision.evidence)
+    return Ruling(kind(decision.threshold, calibrator), ranked, earlier, decision, source)
 
 
 @dataclass(frozen=True)
@@ -255,7 +152,7 @@ class CostColumns(Mergeable):
     zeros: dict[str, Floats]  # likewise, for each cost that is a column
 
     @staticmethod
-    def of(batch: Batch) -> "CostColumns":
+    def of(batch: Batch[Cases]) -> "CostColumns":
         cases, table = batch.cases, batch.table
         zeros: dict[str, Floats] = {}
         for role, cost in (("fp_cost", cases.fp_cost), ("fn_cost", cases.fn_cost)):
@@ -268,7 +165,7 @@ class CostColumns(Mergeable):
         return CostColumns(np.array([len(cases) - positives, positives], dtype=np.float64), zeros)
 
     @staticmethod
-    def checked(source: Dataset) -> "CostColumns":
+    def checked(source: Dataset[Cases]) -> "CostColumns":
         costs = source.aggregate(CostColumns.of)
         if not costs.zeros:
             raise InputError("check.error.rule_needs_cost_column")

@@ -1,16 +1,22 @@
 """Judges requirements and gives the verdict, for every command."""
 
 import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import get_args
+from typing import Any, get_args
 
 from scipy import special
 
+from cutline.errors import InputError
+from cutline.io.policy import policy_of
 from cutline.schema.policy import Policy
-from cutline.schema.result import AnyResult, Judgement, Severity, Status, Verdict
+from cutline.schema.result import AnyResult, Finding, Judgement, Result, Severity, Status, Verdict
 from cutline.stats.arrays import ratio
-from cutline.stats.distributions import ClopperPearson, ConfidenceDistribution, Estimate
+from cutline.stats.distributions import ClopperPearson, ConfidenceDistribution, Estimate, Normal
+from cutline.tasks.binary import BinaryTask
+from cutline.tasks.measurement import AtPoints, Measurement
 from cutline.tasks.requirements import ROUNDING, Requirement
+from cutline.tasks.task import Gathered, Task
 
 RED = {"past_red_line", "ruled_out"}
 POWER = 0.8  # of the larger sample that a yellow asks for
@@ -22,7 +28,7 @@ def alpha_of(policy: Policy) -> float | None:
 
 
 def judge(
-    requirement: Requirement,
+    requirement: Requirement[Any],
     value: float,
     distribution: ConfidenceDistribution,
     policy: Policy,
@@ -32,7 +38,7 @@ def judge(
     certified: bool = True,
 ) -> Judgement:
     """`level` and `certified` come from the search, where the same rows picked the threshold."""
-    value, level, lines, traits = float(value), level or policy.alpha, requirement.limits, requirement.traits
+    value, level, lines, traits = float(value), level or policy.alpha, requirement.limits, requirement.metric
     status = _status(requirement, value, distribution, alpha_of(policy), level if certified else -1)
     limits = Estimate(value)
     if status != "undefined":
@@ -46,8 +52,37 @@ def judge(
     )
 
 
+def judge_measured(
+    need: Requirement[Any],
+    measured: Measurement,
+    policy: Policy,
+    size: int,
+    level: float | None = None,
+    certified: bool = True,
+) -> Judgement:
+    """`size` counts what a yellow asks for more of."""
+    if math.isfinite(value := measured.value):
+        return judge(need, value, measured.distribution, policy, size, level=level, certified=certified)
+    unknown = judge(need, math.nan, Normal(math.nan, math.nan), policy, size)
+    lacks_positives = isinstance(measured, AtPoints) and not measured.at.counts.positives
+    return replace(unknown, status="too_little_evidence") if need.group and lacks_positives else unknown
+
+
+def judge_all(
+    task: Task[Any, Gathered], evidence: Gathered, needs: Sequence[Requirement[Any]] | None = None
+) -> list[Judgement]:
+    """Each of `needs`, by default all that the policy asks, on rows that had no say in the decision."""
+    needs = task.judgeable(evidence) if needs is None else needs
+    pairs = zip(needs, task.measure_all(evidence, needs), strict=True)
+    return [judge_measured(need, measured, task.policy, task.size(evidence)) for need, measured in pairs]
+
+
 def _status(
-    need: Requirement, value: float, distribution: ConfidenceDistribution, alpha: float | None, level: float
+    need: Requirement[Any],
+    value: float,
+    distribution: ConfidenceDistribution,
+    alpha: float | None,
+    level: float,
 ) -> Status:
     if not math.isfinite(value):
         return "undefined"
@@ -59,7 +94,7 @@ def _status(
 
 
 def _growth_needed(
-    need: Requirement, seen: Estimate, distribution: ConfidenceDistribution, level: float
+    need: Requirement[Any], seen: Estimate, distribution: ConfidenceDistribution, level: float
 ) -> float:
     """How many times larger a sample would show the green line met, if the observed value is the true one."""
     z, z_power = -special.ndtri(level), special.ndtri(POWER)
@@ -71,7 +106,7 @@ def _growth_needed(
         reach = z * math.sqrt(abs(line - line**2)) + z_power * math.sqrt(abs(share - share**2))
         trials = distribution.hits + distribution.rest
         return float(((reach / lead) ** 2 + 1 / lead) * ratio(trials.squares, trials.sum**2))
-    bound = seen.low if need.traits.higher_is_better else seen.high
+    bound = seen.low if need.metric.higher_is_better else seen.high
     return float(((seen.value - bound) * (1 + z_power / z) / lead) ** 2)
 
 
@@ -87,22 +122,66 @@ def _gravity(judgement: Judgement) -> tuple[bool, bool, bool, int]:
     return status not in RED, status == "met", bool(judgement.implied_by), get_args(Status).index(status)
 
 
+def verdict_of(statuses: Collection[Status | None], is_blocked: bool) -> Verdict | None:
+    """`None` stands for a requirement that cannot be judged yet, which withholds a green and no more."""
+    if RED.intersection(statuses):
+        return "red"
+    if is_blocked or set(statuses) - {"met", None}:
+        return "yellow"
+    return "green" if set(statuses) == {"met"} else None
+
+
+def heard(findings: Iterable[Finding], policy: Policy) -> list[Finding]:
+    """Those that the policy does not silence, the gravest first."""
+    kept = (finding for finding in findings if finding.code not in policy.silence)
+    return sorted(kept, key=lambda finding: get_args(Severity).index(finding.severity))
+
+
 def conclude(result: AnyResult, approved_by: str | None = None) -> AnyResult:
-    """Silences and ranks the findings, puts the worst requirement first, and gives the verdict."""
-    heard = [finding for finding in result.findings if finding.code not in result.policy.silence]
-    findings = sorted(heard, key=lambda finding: get_args(Severity).index(finding.severity))
-    judgements = sorted(result.requirements, key=_gravity)
-    statuses = {judgement.status for judgement in judgements}
-    verdict: Verdict | None
-    if not judgements:
-        verdict = None
-    elif statuses & RED:
-        verdict = "red"
-    elif statuses == {"met"} and not any(finding.severity == "blocker" for finding in findings):
-        verdict = "green"
-    else:
-        verdict = "yellow"
+    """Gives the verdict, with the worst requirement and the gravest finding first."""
+    findings, judgements, verdict = (
+        heard(result.findings, result.policy),
+        sorted(result.requirements, key=_gravity),
+        None,
+    )
+    if judgements:
+        refuse_unjudged(result.policy, result.command, *_judged_sections(result))
+        is_blocked = any(finding.severity == "blocker" for finding in findings)
+        verdict = verdict_of({judgement.status for judgement in judgements}, is_blocked)
     approval = (approved_by or "").strip() if verdict == "yellow" else None
     return replace(
         result, verdict=verdict, approved_by=approval or None, requirements=judgements, findings=findings
     )
+
+
+def _judged_sections(result: Result) -> list[str]:
+    """Those whose requirements the result really holds. Tiers and classes only define metrics."""
+    judgements, policy = result.requirements, result.policy
+    scopes = [scope for one in judgements for scope in one.scope]
+    columns = {scope.get("column") for scope in scopes}
+    is_judged = {
+        "require_each": all(column in columns for column, table in policy.require_each.items() if table),
+        "cost": any(one.implied_by == "costs" for one in judgements),
+        "margin": any("_lead" in one.metric for one in judgements),
+        "stress": any(scope["kind"] == "stress" for scope in scopes)
+        or any(one.code.startswith("stress_") for one in result.findings),
+    }
+    return [section for section in policy.sections if is_judged.get(section, True)]
+
+
+def refuse_unjudged(policy: Policy, command: str, *judged: str) -> None:
+    """A green must not pass over a section of the policy. Commands also ask this before they read any rows.
+
+    `command` is a command's name, or the dotted name of an entry point that only Python has.
+    """
+    for section in policy.sections:
+        if section not in judged:
+            name = command if command.startswith("cutline.") else f"cutline {command}"
+            raise InputError("policy.unused", command=name, section=section)
+
+
+def binary_policy(options: Mapping[str, Any], command: str) -> Policy:
+    """The policy for an entry point that decides as `check` does, and so refuses the same sections."""
+    policy = policy_of(options)
+    refuse_unjudged(policy, command, *BinaryTask.sections, "stress")
+    return policy

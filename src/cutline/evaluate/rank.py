@@ -1,107 +1,91 @@
-"""From lists and a policy to figures, judgements and findings."""
+"""The result of `rank`, for one score or for an incumbent and its challenger."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
-from operator import add
 
-import numpy as np
+from cutline.evaluate.compare.run import Comparison, compare_evidence, margins
+from cutline.evaluate.gate import judge_all
+from cutline.evaluate.run import day_findings, shared_fields
+from cutline.io.dataset import TableDataset
+from cutline.schema.rank import Gain, RankResult
+from cutline.schema.result import Finding
+from cutline.stats.lists import Queries
+from cutline.tasks.ranking import POOLED, RankingTask
 
-from cutline.errors import InputError
-from cutline.evaluate.compare.differences import differences, judge_margin, margins, worse_findings
-from cutline.evaluate.gate import judge
-from cutline.schema.policy import Limits, Policy
-from cutline.schema.rank import RankResult
-from cutline.schema.result import Finding, Origin
-from cutline.stats.distributions import Estimate
-from cutline.stats.lists import AT_K, WHOLE_LIST, Lists, is_list_metric
-from cutline.stats.metrics import METRICS, Metric
-from cutline.tasks.ranking import SCORE, ListMeans, mean_estimate, overall_auc, query_groups
-from cutline.tasks.requirements import Requirement, parse_requirements
-
-KNOWN = (*(f"{name}@10" for name in AT_K), *WHOLE_LIST)
 SLIGHT = 0.05  # a larger rise in NDCG is more likely unproven than absent
 
 
-def assess(lists: Lists, ks: Sequence[int], gain: str, policy: Policy, origin: Origin) -> RankResult:
-    """All but the verdict."""
-    needs, leads = parse_requirements(policy.require, _traits, KNOWN), margins(policy, _traits, KNOWN)
-    asked = [need.name for need in (*needs, *leads)]
-    sizes = sorted({*ks, *(int(name.partition("@")[2]) for name in asked if "@" in name)})
-    names = [*(f"{name}@{k}" for name in AT_K for k in sizes), *WHOLE_LIST]
-    means = reduce(add, (ListMeans.of(block, names) for block in lists.blocks()))
-    models = {
-        m: {name: mean_estimate(mean, policy.confidence) for name, mean in own.items()}
-        for m, own in means.models.items()
+def evaluate_ranking(
+    task: RankingTask, dataset: TableDataset[Queries], models: Sequence[str], gain: Gain
+) -> RankResult:
+    """All but the verdict, which is about the last of the `models`."""
+    *others, judged = models
+    margins(task.policy, task.find, task.known)  # refuses an unknown metric before the work
+    task = replace(task, pooled=bool(others))
+    evidence = {model: task.gather(dataset.of_model(model)) for model in models}
+    names, own, sums = [*task.metrics, *[POOLED] * task.pooled], evidence[judged], evidence[judged].sums
+    judgements = judge_all(task, own)
+    metrics = {model: task.estimates([one], names)[0] for model, one in evidence.items()}
+    shared = shared_fields(task, dataset, own, dataset.roles.by)
+    earlier = {
+        model: task.groups(dataset.of_model(model), evidence[model], dataset.roles.by) for model in others
     }
-    *_, judged = models
-    own, counted = means.models[judged], len(lists.sizes) - means.without_relevant
-    if asked:
-        needs.append(Requirement("query_auc", SCORE, Limits(0.5, 0.5), implied_by="chance"))
-    judgements = [
-        judge(need, own[need.name].value, own[need.name].of_shares(), policy, counted) for need in needs
-    ]
-    judgements += [judge_margin(need, means.contest(need.name), policy, counted) for need in leads]
+    shared["groups"] = {
+        column: [
+            replace(
+                one, models={m: earlier[m][column][place].metrics for m in others} | {judged: one.metrics}
+            )
+            for place, one in enumerate(groups)
+        ]
+        for column, groups in shared["groups"].items()
+    }
     result = RankResult(
-        policy=policy,
+        **shared,
         requirements=judgements,
-        rows=len(lists.gain),
-        queries=len(lists.sizes),
-        queries_without_relevant=means.without_relevant,
-        queries_without_list=int(np.count_nonzero(lists.sizes == 0)),
-        relevant=len(lists.wanted_gain),
-        relevant_not_retrieved=len(lists.wanted_gain) - int(np.count_nonzero(lists.gain)),
-        k=sizes,
+        weights_are_counts=dataset.roles.weights_are_counts,
+        queries=sums.queries,
+        queries_without_relevant=sums.without_relevant,
+        queries_without_list=sums.without_list,
+        relevant=sums.relevant,
+        relevant_not_retrieved=sums.relevant - sums.retrieved,
+        k=task.sizes,
         gain=gain,
-        metric=leads[0].name if leads else f"ndcg@{ks[0]}",
-        metrics=models[judged],
-        baselines={"random_order": {name: mean.value for name, mean in means.shuffled.items()}},
-        models=models,
-        data=origin,
+        metric=task.lead,
+        metrics=metrics[judged],
+        models=metrics,
     )
-    groups = query_groups(
-        lists, list(dict.fromkeys([result.metric, *result.at_leading_k])), policy.confidence
+    result = replace(
+        result, findings=[*_coverage_findings(result), *day_findings(own.summary.calendar, None)]
     )
-    result = replace(result, findings=_coverage_findings(result), groups=groups)
-    return _compared(result, lists, means, f"ndcg@{ks[0]}") if len(models) > 1 else result
-
-
-def _traits(name: str) -> Metric | None:
-    return METRICS.get(name.partition("@")[0], SCORE) if is_list_metric(name) else None
-
-
-def _compared(result: RankResult, lists: Lists, means: ListMeans, top: str) -> RankResult:
-    aucs, pooled = overall_auc(lists)
-    contests = [*map(means.contest, result.metrics), pooled]
-    found = {one.metric: one for one in differences(contests, result.policy.confidence)}
-    incumbent, challenger = aucs
-    if (order := result.models[incumbent]["query_auc"]).high < 0.5:
-        raise InputError("compare.error.backwards", name=incumbent, roc_auc=order.value)
-    findings = worse_findings(found[result.metric], incumbent, result.policy)
-    if (
-        found["overall_auc"].outcome == "better"
-        and found[top].outcome != "better"
-        and found[top].value < SLIGHT
-    ):
-        evidence = {
-            "auc_before": aucs[incumbent],
-            "auc_after": aucs[challenger],
-            "k": int(top.partition("@")[2]),
-            "top_before": result.models[incumbent][top].value,
-            "top_after": result.metrics[top].value,
-        }
-        findings.append(Finding("auc_without_top", "warning", evidence, found[top].outcome))
-    reason = "no_order" if math.isnan(pooled.value) else None
-    models = {m: own | {"overall_auc": Estimate(aucs[m], reason=reason)} for m, own in result.models.items()}
+    if not others:
+        return result
+    comparison = compare_evidence(task, dataset, evidence, names, task.lead)
     return replace(
         result,
-        findings=[*findings, *result.findings],
-        metrics=models[challenger],
-        models=models,
-        outcome=found[result.metric].outcome,
-        differences=list(found.values()),
+        requirements=[*judgements, *comparison.margins(judged)],
+        findings=[
+            *comparison.findings(judged),
+            *_auc_without_top(result, comparison, task.k[0]),
+            *result.findings,
+        ],
+        outcome=comparison.differences[judged, task.lead].outcome,
+        differences=list(comparison.differences.values()),
     )
+
+
+def _auc_without_top(result: RankResult, comparison: Comparison, k: int) -> list[Finding]:
+    (_, before), (challenger, after) = result.models.items()
+    pooled, top = (comparison.differences[challenger, name] for name in (POOLED, f"ndcg@{k}"))
+    if pooled.outcome != "better" or top.outcome == "better" or top.value >= SLIGHT:
+        return []
+    facts = {
+        "auc_before": before[POOLED].value,
+        "auc_after": after[POOLED].value,
+        "k": k,
+        "top_before": before[top.metric].value,
+        "top_after": after[top.metric].value,
+    }
+    return [Finding("auc_without_top", "warning", facts, top.outcome)]
 
 
 def _coverage_findings(result: RankResult) -> list[Finding]:

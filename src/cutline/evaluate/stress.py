@@ -8,35 +8,37 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
+
+from cutline.evaluate.gate import judge_all
 from cutline.io.dataset import Dataset
 from cutline.schema.check import StressResult, Trial
 from cutline.schema.result import Finding, Judgement
 from cutline.stats.cumulative import ClassCounts, CumulativeCounts, CumulativeSum
 from cutline.stats.distributions import Estimate
+from cutline.stats.groups import ByValue
 from cutline.stats.metrics import METRICS, estimate
 from cutline.stats.rows import Cases
-from cutline.tasks.binary import BinaryEvidence, Decision, counting, demands_of
+from cutline.tasks.binary import BinaryEvidence, BinaryTask
+from cutline.tasks.operating import Decision
 
 NOTABLE_DROP = 0.05  # in recall
 
 
 def stress_test(
-    source: Dataset, decision: Decision, changed: Mapping[str, Cases]
+    source: Dataset[Cases], decision: Decision, changed: Mapping[str, Cases]
 ) -> tuple[StressResult, list[Judgement], list[Finding]]:
     """`changed` holds each rule's rows, scored on the scale of the threshold."""
     policy, threshold = decision.evidence.policy, decision.threshold
-    cuts = (cases.score[cases.positive] for cases in changed.values())
-    count = counting(
-        policy, decision.evidence.cumulative.cuts, [threshold], *cuts, groups=list(policy.require_each)
-    )
-    real = replace(decision.evidence, cumulative=source.aggregate(lambda batch: count(batch.cases)))
+    cuts = [decision.evidence.cumulative.cuts, *(cases.score[cases.positive] for cases in changed.values())]
+    task, summary = replace(decision.task, cuts=np.concatenate(cuts)), decision.evidence.summary
+    real = replace(task.gather(source, summary), sampling=decision.evidence.sampling)
     index = int(real.index(threshold))
     before, trials, judgements = _figures(real, index), [], []
     for name, cases in changed.items():
-        cumulative = count(cases)
+        sums = task.summed(summary, cases, list(policy.require_each)).parts
         mixed, alone = (
-            replace(real, cumulative=_mixed(real.cumulative, cumulative, share))
-            for share in (policy.stress.share, 1)
+            _mixed_evidence(real, sums["sums"], sums["by_value"], share) for share in (policy.stress.share, 1)
         )
         after = _figures(mixed, index)
         changes = {key: round(after[key].value - before[key].value, 9) + 0.0 for key in after}
@@ -46,7 +48,7 @@ def stress_test(
             else Estimate(math.nan, reason="no_positives")
         )
         trials.append(Trial(name, len(cases), mixed.at(index).counts.plain(), after, changes, recall))
-        judgements += _judgements(mixed, index, name) if policy.stress.required else []
+        judgements += _judgements(task, mixed, name) if policy.stress.required else []
     return (
         StressResult(policy.stress.share, before, trials),
         judgements,
@@ -60,8 +62,10 @@ def _figures(evidence: BinaryEvidence, index: int) -> dict[str, Estimate]:
     return {name: estimate(METRICS[name], at, evidence.policy.confidence) for name in names}
 
 
-def _judgements(evidence: BinaryEvidence, index: int, name: str) -> list[Judgement]:
-    judged = [one.judge(index) for one in demands_of(evidence) if one.requirement.implied_by != "chance"]
+def _judgements(task: BinaryTask, evidence: BinaryEvidence, name: str) -> list[Judgement]:
+    judged = judge_all(
+        task, evidence, [need for need in evidence.requirements if need.implied_by != "chance"]
+    )
     scope = {"kind": "stress", "name": name}
     return [replace(one, scope=[*one.scope, scope], implied_by=None) for one in judged]
 
@@ -75,6 +79,16 @@ def _weaknesses(trials: list[Trial], recall: Estimate) -> list[Finding]:
     return [Finding("stress_weakness", "warning", {"recall": recall.value, "rules": weak})] if weak else []
 
 
+def _mixed_evidence(
+    real: BinaryEvidence, sums: CumulativeCounts, by_value: ByValue[CumulativeCounts], share: float
+) -> BinaryEvidence:
+    groups = {
+        key: replace(one, sums=_mixed(one.sums, by_value[key].sums, share)) if key in by_value else one
+        for key, one in real.by_value.items()
+    }
+    return replace(real, sums=_mixed(real.sums, sums, share), by_value=groups)
+
+
 def _mixed(real: CumulativeCounts, changed: CumulativeCounts | None, share: float) -> CumulativeCounts:
     """A class, tier or group that has no changed rows stays as it is."""
     if changed is None:
@@ -84,7 +98,6 @@ def _mixed(real: CumulativeCounts, changed: CumulativeCounts | None, share: floa
         positive=_mixed_side(real.positive, changed.positive, share),
         negative=_mixed_side(real.negative, changed.negative, share),
         tiers={key: _mixed(part, changed.tiers.get(key), share) for key, part in real.tiers.items()},
-        groups={key: _mixed(part, changed.groups.get(key), share) for key, part in real.groups.items()},
     )
 
 

@@ -11,8 +11,8 @@ from cutline.stats.arrays import Floats, ratio
 from cutline.stats.counts import Counts
 from cutline.stats.metrics import METRICS, estimate
 from cutline.stats.points import Points
-from cutline.tasks.binary import BinaryEvidence, Decision
-from cutline.tasks.operating import brief_metrics
+from cutline.tasks.binary import BinaryEvidence, brief_metrics
+from cutline.tasks.operating import Decision
 
 NEAR = 0.1  # how much dearer than the cheapest threshold still counts as near it
 ODDS_FACTORS = (0.1, 0.5, 2)

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
+from numbers import Integral
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -16,7 +17,9 @@ from cutline.io.opening import is_name
 from cutline.io.roles import Column, Data, LabelSource, Reading, Roles
 from cutline.language.text import normalise
 from cutline.schema.policy import Policy
+from cutline.stats.rows import Cases
 
+LARGEST_K = 999_999_999
 SHARED_ROLES = ("positive", "weight", "weights_are_counts", "time", "entity")
 
 # Columns' names, a list of arrays, a dict or data frame of named arrays, or a matrix with a column for each.
@@ -44,8 +47,8 @@ def roles_of(options: Mapping[str, Any], policy: Policy, by: Any = None, **colum
 
 
 def load_validation(
-    validation: Data, main: Dataset, roles: Roles, options: Mapping[str, Any]
-) -> Dataset | None:
+    validation: Data, main: Dataset[Cases], roles: Roles, options: Mapping[str, Any]
+) -> Dataset[Cases] | None:
     """Where roles came as arrays, validation data names them by role, or is a pair of labels and scores."""
     if validation is None:
         return None
@@ -57,7 +60,7 @@ def load_validation(
 
 def named_by_role(roles: Roles) -> Roles:
     """For a second table: where a role came as an array, its column is named like the role."""
-    lists = ("by", "by_values", "mentioned")
+    lists = ("by", "by_values", "mentioned", "own", "optional")
     values = {item.name: getattr(roles, item.name) for item in fields(roles) if item.name not in lists}
     arrays: dict[str, Any] = {
         role: role
@@ -170,3 +173,26 @@ def by_name(pairs: Iterable[tuple[str, Value]], source: str) -> dict[str, Value]
 def listed(value: Any) -> list[Any]:
     """A repeatable option, which Python callers may also give as one value."""
     return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
+def scores_by_class(score: Scores, declared: list[str]) -> dict[str, Column]:
+    columns = score_columns(score)
+    names = [name for name, _ in columns if name is not None]
+    if len(names) < len(columns):
+        if len(declared) != len(columns):
+            raise InputError("multiclass.error.unnamed_scores", count=len(columns))
+        names = declared
+    if len(set(names)) < len(names):
+        raise InputError("multiclass.error.two_columns", columns=[n for n in names if names.count(n) > 1])
+    return {name: column for name, (_, column) in zip(names, columns, strict=True)}
+
+
+def declared_classes(classes: Any) -> list[str]:
+    return [] if classes is None else [str(name) for name in np.atleast_1d(np.asarray(classes, object))]
+
+
+def checked_k(k: Any) -> list[int]:
+    for size in (sizes := listed(k) or [10]):
+        if not isinstance(size, Integral) or not 1 <= int(size) <= LARGEST_K:
+            raise InputError("rank.error.bad_k", value=size)
+    return [int(size) for size in sizes]

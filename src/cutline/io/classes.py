@@ -1,8 +1,7 @@
-"""From a table to the validated cases of a problem with several classes."""
+"""From the user's data to the validated cases of a problem with several classes."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any
 
@@ -10,91 +9,146 @@ import numpy as np
 
 from cutline.errors import InputError, did_you_mean
 from cutline.io.cells.categories import as_text
-from cutline.io.dataset import Batch, Dataset, Summary
-from cutline.io.gaps import complete_rows, read_numbers
+from cutline.io.dataset import Census, Reader, TableDataset, Validated, open_roles
 from cutline.io.headers import describe, fitting, shorten
-from cutline.io.number_columns import number_format
 from cutline.io.repeats import with_repeats_found
-from cutline.io.roles import Column, Data, Reading, Roles, group_roles
+from cutline.io.role_reader import RoleReader
+from cutline.io.roles import Column, Data, Reading, Roles
 from cutline.io.table import Table
-from cutline.io.tables import OneTable, Tables, open_tables
+from cutline.io.tables import OneTable, Tables
 from cutline.language.text import plain_text
-from cutline.schema.formats import Formats
 from cutline.schema.result import Origin
-from cutline.stats.additive import NamedSummaries
 from cutline.stats.arrays import Bools, Floats, Ints
-from cutline.stats.rows import ClassCases, Levels, class_key, merging_case
+from cutline.stats.rows import ClassCases, Levels, class_key
 
 MOST_CLASSES = 5000
 _LISTED = 12
 
-_ROLES = ("label", "predicted", "weight", "entity")
+
+@dataclass(frozen=True)
+class ClassOutput:
+    """One model's. `scores` are named by their classes, give or take a shared prefix, or are one pattern."""
+
+    predicted: Column = None
+    scores: Mapping[str, Column] = field(default_factory=dict)
+
+    @property
+    def pattern(self) -> str | None:
+        names = list(self.scores)
+        return names[0] if len(names) == 1 and "*" in names[0] else None
+
+
+def load_classes(
+    data: Data, roles: Roles, models: Mapping[str, ClassOutput], declared: Sequence[str], reading: Reading
+) -> TableDataset[ClassCases]:
+    """A single model is named "". `declared` classes may be predicted although no label has them."""
+    if roles.label is None and not roles.is_live:
+        raise InputError("data.column.no_label")
+    own = {}
+    for model, output in models.items():
+        if output.predicted is None and not output.scores:
+            raise InputError("multiclass.error.no_model")
+        own[_role("predicted", model)] = output.predicted
+        own |= (
+            {}
+            if output.pattern
+            else {_role("score", model, title): one for title, one in output.scores.items()}
+        )
+    patterns = {model: output.pattern for model, output in models.items() if output.pattern}
+    roles = replace(roles, score=None, predicted=None, fp_cost=None, fn_cost=None, tier=None, own=own)
+    tables, roles = open_roles(data, roles, reading, patterns=list(patterns.values()))
+    titles = {
+        model: _matches(tables, patterns[model]) if model in patterns else list(one.scores)
+        for model, one in models.items()
+    }
+    matched = {_role("score", model, title): title for model in patterns for title in titles[model]}
+    tables = with_repeats_found(tables, tables.head.roles | matched, roles.weights_are_counts)
+    return TableDataset(tables, ClassReader(roles, titles, matched, declared), roles)
+
+
+def _role(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
+def _matches(tables: Tables, pattern: str) -> list[str]:
+    head = tables.head
+    found = fitting(pattern, [name for name in head.columns if name not in head.roles.values()])
+    if not found:
+        every = tables.wide if isinstance(tables, OneTable) else head
+        raise InputError("multiclass.error.no_match", pattern=pattern, columns=some(every.columns))
+    return found
 
 
 @dataclass(frozen=True)
-class ClassBatch:
-    cases: ClassCases
-    table: Table  # row for row
-    dropped: int  # for a missing value
-    merged_case: list[str]  # the columns that write a class or group in several letter cases
+class ClassReader(Reader[ClassCases]):
+    roles: Roles
+    titles: Mapping[str, Sequence[str]]  # of each model's score columns
+    matched: dict[str, str]  # the roles that a pattern found
+    declared: Sequence[str]
 
-
-@dataclass(frozen=True)
-class ClassRules:
-    """How a table becomes cases. It travels to Spark's executors, so it holds no rows."""
-
-    columns: dict[str, str]  # by role, each score's being `score <name>`
-    declared: Sequence[str]  # classes that may be predicted although no label has them
-    weights_are_counts: bool
-    by: Sequence[str]
-
-    def validate(self, table: Table) -> ClassBatch:
-        table = replace(table, roles=self.columns)
-        labels = _levels(table, "label")
+    def read(self, table: Table) -> Validated[ClassCases]:
+        table = replace(table, roles=table.roles | self.matched)
+        read = RoleReader(table)
+        labels = _levels(table, "label") if "label" in table.roles else Levels(np.full(len(table), -1), ())
         names, score_roles = self._classes(table, labels)
-        scores = {role: read_numbers(table, role) for role in score_roles}
-        columns = [values for values, _ in scores.values()]
-        actual = _places(labels, list(names))
-        gaps = {"label": _unnamed(actual), **{role: rows for role, (_, rows) in scores.items()}}
-        read = {table.roles["label"]: labels}
-        if "predicted" in table.roles:
-            guesses = read[table.roles["predicted"]] = _levels(table, "predicted")
-            _require_known(table, "predicted", guesses, names)
-            predicted = _places(guesses, list(names))
-            gaps["predicted"] = _unnamed(predicted)
-            _refuse_merged_errors(table, guesses, actual, predicted)
+        actual, labelled = _places(labels, list(names)), None
+        read.merged_case += [table.roles["label"]] if labels.merges_case else []
+        if self.roles.is_live:
+            labelled = actual >= 0
         else:
-            predicted = _highest(columns)
-        weight = None
-        if "weight" in table.roles:
-            weight, gaps["weight"] = read_numbers(table, "weight")
-            weight = weight.astype(np.float64, copy=False)
-            table.refuse(table.roles["weight"], weight < 0, "data.cell.negative", role="weight")
-        kept, dropped = complete_rows(table, gaps, weight)
-        rows, entity = slice(None) if kept is None else kept, table.entities()
-        cases = ClassCases(
-            *(tuple(names.values()), actual[rows], predicted[rows], tuple(one[rows] for one in columns)),
-            weight=None if weight is None else weight[rows],
-            entity=None if entity is None else entity[rows],
-            weights_are_counts=self.weights_are_counts,
-            groups={name: table.levels(table.group_column(name))[rows] for name in self.by},
-        )
-        return ClassBatch(
-            cases, table if kept is None else table[kept], dropped, merging_case(read | cases.groups)
+            read.gaps["label"] = _unnamed(actual)
+        outputs = {}
+        for model, roles in score_roles.items():
+            scores = tuple(map(read.numbers, roles))
+            outputs[model] = _predicted(read, _role("predicted", model), names, actual, scores), scores
+        shared: dict[str, Any] = read.shared(self.roles) | {"labelled": labelled, "_clusters": []}
+        return read.validated(
+            {
+                model: ClassCases(tuple(names.values()), actual, *one, **shared)
+                for model, one in outputs.items()
+            }
         )
 
-    def _classes(self, table: Table, labels: Levels) -> tuple[dict[str, str], list[str]]:
-        """Each class's name by its key and, in the same order, the roles of their scores."""
-        titles = [role.removeprefix("score ") for role in self.columns if role.startswith("score ")]
-        scored = classes_of_columns(titles, labels.names) if titles else []
-        title_of = dict(zip(map(class_key, scored), titles, strict=True))
-        if titles:
-            _require_known(table, "label", labels, title_of)
+    def complete(self, origin: Origin, head: Table, census: Census) -> Origin:
+        return replace(
+            origin,
+            scores=origin.scores | {role.removeprefix("score "): name for role, name in self.matched.items()},
+        )
+
+    def _classes(self, table: Table, labels: Levels) -> tuple[dict[str, str], dict[str, list[str]]]:
+        """Each class's name by its key and, in the same order, the roles of each model's scores."""
+        seen = [*labels.names, *self.declared] if self.roles.is_live else labels.names
+        scored = {model: classes_of_columns(titles, seen) for model, titles in self.titles.items() if titles}
+        title_of = {m: dict(zip(map(class_key, scored[m]), self.titles[m], strict=True)) for m in scored}
+        first = next(iter(title_of.values()), {})
+        for model, own in title_of.items():
+            _require_known(table, "label", labels, own)
+            if own.keys() != first.keys():
+                raise InputError("compare.error.other_classes", name=model, classes=some(scored[model]))
         names: dict[str, str] = {}
-        for name in (*labels.names, *sorted(scored or self.declared)):
-            if not titles or class_key(name) in title_of:
+        spelled = self.declared if self.roles.is_live else ()  # as the saved report has them
+        for name in (*spelled, *labels.names, *sorted(next(iter(scored.values()), self.declared))):
+            if not first or class_key(name) in first:
                 names.setdefault(class_key(name), name)
-        return names, [f"score {title_of[key]}" for key in names if titles]
+        return names, {
+            m: [_role("score", m, title_of[m][key]) for key in names if m in title_of] for m in self.titles
+        }
+
+
+def _predicted(
+    read: RoleReader, role: str, names: Mapping[str, str], actual: Ints, scores: Sequence[Floats]
+) -> Ints:
+    table = read.table
+    if role not in table.roles:
+        return _highest(scores)
+    guesses = _levels(table, role)
+    _require_known(table, role, guesses, names)
+    predicted = _places(guesses, list(names))
+    read.gaps[role] = _unnamed(predicted)
+    read.merged_case += [table.roles[role]] * guesses.merges_case
+    if "label" in table.roles:
+        _refuse_merged_errors(table, role, guesses, actual, predicted)
+    return predicted
 
 
 def _levels(table: Table, role: str) -> Levels:
@@ -124,15 +178,15 @@ def _require_known(table: Table, role: str, levels: Levels, known: Mapping[str, 
     if unknown:
         rows = np.isin(levels.codes, unknown)
         hint = did_you_mean(levels.names[levels.codes[rows.argmax()]], known.values())
-        key = f"multiclass.error.unknown_{role}"
+        key = f"multiclass.error.unknown_{role.partition(' ')[0]}"
         table.refuse(table.roles[role], rows, key, hint=hint, known=some(list(known.values())))
         # Those rows are in another batch, whose error comes first.
         raise InputError("data.file.changed", source=describe(table.name))
 
 
-def _refuse_merged_errors(table: Table, guesses: Levels, actual: Ints, predicted: Ints) -> None:
+def _refuse_merged_errors(table: Table, role: str, guesses: Levels, actual: Ints, predicted: Ints) -> None:
     """Where both labels and predictions have `us` and `US`, confusing the two is no hit."""
-    label, name = table.roles["label"], table.roles["predicted"]
+    label, name = table.roles["label"], table.roles[role]
     if not guesses.merges_case:
         return
     spellings = [
@@ -216,127 +270,7 @@ def _parts(name: str, at: int) -> bool:
     return not (in_word or pair.isdigit())
 
 
-class ClassSource:
-    """A table in memory is validated once, and batches as they pass."""
-
-    def __init__(self, tables: Tables, rules: ClassRules) -> None:
-        self._tables, self._rules, self._dropped = tables, rules, 0
-        self._merged_case: tuple[str, ...] = ()
-        self._only = rules.validate(tables.head) if isinstance(tables, OneTable) else None
-
-    @property
-    def origin(self) -> Origin:
-        """Complete once the rows have been folded."""
-        head, columns = self._tables.head, self._rules.columns
-        named = {role: name for role, name in columns.items() if role in _ROLES and name not in head.unnamed}
-        numeric = (name for role, name in columns.items() if role.partition(" ")[0] in ("score", "weight"))
-        formats = {name: number_format(head, name) for name in numeric}
-        return Origin(
-            head.name,
-            named,
-            encoding=head.encoding,
-            dropped=self._dropped,
-            labels=head.joined,
-            repeats=head.repeats,
-            merged_case=self._merged_case,
-            formats=Formats.of(formats, head.reading.missing),
-        )
-
-    @property
-    def has_predictions(self) -> bool:
-        return "predicted" in self._rules.columns
-
-    @property
-    def by(self) -> Sequence[str]:
-        return self._rules.by
-
-    @property
-    def label_place(self) -> str:
-        return self._tables.head.place(self._rules.columns["label"])
-
-    def aggregate(self, summarise: Callable[[ClassCases], Summary]) -> Summary:
-        """The sum of every batch's summary, in one pass. No entity is split between batches."""
-        return self.aggregate_batches(lambda batch: summarise(batch.cases))
-
-    def aggregate_batches(self, summarise: Callable[[ClassBatch], Summary]) -> Summary:
-        if self._only:
-            found = _summarise(summarise, self._only)
-        else:
-            found = self._tables.aggregate(partial(_validate_and_summarise, self._rules, summarise))
-        if found.parts["summary"] is None:
-            raise InputError("data.file.none_left", source=describe(self._tables.head.name))
-        self._dropped, self._merged_case = found.parts["dropped"], tuple(found.parts["merged"])
-        summary: Summary = found.parts["summary"]
-        return summary
-
-    def against_rest(self, name: str, fp_cost: float | None, fn_cost: float | None) -> Dataset:
-        """The binary problem of telling one class from the others by its score."""
-        if not self.aggregate(partial(_rows_of, class_key(name))):
-            raise InputError("multiclass.error.no_rows_of", place=self.label_place, name=name)
-        return _AgainstRest(self, name, (fp_cost, fn_cost))
-
-
-@dataclass(frozen=True)
-class _AgainstRest:
-    source: ClassSource
-    name: str
-    costs: tuple[float | None, float | None]
-
-    @property
-    def origin(self) -> Origin:
-        return replace(self.source.origin, positive=self.name)
-
-    def aggregate(self, summarise: Callable[[Batch], Summary], *, all_columns: bool = False) -> Summary:
-        key, (fp_cost, fn_cost) = class_key(self.name), self.costs
-
-        def as_binary(batch: ClassBatch) -> Summary:
-            cases = batch.cases.against_rest(list(map(class_key, batch.cases.names)).index(key))
-            return summarise(Batch(replace(cases, fp_cost=fp_cost, fn_cost=fn_cost), batch.table))
-
-        return self.source.aggregate_batches(as_binary)
-
-
-def _summarise(summarise: Callable[[ClassBatch], Any], batch: ClassBatch) -> NamedSummaries:
-    summary = summarise(batch) if len(batch.table) else None
-    return NamedSummaries(
-        {"summary": summary, "dropped": batch.dropped, "merged": dict.fromkeys(batch.merged_case)}
-    )
-
-
-def _validate_and_summarise(
-    rules: ClassRules, summarise: Callable[[ClassBatch], Any], table: Table
-) -> NamedSummaries:
-    return _summarise(summarise, rules.validate(table))
-
-
-def _rows_of(key: str, cases: ClassCases) -> int:
-    places = [place for place, name in enumerate(cases.names) if class_key(name) == key]
-    return int(np.count_nonzero(np.isin(cases.actual, places)))
-
-
-def load_classes(
-    data: Data, roles: Roles, scores: Mapping[str, Column], declared: Sequence[str], reading: Reading
-) -> ClassSource:
-    """`scores` are named by their classes, give or take a shared prefix, or are one pattern such as `p_*`."""
-    if roles.label is None:
-        raise InputError("data.column.no_label")
-    if roles.predicted is None and not scores:
-        raise InputError("multiclass.error.no_model")
-    wanted = {role: getattr(roles, role) for role in _ROLES} | group_roles(roles.by, roles.by_values)
-    if len(scores) == 1 and "*" in (pattern := next(iter(scores))):
-        tables = open_tables(data, wanted, reading, optional=[pattern])
-        columns = tables.head.roles | {f"score {name}": name for name in _matches(tables, pattern)}
-    else:
-        tables = open_tables(data, wanted | {f"score {name}": one for name, one in scores.items()}, reading)
-        columns = tables.head.roles
-    tables = with_repeats_found(tables, columns, roles.weights_are_counts)
-    return ClassSource(tables, ClassRules(columns, declared, roles.weights_are_counts, roles.by))
-
-
-def _matches(tables: Tables, pattern: str) -> list[str]:
-    head = tables.head
-    found = fitting(pattern, [name for name in head.columns if name not in head.roles.values()])
-    if not found:
-        every = tables.wide if isinstance(tables, OneTable) else head
-        raise InputError("multiclass.error.no_match", pattern=pattern, columns=some(every.columns))
-    return found
+def has_scores(dataset: TableDataset[ClassCases]) -> bool:
+    """Whether every model has them."""
+    assert isinstance(dataset.reader, ClassReader)
+    return all(dataset.reader.titles.values())

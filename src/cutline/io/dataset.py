@@ -1,38 +1,277 @@
-"""What analyses may ask of rows, wherever the rows are."""
+"""Validated rows of any task, wherever they are: in memory, in streamed files or on Spark."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, Self, TypeVar
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence, Sized
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from operator import add
+from typing import Annotated, Any, Generic, TypeVar
 
+import polars as pl
+
+from cutline.errors import InputError
+from cutline.io.headers import describe, require_matches
+from cutline.io.roles import Data, Reading, Roles, group_roles, numeric_costs
+from cutline.io.table import Table
+from cutline.io.tables import OneTable, Tables, open_in_memory, open_tables
+from cutline.schema.formats import Formats
 from cutline.schema.result import Origin
-from cutline.stats.rows import Cases
+from cutline.stats.additive import Mergeable, MergedBy, NamedSummaries, Summary, same
+from cutline.stats.arrays import Bools
+from cutline.stats.rows import AnyRows
 
-if TYPE_CHECKING:
-    from cutline.io.table import Table
-
-
-class Additive(Protocol):
-    def __add__(self, other: Self, /) -> Self: ...
-
-
-Summary = TypeVar("Summary", bound=Additive)
+Held = TypeVar("Held", bound=Sized)
+Mapped = TypeVar("Mapped", bound=Sized)
+_NOTHING = NamedSummaries({"summary": None})
 
 
 @dataclass(frozen=True)
-class Batch:
-    """Validated cases and, row for row, the table that they came from."""
+class Batch(Generic[Held]):
+    """Validated rows, and the table that they came from: row for row, unless they are whole queries."""
 
-    cases: Cases
-    table: "Table"
+    cases: Held
+    table: Table
+    models: Mapping[str, Held] = field(default_factory=dict)  # the same rows with each model's output
 
 
-class Dataset(Protocol):
+class Dataset(ABC, Generic[Held]):
+    """All that an evaluation may ask of rows."""
+
+    @property
+    @abstractmethod
+    def origin(self) -> Origin: ...
+
+    @abstractmethod
+    def in_memory(self, all_columns: bool = False) -> list[Batch[Held]] | None:
+        """All the batches, unless they are streamed."""
+
+    @abstractmethod
+    def _streamed(
+        self, summarise: Callable[[Batch[Held]], NamedSummaries], all_columns: bool
+    ) -> NamedSummaries: ...
+
+    def aggregate(self, summarise: Callable[[Batch[Held]], Summary], *, all_columns: bool = False) -> Summary:
+        """The sum of every batch's summary, in one pass. No batch is empty or splits an entity.
+
+        Tables may hold the role columns alone unless `all_columns` is set. `summarise` may run on other
+        machines, so it must not refer to the dataset.
+        """
+        work, batches = partial(_summary_of, summarise), self.in_memory(all_columns)
+        found = (
+            self._streamed(work, all_columns)
+            if batches is None
+            else reduce(add, map(work, batches), _NOTHING)
+        )
+        summary: Summary = found.parts["summary"]
+        return summary
+
+    def map(self, change: Callable[[Batch[Held]], Batch[Mapped]]) -> "Dataset[Mapped]":
+        return _Mapped(self, change)
+
+    def map_cases(self, change: Callable[[Held], Mapped]) -> "Dataset[Mapped]":
+        """`change` keeps the rows and their order."""
+        return self.map(lambda batch: Batch(change(batch.cases), batch.table))
+
+    def of_model(self, model: str) -> "Dataset[Held]":
+        """With one model's output. The other models' scores are no features, so its tables lack them."""
+        return self.map(partial(_of_model, model))
+
+
+def _summary_of(summarise: Callable[[Batch[Held]], Any], batch: Batch[Held]) -> NamedSummaries:
+    return NamedSummaries({"summary": summarise(batch) if len(batch.cases) else None})
+
+
+def _of_model(model: str, batch: Batch[Held]) -> Batch[Held]:
+    table = batch.table
+    if own := table.roles.get(f"score {model}"):
+        others = {table.roles[f"score {other}"] for other in batch.models} - {own}
+        frame = pl.DataFrame([series for series in table.frame if series.name not in others])
+        table = replace(table, frame=frame, roles=table.roles | {"score": own})
+    return Batch(batch.models[model], table)
+
+
+class _Mapped(Dataset[Mapped]):
+    def __init__(self, base: Dataset[Held], change: Callable[[Batch[Held]], Batch[Mapped]]) -> None:
+        self._base: Dataset[Any] = base
+        self._change: Callable[[Batch[Any]], Batch[Mapped]] = change
+        self._kept: dict[int, list[Batch[Mapped]]] = {}
+
     @property
     def origin(self) -> Origin:
-        """Complete once the rows have been folded."""
+        return self._base.origin
 
-    def aggregate(self, summarise: Callable[[Batch], Summary], *, all_columns: bool = False) -> Summary:
-        """The sum of every batch's summary, in one pass. No entity is split between batches.
+    def in_memory(self, all_columns: bool = False) -> list[Batch[Mapped]] | None:
+        if (batches := self._base.in_memory(all_columns)) is None:
+            return None
+        if id(batches) not in self._kept:  # the base keeps its lists, so each is changed once
+            self._kept[id(batches)] = [self._change(batch) for batch in batches if len(batch.cases)]
+        return self._kept[id(batches)]
 
-        Tables may hold the role columns alone unless `all_columns` is set.
-        """
+    def _streamed(
+        self, summarise: Callable[[Batch[Mapped]], NamedSummaries], all_columns: bool
+    ) -> NamedSummaries:
+        change = self._change
+        return self._base._streamed(
+            lambda batch: summarise(change(batch)) if len(batch.cases) else _NOTHING, all_columns
+        )
+
+
+@dataclass(frozen=True)
+class Census(Mergeable):
+    """What reading showed of the data."""
+
+    rows: int
+    dropped: int  # for a missing value
+    formats: Formats
+    merged_case: Annotated[tuple[str, ...], MergedBy(same)]
+    own: Any = None  # the reader's
+
+
+@dataclass(frozen=True)
+class Validated(Generic[AnyRows]):
+    cases: AnyRows
+    models: Mapping[str, AnyRows]
+    kept: Bools | None  # which of the table's rows count, unless all do
+    census: Census
+
+    def batch(self, table: Table) -> Batch[AnyRows]:
+        return Batch(self.cases, table if self.kept is None else table[self.kept], self.models)
+
+
+class Reader(ABC, Generic[AnyRows]):
+    """How a task's columns become rows. It travels to Spark's executors, so it holds no rows of the data."""
+
+    @abstractmethod
+    def read(self, table: Table) -> Validated[AnyRows]: ...
+
+    def census(self, valid: Validated[AnyRows]) -> Census:
+        """Taken in the first pass alone, so it may cost some time."""
+        return valid.census
+
+    def complete(self, origin: Origin, head: Table, census: Census) -> Origin:
+        """Checks what only the whole data shows, and adds it to the record."""
+        return origin
+
+    def remainder(self, census: Census) -> Validated[AnyRows] | None:
+        """Rows that count although no table has them."""
+        return None
+
+
+class TableDataset(Dataset[AnyRows]):
+    """A table in memory is validated at once. Others are validated as they pass."""
+
+    def __init__(self, tables: Tables, reader: Reader[AnyRows], roles: Roles) -> None:
+        self._tables, self.reader, self.roles = tables, reader, roles
+        self._census: Census | None = None
+        self._batches: dict[bool, list[Batch[AnyRows]]] = {}
+        self._valid = reader.read(tables.head) if isinstance(tables, OneTable) else None
+        if self._valid:
+            self._record(reader.census(self._valid))
+
+    @property
+    def head(self) -> Table:
+        return self._tables.head
+
+    @property
+    def valid(self) -> Validated[AnyRows]:
+        """Of a table in memory."""
+        assert self._valid
+        return self._valid
+
+    @property
+    def origin(self) -> Origin:
+        if self._census is None:
+            self.aggregate(lambda batch: 0)
+        return self._origin
+
+    def in_memory(self, all_columns: bool = False) -> list[Batch[AnyRows]] | None:
+        if not isinstance(self._tables, OneTable):
+            return None
+        if (is_wide := all_columns and not self.head.complete) not in self._batches:
+            table = self._tables.wide if is_wide else self.head
+            self._batches[is_wide] = [self.valid.batch(table), *self._remainder]
+        return self._batches[is_wide]
+
+    def _streamed(
+        self, summarise: Callable[[Batch[AnyRows]], NamedSummaries], all_columns: bool
+    ) -> NamedSummaries:
+        work = partial(_read_and_summarise, self.reader, summarise, self._census is None)
+        found = self._tables.aggregate(work, all_columns=all_columns)
+        if self._census is None:
+            self._record(found.parts["census"])
+        return reduce(add, map(summarise, self._remainder), found)
+
+    def _record(self, census: Census) -> None:
+        head = self.head
+        if not census.rows:
+            raise InputError("data.file.none_left", source=describe(head.name))
+        origin = origin_of(head, census.dropped)
+        origin = replace(origin, formats=census.formats, merged_case=census.merged_case)
+        self._origin, self._census = self.reader.complete(origin, head, census), census
+        rest = self.reader.remainder(census)
+        self._remainder = [rest.batch(head[:0])] if rest else []
+
+
+def _read_and_summarise(
+    reader: Reader[AnyRows],
+    summarise: Callable[[Batch[AnyRows]], NamedSummaries],
+    is_first: bool,
+    table: Table,
+) -> NamedSummaries:
+    valid = reader.read(table)
+    return summarise(valid.batch(table)) + NamedSummaries(
+        {"census": reader.census(valid) if is_first else None}
+    )
+
+
+def origin_of(table: Table, dropped: int) -> Origin:
+    named = {role: name for role, name in table.roles.items() if name not in table.unnamed}
+    return Origin(
+        table.name,
+        {role: name for role, name in named.items() if " " not in role and role != "id"},
+        encoding=table.encoding,
+        dropped=dropped,
+        labels=table.joined,
+        repeats=table.repeats,
+        scores={
+            role.removeprefix("score "): name for role, name in named.items() if role.startswith("score ")
+        },
+    )
+
+
+COLUMN_ROLES = ("label", "score", "predicted", "weight", "time", "entity", "fp_cost", "fn_cost", "tier")
+
+
+def open_roles(
+    data: Data,
+    roles: Roles,
+    reading: Reading,
+    *,
+    all_columns: bool = False,
+    in_memory: bool = False,
+    patterns: Sequence[str] = (),
+) -> tuple[Tables, Roles]:
+    """The tables, and `roles` without the optional groups that they lack.
+
+    A cost such as "5" is a number, unless it names a column. Columns that fit `patterns` are read too.
+    """
+    numeric = numeric_costs(roles)
+    wanted = {role: getattr(roles, role) for role in COLUMN_ROLES if role not in numeric} | dict(roles.own)
+    wanted |= group_roles([name for name in roles.by if f"by {name}" not in roles.optional], roles.by_values)
+    optional = {role: cost for role in numeric if isinstance(cost := getattr(roles, role), str)} | dict(
+        roles.optional
+    )
+    opener = open_in_memory if in_memory else open_tables
+    tables = opener(
+        data,
+        wanted,
+        reading,
+        optional=patterns,
+        optional_roles=optional,
+        all_columns=all_columns or bool(roles.mentioned),
+    )
+    if roles.is_live:  # it may lack a column that its saved report has
+        roles = replace(roles, weights_are_counts=roles.weights_are_counts and "weight" in tables.head.roles)
+    else:
+        require_matches(roles.mentioned, tables.head.columns, tables.head.name)
+    return tables, replace(roles, by=tuple(name for name in roles.by if f"by {name}" in tables.head.roles))

@@ -107,8 +107,10 @@ def read_predictions(table: Table, classes: ClassNames) -> Floats:
     return np.array([scores[value] for value in levels.names] + [np.nan])[levels.codes]
 
 
-def read_labels(table: Table, name: str, classes: ClassNames) -> tuple[Bools, Bools]:
+def read_late_labels(table: Table, classes: ClassNames) -> tuple[Bools, Bools]:
     """The rows that are known to be positive, and those whose label is known at all."""
+    if (name := table.roles.get("label")) is None:
+        return np.zeros(len(table), np.bool_), np.zeros(len(table), np.bool_)
     column = table.column(name)
     is_plain = column.dtype.is_integer() or column.dtype.is_float() or column.dtype == pl.Boolean
     if is_plain and same_label(classes.positive, 1) and same_label(classes.negative, 0):

@@ -15,7 +15,7 @@ from cutline.io.formats.text import read_text
 from cutline.language.catalog import Translator, sentences
 from cutline.language.numbers import parse_number
 from cutline.language.text import normalise
-from cutline.schema.policy import Classes, Policy
+from cutline.schema.policy import Policy
 from cutline.schema.records import from_plain, to_plain
 
 SHORTCUTS = {
@@ -158,29 +158,3 @@ def with_margins(policy: Policy, margin: Margins) -> Policy:
     extra = partial_policy({"margin": requirement_lines(margin)}, Translator()("policy.options"))
     margins = {name.strip().lower(): lines for name, lines in (policy.margin | extra.margin).items()}
     return replace(policy, margin=margins)
-
-
-def binary_policy(options: Mapping[str, Any], command: str) -> Policy:
-    """The policy for an entry point that decides as `check` does, and so refuses the same sections."""
-    policy = policy_of(options)
-    refuse_unused(policy, command, "require_each", "cost", "tiers", "stress")
-    return policy
-
-
-def refuse_unused(policy: Policy, command: str, *usable: str) -> None:
-    """A green must not pass over a part of the policy that was never judged.
-
-    `command` is a command's name, or the dotted name of an entry point that only Python has.
-    """
-    given = {
-        "require_each": policy.require_each,
-        "cost": policy.cost.given,
-        "tiers": policy.tiers,
-        "margin": policy.margin,
-        "classes": policy.classes != Classes(),
-        "stress": policy.stress.required,
-    }
-    for section, is_given in given.items():
-        if is_given and section not in usable:
-            name = command if command.startswith("cutline.") else f"cutline {command}"
-            raise InputError("policy.unused", command=name, section=section)

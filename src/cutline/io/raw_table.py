@@ -11,7 +11,7 @@ from cutline.errors import InputError
 from cutline.io import headers
 from cutline.io.cells import numbers
 from cutline.io.cells.categories import blanked, parse_ids, separate_missing
-from cutline.io.cells.inference import HEAD_ROWS, FirstValues, InferredSchema, Statistic, present
+from cutline.io.cells.inference import HEAD_ROWS, AnyStatistic, FirstValues, InferredSchema, present
 from cutline.io.roles import Reading
 from cutline.language.catalog import Translator
 from cutline.schema.formats import ColumnFormat, Mark
@@ -131,7 +131,7 @@ class RawTable:
         row = replace(self[first : first + 1], schema=None)  # it may travel back from an executor
         raise RowError(BadRows(row, len(found), self.resolve(name), key, values))
 
-    def statistic(self, kind: type[Statistic], name: str) -> Statistic:
+    def statistic(self, kind: type[AnyStatistic], name: str) -> AnyStatistic:
         """Of the whole column. A batch has only those that the column's roles need."""
         return self.schema.statistic(kind, self.resolve(name)) if self.schema else kind.of(self.column(name))
 

@@ -15,12 +15,11 @@ import polars as pl
 
 from cutline.io.cells.categories import as_text, parse_ids
 from cutline.io.cells.inference import HEAD_ROWS
-from cutline.io.dataset import Summary
 from cutline.io.side_columns import FEW_KINDS, FEW_VALUES, is_named_as_identifier, is_named_as_quantity
 from cutline.io.table import Table
 from cutline.io.tables import OneTable, Tables
 from cutline.schema.result import Repeats
-from cutline.stats.additive import Mergeable, NamedSummaries
+from cutline.stats.additive import Mergeable, NamedSummaries, Summary
 
 NOTABLE = 0.02  # other copies of the average row; this is what repeats add to a variance
 EXCEPTIONS = 0.1  # the share of pairs of rows that may break the pattern

@@ -41,6 +41,9 @@ class Roles:
     tier: Column = None
     by: tuple[str, ...] = ()
     by_values: Mapping[str, Column] = field(default_factory=dict)  # those of `by` that came as arrays
+    own: Mapping[str, Column] = field(default_factory=dict)  # a task's further roles, such as `score new`
+    optional: Mapping[str, str] = field(default_factory=dict)  # roles that are read if their column is there
+    is_live: bool = False  # whether labels may not have arrived yet
     mentioned: tuple[str, ...] = ()  # other names and patterns, each of which must match a column
 
 

@@ -30,7 +30,10 @@ _NOT_SEARCHED = ("label", "score", "predicted", "weight", "time", "entity", "id"
 
 
 def draw_samples(
-    sources: Sequence[Dataset], threshold: float, rules: ColumnRules, rows_per_cell: int = ROWS_PER_CELL
+    sources: Sequence[Dataset[Cases]],
+    threshold: float,
+    rules: ColumnRules,
+    rows_per_cell: int = ROWS_PER_CELL,
 ) -> list[Sample]:
     """A sample of each source, read as the first is. A column that is private in one is so in all."""
     draws = [drawn(partial(_draw, source, threshold, rows_per_cell)) for source in sources]
@@ -55,7 +58,7 @@ def drawn(one_pass: Callable[[Floats | None], "Draw"]) -> "Draw":
     return draw if boost is None else one_pass(boost)
 
 
-def _draw(source: Dataset, threshold: float, limit: int, boost: Floats | None) -> "Draw":
+def _draw(source: Dataset[Cases], threshold: float, limit: int, boost: Floats | None) -> "Draw":
     return source.aggregate(partial(Draw.of, threshold=threshold, limit=limit, boost=boost), all_columns=True)
 
 
@@ -72,7 +75,7 @@ class Draw:
     kept: BottomK | None = None  # row for row, once a cell has passed the limit
 
     @staticmethod
-    def of(batch: Batch, threshold: float, limit: int, boost: Floats | None) -> "Draw":
+    def of(batch: Batch[Cases], threshold: float, limit: int, boost: Floats | None) -> "Draw":
         cases = replace(batch.cases, groups={})
         cell = cases.flagged(threshold).view(np.uint8)
         cell += cases.positive

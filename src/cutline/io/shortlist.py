@@ -11,6 +11,7 @@ from cutline.io.cells.categories import as_text
 from cutline.io.dataset import Batch
 from cutline.io.table import Table
 from cutline.stats.arrays import Bools, Floats, mix_bits
+from cutline.stats.rows import Cases
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Shortlist:
     keyed: list[tuple[float, SourceRow]]
 
     @classmethod
-    def of(cls, batch: Batch, eligible: Bools, keys: Floats, size: int) -> Self:
+    def of(cls, batch: Batch[Cases], eligible: Bools, keys: Floats, size: int) -> Self:
         places = np.flatnonzero(eligible)
         among, keys = len(places), keys[places]
         if among > size:

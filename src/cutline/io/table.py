@@ -127,8 +127,7 @@ def _role_statistics(head: Table, name: str, role: str) -> StatisticKinds:
         return [ValueCounts]
     if role == "time":
         return time_statistics(head, name)
-    kinds = [] if _has_number_type(head.column(name)) else number_statistics(head, name)
-    return [ValueCounts, *kinds] if role == "relevance" else kinds
+    return [] if _has_number_type(head.column(name)) else number_statistics(head, name)
 
 
 def _has_number_type(column: pl.Series) -> bool:

@@ -9,12 +9,12 @@ from typing import Protocol
 import polars as pl
 
 from cutline.errors import InputError
-from cutline.io.dataset import Summary
 from cutline.io.headers import Request, describe
 from cutline.io.opening import is_for_spark, is_name, open_table, with_labels
 from cutline.io.roles import Column, Data, Reading
 from cutline.io.streaming.batches import are_large
 from cutline.io.table import Table
+from cutline.stats.additive import Summary
 
 
 class Tables(Protocol):

@@ -10,12 +10,13 @@ import numpy as np
 from cutline.diagnose.leakage import Uses
 from cutline.errors import InputError
 from cutline.io.arguments import load_validation, named_by_role, reading_of
-from cutline.io.binary import load, load_in_memory
+from cutline.io.binary import load
 from cutline.io.dataset import Dataset
 from cutline.io.headers import matches
 from cutline.io.roles import Data, Roles
 from cutline.schema.check import CheckResult
 from cutline.stats.metrics import METRICS
+from cutline.stats.rows import Cases
 
 if TYPE_CHECKING:
     from cutline.models.inputs import ScoredRows
@@ -37,7 +38,7 @@ def load_sources(
     options: Mapping[str, Any],
     model: Any,
     features: Sequence[str] | None,
-) -> tuple[Dataset, Dataset | None, SuppliedModel | None]:
+) -> tuple[Dataset[Cases], Dataset[Cases] | None, SuppliedModel | None]:
     """The main and the validation rows. Where no score is given, `model` scores both."""
     reading = reading_of(options)
     if model is None:
@@ -51,8 +52,11 @@ def load_sources(
     from cutline.models.model import Model
 
     scored = score_rows(inputs_of(Model.of(model), data, roles, reading, features), data, roles, reading)
-    source = load_in_memory(
-        data, replace(roles, score=scored.every_score) if roles.score is None else roles, reading
+    source = load(
+        data,
+        replace(roles, score=scored.every_score) if roles.score is None else roles,
+        reading,
+        in_memory=True,
     )
     if roles.score is not None or validation is None or isinstance(validation, tuple):
         earlier = load_validation(validation, source, roles, options)
@@ -111,7 +115,7 @@ def with_importance(result: CheckResult, supplied: SuppliedModel | None) -> Chec
     if len(supplied.scored.cases) < FEWEST_ROWS:
         return result
     inputs, cases, name = supplied.scored.inputs, supplied.scored.cases, "average_precision"
-    threshold = result.threshold if supplied.is_own_score and result.rule == "score" else None
+    threshold = result.threshold if supplied.is_own_score and result.decision_rule.keeps_scores else None
     task = binary_task(inputs.model, cases, name, METRICS[name], threshold, result.policy)
     plan = PermutationPlan(confidence=result.policy.confidence)
     found, findings = measure_importance(inputs.model, inputs.features, task, plan)

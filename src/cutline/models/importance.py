@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 
 from cutline.errors import InputError
-from cutline.evaluate.gate import conclude
+from cutline.evaluate.gate import binary_policy, conclude
 from cutline.io.arguments import listed, reading_of, roles_of
-from cutline.io.binary import load_in_memory
+from cutline.io.binary import load
 from cutline.io.formats.frames import check_lengths
 from cutline.io.opening import open_table
-from cutline.io.policy import binary_policy
 from cutline.io.roles import Column, Data, Reading, Roles
 from cutline.models.frame import Frame
 from cutline.models.inputs import ModelInputs, decision_of, inputs_of, metric_for, score_rows
@@ -81,7 +80,7 @@ def importance_of(
         needing = None if measure.needs == "scores" else name
         cut, flagged = decision_of(inputs.model, inputs.features, scored.cases.score, threshold, needing)
         # Only the scores show which rows repeat.
-        cases = load_in_memory(X, replace(roles, score=scored.every_score), reading).valid.cases
+        cases = load(X, replace(roles, score=scored.every_score), reading, in_memory=True).valid.cases
         task = binary_task(
             inputs.model, replace(scored.cases, entity=cases.entity), name, measure, cut, policy, flagged
         )

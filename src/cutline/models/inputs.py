@@ -9,7 +9,7 @@ import numpy as np
 
 from cutline.errors import InputError
 from cutline.io.arguments import checked_threshold, listed
-from cutline.io.binary import load_in_memory
+from cutline.io.binary import load
 from cutline.io.headers import matches
 from cutline.io.libraries import library_of
 from cutline.io.opening import is_name, open_table
@@ -85,9 +85,10 @@ def score_rows(
 ) -> ScoredRows:
     """Validates the roles first, since the labels tell which of the model's classes to score."""
     unscored = replace(roles, score=np.zeros(len(inputs.table)), predicted=None)
-    valid = load_in_memory(data, unscored, reading, one_class_ok=one_class_ok).valid
-    if valid.classes.positive:
-        inputs = replace(inputs, model=inputs.model.with_positive(valid.classes.positive))
+    source = load(data, unscored, reading, one_class_ok=one_class_ok, in_memory=True)
+    valid = source.valid
+    if source.origin.positive:
+        inputs = replace(inputs, model=inputs.model.with_positive(source.origin.positive))
     scores = inputs.scores()
     if valid.kept is None:
         return ScoredRows(inputs, replace(valid.cases, score=scores), scores)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from cutline.errors import InputError
-from cutline.evaluate.decision import RankedByLoss, Ruling
+from cutline.evaluate.decision import Ruling
 from cutline.evaluate.stress import stress_test
 from cutline.io.arguments import named_by_role
 from cutline.io.binary import load
@@ -19,7 +19,6 @@ from cutline.models.frame import Frame
 from cutline.schema.check import CheckResult
 from cutline.schema.policy import StressRule, change_of, hits_all_rows, named_rules
 from cutline.schema.result import Finding, Severity
-from cutline.schema.rules import expected_loss
 from cutline.stats.labels import same_label
 from cutline.stats.rows import Cases
 
@@ -130,7 +129,7 @@ def _given(
     return {name: _under_rule(cases, ruling, {}) for name, cases in _by_rule(batch).items()}
 
 
-def _by_rule(batch: Batch) -> dict[str, Cases]:
+def _by_rule(batch: Batch[Cases]) -> dict[str, Cases]:
     table = batch.table
     column = next((found for name in RULE_COLUMNS for found in matches(name, table.columns)), None)
     if column is None:
@@ -144,7 +143,4 @@ def _by_rule(batch: Batch) -> dict[str, Cases]:
 
 def _under_rule(cases: Cases, ruling: Ruling, seen: dict[str, Any]) -> Cases:
     """Scored as the decision's rule scores them. `seen` replaces the costs that the rule looks at."""
-    if not isinstance(ruling.source, RankedByLoss):
-        return cases
-    costs = {"fp_cost": cases.fp_cost, "fn_cost": cases.fn_cost} | seen
-    return replace(cases, score=expected_loss(ruling.source.calibrator(cases.score), **costs))
+    return replace(cases, score=ruling.rule.ranked(replace(cases, **seen)).score)

@@ -1,24 +1,22 @@
 """What `check` found. Saved, it is the record of the decision."""
 
 import math
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeAlias
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
 
 import numpy as np
 
+from cutline.schema.decision import DailyAlerts, DecisionResult
 from cutline.schema.diagnosis import Calibration, Explanation
 from cutline.schema.importance import Importance
-from cutline.schema.policy import Policy
 from cutline.schema.records import are_parallel
-from cutline.schema.result import Origin, Result
-from cutline.schema.rules import Calibrator, RuleName, expected_loss
-from cutline.stats.arrays import Bools, Floats, Values, ratio
+from cutline.schema.result import Group, Origin
+from cutline.schema.rules import RULES, Calibrator, Rule, RuleName
+from cutline.stats.arrays import Bools, ratio
 from cutline.stats.counts import Counts
 from cutline.stats.cuts import ScoreScale
-from cutline.stats.days import WEEK, Calendar, Dispersion
 from cutline.stats.distributions import Estimate
 from cutline.stats.ranking import Ranking
-from cutline.stats.rows import Cases
 
 # How the pick came about: the best of all thresholds, one of those that qualify, the one likeliest
 # to meet the policy although none is shown to, or the nearest to a policy that nothing meets.
@@ -48,66 +46,6 @@ class Approximation:
 
 
 @dataclass(frozen=True)
-class DayVariation:
-    """Of one requirement's metric. Its fields are those of `Dispersion`."""
-
-    metric: str
-    scope: list[dict[str, Any]]
-    variance: float
-    covariance: float
-    freedom: float
-
-
-@dataclass(frozen=True)
-class BetweenDays:
-    """What `monitor` needs to know of the days, until it has seen enough of its own."""
-
-    rows_per_day: float
-    weekdays: list[float]  # as in `Calendar`; empty where they do not differ
-    median: float  # of the scores
-    requirements: list[DayVariation]  # and the rates that drift is tested on
-
-    @property
-    def is_consistent(self) -> bool:
-        return len(self.weekdays) in (0, WEEK) and self.rows_per_day > 0
-
-    @property
-    def is_uneven(self) -> bool:
-        return any(
-            Dispersion(one.variance, one.covariance, one.freedom).overdispersion_evidence == 1
-            for one in self.requirements
-        )
-
-    def dispersion(self, metric: str, scope: list[dict[str, Any]], rows_per_day: float) -> Dispersion:
-        """A day's own effect grows with its rows, so a small sample tells less of busier days."""
-        growth = max(rows_per_day / self.rows_per_day, 1)
-        for one in self.requirements:
-            if (one.metric, one.scope) == (metric, scope):
-                variance = one.variance + (growth - 1) * max(one.variance - 1, 0)
-                return Dispersion(variance, growth * one.covariance, one.freedom / growth**2)
-        return Dispersion()
-
-
-@dataclass(frozen=True)
-class DailyAlerts:
-    busiest_day: str
-    busiest_alerts: float
-    days: int
-    limit: float | None = None
-    days_over: int = 0
-
-    @staticmethod
-    def of(alerts: Floats, calendar: Calendar, policy: Policy) -> "DailyAlerts | None":
-        """`None` where rows are dated by the week or month."""
-        if not calendar.is_daily:
-            return None
-        lines, busiest = policy.require.get("alerts_per_day"), int(alerts.argmax())
-        date, most = str(np.datetime64(int(calendar.dates[busiest]), "D")), round(float(alerts[busiest]), 6)
-        over = int(np.count_nonzero(alerts.round(6) > lines.green)) if lines else 0
-        return DailyAlerts(date, most, len(calendar), lines.green if lines else None, over)
-
-
-@dataclass(frozen=True)
 class Histogram:
     scale: ScoreScale
     edges: list[float]
@@ -132,13 +70,9 @@ class Nearest:
     point: Operating
 
 
-@dataclass(frozen=True)
-class Part:
-    """A tier or a group at the threshold."""
-
-    scope: dict[str, Any]
+@dataclass(frozen=True, kw_only=True)
+class BinaryGroup(Group):
     counts: Counts
-    metrics: dict[str, Estimate]
 
 
 @dataclass(frozen=True)
@@ -221,31 +155,22 @@ class WhatIf:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckResult(Result):
+class CheckResult(DecisionResult):
     command: str = "check"
-    rows: int
     positives: int
     threshold: float | None  # `None` for hard predictions
     counts: Counts
-    metrics: dict[str, Estimate]
-    baselines: dict[str, dict[str, float]]
     selection: Selection
-    data: Origin
     rule: RuleName = "score"  # what the threshold applies to
     calibrator: Calibrator | None = None  # fitted on the validation data, else on the main data
     validation: Origin | None = None
-    days: int | None = None
-    mean_days: float | None = None  # what daily figures are divided by, to be means over whole weeks
-    days_per_date: int = 1  # more where rows are dated by the week or the month
     daily: DailyAlerts | None = None
-    between_days: BetweenDays | None = None
-    weights_are_counts: bool = False
     roc_auc_standard_error: float = math.nan
     approximation: Approximation | None = None  # of the ranking metrics, with very many positives
     alternatives: dict[str, Operating] = field(default_factory=dict)
     nearest: list[Nearest] = field(default_factory=list)
-    tiers: list[Part] = field(default_factory=list)
-    groups: dict[str, list[Part]] = field(default_factory=dict)
+    tiers: list[BinaryGroup] = field(default_factory=list)
+    groups: dict[str, list[BinaryGroup]] = field(default_factory=dict)
     explanation: Explanation = field(default_factory=Explanation)
     calibration: Calibration | None = None
     what_if: WhatIf = field(default_factory=WhatIf)
@@ -254,18 +179,15 @@ class CheckResult(Result):
     sweep: Sweep | None = None
     histogram: Histogram | None = None
 
-    def rank_values(self, score: Floats, fp_cost: Values = None, fn_cost: Values = None) -> Floats:
-        """What the threshold applies to. Costs that the policy holds as numbers need not be given."""
-        if self.rule == "score" or self.calibrator is None:
-            return score
-        costs = self.policy.cost
-        return expected_loss(
-            self.calibrator(score),
-            costs.false_positive if fp_cost is None else fp_cost,
-            costs.false_negative if fn_cost is None else fn_cost,
-        )
+    @property
+    def weight(self) -> float:
+        return float(self.counts.total)
 
-    def flagged(self, cases: Cases) -> Bools:
-        """The decision, applied to any rows. Hard predictions are read as the scores 0 and 1."""
-        ranked = replace(cases, score=self.rank_values(cases.score, cases.fp_cost, cases.fn_cost))
-        return ranked.flagged(1 if self.threshold is None else self.threshold)
+    @property
+    def decision_rule(self) -> Rule:
+        """Hard predictions are read as the scores 0 and 1."""
+        return RULES[self.rule](1.0 if self.threshold is None else self.threshold, self.calibrator)
+
+    @property
+    def is_consistent(self) -> bool:
+        return self.calibrator is not None or not RULES[self.rule].needs_calibrator

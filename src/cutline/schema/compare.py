@@ -1,11 +1,11 @@
 """What `compare` found. Its verdict, threshold, counts and metrics are those of the leading challenger."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from cutline.schema.check import Selection, Sweep
 from cutline.schema.records import are_parallel
-from cutline.schema.result import Origin, Result
+from cutline.schema.result import Group, Origin, Result, TaskName
 from cutline.stats.counts import Counts
 from cutline.stats.distributions import Estimate
 
@@ -24,12 +24,16 @@ class Tightened:
         return are_parallel(self.steps, self.recall)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ComparedModel:
+    metrics: dict[str, Estimate]
+
+
+@dataclass(frozen=True, kw_only=True)
+class BinaryModel(ComparedModel):
     threshold: float
     selection: Selection
     counts: Counts
-    metrics: dict[str, Estimate]
     at_equal_budget: Counts  # with as many alerts as the incumbent raises
     fewer_false_alarms: Tightened  # by these shares of them
     higher_threshold: Tightened | None  # by these amounts, where scores are probabilities
@@ -48,10 +52,12 @@ class Exchange:
     false_alarms_removed: float
 
 
-@dataclass(frozen=True)
-class ComparedGroup:
-    scope: dict[str, Any]
-    counts: dict[str, Counts]  # by model, each at its threshold
+@dataclass(frozen=True, kw_only=True)
+class ComparedGroup(Group):
+    """Its own metrics are the leading challenger's."""
+
+    models: dict[str, dict[str, Estimate]] = field(default_factory=dict)
+    counts: dict[str, Counts] = field(default_factory=dict)  # of binary models, each at its threshold
 
 
 @dataclass(frozen=True)
@@ -71,19 +77,20 @@ class Difference:
 @dataclass(frozen=True, kw_only=True)
 class CompareResult(Result):
     command: str = "compare"
+    task: TaskName = "binary"
     rows: int
-    positives: int
+    positives: int | None = None  # for the binary task alone, as are `threshold`, `counts` and `exchanges`
     incumbent: str
     challenger: str
     metric: str  # the one that decides the outcome
     outcome: Outcome
-    threshold: float
-    counts: Counts
+    threshold: float | None = None
+    counts: Counts | None = None
     metrics: dict[str, Estimate]
     baselines: dict[str, dict[str, float]]
     differences: list[Difference]
-    exchanges: dict[str, Exchange]
-    models: dict[str, ComparedModel]
+    exchanges: dict[str, Exchange] = field(default_factory=dict)
+    models: dict[str, BinaryModel | ComparedModel]
     data: Origin
     validation: Origin | None = None
     groups: dict[str, list[ComparedGroup]] = field(default_factory=dict)  # by column

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from cutline.schema.check import DailyAlerts
+from cutline.schema.decision import DailyAlerts
 from cutline.schema.diagnosis import Segments, Shift
-from cutline.schema.result import Joined, Origin, Result, Verdict
+from cutline.schema.result import Group, Joined, Origin, Result, TaskName, Verdict
 from cutline.schema.rules import RuleName
 from cutline.stats.counts import Counts
 from cutline.stats.distributions import Estimate
@@ -28,10 +28,10 @@ class Period:
     partial: bool
     rows: int
     labelled: int
-    alerts: float
+    alerts: float  # undefined unless the task is binary
     maturity: Maturity
     mature: bool
-    counts: Counts  # of the rows that have a label
+    counts: Counts | None  # of the rows that have a label, where the task is binary
     metrics: dict[str, Estimate]
     estimates: dict[str, Estimate] = field(default_factory=dict)  # from calibrated scores, without labels
     drift: list[Shift] = field(default_factory=list)  # the model's output, and the columns that drifted
@@ -95,10 +95,18 @@ class Reference:
 
 
 @dataclass(frozen=True, kw_only=True)
+class MonitoredGroup(Group):
+    """Its `rows` and `metrics` are those of all the periods with mature labels."""
+
+    recent: dict[str, Estimate] = field(default_factory=dict)  # in the latest of them
+
+
+@dataclass(frozen=True, kw_only=True)
 class MonitorResult(Result):
     command: str = "monitor"
+    task: TaskName = "binary"
     threshold: float | None
-    rule: RuleName
+    rule: RuleName = "score"
     every: Every
     as_of: str
     rows: int
@@ -110,5 +118,6 @@ class MonitorResult(Result):
     labels: Joined | None = None
     standings: list[Standing] = field(default_factory=list)
     periods: list[Period] = field(default_factory=list)
+    groups: dict[str, list[MonitoredGroup]] = field(default_factory=dict)  # by column
     retuning: Retuning | None = None
     segments: Segments = field(default_factory=Segments)  # those that the saved report does not have

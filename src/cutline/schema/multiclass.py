@@ -1,10 +1,11 @@
 """What `multiclass` found."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from cutline.schema.check import Selection
-from cutline.schema.result import Origin, Result
+from cutline.schema.decision import DecisionResult
+from cutline.schema.result import Group
 from cutline.stats.counts import Counts
 from cutline.stats.distributions import Estimate
 
@@ -36,24 +37,17 @@ class ClassThreshold:
     metrics: dict[str, Estimate]
 
 
-@dataclass(frozen=True)
-class ClassGroup:
-    scope: dict[str, Any]
-    rows: int
-    metrics: dict[str, Estimate]  # macro F1 is over the classes that the group's labels have
-
-
 @dataclass(frozen=True, kw_only=True)
-class MulticlassResult(Result):
+class MulticlassResult(DecisionResult):
     command: str = "multiclass"
-    rows: int
-    metrics: dict[str, Estimate]
-    baselines: dict[str, dict[str, float]]
     classes: dict[str, OneClass]
     costliest: list[Mistake]
     decided_by: Literal["predicted", "score", "leaning"] | None = None  # how each row got its class
     threshold: float | None = None
     singled_out: ClassThreshold | None = None
-    data: Origin
     confusion: dict[str, dict[str, float]] = field(default_factory=dict)  # by actual class; no zeros
-    groups: dict[str, list[ClassGroup]] = field(default_factory=dict)  # by column
+    groups: dict[str, list[Group]] = field(default_factory=dict)  # by column
+
+    @property
+    def weight(self) -> float:
+        return float(sum(one.counts.positives for one in self.classes.values()))

@@ -103,6 +103,19 @@ class Policy:
     def alpha(self) -> float:
         return 1 - self.confidence
 
+    @property
+    def sections(self) -> list[str]:
+        """Those that it has, of the sections that not every command can judge."""
+        given = {
+            "require_each": self.require_each,
+            "cost": self.cost.given,
+            "tiers": self.tiers,
+            "margin": self.margin,
+            "classes": self.classes != Classes(),
+            "stress": self.stress.required,
+        }
+        return [section for section, is_given in given.items() if is_given]
+
     def validate(self, source: str) -> None:
         """Checks all that does not depend on the command. Commands check the metrics that they know."""
         costs = {"false_positive": self.cost.false_positive, "false_negative": self.cost.false_negative}

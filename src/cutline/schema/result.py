@@ -5,7 +5,9 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 from cutline.schema.formats import Formats
 from cutline.schema.policy import Policy
+from cutline.stats.distributions import Estimate
 
+TaskName: TypeAlias = Literal["binary", "multiclass", "ranking"]
 Verdict: TypeAlias = Literal["green", "yellow", "red"]
 Severity: TypeAlias = Literal["blocker", "warning", "info"]
 
@@ -43,6 +45,15 @@ class Judgement:
     scope: list[dict[str, Any]] = field(default_factory=list)  # where it applies: `gate.scope.<kind>`
     implied_by: Literal["chance", "costs"] | None = None
     more_positives: int | None = None  # about how many more would settle it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Group:
+    """The rows with one value of a `by` column, or in one tier."""
+
+    scope: dict[str, Any]
+    rows: int | None = None  # early reports lack it
+    metrics: dict[str, Estimate] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,6 +100,7 @@ class Origin:
     repeats: Repeats | None = None
     formats: Formats = field(default_factory=Formats)
     merged_case: tuple[str, ...] = ()  # the columns that write a class or group in several letter cases
+    scores: dict[str, str] = field(default_factory=dict)  # by class or model, where there are several
 
 
 AnyResult = TypeVar("AnyResult", bound=Result)

@@ -1,14 +1,16 @@
 """Rules: how scores become actions."""
 
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+import math
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cutline.schema.records import are_parallel
 from cutline.stats import special
-from cutline.stats.arrays import Floats, Values
+from cutline.stats.arrays import Bools, Floats, Values
+from cutline.stats.rows import Cases
 
 RuleName: TypeAlias = Literal["score", "expected-loss"]
 
@@ -46,10 +48,54 @@ def on_scale(score: ArrayLike, scale: str) -> Floats:
     return straight
 
 
-def expected_loss(probability: Floats, fp_cost: Values, fn_cost: Values) -> Floats:
-    """What flagging a case is expected to save, p·fn − (1 − p)·fp, plus `fp_cost` where that is one number.
+@dataclass(frozen=True)
+class Rule:
+    """Flags the rows whose score reaches `threshold`. Other rules rank the rows by something else."""
 
-    Adding a constant changes no ranking, and keeps the loss positive.
-    """
-    loss: Floats = probability * (fn_cost + fp_cost)
-    return loss - fp_cost if np.ndim(fp_cost) else loss
+    name: ClassVar[RuleName] = "score"
+    roles: ClassVar[tuple[str, ...]] = ()  # what it reads beside the score
+    needs_calibrator: ClassVar[bool] = False
+    keeps_scores: ClassVar[bool] = True  # whether the threshold is in the score's own units
+
+    threshold: float = math.nan  # until one is picked
+    calibrator: Calibrator | None = None
+
+    def values(self, score: Floats, fp_cost: Values = None, fn_cost: Values = None) -> Floats:
+        """What the threshold applies to."""
+        return score
+
+    def ranked(self, cases: Cases) -> Cases:
+        """With `values` in place of the scores."""
+        values = self.values(cases.score, cases.fp_cost, cases.fn_cost)
+        return cases if values is cases.score else replace(cases, score=values, model_score=cases.score)
+
+    def flagged(self, cases: Cases) -> Bools:
+        return self.ranked(cases).flagged(self.threshold)
+
+    def break_even(self, fp_cost: float | None) -> float | None:
+        """The threshold at which flagging just pays, if the rule knows it. `None` is a column of costs."""
+        return None
+
+
+@dataclass(frozen=True)
+class ExpectedLossRule(Rule):
+    """Bayes' minimum-risk rule: ranks each case by what flagging it is expected to save."""
+
+    name = "expected-loss"
+    roles = ("fp_cost", "fn_cost")
+    needs_calibrator = True
+    keeps_scores = False
+
+    def values(self, score: Floats, fp_cost: Values = None, fn_cost: Values = None) -> Floats:
+        """p·fn − (1 − p)·fp, plus `fp_cost` where that is one number, which keeps the loss positive.
+
+        Without a calibrator the scores are taken to be probabilities.
+        """
+        loss: Floats = (self.calibrator(score) if self.calibrator else score) * (fn_cost + fp_cost)
+        return loss - fp_cost if np.ndim(fp_cost) else loss
+
+    def break_even(self, fp_cost: float | None) -> float | None:
+        return fp_cost or 0.0
+
+
+RULES: dict[RuleName, type[Rule]] = {rule.name: rule for rule in (Rule, ExpectedLossRule)}

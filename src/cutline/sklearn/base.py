@@ -18,6 +18,7 @@ from cutline.io.roles import COSTS, Data, Reading, Roles
 from cutline.language.catalog import Translator
 from cutline.language.text import normalise
 from cutline.stats.labels import NO, YES, same_label
+from cutline.stats.rows import Cases
 
 
 class BinaryWrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -97,7 +98,7 @@ def last_step(estimator: Any) -> tuple[str, Any]:
     return ("" if get_config()["enable_metadata_routing"] else prefix), estimator
 
 
-def source_of(X: Data, roles: Roles, *, one_class_ok: bool = False) -> Dataset:
+def source_of(X: Data, roles: Roles, *, one_class_ok: bool = False) -> Dataset[Cases]:
     """`X` is read only where a role names a column of it: it may be sparse, or a list of texts."""
     named = (roles.fp_cost, roles.fn_cost, roles.tier, roles.time, *roles.by)
     data = X if any(isinstance(column, str) for column in named) else None

@@ -8,8 +8,9 @@ import numpy as np
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from cutline.errors import InputError
+from cutline.evaluate.gate import binary_policy
 from cutline.io.arguments import roles_of
-from cutline.io.policy import binary_policy, policy_of
+from cutline.io.policy import policy_of
 from cutline.io.roles import Roles
 from cutline.models.frame import Frame
 from cutline.models.inputs import decision_of, metric_for

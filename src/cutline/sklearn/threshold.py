@@ -11,15 +11,14 @@ from sklearn.utils.validation import check_array, check_consistent_length, check
 
 from cutline.errors import InputError
 from cutline.evaluate.decision import decide
-from cutline.evaluate.gate import conclude
+from cutline.evaluate.gate import binary_policy, conclude
 from cutline.io.arguments import roles_of
 from cutline.io.formats.frames import check_indexes
-from cutline.io.policy import binary_policy
 from cutline.language.catalog import Translator
 from cutline.schema.result import Finding, Result
 from cutline.sklearn.base import BinaryWrapper, last_step, refuse_cost_arrays, source_of
 from cutline.stats.arrays import Floats, Ints
-from cutline.tasks.binary import Decision
+from cutline.tasks.operating import Decision
 
 
 class PolicyThresholdClassifier(BinaryWrapper):

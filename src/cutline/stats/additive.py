@@ -3,7 +3,14 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any, Protocol, Self, TypeVar
+
+
+class Additive(Protocol):
+    def __add__(self, other: Self, /) -> Self: ...
+
+
+Summary = TypeVar("Summary", bound=Additive)
 
 
 @dataclass(frozen=True)

@@ -133,3 +133,8 @@ def order_by_key(keys: Ints | Hashes) -> Ints:
         run = slice(packed.searchsorted(prefix), packed.searchsorted(prefix | index_mask, side="right"))
         order[run] = order[run][np.argsort(grouped[run], kind="stable")]
     return order
+
+
+def increments(sums: Floats) -> Floats:
+    """The terms that running sums were made of."""
+    return np.diff(sums, prepend=0)

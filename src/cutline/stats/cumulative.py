@@ -10,9 +10,8 @@ import numpy as np
 from cutline.stats.additive import Mergeable, MergedBy, same
 from cutline.stats.arrays import Floats, Ints, Values, pick, ratio, running_sum
 from cutline.stats.counts import Counts, Total
-from cutline.stats.groups import SomeEntities, members
 from cutline.stats.ranking import SortedScores
-from cutline.stats.rows import Cases, levels_of
+from cutline.stats.rows import Cases
 
 # Expected in the share of largest amounts. At 3, Pareto tails were at the edge of the error rate.
 UNSEEN_ROWS = 2
@@ -134,10 +133,6 @@ class CumulativeCounts(Mergeable):
     positive: ClassCounts
     negative: ClassCounts
     tiers: dict[int, "CumulativeCounts"] = field(default_factory=dict)
-    groups: dict[tuple[str, str | None], "CumulativeCounts"] = field(
-        default_factory=dict
-    )  # by column and value
-    entities: SomeEntities | None = None  # of a group
 
     def cells(self, index: Values) -> tuple[Counts, Counts | None]:
         """The weight and the money in each cell, as `Total`s."""
@@ -157,13 +152,8 @@ class CumulativeCounts(Mergeable):
         raised, spared = negative.money(index, unseen[1])
         return Counts(tp, fp, fn, tn), Counts(caught, raised, missed, spared)
 
-    def group_sizes(self, column: str) -> list[tuple[str | None, int, SomeEntities | None]]:
-        return [
-            (value, part.rows, part.entities) for (name, value), part in self.groups.items() if name == column
-        ]
-
     def at_cuts(self, index: Ints) -> "CumulativeCounts":
-        """With only some of its cuts, and without groups."""
+        """With only some of its cuts."""
         tiers = {tier: part.at_cuts(index) for tier, part in self.tiers.items()}
         return CumulativeCounts(
             self.cuts[index], self.rows, self.positive[index], self.negative[index], tiers
@@ -180,31 +170,26 @@ class CumulativeCounts(Mergeable):
 
 @dataclass(frozen=True)
 class CumulativeCounter:
-    """How to tally a batch."""
+    """Counts a batch at fixed cut points."""
 
     cuts: Floats
     tier_edges: tuple[float, ...] = ()
-    groups: tuple[str, ...] = ()
 
     @staticmethod
     def cut_points(*thresholds: Values) -> Floats:
         return np.unique(np.concatenate([[-np.inf], *thresholds]))[::-1]
 
     def __call__(self, cases: Cases) -> CumulativeCounts:
-        whole = replace(self, groups=())
-        groups = {
-            (column, name): replace(whole(cases[rows]), entities=SomeEntities.of(cases.entity, rows))
-            for column in self.groups
-            for name, rows in members(column, levels_of(column, cases))
-        }
         tiers = {}
         if self.tier_edges and cases.tier is not None:
-            tier = cases.tiers(self.tier_edges)
-            plain, ungrouped = replace(whole, tier_edges=()), replace(cases, groups={})
+            tier, plain, ungrouped = (
+                cases.tiers(self.tier_edges),
+                CumulativeCounter(self.cuts),
+                replace(cases, groups={}),
+            )
             tiers = {i: plain(ungrouped[np.flatnonzero(tier == i)]) for i in range(len(self.tier_edges) + 1)}
-        return CumulativeCounts(
-            self.cuts, len(cases), self._side(cases, True), self._side(cases, False), tiers, groups
-        )
+        sides = self._side(cases, True), self._side(cases, False)
+        return CumulativeCounts(self.cuts, len(cases), *sides, tiers)
 
     def _side(self, cases: Cases, positive: bool) -> ClassCounts:
         rows = cases.positive if positive else ~cases.positive
@@ -223,11 +208,12 @@ class CumulativeCounter:
         if weight is None:
             weights, above = CumulativeSum(sums := reaching.astype(np.float64), sums), exceeding
         else:
-            weights, above = _cumulative_sum(reaching, weight, sampling), running_sum(weight)[exceeding]
+            running = running_sum(weight)
+            weights, above = _cumulative_sum(reaching, weight, sampling, running), running[exceeding]
         money, price = None, None
         if costs is not None:
             terms = costs if weight is None else costs * weight
-            money = _cumulative_sum(reaching, terms, costs if sampling is None else terms)
+            money = _cumulative_sum(reaching, terms, costs if sampling is None else terms, running_sum(terms))
         elif cost is not None:
             price = float(cost)
             money = CumulativeSum(price * weights.sums, price**2 * weights.squares)
@@ -249,9 +235,9 @@ class CumulativeCounter:
         )
 
 
-def _cumulative_sum(tops: Ints, terms: Floats, units: Floats | None) -> CumulativeSum:
+def _cumulative_sum(tops: Ints, terms: Floats, units: Floats | None, running: Floats) -> CumulativeSum:
     """Sums over the first `tops` rows, in order of score. A row's term is made of independent `units`."""
-    sums = running_sum(terms)[tops]
+    sums = running[tops]
     if units is None:
         return CumulativeSum(sums, sums)
     starts = np.unique(np.append(0, tops[tops < len(units)]))

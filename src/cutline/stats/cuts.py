@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Decimal
-from functools import cached_property
 from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 from scipy import special
 
-from cutline.stats.additive import Mergeable, MergedBy
+from cutline.stats.additive import MergedBy
 from cutline.stats.arrays import Floats, mix_bits, pick
-from cutline.stats.days import Calendar, DailyRows
-from cutline.stats.rows import Cases
+from cutline.stats.rows import Cases, RowSummary
 
 MOST_SCORES = 1 << 20  # distinct scores of positives; up to here, every one is a cut point
 QUANTILES = 100_000
@@ -48,55 +46,26 @@ class Cuts:
 
 
 @dataclass(frozen=True)
-class ScoreSummary(Mergeable):
-    rows: int
+class ScoreSummary(RowSummary):
     positives: int
     cuts: Cuts
     lowest: Annotated[float, MergedBy(min)]
     highest: Annotated[float, MergedBy(max)]
-    first: Annotated[np.datetime64 | None, MergedBy(min)]
-    last: Annotated[np.datetime64 | None, MergedBy(max)]
-    daily: DailyRows | None
-    has_entities: Annotated[bool, MergedBy(max)]
 
     @staticmethod
     def of(cases: Cases) -> "ScoreSummary":
         scores = pick(cases.score, cases.positive)
-        times = cases.time if len(cases) else None
-        counts = cases.weight if cases.weights_are_counts else None
-        return ScoreSummary(
-            rows=len(cases),
+        return ScoreSummary.covering(
+            cases,
             positives=len(scores),
             cuts=Cuts.of(scores),
             lowest=float(cases.score.min(initial=np.inf)),
             highest=float(cases.score.max(initial=-np.inf)),
-            first=None if times is None else times.min(),
-            last=None if times is None else times.max(),
-            daily=None if times is None else DailyRows.of(times, counts),
-            has_entities=cases.entity is not None,
         )
 
     @property
     def positive_scores(self) -> Floats:
         return self.cuts.scores
-
-    @cached_property
-    def calendar(self) -> Calendar | None:
-        if self.first is None or self.last is None or self.daily is None:
-            return None
-        return Calendar.of(self.daily, self.first, self.last)
-
-    @property
-    def days(self) -> int | None:
-        return self.calendar.days if self.calendar else None
-
-    @property
-    def mean_days(self) -> float | None:
-        return self.calendar.mean_days if self.calendar else None
-
-    @property
-    def is_clustered(self) -> bool:
-        return self.has_entities or self.daily is not None
 
     @property
     def in_probability_range(self) -> bool:

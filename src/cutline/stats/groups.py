@@ -1,22 +1,27 @@
-"""The rules of `--by`, which every command shares."""
+"""The rules of `--by`, which every task shares."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import reduce
-from operator import add
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from cutline.errors import InputError
+from cutline.stats.additive import Mergeable
 from cutline.stats.arrays import Ints
-from cutline.stats.rows import Levels
+from cutline.stats.rows import AnyRows
 
 MOST_GROUPS = 300
 SMALLEST_GROUP = 10  # rows and entities; smaller groups are pooled, so that a report names no individual
 
-Part = TypeVar("Part")
+Sums = TypeVar("Sums", bound=Any)
+
+
+class GroupKey(NamedTuple):
+    """The rows with one of `values` in `column`. `None` is the missing value."""
+
+    column: str
+    values: tuple[str | None, ...]
 
 
 @dataclass(frozen=True)
@@ -37,44 +42,56 @@ class SomeEntities:
         return SomeEntities(frozenset(sorted(self.ids | other.ids)[:SMALLEST_GROUP]))
 
 
-def may_be_named(rows: int, entities: SomeEntities | None) -> bool:
-    return rows >= SMALLEST_GROUP and (entities is None or len(entities.ids) >= SMALLEST_GROUP)
+@dataclass(frozen=True)
+class GroupSums(Mergeable, Generic[Sums]):
+    """Of the rows with one value in one column."""
+
+    rows: int
+    entities: SomeEntities | None
+    sums: Sums
+
+    @property
+    def may_be_named(self) -> bool:
+        entities = SMALLEST_GROUP if self.entities is None else len(self.entities.ids)
+        return min(self.rows, entities) >= SMALLEST_GROUP
 
 
-def members(column: str, levels: Levels) -> list[tuple[str | None, Ints]]:
-    if len(levels.names) > MOST_GROUPS:
-        raise InputError("check.error.too_many_groups", column=column, most=MOST_GROUPS)
-    return list(levels.members())
+ByValue: TypeAlias = dict[tuple[str, str | None], GroupSums[Sums]]  # by column and value
 
 
-def scoped(
-    column: str,
-    parts: Iterable[tuple[str | None, Part]],
-    size: Callable[[Part], int],
-    pool: Callable[[Part, Part], Part],
-    entities: Callable[[Part], SomeEntities | None] = lambda part: None,
-) -> list[tuple[dict[str, Any], Part]]:
-    """Each value's part with its scope: the largest first, and last the small ones together."""
-    parts = sorted(parts, key=lambda item: (-size(item[1]), item[0] or ""))
-    groups = [
-        ({"kind": "missing" if value is None else "value", "column": column, "value": value}, part)
-        for value, part in parts
-        if may_be_named(size(part), entities(part))
-    ]
-    if small := [part for _, part in parts if not may_be_named(size(part), entities(part))]:
-        groups.append(({"kind": "rare", "column": column, "value": None}, reduce(pool, small)))
+def sum_by_value(
+    rows: AnyRows, columns: Iterable[str], summarise: Callable[[AnyRows], Sums]
+) -> ByValue[Sums]:
+    ungrouped, found = replace(rows, groups={}), {}
+    for column in columns:
+        if len((levels := rows.levels(column)).names) > MOST_GROUPS:
+            raise InputError("check.error.too_many_groups", column=column, most=MOST_GROUPS)
+        for value, members in levels.members():
+            entities = SomeEntities.of(rows.entity, members)
+            found[column, value] = GroupSums(len(members), entities, summarise(ungrouped[members]))
+    return found
+
+
+def reported_groups(column: str, parts: Iterable[ByValue[Any]]) -> dict[GroupKey, dict[str, Any]]:
+    """Each group of `column` with its scope: the largest first, and last the small ones together.
+
+    The rows may come in several `parts`, such as periods.
+    """
+    sizes: dict[str | None, GroupSums[None]] = {}
+    for (name, value), one in (item for part in parts for item in part.items()):
+        if name == column:
+            size = GroupSums(one.rows, one.entities, None)
+            sizes[value] = sizes[value] + size if value in sizes else size
+    values = sorted(sizes, key=lambda value: (-sizes[value].rows, value or ""))
+    groups: dict[GroupKey, dict[str, Any]] = {
+        GroupKey(column, (value,)): {
+            "kind": "missing" if value is None else "value",
+            "column": column,
+            "value": value,
+        }
+        for value in values
+        if sizes[value].may_be_named
+    }
+    if small := tuple(value for value in values if not sizes[value].may_be_named):
+        groups[GroupKey(column, small)] = {"kind": "rare", "column": column, "value": None}
     return groups
-
-
-def value_groups(
-    column: str, sizes: Iterable[tuple[str | None, int, SomeEntities | None]]
-) -> list[tuple[dict[str, Any], tuple[str | None, ...]]]:
-    """Each scope with its values, from each value's rows and entities, which may come in several parts."""
-    rows: Counter[str | None] = Counter()
-    entities: dict[str | None, SomeEntities] = {}
-    for value, count, some in sizes:
-        rows[value] += count
-        if some:
-            entities[value] = entities.get(value, some) + some
-    parts: list[tuple[str | None, tuple[str | None, ...]]] = [(value, (value,)) for value in rows]
-    return scoped(column, parts, lambda one: rows[one[0]], add, lambda one: entities.get(one[0]))

@@ -36,6 +36,9 @@ class Placements:
         flagged = np.add(*self.ranking.corners)
         return np.nan_to_num(ratio(rows - flagged[:-1], np.diff(flagged))).clip(0, 1).take(self.steps)
 
+    def influences(self) -> dict[str, Floats]:
+        return {"roc_auc": self.roc_auc(), "average_precision": self.average_precision()}
+
     def roc_auc(self) -> Floats:
         """DeLong's placements, around their mean."""
         ranking = self.ranking

@@ -1,16 +1,17 @@
 """Ranked lists, and their metrics for each query. Tied items get the mean over all their orders."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
 
 from cutline.stats import special
-from cutline.stats.arrays import Floats, Ints, Values, ratio, running_sum, sort_with_order
-from cutline.stats.rows import Levels
+from cutline.stats.arrays import Bools, Floats, Ints, Values, ratio, running_sum, sort_with_order
+from cutline.stats.rows import Cases, Rows
 
 _BLOCK = 1 << 15  # rows and queries that are ranked while they are in the cache
 
@@ -27,7 +28,6 @@ class Lists:
     scores: dict[str, Floats]  # by model
     wanted_query: Ints  # ascending: the query of each relevant item, listed or not
     wanted_gain: Floats
-    groups: dict[str, Levels] = field(default_factory=dict)  # by column, with a code for each query
 
     @cached_property
     def starts(self) -> Ints:
@@ -194,3 +194,45 @@ class IdealLists:
         best = Ties.ideal(len(lists.sizes), lists.query[hits].astype(np.intp), lists.gain[hits])
         height = best.height(lists.sizes)
         return np.where(height > 1e-9 * best.by_query(best.gain), height, np.nan)
+
+
+@dataclass(frozen=True)
+class Queries(Rows):
+    """One model's metrics, with a row for each query. NaN means that no order is better than another."""
+
+    listed: Ints  # how many items it has
+    relevant: Ints  # how many items are relevant to it, listed or not
+    retrieved: Ints  # how many of those are listed
+    values: dict[str, Floats]
+    shuffled: dict[str, Floats]  # what a random order is expected to give
+    items: Cases | None = None  # the listed items, query by query; a part of the queries has none
+
+    @staticmethod
+    def by_model(lists: Lists, names: Sequence[str], **shared: Any) -> dict[str, "Queries"]:
+        """`shared` are the queries' weights, entities, times and groups."""
+        blocks = []
+        for block in lists.blocks():
+            ideal = IdealLists(block)
+            orders = [Ties.shuffled(block), *(Ties.ranked(block, one) for one in block.scores.values())]
+            blocks.append([[ideal.measure(name, ties) for name in names] for ties in orders])
+        shuffled, *measured = (dict(zip(names, one, strict=True)) for one in np.concatenate(blocks, axis=-1))
+        is_relevant, relevant = lists.gain > 0, IdealLists(lists).wanted
+        retrieved = np.diff(np.flatnonzero(is_relevant).searchsorted(lists.starts))
+        shared["_clusters"] = []
+        return {
+            model: Queries(
+                lists.sizes, relevant, retrieved, values, shuffled, Cases(is_relevant, scores), **shared
+            )
+            for (model, scores), values in zip(lists.scores.items(), measured, strict=True)
+        }
+
+    def __len__(self) -> int:
+        return len(self.listed)
+
+    def __getitem__(self, rows: Bools | Ints | slice) -> Self:
+        return replace(super().__getitem__(rows), items=None)
+
+    def pooled(self) -> Cases:
+        """All the items as one binary problem, each with its query's weight."""
+        assert self.items is not None
+        return replace(self.items, weight=None if self.weight is None else self.weight.repeat(self.listed))

@@ -39,19 +39,15 @@ class Mean(Mergeable):
         """The sum of squares around the mean."""
         return float(np.maximum(self.moments @ [self.value**2, -2 * self.value, 1], 0))
 
-    def of_shares(self) -> ConfidenceDistribution:
-        """For unweighted values from 0 to 1."""
-        return BoundedMean(self.weight, self.sum, self.scatter)
+    @property
+    def effective(self) -> tuple[float, float, float]:
+        """The count, sum and scatter of unweighted values that are worth as much: Kish's effective size."""
+        unit = float(self.moments[0] / self.weight) if self.weight else 1.0
+        return self.weight / unit, self.sum / unit, self.scatter / unit**2
 
-    def of_differences(self, lowest: float, highest: float) -> ConfidenceDistribution:
-        """For unweighted values. Each limit is Student's, with one more value at `lowest` or `highest`."""
-        lower, upper = (self + Mean.of(np.array([one])) for one in (lowest, highest))
-        return SplitLimits(
-            *(
-                StudentT(one.value, np.sqrt(ratio(one.scatter, one.weight * self.weight)), self.weight)
-                for one in (lower, upper)
-            )
-        )
+    def of_shares(self) -> ConfidenceDistribution:
+        """For values from 0 to 1."""
+        return BoundedMean(*self.effective)
 
     def of_losses(self) -> ConfidenceDistribution:
         """For log losses. An outcome too rare to show in n rows loses about log n when it does."""
@@ -92,7 +88,7 @@ class BoundedMean:
     def _shapes(self, total: float) -> tuple[float, float]:
         mean = total / (self.count + 1)
         variance = (self.scatter + mean * total / self.count) / (self.count + 1) / (self.count + 2)
-        size = mean * (1 - mean) / variance - 1
+        size = max(mean * (1 - mean) / variance - 1, 1e-3)  # a few very heavy rows can pass the bound
         return mean * size, (1 - mean) * size
 
 
@@ -100,3 +96,15 @@ def log_losses(given: Floats) -> Floats:
     """Each row's log loss, from the probability `given` to its true class."""
     losses: Floats = np.maximum(given, LEAST, dtype=np.float64)
     return np.negative(np.log(losses, out=losses), out=losses)
+
+
+def bounded_difference(plain: StudentT, lowest: float, highest: float) -> ConfidenceDistribution:
+    """Of a mean difference. Each limit is Student's, with one more pair at `lowest` or `highest`."""
+    count, scatter = plain.units, plain.error**2 * plain.units * (plain.units - 1)
+
+    def with_one_more(value: float) -> StudentT:
+        gap, size = value - plain.value, count + 1
+        error = np.sqrt(ratio(scatter + gap**2 * count / size, size * count))
+        return StudentT(plain.value + gap / size, error, count)
+
+    return SplitLimits(with_one_more(lowest), with_one_more(highest))

@@ -26,6 +26,7 @@ from cutline.stats.points import Points
 from cutline.stats.ranking import KolmogorovSmirnov, LogitDeLong, Ranking, Wilson
 
 DAYS_PER_MONTH = 30  # fixed, so that a monthly figure does not hang on which months the data covers
+RANKING = ("roc_auc", "average_precision")  # the metrics whose influence is a placement
 AMONG_TOP = ("precision", "recall", "lift")
 
 Formula: TypeAlias = Callable[[Points], Values]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -45,14 +45,23 @@ class ClassMatrix:
         return cls(cases.names, rows.sum(axis=1).astype(np.int64), sums, squares, heaviest, lightest)
 
     def __add__(self, other: Self) -> Self:
-        names: dict[str, str] = {}
-        for name in (*self.names, *other.names):
-            names.setdefault(class_key(name), name)
-        one, two = self._laid_out(list(names)), other._laid_out(list(names))
-        sums = (first + second for first, second in zip(one[:3], two[:3], strict=True))
+        names = self.names
+        if other.names != names:
+            names = tuple(
+                {class_key(name): name for name in (*self.names, *other.names, *self.names)}.values()
+            )
+        one, two = self._laid_out(names), other._laid_out(names)
+        sums = one.rows + two.rows, one.sums + two.sums, one.squares + two.squares
         return type(self)(
-            tuple(names.values()), *sums, np.maximum(one[3], two[3]), np.minimum(one[4], two[4])
-        )  # type: ignore[call-arg]
+            names, *sums, np.maximum(one.heaviest, two.heaviest), np.minimum(one.lightest, two.lightest)
+        )
+
+    def emptied(self) -> Self:
+        """Of no rows, with the same classes."""
+        nothing = np.zeros_like(self.sums)
+        return type(self)(
+            self.names, 0 * self.rows, nothing, nothing, nothing, np.full(len(self.names), np.inf)
+        )
 
     def inflated(self, factor: float) -> Self:
         """The same sums from `factor` times fewer rows."""
@@ -63,13 +72,17 @@ class ClassMatrix:
             lightest=factor * self.lightest,
         )
 
-    def _laid_out(self, keys: list[str]) -> list[Values]:
-        """The arrays in the order of `keys`, with zeros for the classes that this matrix lacks."""
+    def _laid_out(self, names: tuple[str, ...]) -> Self:
+        """In the order of `names`, with zeros for the classes that this matrix lacks."""
+        if names == self.names:
+            return self
         places = {class_key(name): place for place, name in enumerate(self.names)}
-        order = [places.get(key, -1) for key in keys]
-        arrays = (self.rows, self.sums, self.squares, self.heaviest)
-        laid_out = [np.pad(array, (0, 1))[np.ix_(*[order] * array.ndim)] for array in arrays]
-        return [*laid_out, np.append(self.lightest, np.inf)[order]]
+        order = [places.get(class_key(name), -1) for name in names]
+        sums, squares, heaviest = (
+            np.pad(one, (0, 1))[np.ix_(order, order)] for one in (self.sums, self.squares, self.heaviest)
+        )
+        rows, lightest = np.append(self.rows, 0)[order], np.append(self.lightest, np.inf)[order]
+        return type(self)(names, rows, sums, squares, heaviest, lightest)
 
     @cached_property
     def counts(self) -> Counts:
@@ -128,20 +141,22 @@ def _against_rest(matrix: Floats) -> Counts:
 
 
 @dataclass(frozen=True)
-class Measured:
+class MatrixStatistic:
+    """A function of the confusion matrix."""
+
     value: float
-    distribution: ConfidenceDistribution
-    influence: Floats | None = None  # of a row, by its actual and its predicted class
+    distribution: Callable[[], ConfidenceDistribution]  # for independent rows; slow, and not always needed
+    influence: Floats  # of one unit of weight, by its actual and its predicted class
 
 
 @dataclass(frozen=True)
 class _Combined(SplitNormal):
     """The caution about small classes depends on their size, so fewer rows need it worked out again."""
 
-    again: Callable[[float], Measured]
+    again: Callable[[float], MatrixStatistic]
 
     def inflated(self, factor: Values) -> ConfidenceDistribution:
-        return self.again(factor).distribution
+        return self.again(factor).distribution()
 
 
 def weighted_mean(values: Values, weights: Values) -> float:
@@ -160,65 +175,65 @@ def _unevenness(counts: Counts) -> tuple[float, float]:
     return math.sqrt(predicted) * (np.count_nonzero(counts.flagged) > 1), math.sqrt(actual)
 
 
-def accuracy(matrix: ClassMatrix) -> Measured:
+def accuracy(matrix: ClassMatrix) -> MatrixStatistic:
     """Also micro F1, since each error is one class's miss and another's false alarm."""
     is_right = np.eye(len(matrix.names))
     right, wrong = matrix.total(is_right), matrix.total(1 - is_right)
-    value = float(right.sum / (right.sum + wrong.sum))
-    return Measured(value, ClopperPearson(right, wrong), is_right - value)
+    value = float(ratio(right.sum, right.sum + wrong.sum))
+    return MatrixStatistic(
+        value, lambda: ClopperPearson(right, wrong), ratio(is_right - value, matrix.sums.sum())
+    )
 
 
-def measured_mcc(matrix: ClassMatrix, alpha: float) -> Measured:
+def matthews(matrix: ClassMatrix, alpha: float) -> MatrixStatistic:
     """MCC is accuracy rescaled by the classes' shares, so it takes accuracy's limits and what those add."""
     counts, value, right = matrix.counts, mcc(matrix.counts), accuracy(matrix)
     if math.isnan(value):
-        return Measured(value, right.distribution)
+        return MatrixStatistic(value, right.distribution, np.zeros_like(matrix.sums))
     (predicted, actual), total = _unevenness(counts), matrix.sums.sum()
     agreement = total * np.eye(len(counts.tp)) + counts.tp.sum() - counts.flagged[:, None] - counts.positives
     stretch = (total - counts.flagged) / predicted**2 + (counts.negatives / actual**2)[:, None]
     influence = agreement / (predicted * actual) - value * stretch
-    variance = matrix.total(influence).squares
-    factor = total**2 / (predicted * actual)
-    of_accuracy = matrix.total(factor * (np.eye(len(counts.tp)) - right.value) / total).squares
-    part = Estimate.within(right.value, right.distribution, 1 - alpha)
-    errors = _errors([part], np.array([factor]), variance - of_accuracy, alpha)
-    return Measured(
-        value, _Combined(value, *errors, lambda by: measured_mcc(matrix.inflated(by), alpha)), influence
-    )
+
+    def distribution() -> ConfidenceDistribution:
+        factor = total**2 / (predicted * actual)
+        beyond = matrix.total(influence).squares - matrix.total(factor * right.influence).squares
+        part = Estimate.within(right.value, right.distribution(), 1 - alpha)
+        errors = _errors([part], np.array([factor]), beyond, alpha)
+        return _Combined(value, *errors, lambda by: matthews(matrix.inflated(by), alpha))
+
+    return MatrixStatistic(value, distribution, influence)
 
 
-def mean_of_counts(name: str, matrix: ClassMatrix, weights: Floats | None, alpha: float) -> Measured:
+def mean_of_counts(name: str, matrix: ClassMatrix, weights: Floats | None, alpha: float) -> MatrixStatistic:
     """The mean of a metric of each class's counts. Without `weights`, a class counts as its rows do."""
-    parts = [
-        estimate(METRICS[name], Points(matrix.cells(place)), 1 - alpha) for place in range(len(matrix.names))
-    ]
-    counts, values = matrix.counts, np.array([part.value for part in parts])
-    given = counts.positives if weights is None else weights
-    value, shares = weighted_mean(values, given), _shares(values, given)
-    own = cell_gradient(METRICS[name], Points.of(counts)).map(lambda slope: shares * np.nan_to_num(slope))
-    apart = sum(slope**2 @ squares for slope, squares in zip(own, matrix.squared_counts, strict=True))
+    metric, counts = METRICS[name], matrix.counts
+    values, given = metric.value(Points.of(counts)), counts.positives if weights is None else weights
+    value, shares = weighted_mean(values, given), mean_shares(values, given)
+    own = cell_gradient(metric, Points.of(counts)).map(lambda slope: shares * np.nan_to_num(slope))
     # An error moves two classes at once, and one more row also moves the shares of a mean by rows.
     cells = own.fn[:, None] + own.fp
     np.fill_diagonal(cells, own.tp)
     if weights is None:
-        cells += np.nan_to_num(values - value)[:, None] / given.sum()
-    errors = _errors(parts, shares, matrix.total(cells).squares - apart, alpha)
-    distribution = _Combined(
-        value, *errors, lambda by: mean_of_counts(name, matrix.inflated(by), weights, alpha)
-    )
-    return Measured(value, distribution, cells)
+        cells += np.nan_to_num(ratio(values - value, given.sum()))[:, None]
+
+    def distribution() -> ConfidenceDistribution:
+        parts = [estimate(metric, Points(matrix.cells(place)), 1 - alpha) for place in range(len(values))]
+        apart = sum(slope**2 @ squares for slope, squares in zip(own, matrix.squared_counts, strict=True))
+        errors = _errors(parts, shares, matrix.total(cells).squares - apart, alpha)
+        return _Combined(value, *errors, lambda by: mean_of_counts(name, matrix.inflated(by), weights, alpha))
+
+    return MatrixStatistic(value, distribution, cells)
 
 
-def mean_of_rankings(parts: Sequence[Estimate], alpha: float) -> Measured:
+def mean_of_rankings(parts: Sequence[Estimate], alpha: float) -> SplitNormal:
     """Each row is one class's positive and the others' negative, which can double the variance."""
     values, equal = np.array([part.value for part in parts]), np.ones(len(parts))
-    value = weighted_mean(values, equal)
-    return Measured(
-        value, SplitNormal(value, *_errors(parts, math.sqrt(2) * _shares(values, equal), 0, alpha))
-    )
+    errors = _errors(parts, math.sqrt(2) * mean_shares(values, equal), 0, alpha)
+    return SplitNormal(weighted_mean(values, equal), *errors)
 
 
-def _shares(values: Floats, weights: Floats) -> Values:
+def mean_shares(values: Floats, weights: Floats) -> Values:
     counted = weights * ~np.isnan(values)
     return np.nan_to_num(ratio(counted, counted.sum()))
 
@@ -231,7 +246,7 @@ def _errors(parts: Sequence[Estimate], factors: Floats, variance: float, alpha: 
     return below, above
 
 
-def money(matrix: ClassMatrix, costs: Floats) -> dict[str, Measured]:
+def money(matrix: ClassMatrix, costs: Floats) -> dict[str, MatrixStatistic]:
     """The costs as those of a binary decision whose baseline is the cheapest constant prediction."""
     baseline = costs[:, [np.argmin(matrix.counts.positives @ costs)]]
     kept = np.minimum(costs, baseline)
@@ -242,9 +257,11 @@ def money(matrix: ClassMatrix, costs: Floats) -> dict[str, Measured]:
     cost, savings = (float(METRICS[name].value(at)) for name in ("cost", "savings"))
     # On a baseline that costs nothing, savings are undefined.
     savings = savings if math.isfinite(savings) else math.nan
+    influences = {
+        "cost": costs - ratio(cost, matrix.sums.sum()),
+        "savings": ratio((1 - savings) * baseline - costs, (saved + shared).sum),
+    }
     return {
-        "cost": Measured(cost, METRICS["cost"].distribution(at), costs - cost / matrix.sums.sum()),
-        "savings": Measured(
-            savings, METRICS["savings"].distribution(at), costs - np.nan_to_num(1 - savings) * baseline
-        ),
+        name: MatrixStatistic(value, partial(METRICS[name].distribution, at), np.nan_to_num(influences[name]))
+        for name, value in (("cost", cost), ("savings", savings))
     }

@@ -1,15 +1,18 @@
-"""Validated rows as plain arrays."""
+"""Validated rows as plain arrays, with the roles that all tasks share."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
 
 from cutline.language.text import normalise
+from cutline.stats.additive import Mergeable, MergedBy
 from cutline.stats.arrays import Bools, Floats, Ints, Times, Values
-from cutline.stats.clusters import Clusters
+from cutline.stats.clusters import Clusters, Moments
+from cutline.stats.days import Calendar, DailyRows
 from cutline.stats.labels import AS_DIGIT
 
 
@@ -36,32 +39,36 @@ def merging_case(columns: Mapping[str, Levels]) -> list[str]:
     return [name for name, levels in columns.items() if levels.merges_case]
 
 
-@dataclass(frozen=True)
-class Cases:
-    """One entry per row. Scores are finite, weights above zero, and costs finite and not negative."""
+@dataclass(frozen=True, kw_only=True)
+class Rows(ABC):
+    """The roles that every task shares, with one entry for each row. Weights are above zero."""
 
-    positive: Bools
-    score: Floats
     weight: Floats | None = None
+    weights_are_counts: bool = False  # of identical rows; otherwise they are sampling weights
     entity: Ints | None = None  # equal numbers for the rows of one customer, card or patient
     time: Times | None = None
-    fp_cost: Floats | float | None = None
-    fn_cost: Floats | float | None = None
-    tier: Floats | None = None  # the values of the policy's tier column
     groups: dict[str, Levels] = field(default_factory=dict)
-    weights_are_counts: bool = False  # of identical rows; otherwise they are sampling weights
+    labelled: Bools | None = None  # in live data, where labels may not have arrived
     # Sorting by entity is slow, so copies with other scores or labels share it.
     _clusters: list[Any] = field(default_factory=list, repr=False, compare=False)
 
-    def __len__(self) -> int:
-        return len(self.positive)
+    @abstractmethod
+    def __len__(self) -> int: ...
 
     def __getitem__(self, rows: Bools | Ints | slice) -> Self:
-        columns = {item.name: getattr(self, item.name) for item in fields(self)}
-        columns |= {name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)}
-        columns["groups"] = {name: levels[rows] for name, levels in self.groups.items()}
+        columns = {item.name: _taken(getattr(self, item.name), rows) for item in fields(self)}
         columns["_clusters"] = []
         return type(self)(**columns)
+
+    @property
+    def shared(self) -> dict[str, Any]:
+        """These roles as keywords, for the same rows under another task."""
+        return {item.name: getattr(self, item.name) for item in fields(Rows)}
+
+    @property
+    def unit(self) -> Values:
+        """What each independent row weighs."""
+        return 1.0 if self.weight is None or self.weights_are_counts else self.weight
 
     @property
     def clusters(self) -> Clusters:
@@ -70,6 +77,79 @@ class Cases:
             self._clusters[:] = kept = [self.entity, self.time, Clusters.of(self.entity, self.time)]
         clusters: Clusters = kept[2]
         return clusters
+
+    def levels(self, column: str) -> Levels:
+        """Of a group column, which a policy may name in another letter case."""
+        by_key = {normalise(name): one for name, one in self.groups.items()}
+        return self.groups.get(column) or by_key[normalise(column)]
+
+    def moments(self, influence: Floats, calendar: Calendar | None) -> Moments:
+        """`influence` is that of one unit of each row's weight."""
+        return self.clusters.moments(influence, self.weight, self.weights_are_counts, calendar)
+
+
+AnyRows = TypeVar("AnyRows", bound=Rows)
+
+
+def _taken(value: Any, rows: Bools | Ints | slice) -> Any:
+    if isinstance(value, dict):
+        return {key: _taken(one, rows) for key, one in value.items()}
+    if isinstance(value, tuple):
+        return tuple(_taken(one, rows) for one in value)
+    return value[rows] if isinstance(value, np.ndarray | Levels) else value
+
+
+@dataclass(frozen=True)
+class RowSummary(Mergeable):
+    """How many rows there are, and which days they cover."""
+
+    rows: int
+    first: Annotated[np.datetime64 | None, MergedBy(min)]
+    last: Annotated[np.datetime64 | None, MergedBy(max)]
+    daily: DailyRows | None
+    has_entities: Annotated[bool, MergedBy(max)]
+
+    @classmethod
+    def covering(cls, rows: Rows, **own: Any) -> Self:
+        """`own` are a subclass's fields."""
+        times, has_entities = rows.time if len(rows) else None, rows.entity is not None
+        if times is None:
+            return cls(len(rows), None, None, None, has_entities, **own)
+        daily = DailyRows.of(times, rows.weight if rows.weights_are_counts else None)
+        return cls(len(rows), times.min(), times.max(), daily, has_entities, **own)
+
+    @cached_property
+    def calendar(self) -> Calendar | None:
+        if self.first is None or self.last is None or self.daily is None:
+            return None
+        return Calendar.of(self.daily, self.first, self.last)
+
+    @property
+    def days(self) -> int | None:
+        return self.calendar.days if self.calendar else None
+
+    @property
+    def mean_days(self) -> float | None:
+        return self.calendar.mean_days if self.calendar else None
+
+    @property
+    def is_clustered(self) -> bool:
+        return self.has_entities or self.daily is not None
+
+
+@dataclass(frozen=True)
+class Cases(Rows):
+    """Of two classes. Scores are finite, and costs finite and not negative."""
+
+    positive: Bools
+    score: Floats  # what a threshold applies to
+    fp_cost: Floats | float | None = None
+    fn_cost: Floats | float | None = None
+    tier: Floats | None = None  # the values of the policy's tier column
+    model_score: Floats | None = None  # where a rule has put something else in `score`
+
+    def __len__(self) -> int:
+        return len(self.positive)
 
     def tiers(self, edges: tuple[float, ...]) -> Ints:
         """Each row's tier. A value equal to an edge belongs to the tier above."""
@@ -81,13 +161,6 @@ class Cases:
         return self.score >= float(threshold)
 
 
-def levels_of(column: str, cases: Cases) -> Levels:
-    return (
-        cases.groups.get(column)
-        or {normalise(name): one for name, one in cases.groups.items()}[normalise(column)]
-    )
-
-
 def class_key(name: object) -> str:
     """One key for all spellings of a class."""
     key = normalise(name)
@@ -95,44 +168,27 @@ def class_key(name: object) -> str:
 
 
 @dataclass(frozen=True)
-class ClassCases:
+class ClassCases(Rows):
     """`actual` and `predicted` are places in `names`. `scores` has a column for each name, or none."""
 
     names: tuple[str, ...]
     actual: Ints
     predicted: Ints
     scores: tuple[Floats, ...] = ()
-    weight: Floats | None = None
-    entity: Ints | None = None
-    weights_are_counts: bool = False
-    groups: dict[str, Levels] = field(default_factory=dict)
 
-    def predictions_of(self, rows: Ints) -> "ClassCases":
-        """Some of the rows, without scores or groups."""
-        weight = None if self.weight is None else self.weight[rows]
-        entity = None if self.entity is None else self.entity[rows]
-        return ClassCases(
-            self.names, self.actual[rows], self.predicted[rows], (), weight, entity, self.weights_are_counts
-        )
-
-    def against_rest(self, place: int, score: Floats | None = None) -> Cases:
-        """One class as a binary problem, with its own scores unless `score` is given."""
-        return replace(
-            self.design, positive=self.actual == place, score=self.scores[place] if score is None else score
-        )
+    def __len__(self) -> int:
+        return len(self.actual)
 
     @cached_property
-    def design(self) -> Cases:
-        """The weights, entities and groups, which all classes share."""
-        nothing = np.broadcast_to(np.float32(0), self.actual.shape)
-        return Cases(
-            nothing > 0,
-            nothing,
-            self.weight,
-            self.entity,
-            groups=self.groups,
-            weights_are_counts=self.weights_are_counts,
-        )
+    def places(self) -> dict[str, int]:
+        """Of each class, by its key."""
+        return {class_key(name): place for place, name in enumerate(self.names)}
+
+    def against_rest(self, key: str, *, scored: bool = True) -> Cases:
+        """One class as a binary problem: with its scores, or with its predictions as 1 and 0."""
+        place = self.places.get(key, -1)
+        score = self.scores[place] if scored else (self.predicted == place).astype(np.float32)
+        return Cases(self.actual == place, score, **self.shared)
 
     @property
     def given_to_actual(self) -> Floats:
@@ -141,8 +197,3 @@ class ClassCases:
         for place, column in enumerate(self.scores):
             np.copyto(own, column, where=self.actual == place)
         return own
-
-    @property
-    def unit(self) -> Values:
-        """What each independent row weighs."""
-        return 1.0 if self.weight is None or self.weights_are_counts else self.weight

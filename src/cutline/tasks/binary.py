@@ -1,44 +1,62 @@
-"""Everything that the rows say about every threshold, gathered in two passes."""
+"""The binary task: positives and negatives, with a threshold on their scores."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
-from operator import add
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from cutline.errors import InputError
-from cutline.evaluate.gate import judge
 from cutline.io.dataset import Dataset
-from cutline.schema.check import Approximation, Selection
+from cutline.schema.check import Approximation, BinaryGroup
 from cutline.schema.policy import Limits, Policy
-from cutline.schema.result import Judgement
-from cutline.stats.arrays import Bools, Ints, Values, ratio
+from cutline.stats.arrays import Bools, Floats, Ints, Values, ratio
 from cutline.stats.counts import Counts
 from cutline.stats.cumulative import CumulativeCounter, CumulativeCounts
 from cutline.stats.cuts import ScoreSummary, bin_edges, shortest_decimal
-from cutline.stats.distributions import Normal
-from cutline.stats.groups import value_groups
+from cutline.stats.distributions import Estimate
 from cutline.stats.metrics import METRICS, Metric, find_metric
 from cutline.stats.points import Points
 from cutline.stats.ranking import Ranking
-from cutline.tasks.design import SampledRows, Sampling, Scope, expect
-from cutline.tasks.requirements import Requirement, named_metric, parse_requirements
+from cutline.stats.rows import Cases
+from cutline.tasks.design import SampledRows
+from cutline.tasks.measurement import AtPoints
+from cutline.tasks.requirements import Quantity, Requirement, named_metric
+from cutline.tasks.task import Evidence, Task
 
 KNOWN = (*METRICS, "precision@100", "recall@5%")
-_NOTHING = Normal(math.nan, math.nan)
+SAVES_MONEY = Requirement("savings", METRICS["savings"], Limits(0), implied_by="costs")
+BRIEF = ("accuracy", "precision", "recall", "f1", "flagged_share")
+SHOWN = (
+    "recall",
+    "precision",
+    "f1",
+    "alerts_per_day",
+    "flagged_share",
+    "cost",
+    "roc_auc",
+    "average_precision",
+)
 
 
 @dataclass(frozen=True)
-class BinaryEvidence:
-    summary: ScoreSummary
-    cumulative: CumulativeCounts
-    policy: Policy
+class BinaryEvidence(Evidence[ScoreSummary, CumulativeCounts]):
+    """All that the rows say about every threshold."""
+
     scored: bool = True  # false for hard predictions, which have no ranking
-    sampling: Sampling | None = None  # unless the rows are independent
-    scope: Scope = field(default_factory=Scope)
+
+    @property
+    def cumulative(self) -> CumulativeCounts:
+        return self.sums
+
+    @property
+    def rows(self) -> int:
+        return self.sums.rows
+
+    def emptied(self) -> CumulativeCounts:
+        return replace(self.sums.mapped(np.zeros_like, np.zeros_like), rows=0)
 
     @cached_property
     def candidates(self) -> Ints:
@@ -150,140 +168,175 @@ class BinaryEvidence:
             design=design,
         )
 
-    def groups(self, column: str) -> list[tuple[dict[str, Any], "BinaryEvidence"]]:
-        """Each value of `column`, described as a scope, with its own evidence. The largest comes first."""
-        groups = value_groups(column, self.cumulative.group_sizes(column))
-        return [(scope, self.group(column, members)) for scope, members in groups]
+    def measure(self, quantity: Quantity[Metric], index: Values) -> AtPoints:
+        """Hard predictions count as the scores 1 and 0 here, so that they too can be held against chance."""
+        metric = quantity.metric
+        if metric.needs == "scores":
+            return AtPoints(
+                metric, (self if self.scored else self._as_scored).at(index), self.has_both_classes
+            )
+        concerns_positives = metric.higher_is_better and metric.best_at != "high"
+        return AtPoints(metric, self.at(index), bool(len(self.candidates)) or not concerns_positives)
 
-    def group(self, column: str, values: tuple[str | None, ...]) -> "BinaryEvidence":
-        """The rows with any of these `values`, which may be none."""
-        parts = [
-            self.cumulative.groups[column, value]
-            for value in values
-            if (column, value) in self.cumulative.groups
-        ]
-        cumulative = (
-            reduce(add, parts)
-            if parts
-            else replace(self.cumulative.mapped(np.zeros_like, np.zeros_like), rows=0)
-        )
-        return replace(self, cumulative=cumulative, scope=self.scope._replace(column=column, values=values))
+    def has(self, metric: Metric) -> bool:
+        """Whether the data gives what the metric needs."""
+        has = {
+            None: True,
+            "scores": self.scored,
+            "costs": self.sums.positive.cost is not None,
+            "time": self.summary.days is not None,
+            "tiers": bool(self.sums.tiers),
+        }
+        return has[metric.needs]
+
+    def usable(self, name: str) -> Metric:
+        metric = named_metric(name, find_metric, KNOWN)
+        if not self.has(metric):
+            raise InputError("policy.needs", name=name, needs=metric.needs)
+        return metric
+
+    @cached_property
+    def requirements(self) -> list[Requirement[Metric]]:
+        return BinaryTask(self.policy).judgeable(self)
+
+    @cached_property
+    def _as_scored(self) -> "BinaryEvidence":
+        return replace(self, scored=True)
 
     def tier(self, tier: int) -> "BinaryEvidence":
-        return replace(self, cumulative=self.cumulative.tiers[tier], scope=self.scope._replace(tier=tier))
+        return replace(self, sums=self.cumulative.tiers[tier], scope=self.scope._replace(tier=tier))
 
     def ranking_and_unit(self) -> tuple[Ranking, float]:
         negative = self.cumulative.negative.weight
         return self.ranking, float(ratio(negative.squares[-1], negative.sums[-1]))
 
 
-def counting(policy: Policy, *thresholds: Values, groups: Sequence[str] = ()) -> CumulativeCounter:
-    return CumulativeCounter(
-        CumulativeCounter.cut_points(*thresholds), policy.tiers.edges if policy.tiers else (), tuple(groups)
-    )
+@dataclass(frozen=True)
+class BinaryTask(Task[Cases, BinaryEvidence]):
+    name = "binary"
+    sections = ("require_each", "cost", "tiers")
+
+    threshold: float = math.nan  # at which it is measured
+    scored: bool = True
+    cuts: Sequence[float] | Floats = ()  # more thresholds to count at, beside the positives' scores
+    charted: bool = True  # whether to count at 0.5 and at the charts' bins too
+
+    def scan(self, rows: Cases) -> ScoreSummary:
+        return ScoreSummary.of(rows)
+
+    def summariser(self, summary: ScoreSummary) -> CumulativeCounter:
+        marks = ([0.5], *bin_edges(summary).values()) if self.charted else ()
+        own = [self.threshold] * math.isfinite(self.threshold)
+        cuts = CumulativeCounter.cut_points(summary.positive_scores, own, self.cuts, *marks)
+        return CumulativeCounter(cuts, self.policy.tiers.edges if self.policy.tiers else ())
+
+    def group_summariser(self, summary: ScoreSummary, *, judged: bool) -> CumulativeCounter:
+        return (
+            self.summariser(summary)
+            if judged
+            else CumulativeCounter(CumulativeCounter.cut_points([self.threshold]))
+        )
+
+    def evidence(self, summary: ScoreSummary, sums: CumulativeCounts, **rest: Any) -> BinaryEvidence:
+        return BinaryEvidence(summary, sums, self.policy, scored=self.scored, **rest)
+
+    def find(self, name: str) -> Metric | None:
+        return find_metric(name)
+
+    @property
+    def known(self) -> Sequence[str]:
+        return KNOWN
+
+    def at(self, evidence: BinaryEvidence) -> Points:
+        return evidence.at(int(evidence.index(self.threshold)))
+
+    def measure(self, evidence: BinaryEvidence, quantity: Quantity[Metric]) -> AtPoints:
+        return evidence.measure(quantity, int(evidence.index(self.threshold)))
+
+    def obstacle(self, evidence: BinaryEvidence, quantity: Quantity[Metric]) -> InputError | None:
+        metric = quantity.metric
+        return (
+            None
+            if evidence.has(metric)
+            else InputError("policy.needs", name=quantity.name, needs=metric.needs)
+        )
+
+    def shown(self, evidence: BinaryEvidence) -> Sequence[str]:
+        return [name for name in SHOWN if evidence.has(METRICS[name])]
+
+    def group_metrics(self, evidence: BinaryEvidence) -> Sequence[str]:
+        return [
+            name
+            for name in ("recall", "precision", "f1", "money_missed", "cost")
+            if evidence.has(METRICS[name])
+        ]
+
+    def group(
+        self, evidence: BinaryEvidence, scope: dict[str, Any], metrics: dict[str, Estimate]
+    ) -> BinaryGroup:
+        counts = self.at(evidence).counts
+        if not counts.positives:
+            metrics["f1"] = metrics["recall"]  # undefined, for the same reason
+        return BinaryGroup(scope=scope, rows=evidence.rows, metrics=metrics, counts=counts.plain())
+
+    def baselines(self, evidence: BinaryEvidence) -> dict[str, dict[str, float]]:
+        whole = evidence.at(-1)
+        prevalence = float(whole.counts.positives / whole.counts.total)
+        ranking = {"roc_auc": 0.5, "average_precision": prevalence}
+        shares = {"always_negative": 0.0, "always_positive": 1.0, "stratified": prevalence, "uniform": 0.5}
+
+        def at_random(cells: Counts, share: float) -> Counts:
+            positives, negatives = cells.positives, cells.negatives
+            return Counts(
+                share * positives, share * negatives, (1 - share) * positives, (1 - share) * negatives
+            )
+
+        def flagging(share: float) -> Points:
+            money = whole.money and at_random(whole.money, share)
+            return replace(whole, cells=at_random(whole.cells, share), money=money)
+
+        return {name: brief_metrics(flagging(share)) | ranking for name, share in shares.items()}
+
+    def size(self, evidence: BinaryEvidence) -> int:
+        return evidence.summary.positives
+
+    def weight(self, evidence: BinaryEvidence) -> float:
+        return float(evidence.sums.positive.weight.sums[-1] + evidence.sums.negative.weight.sums[-1])
+
+    def implied(self, evidence: BinaryEvidence) -> list[Requirement[Any]]:
+        return [SAVES_MONEY] * self.policy.cost.given
+
+    @property
+    def has_best_case(self) -> bool:
+        return True
+
+    def best_case(self, rows: Cases) -> Cases:
+        """A row with no label is given the label that would make its decision right."""
+        assert rows.labelled is not None
+        return replace(rows, positive=rows.positive | (rows.flagged(self.threshold) & ~rows.labelled))
+
+    def unsettled(self, rows: Cases) -> Cases:
+        return replace(rows, positive=rows.positive | rows.flagged(self.threshold))
+
+    def alerts(self, rows: Cases) -> tuple[Bools, Bools]:
+        return rows.positive, rows.flagged(self.threshold)
+
+
+def brief_metrics(at: Points) -> dict[str, float]:
+    names = [
+        *BRIEF,
+        *(("cost", "money_missed") if at.money else ()),
+        *(("alerts_per_day",) if at.days else ()),
+    ]
+    return {name: float(METRICS[name].value(at)) for name in names}
 
 
 def gather(
-    source: Dataset,
+    dataset: Dataset[Cases],
     policy: Policy,
     thresholds: Sequence[float] = (),
     scored: bool = True,
     summary: ScoreSummary | None = None,
 ) -> BinaryEvidence:
-    """Tallies at every positive's score, at 0.5, at the charts' bins and at `thresholds`."""
-    summary = summary or source.aggregate(lambda batch: ScoreSummary.of(batch.cases))
-    cuts = (summary.positive_scores, thresholds, [0.5], *bin_edges(summary).values())
-    count = counting(policy, *cuts, groups=list(policy.require_each))
-    sampling = None
-    if summary.is_clustered:
-        sampling = Sampling(
-            lambda work: source.aggregate(lambda batch: work([(None, batch.cases)])), count.tier_edges
-        )
-    return BinaryEvidence(
-        summary, source.aggregate(lambda batch: count(batch.cases)), policy, scored, sampling
-    )
-
-
-@dataclass(frozen=True)
-class Demand:
-    requirement: Requirement
-    metric: Metric
-    evidence: BinaryEvidence
-
-    @property
-    def is_answerable(self) -> bool:
-        """A group without positives shows nothing of how well its positives are found."""
-        if self.metric.needs == "scores":
-            return self.evidence.has_both_classes
-        concerns_positives = self.metric.higher_is_better and self.metric.best_at != "high"
-        return bool(len(self.evidence.candidates)) or not concerns_positives
-
-    def judge(self, index: int, level: float | None = None, certified: bool = True) -> Judgement:
-        at, policy, positives = self.evidence.at(index), self.evidence.policy, self.evidence.summary.positives
-        if not self.is_answerable:
-            unknown = judge(self.requirement, math.nan, _NOTHING, policy, positives)
-            return unknown if at.counts.positives else replace(unknown, status="too_little_evidence")
-        value = self.metric.value(at)
-        distribution = self.metric.distribution(at) if math.isfinite(value) else _NOTHING
-        return judge(
-            self.requirement, value, distribution, policy, positives, level=level, certified=certified
-        )
-
-
-def expect_demands(demands: Sequence[Demand], index: Values) -> None:
-    """So that the design of all of them is measured in one pass."""
-    for demand in demands:
-        if demand.evidence.sampling and demand.is_answerable:
-            expect(demand.evidence.at(index), [demand.metric])
-
-
-def is_available(metric: Metric, evidence: BinaryEvidence) -> bool:
-    has = {
-        None: True,
-        "scores": evidence.scored,
-        "costs": evidence.cumulative.positive.cost is not None,
-        "time": evidence.summary.days is not None,
-        "tiers": bool(evidence.cumulative.tiers),
-    }
-    return has[metric.needs]
-
-
-def usable_metric(name: str, evidence: BinaryEvidence) -> Metric:
-    metric = named_metric(name, find_metric, KNOWN)
-    if not is_available(metric, evidence):
-        raise InputError("policy.needs", name=name, needs=metric.needs)
-    return metric
-
-
-def demands_of(evidence: BinaryEvidence) -> list[Demand]:
-    """The policy's own requirements, then those that it implies: to save money and to beat chance."""
-    policy = evidence.policy
-    demands = [
-        Demand(requirement, usable_metric(requirement.name, evidence), evidence)
-        for requirement in parse_requirements(policy.require, find_metric, KNOWN)
-    ]
-    for column, table in policy.require_each.items():
-        groups = evidence.groups(column)
-        for requirement in parse_requirements(table, find_metric, KNOWN):
-            metric = usable_metric(requirement.name, evidence)
-            demands += [Demand(replace(requirement, scope=[scope]), metric, group) for scope, group in groups]
-    if policy.cost.given:
-        savings = METRICS["savings"]
-        demands.append(Demand(Requirement("savings", savings, Limits(0), [], "costs"), savings, evidence))
-    if demands:
-        auc, ranked = METRICS["roc_auc"], replace(evidence, scored=True)
-        demands.append(Demand(Requirement("roc_auc", auc, Limits(0.5, 0.5), [], "chance"), auc, ranked))
-    return demands
-
-
-@dataclass(frozen=True)
-class Decision:
-    evidence: BinaryEvidence
-    threshold: float
-    selection: Selection
-    judgements: Sequence[Judgement]
-    validation: BinaryEvidence | None = None
-
-    @property
-    def index(self) -> int:
-        return int(self.evidence.index(self.threshold))
+    """Counts at every positive's score, at 0.5, at the charts' bins and at `thresholds`."""
+    return BinaryTask(policy, scored=scored, cuts=thresholds).gather(dataset, summary)

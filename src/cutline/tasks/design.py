@@ -1,66 +1,60 @@
-"""Measures the sampling design of a source's rows, for the thresholds and groups that are asked about."""
+"""Measures the sampling design of a dataset's rows, for the groups and metrics that are asked about."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from cutline.schema.policy import Tiers
 from cutline.stats.additive import NamedSummaries
-from cutline.stats.arrays import Floats, Ints, Values
+from cutline.stats.arrays import BLOCK_ROWS, Floats, Ints, Values
 from cutline.stats.clusters import CellMoments, Moments, Terms
 from cutline.stats.days import Calendar
 from cutline.stats.design import NOTHING_FLAGGED
+from cutline.stats.groups import GroupKey
 from cutline.stats.influence import Placements
 from cutline.stats.metrics import METRICS, Metric
 from cutline.stats.points import Points
 from cutline.stats.ranking import Ranking
-from cutline.stats.rows import Cases, levels_of
+from cutline.stats.rows import Cases, Rows
 
-INFLUENCES = ("roc_auc", "average_precision")
-_BLOCK = 1 << 16  # small enough for every step to run in the cache
-
-# A pass over the rows. Each batch gives the cases of each population, such as a period or a class.
-Work: TypeAlias = Callable[[Iterable[tuple[Hashable, Cases]]], NamedSummaries]
-Fold: TypeAlias = Callable[[Work], NamedSummaries]
+# A pass over the rows. Each batch gives the rows of each population, such as a period.
+Work: TypeAlias = Callable[[Iterable[tuple[Hashable, Rows]]], NamedSummaries]
+# By name, the influence of one unit of each row's weight. It may run on other machines.
+Influences: TypeAlias = Callable[[Any], Mapping[str, Floats]]
 
 
 class Scope(NamedTuple):
-    """A population's rows; or those of them in one tier, or with one of some values in a column."""
+    """A population's rows, or those of them in one group or tier."""
 
     population: Hashable = None
-    column: str | None = None
-    values: tuple[str | None, ...] = ()
+    group: GroupKey | None = None
     tier: int | None = None
+    view: Callable[[Any], Cases] | None = None  # makes binary cases of another task's rows
 
 
 @dataclass
 class _Request:
     calendar: Calendar | None
     thresholds: set[float] = field(default_factory=set)
-    ranking: Ranking | None = None  # where its influences are wanted
-    negative_unit: float = 0.0
+    influences: dict[str, Influences] = field(default_factory=dict)
 
 
 class Sampling:
     """Requests are collected, so that one pass serves all of them when the first answer is needed."""
 
-    def __init__(self, fold: Fold, tier_edges: tuple[float, ...] = ()) -> None:
-        self._aggregate, self._tier_edges = fold, tier_edges
+    def __init__(self, aggregate: Callable[[Work], NamedSummaries], tiers: Tiers | None = None) -> None:
+        self._aggregate, self._tier_edges = aggregate, tiers.edges if tiers else ()
         self._requests: dict[Scope, _Request] = {}
         self._cells: dict[tuple[Scope, float], CellMoments] = {}
-        self._influences: dict[Scope, dict[str, Moments]] = {}
+        self._moments: dict[tuple[Scope, str], dict[str, Moments]] = {}
 
     def want_cells(self, scope: Scope, calendar: Calendar | None, thresholds: Values) -> None:
         wanted = (*np.ravel(thresholds).tolist(), NOTHING_FLAGGED)
         if missing := {one for one in wanted if (scope, one) not in self._cells}:
             self._requests.setdefault(scope, _Request(calendar)).thresholds |= missing
-
-    def want_influences(self, scope: Scope, calendar: Calendar | None, ranking: Ranking, unit: float) -> None:
-        if scope not in self._influences:
-            request = self._requests.setdefault(scope, _Request(calendar))
-            request.ranking, request.negative_unit = ranking, unit
 
     def cells(self, scope: Scope, calendar: Calendar | None, thresholds: Values) -> CellMoments:
         wanted = np.ravel(thresholds).tolist()
@@ -70,19 +64,23 @@ class Sampling:
         found = [self._cells[scope, one] for one in wanted]
         return CellMoments.stacked(found) if np.ndim(thresholds) else found[0]
 
-    def influence(self, scope: Scope, name: str) -> Moments:
-        if scope not in self._influences:
+    def want_moments(self, scope: Scope, calendar: Calendar | None, key: str, influences: Influences) -> None:
+        if (scope, key) not in self._moments:
+            self._requests.setdefault(scope, _Request(calendar)).influences[key] = influences
+
+    def moments(self, scope: Scope, key: str) -> dict[str, Moments]:
+        """Of influences that were asked for under this `key`."""
+        if (scope, key) not in self._moments:
             self._measure()
-        return self._influences[scope][name]
+        return self._moments[scope, key]
 
     def _measure(self) -> None:
         requests, self._requests = self._requests, {}
         found = self._aggregate(partial(_measure, requests, self._tier_edges)).parts
         for scope, request in requests.items():
             for place, threshold in enumerate(sorted(request.thresholds, reverse=True)):
-                self._cells[scope, threshold] = found[scope]["cells"][place]
-            if request.ranking:
-                self._influences[scope] = found[scope]
+                self._cells[scope, threshold] = found[scope][None][place]
+            self._moments |= {(scope, key): found[scope][key] for key in request.influences}
 
 
 @dataclass(frozen=True)
@@ -92,7 +90,7 @@ class SampledRows:
     sampling: Sampling
     scope: Scope
     calendar: Calendar | None
-    thresholds: Values
+    thresholds: Values = ()
     ranking: Callable[[], tuple[Ranking, float]] | None = None  # with the weight of a typical negative
     scores: Scope | None = None  # where the ranking is of other scores than the thresholds apply to
 
@@ -103,16 +101,21 @@ class SampledRows:
 
     def influence(self, name: str) -> Moments:
         self.expect([METRICS[name]], at_thresholds=False)
-        return self.sampling.influence(self.scores or self.scope, name)
+        return self.sampling.moments(self.scores or self.scope, "ranking")[name]
 
     def expect(self, metrics: Iterable[Metric], *, at_thresholds: bool = True) -> None:
         self.sampling.want_cells(self.scope, self.calendar, self.thresholds if at_thresholds else [])
         for metric in metrics:
             if metric.influence and self.ranking:
-                self.sampling.want_influences(self.scores or self.scope, self.calendar, *self.ranking())
+                placed = partial(_placements, *self.ranking())
+                self.sampling.want_moments(self.scores or self.scope, self.calendar, "ranking", placed)
             elif metric.own_cut and self.ranking:
                 threshold, _ = metric.own_cut(self.ranking()[0])
                 self.sampling.want_cells(self.scores or self.scope, self.calendar, threshold)
+
+
+def _placements(ranking: Ranking, negative_unit: float, cases: Cases) -> dict[str, Floats]:
+    return Placements(cases, ranking, negative_unit).influences()
 
 
 def expect(at: Points, metrics: Iterable[Metric] = ()) -> None:
@@ -122,62 +125,56 @@ def expect(at: Points, metrics: Iterable[Metric] = ()) -> None:
 
 
 def _measure(
-    requests: dict[Scope, _Request], edges: tuple[float, ...], populations: Iterable[tuple[Hashable, Cases]]
+    requests: dict[Scope, _Request], edges: tuple[float, ...], populations: Iterable[tuple[Hashable, Rows]]
 ) -> NamedSummaries:
-    scopes: dict[Hashable, list[Scope]] = {}
+    views: dict[Hashable, dict[Scope, list[Scope]]] = {}  # by population, then by the rows that they share
     for scope in requests:
-        scopes.setdefault(scope.population, []).append(scope)
-    return NamedSummaries(
-        {
-            scope: _moments(
-                cases if isinstance(rows, slice) else replace(cases, groups={})[rows],
-                requests[scope],
-                () if scope.tier is not None else edges,
-            )
-            for population, cases in populations
-            for scope, rows in rows_of(cases, scopes.get(population, []), edges)
-        }
-    )
+        views.setdefault(scope.population, {}).setdefault(scope._replace(view=None), []).append(scope)
+    found = {}
+    for population, rows in populations:
+        for subset, part in _subsets(rows, views.get(population, {}), edges):
+            for scope in views[population][subset]:
+                own = scope.view(part) if scope.view else part
+                found[scope] = _moments(own, requests[scope], () if scope.tier is not None else edges)
+    return NamedSummaries(found)
 
 
-def rows_of(
-    cases: Cases, scopes: list[Scope], edges: tuple[float, ...] = ()
-) -> Iterator[tuple[Scope, Ints | slice]]:
-    columns = {scope.column for scope in scopes if scope.column is not None}
-    members = {column: dict(levels_of(column, cases).members()) for column in columns}
-    nothing = np.zeros(0, np.intp)
+def _subsets(rows: Any, scopes: Collection[Scope], edges: tuple[float, ...]) -> Iterator[tuple[Scope, Any]]:
+    columns = {scope.group.column for scope in scopes if scope.group}
+    members = {column: dict(rows.levels(column).members()) for column in columns}
+    ungrouped, nothing = replace(rows, groups={}), np.zeros(0, np.intp)
     for scope in scopes:
-        if scope.column is not None:
-            yield scope, np.concatenate([members[scope.column].get(one, nothing) for one in scope.values])
-        elif scope.tier is not None:
-            yield scope, np.flatnonzero(cases.tiers(edges) == scope.tier)
+        if group := scope.group:
+            yield (
+                scope,
+                ungrouped[np.concatenate([members[group.column].get(one, nothing) for one in group.values])],
+            )
         else:
-            yield scope, slice(None)
+            yield (
+                scope,
+                rows if scope.tier is None else ungrouped[np.flatnonzero(rows.tiers(edges) == scope.tier)],
+            )
 
 
-def _moments(cases: Cases, request: _Request, edges: tuple[float, ...]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+def _moments(rows: Any, request: _Request, edges: tuple[float, ...]) -> dict[str | None, Any]:
+    """Each key's moments, and under `None` those of the cells."""
+    found: dict[str | None, Any] = {
+        key: {name: rows.moments(one, request.calendar) for name, one in influences(rows).items()}
+        for key, influences in request.influences.items()
+    }
     if request.thresholds:
         with np.errstate(over="ignore"):
-            rising = np.array(sorted(request.thresholds)).astype(cases.score.dtype)
-        amounts = _amounts(cases, edges)
-        step = _steps(rising, cases.score)
-        found["cells"] = cases.clusters.cell_moments(step, len(rising), amounts, request.calendar)
-    if request.ranking:
-        placed = Placements(cases, request.ranking, request.negative_unit)
-        for name in INFLUENCES:
-            influence = getattr(placed, name)()
-            found[name] = cases.clusters.moments(
-                influence, cases.weight, cases.weights_are_counts, request.calendar
-            )
+            rising = np.array(sorted(request.thresholds)).astype(rows.score.dtype)
+        step = _thresholds_missed(rising, rows.score)
+        found[None] = rows.clusters.cell_moments(step, len(rising), _amounts(rows, edges), request.calendar)
     return found
 
 
-def _steps(rising: Floats, score: Floats) -> Ints:
+def _thresholds_missed(rising: Floats, score: Floats) -> Ints:
     """How many of the thresholds each score falls short of. Comparing beats searching up to a few hundred."""
     step = np.zeros(len(score), np.min_scalar_type(len(rising)))
-    for start in range(0, len(score), _BLOCK):
-        block, counts = score[start : start + _BLOCK], step[start : start + _BLOCK]
+    for start in range(0, len(score), BLOCK_ROWS):
+        block, counts = score[start : start + BLOCK_ROWS], step[start : start + BLOCK_ROWS]
         for threshold in rising:
             counts += (block < threshold).view(np.uint8)
     return step

@@ -1,66 +1,68 @@
-"""What a policy says about classes, with each name checked against the data's."""
+"""The multiclass task: each class is one against the rest, and averages run over all of them."""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
-from operator import add
-from typing import Annotated
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Annotated, Any
 
 import numpy as np
 
 from cutline.errors import InputError, did_you_mean
-from cutline.io.classes import MOST_CLASSES, ClassSource
-from cutline.schema.multiclass import ClassGroup, Mistake, OneClass
+from cutline.io.classes import MOST_CLASSES
 from cutline.schema.policy import Limits, Policy, require_range
 from cutline.stats import special
 from cutline.stats.additive import Mergeable, MergedBy, NamedSummaries
-from cutline.stats.arrays import Floats, ratio
+from cutline.stats.arrays import Bools, Floats, ratio
 from cutline.stats.counts import Counts
-from cutline.stats.cumulative import CumulativeCounter
+from cutline.stats.cumulative import CumulativeCounter, CumulativeCounts
 from cutline.stats.cuts import ScoreSummary
-from cutline.stats.design import DesignEffect
-from cutline.stats.distributions import Estimate
-from cutline.stats.groups import SomeEntities, members, value_groups
+from cutline.stats.distributions import ConfidenceDistribution
+from cutline.stats.groups import MOST_GROUPS
+from cutline.stats.influence import Placements
 from cutline.stats.means import Mean, log_losses
-from cutline.stats.metrics import METRICS, Metric, estimate, find_metric
+from cutline.stats.metrics import METRICS, RANKING, estimate, find_metric
 from cutline.stats.multiclass import (
     ClassMatrix,
-    Measured,
     accuracy,
+    matthews,
     mean_of_counts,
     mean_of_rankings,
-    measured_mcc,
+    mean_shares,
     money,
     weighted_mean,
 )
 from cutline.stats.points import Points
 from cutline.stats.ranking import Ranking
-from cutline.stats.rows import Cases, ClassCases, class_key
-from cutline.tasks.binary import BinaryEvidence
-from cutline.tasks.design import SampledRows, Sampling, Scope, expect, rows_of
-
-_SCORE = METRICS["f1"]
-OVERALL: dict[str, Metric] = {
-    **dict.fromkeys(("macro_f1", "micro_f1", "weighted_f1", "business_f1", "macro_recall"), _SCORE),
-    **{
-        name: METRICS[name] for name in ("accuracy", "mcc", "roc_auc", "average_precision", "cost", "savings")
-    },
-    "log_loss": replace(_SCORE, higher_is_better=False, range=(0, math.inf)),
-}
+from cutline.stats.rows import Cases, ClassCases, RowSummary, class_key
+from cutline.tasks.binary import SAVES_MONEY, BinaryEvidence, BinaryTask
+from cutline.tasks.design import Scope, expect
+from cutline.tasks.measurement import AtPoints, Linearised, Measurement, Statistic, mean_influence
+from cutline.tasks.requirements import PlainTraits, Quantity, Requirement, Traits, parse_requirements
+from cutline.tasks.task import Evidence, Task
 
 ROUNDING = 0.021  # how far from 1 probabilities may add up, having been written with few digits
-
-PREDICTED, SCORED = "predicted", "scored"
-
-RANKING = ("roc_auc", "average_precision")
-MOST_MISTAKES = 10
-
 MOST_CELLS = MOST_CLASSES**2  # of all the matrices of a column's groups
+# Each mean's metric, and how its classes count.
+MEANS = {
+    "macro_f1": ("f1", "equal"),
+    "weighted_f1": ("f1", "rows"),
+    "macro_recall": ("recall", "equal"),
+    "business_f1": ("f1", "policy"),
+}
+OVERALL: dict[str, Traits] = {
+    **dict.fromkeys(("macro_f1", "micro_f1", "weighted_f1", "business_f1", "macro_recall"), PlainTraits()),
+    **{name: METRICS[name] for name in ("accuracy", "mcc", *RANKING, "cost", "savings")},
+    "log_loss": PlainTraits(False, (0, math.inf)),
+}
+PER_CLASS = [name for name, metric in METRICS.items() if metric.needs in (None, "scores", "time")]
+_UNDEFINED = {"mcc": "one_prediction", "savings": "free_baseline"}
 
 
 @dataclass(frozen=True)
 class ClassPolicy:
+    """What a policy says about classes, with each name checked against the data's."""
+
     policy: Policy
     names: Sequence[str]
 
@@ -96,26 +98,31 @@ class ClassPolicy:
                 costs[self.place(actual), self.place(predicted)] = cost
         return costs
 
-    def lines(self, singled_out: int | None) -> tuple[dict[str, Limits], dict[int, dict[str, Limits]]]:
-        """The lines on averages, and on each class.
+    def split(
+        self,
+        table: Mapping[str, Limits],
+        singled_out: int | None,
+        by_class: Mapping[str, Mapping[str, Limits]] = {},
+    ) -> tuple[dict[str, Limits], dict[int, dict[str, Limits]]]:
+        """The limits on averages, and on each class.
 
         A binary metric such as `recall` binds the class that is `singled_out`, or else all that count.
         """
         counted = np.flatnonzero(self.weights).tolist() if singled_out is None else [singled_out]
         overall: dict[str, Limits] = {}
         each: dict[int, dict[str, Limits]] = {place: {} for place in counted}
-        named = [(name, table) for name, table in self.policy.classes.require.items()]
-        for written, lines in self.policy.require.items():
-            if written not in OVERALL and find_metric(written):
+        named = [(name, metric, one) for name, own in by_class.items() for metric, one in own.items()]
+        for written, limits in table.items():
+            if (metric := written.strip().lower()) not in OVERALL and find_metric(metric):
                 for place in counted:
-                    each[place][written] = lines
+                    each[place][metric] = limits
             elif "." in written:
                 name, _, metric = written.rpartition(".")
-                named.append((name, {metric: lines}))
+                named.append((name, metric, limits))
             else:
-                overall[written] = lines
-        for name, table in named:
-            each.setdefault(self.place(name), {}).update({m.strip().lower(): one for m, one in table.items()})
+                overall[metric] = limits
+        for name, metric, limits in named:
+            each.setdefault(self.place(name), {})[metric.strip().lower()] = limits
         return overall, each
 
     @cached_property
@@ -124,283 +131,383 @@ class ClassPolicy:
 
 
 @dataclass(frozen=True)
-class ClassSummary(Mergeable):
-    matrix: ClassMatrix
-    surveys: dict[str, ScoreSummary]  # by class key, where there are scores
-    log_loss: Mean | None
+class ClassSummary(RowSummary):
+    scores: dict[str, ScoreSummary]  # by class key, where there are any
     are_probabilities: Annotated[bool, MergedBy(min)]
-    has_entities: Annotated[bool, MergedBy(max)]
-
-    @staticmethod
-    def of(cases: ClassCases) -> "ClassSummary":
-        surveys = {
-            class_key(cases.names[place]): ScoreSummary.of(cases.against_rest(place))
-            for place in range(len(cases.scores))
-        }
-        matrix, has_entities = ClassMatrix.of(cases), cases.entity is not None
-        in_range = all(survey.in_probability_range for survey in surveys.values())
-        if not (surveys and in_range and np.all(np.abs(sum(cases.scores, np.zeros(1)) - 1) <= ROUNDING)):
-            return ClassSummary(matrix, surveys, None, False, has_entities)
-        losses = Mean.of(log_losses(cases.given_to_actual), cases.weight, cases.unit)
-        return ClassSummary(matrix, surveys, losses, True, has_entities)
-
-
-def class_points(source: ClassSource, summary: ClassSummary, policy: Policy) -> list[Points]:
-    """Each class as predicted, with the ranking that its scores give, where there are any."""
-    matrix, surveys = summary.matrix, summary.surveys
-    tallies = source.aggregate(partial(_tallies, surveys)).parts if surveys else {}
-    sampling, points = class_sampling(source, matrix.names) if summary.has_entities else None, []
-    for place, key in enumerate(map(class_key, matrix.names)):
-        at = Points(matrix.cells(place), beta=policy.beta)
-        design = SampledRows(sampling, Scope((PREDICTED, key)), None, 1.0) if sampling else None
-        if tallies:
-            scored = BinaryEvidence(surveys[key], tallies.pop(key), policy)
-            whole = scored.at(-1)
-            at = replace(
-                at, ranking=whole.ranking, ranking_squares=whole.ranking_squares, cells_at=whole.cells_at
-            )
-            design = design and replace(design, ranking=scored.ranking_and_unit, scores=Scope((SCORED, key)))
-        points.append(replace(at, design=design))
-        expect(points[-1], [METRICS["roc_auc"]] if at.ranking and matrix.rows[place] else [])
-    return points
-
-
-def _tallies(surveys: dict[str, ScoreSummary], cases: ClassCases) -> NamedSummaries:
-    parts = {}
-    for place, key in enumerate(map(class_key, cases.names)):
-        parts[key] = CumulativeCounter(CumulativeCounter.cut_points(surveys[key].positive_scores))(
-            cases.against_rest(place)
-        )
-    return NamedSummaries(parts)
-
-
-def with_hard_ranking(at: Points) -> Points:
-    """Predictions as the scores 1 and 0, so that they too can be held against chance."""
-    tp, fp, fn, tn = at.counts
-    steps = np.array([[1, 0], [tp, tp + fn], [fp, fp + tn], [fp, tn]])
-    cells = at.cells.map(lambda cell: cell.inflated(METRICS["recall"].design_effect(at).factor))
-    return Points(cells, ranking=Ranking(steps[0], steps[1], steps[2], steps[3], tp + fn, fp + tn))
-
-
-def class_sampling(source: ClassSource, names: Sequence[str]) -> Sampling:
-    """Each class against the rest is a population twice: with its predictions as 0 and 1, and its scores."""
-    keys = [class_key(name) for name in names]
-    return Sampling(lambda work: source.aggregate(lambda cases: work(_populations(cases, keys))))
-
-
-def _populations(cases: ClassCases, keys: Sequence[str]) -> Iterator[tuple[Hashable, Cases]]:
-    places = {class_key(name): place for place, name in enumerate(cases.names)}
-    for key in keys:
-        place = places.get(key, -1)
-        yield (PREDICTED, key), cases.against_rest(place, (cases.predicted == place).astype(np.float32))
-        if cases.scores:
-            yield (SCORED, key), cases.against_rest(place)
-
-
-def under_design(
-    source: ClassSource, figures: Mapping[Scope, tuple[Sequence[str], dict[str, Measured]]]
-) -> dict[Scope, dict[str, Measured]]:
-    """Widens figures over all classes for entities. Each scope's come with the names of its classes."""
-    found, widened = source.aggregate(partial(_moments, dict(figures))).parts, {}
-    for scope, (_, own) in figures.items():
-        size = ratio(found[scope, None].entities, found[scope, None].rows)
-        widened[scope] = {
-            name: replace(
-                one,
-                distribution=DesignEffect.of(found[scope, name], None, cluster_size=size).widen(
-                    one.distribution
-                ),
-            )
-            if (scope, name) in found
-            else one
-            for name, one in own.items()
-        }
-    return widened
-
-
-def _moments(
-    figures: dict[Scope, tuple[Sequence[str], dict[str, Measured]]], cases: ClassCases
-) -> NamedSummaries:
-    parts = {}
-    for scope, rows in rows_of(cases.design, list(figures)):
-        names, own = figures[scope]
-        places = {class_key(name): place for place, name in enumerate(names)}
-        order = np.array([places.get(class_key(name), 0) for name in cases.names])
-        actual, predicted = order[cases.actual[rows]], order[cases.predicted[rows]]
-        design = cases.design[rows]
-        influences: dict[str | None, Floats] = {None: np.ones(len(actual))}
-        influences |= {
-            name: one.influence[actual, predicted] for name, one in own.items() if one.influence is not None
-        }
-        if "log_loss" in own:
-            influences["log_loss"] = log_losses(cases.given_to_actual)[rows] - own["log_loss"].value
-        for name, influence in influences.items():
-            parts[scope, name] = design.clusters.moments(
-                influence, design.weight, design.weights_are_counts, None
-            )
-    return NamedSummaries(parts)
 
 
 @dataclass(frozen=True)
-class ClassFigures:
-    summary: ClassSummary
-    points: list[Points]
-    terms: ClassPolicy
-    source: ClassSource
+class ClassSums(Mergeable):
+    matrix: ClassMatrix
+    log_loss: Mean | None = None
+    rankings: dict[str, CumulativeCounts] = field(default_factory=dict)  # by class key
 
-    @cached_property
-    def classes(self) -> dict[str, OneClass]:
-        matrix, confidence = self.summary.matrix, self.terms.policy.confidence
-        names = ("precision", "recall", "f1", *(RANKING if self.summary.surveys else ()))
-        return {
-            name: OneClass(rows, at.counts.plain(), {m: estimate(METRICS[m], at, confidence) for m in names})
-            for name, rows, at in zip(matrix.names, matrix.rows.tolist(), self.points, strict=True)
-        }
 
-    @cached_property
-    def overall(self) -> dict[str, Measured]:
-        """The figures that this data and policy allow."""
-        summary, matrix, alpha = self.summary, self.summary.matrix, self.terms.policy.alpha
-        found = {
-            name: mean_of_counts(metric, matrix, weights, alpha)
-            for name, (metric, weights) in self._means.items()
-        }
-        found |= dict.fromkeys(("micro_f1", "accuracy"), accuracy(matrix))
-        found["mcc"] = measured_mcc(matrix, alpha)
-        if summary.surveys:
-            found |= {name: mean_of_rankings(self._each(name), alpha) for name in RANKING}
-        if summary.are_probabilities and summary.log_loss:
-            found["log_loss"] = Measured(summary.log_loss.value, summary.log_loss.of_losses())
-        if self.terms.costs is not None:
-            found |= money(matrix, self.terms.costs)
-        return (
-            under_design(self.source, {Scope(): (matrix.names, found)})[Scope()]
-            if summary.has_entities
-            else found
+@dataclass(frozen=True)
+class AgainstRest:
+    """Makes one class a binary problem, of its scores or of its predictions."""
+
+    key: str
+    scored: bool = True
+    costs: tuple[Any, Any] = (None, None)
+
+    def __call__(self, rows: ClassCases) -> Cases:
+        return replace(
+            rows.against_rest(self.key, scored=self.scored), fp_cost=self.costs[0], fn_cost=self.costs[1]
         )
 
-    def against_chance(self) -> Measured:
-        if "roc_auc" in self.overall:
-            return self.overall["roc_auc"]
-        policy = self.terms.policy
-        parts = [estimate(METRICS["roc_auc"], with_hard_ranking(at), policy.confidence) for at in self.points]
-        return mean_of_rankings(parts, policy.alpha)
 
-    def metrics(self) -> dict[str, Estimate]:
-        reasons = dict.fromkeys((*RANKING, "log_loss"), "no_scores")
-        reasons |= {"mcc": "one_prediction", "savings": "free_baseline", "business_f1": "no_positives"}
-        if self.summary.surveys:
-            reasons["log_loss"] = "not_probabilities"
-        found = {}
-        for name, traits in OVERALL.items():
-            if (one := self.overall.get(name)) and math.isfinite(one.value):
-                found[name] = Estimate.within(
-                    one.value, one.distribution, self.terms.policy.confidence, traits.range
+@dataclass(frozen=True)
+class ClassEvidence(Evidence[ClassSummary, ClassSums]):
+    @property
+    def rows(self) -> int:
+        return int(self.sums.matrix.rows.sum())
+
+    def emptied(self) -> ClassSums:
+        rankings = {key: one.mapped(np.zeros_like, np.zeros_like) for key, one in self.sums.rankings.items()}
+        return ClassSums(self.sums.matrix.emptied(), None, rankings)
+
+    @cached_property
+    def classes(self) -> ClassPolicy:
+        return ClassPolicy(self.policy, self.sums.matrix.names)
+
+    @cached_property
+    def points(self) -> list[Points]:
+        """Each class as predicted, with the ranking that its scores give, where there are any."""
+        matrix, points = self.sums.matrix, []
+        for place, key in enumerate(map(class_key, matrix.names)):
+            at = Points(matrix.cells(place), days=self.summary.mean_days, beta=self.policy.beta)
+            design = self.design and replace(
+                self.design, scope=self._scope(AgainstRest(key, False)), thresholds=1.0
+            )
+            if key in self.sums.rankings:
+                whole = (scored := self.scored(AgainstRest(key))).at(-1)
+                at = replace(
+                    at, ranking=whole.ranking, ranking_squares=whole.ranking_squares, cells_at=whole.cells_at
                 )
-            elif one or name in (*RANKING, "log_loss"):
-                found[name] = Estimate(math.nan, reason=reasons[name])
-        return found
+                design = design and replace(design, ranking=scored.ranking_and_unit, scores=scored.scope)
+            points.append(replace(at, design=design))
+        return points
 
-    def baselines(self) -> dict[str, dict[str, float]]:
-        """What guessing is expected to give: always one class, by the classes' shares, or evenly."""
-        actual, costs = self.summary.matrix.counts.positives, self.terms.costs
+    def scored(self, view: AgainstRest) -> BinaryEvidence:
+        """One class's scores, at every threshold."""
+        days = {name: getattr(self.summary, name) for name in ("first", "last", "daily")}
+        summary = replace(self.summary.scores[view.key], **days)
+        return BinaryEvidence(
+            summary, self.sums.rankings[view.key], self.policy, self.sampling, self._scope(view)
+        )
+
+    def _scope(self, view: AgainstRest) -> Scope:
+        return self.scope._replace(view=view)
+
+
+@dataclass(frozen=True)
+class MulticlassTask(Task[ClassCases, ClassEvidence]):
+    name = "multiclass"
+    sections = ("require_each", "classes", "cost")
+
+    has_scores: bool = False
+    positive: object = None  # the class that is singled out. With scores, it has a threshold of its own
+    threshold: float = math.nan
+    commonest: str = ""  # the class that live rows mostly have
+
+    @property
+    def tuned(self) -> AgainstRest | None:
+        """The class that has its own threshold."""
+        if self.positive is None or not self.has_scores:
+            return None
+        costs = self.policy.cost.false_positive, self.policy.cost.false_negative
+        if any(isinstance(cost, str) for cost in costs):
+            raise InputError("multiclass.error.cost_column")
+        return AgainstRest(class_key(self.positive), costs=costs)
+
+    @property
+    def scans(self) -> bool:
+        return self.has_scores
+
+    def scan(self, rows: ClassCases) -> ClassSummary:
+        timeless = replace(rows, time=None)
+        scores = {key: ScoreSummary.of(timeless.against_rest(key)) for key in rows.places if rows.scores}
+        in_range = bool(scores) and all(one.in_probability_range for one in scores.values())
+        add_up = in_range and bool(np.all(np.abs(sum(rows.scores, np.zeros(1)) - 1) <= ROUNDING))
+        return ClassSummary.covering(rows, scores=scores, are_probabilities=add_up)
+
+    def summariser(self, summary: ClassSummary) -> Callable[[ClassCases], ClassSums]:
+        return partial(self._sums, summary, list(summary.scores))
+
+    def group_summariser(self, summary: ClassSummary, *, judged: bool) -> Callable[[ClassCases], ClassSums]:
+        """Rankings take much memory, so groups have only those that the policy may ask about."""
+        names = (name.strip().lower() for table in self.policy.require_each.values() for name in table)
+        is_ranked = any("@" in name or name.endswith((*RANKING, "ks")) for name in names)
+        keys = list(summary.scores) if is_ranked else [self.tuned.key] if self.tuned else []
+        return partial(self._sums, summary, keys if judged else [])
+
+    def _sums(self, summary: ClassSummary, ranked: Sequence[str], rows: ClassCases) -> ClassSums:
+        rankings, tuned = {}, self.tuned
+        for key in summary.scores.keys() & ranked:
+            view = tuned if tuned and tuned.key == key else AgainstRest(key)
+            own = [self.threshold] * (view is tuned and math.isfinite(self.threshold))
+            cuts = CumulativeCounter.cut_points(summary.scores[key].positive_scores, own)
+            rankings[key] = CumulativeCounter(cuts)(view(rows))
+        losses = Mean.of(_log_losses(rows), rows.weight, rows.unit) if summary.are_probabilities else None
+        return ClassSums(ClassMatrix.of(rows), losses, rankings)
+
+    def summed(self, summary: RowSummary | None, rows: ClassCases, columns: Sequence[str]) -> NamedSummaries:
+        """Each group has a matrix of its own, so many classes leave room for few groups."""
+        most = MOST_CELLS // len(rows.names) ** 2
+        for column, levels in rows.groups.items():
+            if most < len(levels.names) <= MOST_GROUPS:
+                raise InputError(
+                    "multiclass.error.too_many_groups", column=column, classes=len(rows.names), most=most
+                )
+        return super().summed(summary, rows, columns)
+
+    def evidence(self, summary: ClassSummary, sums: ClassSums, **rest: Any) -> ClassEvidence:
+        return ClassEvidence(summary, sums, self.policy, **rest)
+
+    def find(self, name: str) -> Traits | None:
+        return OVERALL.get(name)
+
+    @property
+    def known(self) -> Sequence[str]:
+        return list(dict.fromkeys([*OVERALL, *PER_CLASS]))
+
+    def parse(
+        self,
+        evidence: ClassEvidence,
+        table: Mapping[str, Limits],
+        by_class: Mapping[str, Mapping[str, Limits]] = {},
+    ) -> list[Requirement[Any]]:
+        classes, tuned = evidence.classes, self.tuned
+        overall, each = classes.split(
+            table, None if self.positive is None else classes.place(self.positive), by_class
+        )
+        needs: list[Requirement[Any]] = super().parse(evidence, overall)
+        for place, limits in each.items():
+            name = classes.names[place]
+            kind = "class_threshold" if tuned and tuned.key == class_key(name) else "class"
+            for need in parse_requirements(limits, find_metric, PER_CLASS):
+                if kind == "class" and need.metric.needs in ("costs", "tiers"):
+                    raise InputError("multiclass.error.not_per_class", name=need.name, known=PER_CLASS)
+                needs.append(replace(need, scope=[{"kind": kind, "name": name}], part=name))
+        return needs
+
+    def stated(self, evidence: ClassEvidence) -> list[Requirement[Any]]:
+        saves = {} if evidence.classes.costs is None else {"savings": Limits(0)}
+        return self.parse(evidence, saves | self.policy.require, self.policy.classes.require)
+
+    def implied(self, evidence: ClassEvidence) -> list[Requirement[Any]]:
+        if not (self.tuned and self.policy.cost.given):
+            return []
+        name = evidence.classes.names[evidence.classes.place(self.positive)]
+        return [replace(SAVES_MONEY, scope=[{"kind": "class_threshold", "name": name}], part=name)]
+
+    def obstacle(self, evidence: ClassEvidence, quantity: Quantity[Any]) -> InputError | None:
+        name, summary = quantity.name, evidence.summary
+        if quantity.part is not None:
+            needs = quantity.metric.needs
+            has = {
+                None: True,
+                "scores": self.has_scores,
+                "time": summary.days,
+                "costs": self.policy.cost.given,
+            }
+            return None if has.get(needs) else InputError("policy.needs", name=name, needs=needs)
+        given = {
+            "business_f1": self.policy.classes.weights,
+            "log_loss": summary.are_probabilities,
+            **dict.fromkeys(RANKING, self.has_scores),
+            **dict.fromkeys(("cost", "savings"), self.policy.classes.cost),
+        }
+        return None if given.get(name, True) else InputError("multiclass.error.needs", name=name)
+
+    def measure(self, evidence: ClassEvidence, quantity: Quantity[Any]) -> Measurement:
+        name, metric, sums, design = quantity.name, quantity.metric, evidence.sums, evidence.design
+        if quantity.part is not None:
+            if (tuned := self.tuned) and tuned.key == class_key(quantity.part):
+                return BinaryTask(self.policy, self.threshold).measure(evidence.scored(tuned), quantity)
+            place = evidence.classes.place(quantity.part)
+            return AtPoints(
+                metric,
+                evidence.points[place],
+                metric.needs != "scores" or 0 < sums.matrix.rows[place] < evidence.rows,
+            )
+        if name in RANKING:
+            return _MeanOfRankings(
+                metric, name, evidence, partial(_mean_of_rankings, name), design, adds_up=False
+            )
+        if name == "log_loss":
+            return Linearised(metric, name, sums.log_loss or Mean.of(np.zeros(0)), _log_loss, design)
+        formula = partial(_of_matrix, name, evidence.classes, evidence.scope.group is not None)
+        return Linearised(metric, name, sums.matrix, formula, design)
+
+    def available(self, evidence: ClassEvidence) -> list[str]:
+        return [name for name in OVERALL if not self.obstacle(evidence, self.quantity(name))]
+
+    def shown(self, evidence: ClassEvidence) -> Sequence[str]:
+        wanted = ("business_f1", "macro_f1", "accuracy", "macro_recall", "cost")
+        return [name for name in wanted if name in self.available(evidence)]
+
+    def compared(self, evidence: ClassEvidence) -> Sequence[str]:
+        return [name for name in self.available(evidence) if name not in ("micro_f1", "savings")]
+
+    def group_metrics(self, evidence: ClassEvidence) -> Sequence[str]:
+        return "accuracy", "macro_f1"
+
+    def baselines(self, evidence: ClassEvidence) -> dict[str, dict[str, float]]:
+        """Always one class, by the classes' shares, or evenly."""
+        actual, costs = evidence.sums.matrix.counts.positives, evidence.classes.costs
         shares, places = actual / actual.sum(), np.arange(len(actual))
         guesses = {"majority": places == actual.argmax(), "stratified": shares}
         guesses["uniform"] = np.full(len(actual), 1 / len(actual))
         if costs is not None:
             guesses["cheapest"] = places == np.argmin(actual @ costs)
-        return {name: self._guessing(guess.astype(np.float64), shares) for name, guess in guesses.items()}
-
-    def costliest(self) -> list[Mistake]:
-        """By cost where there are costs, and else by count."""
-        matrix, costs = self.summary.matrix, self.terms.costs
-        harm = (matrix.sums * (1 - np.eye(len(matrix.names)) if costs is None else costs)).ravel()
-        cells = np.flatnonzero(harm >= np.sort(harm)[-MOST_MISTAKES:][0].clip(np.finfo(float).tiny))
-        mistakes = []
-        for cell in cells[np.argsort(-harm[cells], kind="stable")][:MOST_MISTAKES]:
-            actual, predicted = (matrix.names[place] for place in divmod(cell, len(matrix.names)))
-            cost = None if costs is None else float(harm[cell])
-            mistakes.append(Mistake(actual, predicted, float(matrix.sums.flat[cell]), cost))
-        return mistakes
-
-    def confusion(self) -> dict[str, dict[str, float]]:
-        matrix = self.summary.matrix
-        names, is_whole = np.array(matrix.names, dtype=object), not (matrix.sums % 1).any()
         return {
-            actual: dict(zip(names[row > 0].tolist(), row[row > 0].tolist(), strict=True))
-            for actual, row in zip(names, matrix.sums.astype(np.int64 if is_whole else float), strict=True)
+            name: _guessing(guess.astype(np.float64), actual, evidence.classes)
+            for name, guess in guesses.items()
         }
+
+    def size(self, evidence: ClassEvidence) -> int:
+        return evidence.rows
+
+    def weight(self, evidence: ClassEvidence) -> float:
+        return float(evidence.sums.matrix.sums.sum())
 
     @property
-    def _means(self) -> dict[str, tuple[str, Floats | None]]:
-        """Each mean's metric and weights, `None` standing for the classes' rows."""
-        equal = np.ones(len(self.points))
-        means = {"macro_f1": ("f1", equal), "weighted_f1": ("f1", None), "macro_recall": ("recall", equal)}
-        return means | (
-            {"business_f1": ("f1", self.terms.weights)} if self.terms.policy.classes.weights else {}
-        )
+    def has_best_case(self) -> bool:
+        """No one label makes both a class's threshold and the prediction right."""
+        return self.tuned is None
 
-    def _each(self, metric: str) -> list[Estimate]:
-        return [one.metrics[metric] for one in self.classes.values()]
+    def best_case(self, rows: ClassCases) -> ClassCases:
+        """A row with no label is given the label that would make its decision right."""
+        assert rows.labelled is not None
+        right = rows.predicted
+        if self.tuned:
+            place, flagged = rows.places[self.tuned.key], self.tuned(rows).flagged(self.threshold)
+            right = np.where(flagged, place, np.where(right == place, int(place == 0), right))
+        return replace(rows, actual=np.where(rows.labelled, rows.actual, right))
 
-    def _guessing(self, guess: Floats, shares: Floats) -> dict[str, float]:
-        at = Points.of(Counts(*(g * s for g in (guess, 1 - guess) for s in (shares, 1 - shares))))
-        found = {
-            name: weighted_mean(METRICS[metric].value(at), shares if weights is None else weights)
-            for name, (metric, weights) in self._means.items()
-        }
-        found |= dict.fromkeys(("micro_f1", "accuracy"), float(guess @ shares))
-        found |= {"roc_auc": 0.5, "average_precision": 1 / int(np.count_nonzero(shares))}
-        loss = -float(special.xlogy(shares, guess).sum())
-        found["log_loss"] = loss if math.isfinite(loss) else math.nan
-        if self.terms.costs is not None:
-            found["cost"] = float(self.summary.matrix.counts.positives @ self.terms.costs @ guess)
-        return found
+    def alerts(self, rows: ClassCases) -> tuple[Bools, Bools]:
+        usual = rows.places.get(class_key(self.commonest), -1)
+        return rows.actual != usual, rows.predicted != usual
 
 
-@dataclass(frozen=True)
-class _Part(Mergeable):
-    matrix: ClassMatrix
-    entities: SomeEntities | None
-
-
-def class_groups(source: ClassSource, policy: Policy) -> dict[str, list[ClassGroup]]:
-    if not source.by:
-        return {}
-    groups, figures, has_entities = [], {}, False
-    for column, parts in source.aggregate(_matrices).parts.items():
-        sizes = [(value, int(part.matrix.rows.sum()), part.entities) for value, part in parts.items()]
-        for scope, values in value_groups(column, sizes):
-            part, key = reduce(add, map(parts.get, values)), Scope(None, column, values)
-            figures[key] = part.matrix.names, _figures(part.matrix, policy)
-            has_entities = part.entities is not None
-            groups.append((scope, key, int(part.matrix.rows.sum())))
-    measured = (
-        under_design(source, figures) if has_entities else {key: one for key, (_, one) in figures.items()}
+def _of_matrix(name: str, classes: ClassPolicy, is_group: bool, matrix: ClassMatrix) -> Statistic:
+    """A group's means are over the classes that its labels have."""
+    alpha = classes.policy.alpha
+    if name in MEANS:
+        metric, weighing = MEANS[name]
+        weights = classes.weights if weighing == "policy" else np.ones(len(matrix.names))
+        counted = weights * (matrix.rows > 0) if is_group else weights
+        found = mean_of_counts(metric, matrix, None if weighing == "rows" else counted, alpha)
+    elif name in ("cost", "savings"):
+        assert classes.costs is not None
+        found = money(matrix, classes.costs)[name]
+    else:
+        found = matthews(matrix, alpha) if name == "mcc" else accuracy(matrix)
+    influence = partial(_by_cell, tuple(map(class_key, matrix.names)), found.influence)
+    return Statistic(
+        found.value,
+        found.distribution,
+        influence,
+        _effective_rows(matrix),
+        _UNDEFINED.get(name, "no_positives"),
     )
-    found: dict[str, list[ClassGroup]] = {}
-    for scope, key, rows in groups:
-        metrics = {
-            name: Estimate.within(one.value, one.distribution, policy.confidence, OVERALL[name].range)
-            for name, one in measured[key].items()
-        }
-        found.setdefault(scope["column"], []).append(ClassGroup(scope, rows, metrics))
-    return found
 
 
-def _matrices(cases: ClassCases) -> NamedSummaries:
-    parts, classes = {}, len(cases.names)
-    for column, levels in cases.groups.items():
-        groups, most = members(column, levels), MOST_CELLS // classes**2
-        if len(levels.names) > most:
-            raise InputError("multiclass.error.too_many_groups", column=column, classes=classes, most=most)
-        parts[column] = {
-            value: _Part(ClassMatrix.of(cases.predictions_of(rows)), SomeEntities.of(cases.entity, rows))
-            for value, rows in groups
-        }
-    return NamedSummaries(parts)
+def _effective_rows(matrix: ClassMatrix) -> float:
+    return float(ratio(matrix.sums.sum() ** 2, matrix.squares.sum()))
 
 
-def _figures(matrix: ClassMatrix, policy: Policy) -> dict[str, Measured]:
-    macro_f1 = mean_of_counts("f1", matrix, (matrix.rows > 0).astype(float), policy.alpha)
-    return {"accuracy": accuracy(matrix), "macro_f1": macro_f1}
+def _by_cell(keys: Sequence[str], influence: Floats, rows: ClassCases) -> Floats:
+    places = {key: place for place, key in enumerate(keys)}
+    order = np.array([places.get(key, 0) for key in rows.places])
+    own: Floats = influence[order[rows.actual], order[rows.predicted]]
+    return own
+
+
+def _log_losses(rows: ClassCases) -> Floats:
+    return log_losses(rows.given_to_actual)
+
+
+def _log_loss(mean: Mean) -> Statistic:
+    influence = partial(mean_influence, _log_losses, mean)
+    return Statistic(mean.value, mean.of_losses, influence, mean.effective[0], "not_probabilities")
+
+
+class _MeanOfRankings(Linearised):
+    """Its sums are the evidence itself. The classes' own intervals already allow for the design."""
+
+    @property
+    def distribution(self) -> ConfidenceDistribution:
+        return _combined(self.key, self.sums.points, self.sums.policy)
+
+    def expect(self) -> None:
+        super().expect()
+        for at in self.sums.points:
+            expect(at, [METRICS[self.key]] if at.ranking and at.counts.positives else [])
+
+
+def _mean_of_rankings(name: str, evidence: ClassEvidence) -> Statistic:
+    points, policy, matrix = (
+        [replace(at, design=None) for at in evidence.points],
+        evidence.policy,
+        evidence.sums.matrix,
+    )
+    rankings = [at.ranking or _hard_ranking(at.counts) for at in points]
+    values = np.array([getattr(ranking, name) for ranking in rankings])
+    shares = mean_shares(values, np.ones(len(values)))
+    parts = [
+        (AgainstRest(class_key(one), at.ranking is not None), ranking, share)
+        for one, at, ranking, share in zip(matrix.names, points, rankings, shares, strict=True)
+        if share
+    ]
+    value, influence = weighted_mean(values, np.ones(len(values))), partial(_ranking_influence, name, parts)
+    return Statistic(
+        value, partial(_combined, name, points, policy), influence, _effective_rows(matrix), "no_positives"
+    )
+
+
+def _combined(name: str, points: Sequence[Points], policy: Policy) -> ConfidenceDistribution:
+    parts = [
+        estimate(METRICS[name], at if at.ranking else _as_ranked(at), policy.confidence) for at in points
+    ]
+    return mean_of_rankings(parts, policy.alpha)
+
+
+def _ranking_influence(
+    name: str, parts: Sequence[tuple[AgainstRest, Ranking, float]], rows: ClassCases
+) -> Floats:
+    each = (share * getattr(Placements(view(rows), ranking), name)() for view, ranking, share in parts)
+    return sum(each, np.zeros(len(rows)))
+
+
+def _hard_ranking(counts: Counts) -> Ranking:
+    """Predictions as the scores 1 and 0, so that they too can be held against chance."""
+    tp, fp, fn, tn = counts
+    steps = np.array([[1, 0], [tp, tp + fn], [fp, fp + tn], [fp, tn]])
+    return Ranking(steps[0], steps[1], steps[2], steps[3], tp + fn, fp + tn)
+
+
+def _as_ranked(at: Points) -> Points:
+    factor = METRICS["recall"].design_effect(at).factor
+    return Points(at.cells.map(lambda cell: cell.inflated(factor)), ranking=_hard_ranking(at.counts))
+
+
+def _guessing(guess: Floats, actual: Floats, classes: ClassPolicy) -> dict[str, float]:
+    """The metrics of predicting each class with the chances `guess`."""
+    shares = actual / actual.sum()
+    at = Points.of(Counts(*(g * s for g in (guess, 1 - guess) for s in (shares, 1 - shares))))
+    weights = {"equal": np.ones(len(shares)), "rows": shares} | (
+        {"policy": classes.weights} if classes.policy.classes.weights else {}
+    )
+    found = {
+        name: weighted_mean(METRICS[metric].value(at), weights[how])
+        for name, (metric, how) in MEANS.items()
+        if how in weights
+    }
+    found |= dict.fromkeys(("micro_f1", "accuracy"), float(guess @ shares))
+    found |= {"roc_auc": 0.5, "average_precision": 1 / int(np.count_nonzero(shares))}
+    loss = -float(special.xlogy(shares, guess).sum())
+    found["log_loss"] = loss if math.isfinite(loss) else math.nan
+    return found | ({} if classes.costs is None else {"cost": float(actual @ classes.costs @ guess)})

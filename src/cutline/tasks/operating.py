@@ -1,30 +1,55 @@
-"""What thresholds come to in cases and money: the pick's neighbours, the baselines, and the whole sweep."""
+"""What thresholds come to in cases and money: a decision, its neighbours, and the whole sweep."""
 
 import math
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from cutline.schema.check import Histogram, Nearest, Operating, Sweep
+from cutline.schema.check import Histogram, Nearest, Operating, Selection, Sweep
+from cutline.schema.result import Judgement
 from cutline.stats.arrays import Floats, Ints, Values, ratio
-from cutline.stats.counts import Counts
 from cutline.stats.cuts import ScoreScale, bin_edges
-from cutline.stats.metrics import METRICS, Metric
-from cutline.stats.points import Points
-from cutline.tasks.binary import BinaryEvidence, Demand
+from cutline.stats.distributions import Estimate
+from cutline.stats.metrics import AMONG_TOP, METRICS, Metric, estimate
+from cutline.tasks.binary import BinaryEvidence, BinaryTask, brief_metrics
+from cutline.tasks.design import expect
 
 STEP = 0.05  # of the positives
 MOST_STOPS = 200
-BRIEF = ("accuracy", "precision", "recall", "f1", "flagged_share")
 
 
-def brief_metrics(at: Points) -> dict[str, float]:
-    names = [
-        *BRIEF,
-        *(("cost", "money_missed") if at.money else ()),
-        *(("alerts_per_day",) if at.days else ()),
-    ]
-    return {name: float(METRICS[name].value(at)) for name in names}
+@dataclass(frozen=True)
+class Decision:
+    """A threshold, how it came about, and the policy's requirements at it."""
+
+    evidence: BinaryEvidence
+    threshold: float
+    selection: Selection
+    judgements: Sequence[Judgement]
+    validation: BinaryEvidence | None = None
+
+    @property
+    def index(self) -> int:
+        return int(self.evidence.index(self.threshold))
+
+    @property
+    def task(self) -> BinaryTask:
+        return BinaryTask(self.evidence.policy, self.threshold, self.evidence.scored)
+
+
+def all_metrics(decision: Decision, top: Sequence[str] = ()) -> dict[str, Estimate]:
+    """Every metric that the data allows. `top` names sizes of the top of the list, such as 100 or 5%."""
+    evidence = decision.evidence
+    tops = [f"{name}@{size}" for size in top for name in AMONG_TOP]
+    asked = [*tops, *(judgement.metric for judgement in decision.judgements if not judgement.implied_by)]
+    metrics = {name: one for name, one in METRICS.items() if one.needs == "scores" or evidence.has(one)}
+    metrics |= {name: evidence.usable(name) for name in asked}
+    at = evidence.at(decision.index)
+    if evidence.summary.calendar:
+        expect(evidence.at(evidence.middle))  # for the saved report
+    expect(at, (metric for metric in metrics.values() if evidence.has(metric)))
+    return {name: estimate(metric, at, evidence.policy.confidence) for name, metric in metrics.items()}
 
 
 def operating(evidence: BinaryEvidence, index: int, threshold: float | None = None) -> Operating:
@@ -49,32 +74,18 @@ def alternatives(evidence: BinaryEvidence, index: int) -> dict[str, Operating]:
     return found
 
 
-def baselines(whole: Points) -> dict[str, dict[str, float]]:
-    """What flagging without a model is expected to give."""
-    prevalence = float(whole.counts.positives / whole.counts.total)
-    ranking = {"roc_auc": 0.5, "average_precision": prevalence}
-    shares = {"always_negative": 0.0, "always_positive": 1.0, "stratified": prevalence, "uniform": 0.5}
-
-    def at_random(cells: Counts, share: float) -> Counts:
-        positives, negatives = cells.positives, cells.negatives
-        return Counts(share * positives, share * negatives, (1 - share) * positives, (1 - share) * negatives)
-
-    def flagging(share: float) -> Points:
-        money = whole.money and at_random(whole.money, share)
-        return replace(whole, cells=at_random(whole.cells, share), money=money)
-
-    return {name: brief_metrics(flagging(share)) | ranking for name, share in shares.items()}
-
-
-def nearest_points(evidence: BinaryEvidence, demands: list[Demand]) -> list[Nearest]:
+def nearest_points(evidence: BinaryEvidence) -> list[Nearest]:
     """Where no threshold reaches all the overall lines: how near each one gets while the others hold."""
     candidates = evidence.candidates
-    overall = [one for one in demands if one.metric.best_at != "any" and not one.requirement.scope]
-    stated = [one for one in overall if not one.requirement.implied_by]
-    at = evidence.at(candidates) if stated else None
-    if at is None:
+    needs = [
+        one
+        for one in evidence.requirements
+        if one.metric.best_at != "any" and not (one.scope or one.implied_by)
+    ]
+    if not needs:
         return []
-    needs, values = [one.requirement for one in stated], [one.metric.value(at) for one in stated]
+    at = evidence.at(candidates)
+    values = [need.metric.value(at) for need in needs]
     reached = [need.reaches(value, need.limits.green) for need, value in zip(needs, values, strict=True)]
     if np.all(reached, axis=0).any():
         return []

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from cutline.errors import InputError, did_you_mean
 from cutline.schema.policy import Limits, require_range
 from cutline.stats.arrays import Values
 from cutline.stats.distributions import ConfidenceDistribution
+from cutline.stats.groups import GroupKey
 
 ROUNDING = 1e-12
 
@@ -25,20 +26,37 @@ class Traits(Protocol):
     def number_format(self) -> str: ...
 
 
-Found = TypeVar("Found", bound=Traits)
+@dataclass(frozen=True)
+class PlainTraits:
+    """Of a metric that is no formula of four counts. By default, a figure from 0 to 1."""
+
+    higher_is_better: bool = True
+    range: tuple[float, float] = (0, 1)
+    number_format: str = "number"
+
+
+Found = TypeVar("Found", bound=Traits, covariant=True)
 
 
 @dataclass(frozen=True)
-class Requirement:
+class Quantity(Generic[Found]):
+    """A metric, perhaps of one class alone."""
+
     name: str
-    traits: Traits
+    metric: Found
+    part: str | None = field(default=None, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Requirement(Quantity[Found]):
     limits: Limits
     scope: list[dict[str, Any]] = field(default_factory=list)
     implied_by: Literal["chance", "costs"] | None = None  # such a line must be beaten, not only reached
+    group: GroupKey | None = None
 
     def lead(self, value: Values, line: float) -> Values:
         """How far `value` is on the good side of `line`."""
-        return value - line if self.traits.higher_is_better else line - value
+        return value - line if self.metric.higher_is_better else line - value
 
     def reaches(self, value: Values, line: float) -> Values:
         rounding = ROUNDING * max(1, abs(line))
@@ -46,12 +64,12 @@ class Requirement:
 
     def p_missed(self, distribution: ConfidenceDistribution) -> Values:
         """The p-value of "the green line is truly missed"."""
-        test = distribution.p_at_most if self.traits.higher_is_better else distribution.p_at_least
+        test = distribution.p_at_most if self.metric.higher_is_better else distribution.p_at_least
         return test(self.limits.green)
 
     def p_met(self, distribution: ConfidenceDistribution) -> Values:
         """The p-value of "the green line is truly met"."""
-        test = distribution.p_at_least if self.traits.higher_is_better else distribution.p_at_most
+        test = distribution.p_at_least if self.metric.higher_is_better else distribution.p_at_most
         return test(self.limits.green)
 
     def fails(self, value: Values, distribution: ConfidenceDistribution, alpha: float | None) -> Values:
@@ -72,8 +90,8 @@ def named_metric(name: str, find: Callable[[str], Found | None], known: Iterable
 
 
 def parse_requirements(
-    table: Mapping[str, Limits], find: Callable[[str], Traits | None], known: Iterable[str]
-) -> list[Requirement]:
+    table: Mapping[str, Limits], find: Callable[[str], Found | None], known: Iterable[str]
+) -> list[Requirement[Found]]:
     """Checks names, ranges and the order of the lines. `known` are the names to suggest."""
     requirements = []
     for written, lines in table.items():
@@ -81,9 +99,9 @@ def parse_requirements(
         requirement = Requirement(name, named_metric(name, find, known), lines)
         for line in (lines.green, lines.red):
             if line is not None:
-                require_range(line, requirement.traits.range, name, "[require]")
+                require_range(line, requirement.metric.range, name, "[require]")
         if lines.red is not None and requirement.lead(lines.green, lines.red) < 0:
-            way = "higher" if requirement.traits.higher_is_better else "lower"
+            way = "higher" if requirement.metric.higher_is_better else "lower"
             raise InputError("policy.lines_swapped", name=name, green=lines.green, red=lines.red, way=way)
         requirements.append(requirement)
     return requirements

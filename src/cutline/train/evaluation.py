@@ -8,10 +8,10 @@ from typing import Any
 
 import polars as pl
 
-from cutline.evaluate.check import examine
-from cutline.evaluate.multiclass import assess
+from cutline.evaluate.check import evaluate_decision
+from cutline.evaluate.multiclass import evaluate_classes
 from cutline.io.binary import load
-from cutline.io.classes import load_classes
+from cutline.io.classes import ClassOutput, load_classes
 from cutline.io.privacy import holds_private_values
 from cutline.io.roles import Reading
 from cutline.io.writing.files import write_atomically
@@ -90,7 +90,9 @@ def _two_classes(
     ruling = ruling_of(rule, source, earlier, policy)
     # The test part may have too few of a column's values to show that it is private.
     private = [name for name, column in trained.columns.items() if holds_private_values(name, column)]
-    result = examine(ruling, top=top, by=roles.by, private=private, uses=training.features.__contains__)
+    result = evaluate_decision(
+        ruling, top=top, by=roles.by, private=private, uses=training.features.__contains__
+    )
     result = replace(result, weights_are_counts=roles.weights_are_counts)
     result = with_importance(with_stress(result, ruling, supplied, None, roles, Reading()), supplied)
 
@@ -109,7 +111,7 @@ def _two_classes(
         "data": _origin(trained, result.data),
     }
     postprocessing = replace(postprocessing, threshold=result.threshold)
-    if rule != "score":
+    if ruling.rule.needs_calibrator:
         postprocessing = replace(
             postprocessing, calibrator=result.calibrator, costs=[roles.fp_cost, roles.fn_cost]
         )
@@ -130,8 +132,13 @@ def _several_classes(
     labelled, classes, policy = trained.labelled, trained.labelled.labels.names, trained.policy
     roles = replace(labelled.roles, predicted=f"{postprocessing.prefix}predicted")
     scores = {name: f"{postprocessing.prefix}score_{name}" for name in classes}
-    earlier, source = (load_classes(frame, roles, scores, (), Reading()) for frame in frames.values())
-    result = assess(source, policy, roles.positive, None, None if roles.positive is None else earlier)
+    earlier, source = (
+        load_classes(frame, roles, {"": ClassOutput(roles.predicted, scores)}, (), Reading())
+        for frame in frames.values()
+    )
+    result = evaluate_classes(
+        source, policy, roles.positive, None, None if roles.positive is None else earlier
+    )
 
     features, tested = list(trained.training.features), trained.part == TEST
     frame = Frame(pl.DataFrame({name: frames["test"][name] for name in features}), features)

@@ -13,14 +13,16 @@ import polars as pl
 
 from cutline.errors import InputError, did_you_mean
 from cutline.io.arguments import by_name, listed
-from cutline.io.binary import validate
-from cutline.io.gaps import complete_rows
+from cutline.io.binary import BinaryReader
+from cutline.io.dataset import TableDataset
 from cutline.io.headers import require_matches
 from cutline.io.opening import open_table
 from cutline.io.repeats import repeats_among_features
+from cutline.io.role_reader import RoleReader
 from cutline.io.roles import Data, Reading, Roles, group_roles, numeric_costs
 from cutline.io.streaming.batches import STREAM_ABOVE, are_large
 from cutline.io.table import Table
+from cutline.io.tables import OneTable
 from cutline.language.catalog import Translator
 from cutline.language.numbers import parse_number
 from cutline.schema.formats import Formats
@@ -113,14 +115,16 @@ def read_training_table(data: Data, roles: Roles, reading: Reading) -> TrainingT
     columns = {role: name for role, name in table.roles.items() if named.get(role) is not None}
     columns |= {"score": "<score>"} | ({"label": "<first>"} if several else {})
     view = replace(table, frame=table.frame.with_columns(**placeholders), roles=columns)
-    valid = validate(view, replace(roles, positive=None) if several else roles, costs)
+    own = replace(roles, positive=None) if several else roles
+    source = TableDataset(OneTable(view, lambda: view), BinaryReader(own, costs), own)
+    valid, origin = source.valid, source.origin
     gaps = {"label": labels.codes < 0, "time": None if order is None else np.isnan(order)}
-    complete, _ = complete_rows(table, gaps)
+    complete, _ = RoleReader(table, gaps).kept(None)
     counted = np.arange(len(table)) if valid.kept is None else np.flatnonzero(valid.kept)
     keep = np.ones(len(counted), np.bool_) if complete is None else complete[counted]
     cases, rows = valid.cases[keep], counted[keep]
     if not several:
-        labels = Levels(cases.positive.astype(np.int64), (valid.classes.negative, valid.classes.positive))
+        labels = Levels(cases.positive.astype(np.int64), (origin.negative, origin.positive))
 
     numbers = [name for role in ("weight", "fp_cost", "fn_cost", "tier") if (name := table.roles.get(role))]
     frame = with_parsed_numbers(table, numbers)
@@ -132,8 +136,8 @@ def read_training_table(data: Data, roles: Roles, reading: Reading) -> TrainingT
         labels[rows] if several else labels,
         cases,
         None if order is None else order[rows],
-        valid.dropped + int(np.count_nonzero(~keep)),
-        valid.formats,
+        origin.dropped + int(np.count_nonzero(~keep)),
+        origin.formats,
     )
 
 

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from cutline.diagnose.findings import with_repeats_told
 from cutline.errors import InputError
-from cutline.evaluate.gate import conclude
+from cutline.evaluate.gate import conclude, refuse_unjudged
 from cutline.io.arguments import listed, reading_of, roles_of
-from cutline.io.policy import policy_of, refuse_unused
+from cutline.io.policy import policy_of
 from cutline.io.roles import Column, Data
 from cutline.models.libraries import require
+from cutline.tasks.binary import BinaryTask
+from cutline.tasks.multiclass import MulticlassTask
 from cutline.train.inputs import read_training_table
 
 if TYPE_CHECKING:
@@ -29,9 +31,9 @@ def train_and_evaluate(
     policy, sizes = policy_of(options), [str(size) for size in listed(top)]
     labelled = read_training_table(data, roles_of(options, policy, by, label=label), reading_of(options))
     if len(labelled.labels.names) == 2:
-        refuse_unused(policy, "train", "require_each", "cost", "tiers", "stress")
+        refuse_unjudged(policy, "train", *BinaryTask.sections, "stress")
     else:
-        refuse_unused(policy, "train", "classes", "cost")
+        refuse_unjudged(policy, "train", *MulticlassTask.sections)
         if sizes:
             raise InputError("train.error.top_of_classes")
     for rule in policy.stress.rules:

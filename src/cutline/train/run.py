@@ -16,7 +16,7 @@ from cutline.io.table import Table
 from cutline.io.writing.files import write_atomically
 from cutline.schema.formats import Formats
 from cutline.schema.records import from_plain, to_plain
-from cutline.schema.rules import expected_loss
+from cutline.schema.rules import ExpectedLossRule
 from cutline.schema.run import FORMAT, MODEL, REPORT, TREES, Postprocessing, SavedModel, checksum_of
 from cutline.stats.arrays import Floats
 from cutline.train.predictor import Predictor, Trees
@@ -40,7 +40,9 @@ class Run:
             columns["predicted"] = pl.Series(parameters.classes)[(scores * parameters.leaning).argmax(axis=1)]
         if postprocessing.calibrator:
             costs = (_cost(table, cost) for cost in postprocessing.costs)
-            columns["expected_loss"] = ranked = expected_loss(postprocessing.calibrator(ranked), *costs)
+            columns["expected_loss"] = ranked = ExpectedLossRule(calibrator=postprocessing.calibrator).values(
+                ranked, *costs
+            )
         if postprocessing.threshold is not None:
             columns["flagged"] = (ranked >= postprocessing.threshold).astype(np.int8)
         return {postprocessing.prefix + name: pl.Series(values) for name, values in columns.items()}

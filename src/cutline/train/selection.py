@@ -11,18 +11,17 @@ from cutline.errors import InputError
 from cutline.evaluate.decision import CostColumns, Ruling, decide, decide_by_rule
 from cutline.evaluate.threshold.break_even import is_clearly_cheaper
 from cutline.evaluate.threshold.search import pick_threshold
-from cutline.io.dataset import Batch, Dataset, Summary
+from cutline.io.dataset import Dataset
 from cutline.models.jackknife import JackknifeBlocks, class_values
 from cutline.schema.check import Basis, Selection
 from cutline.schema.policy import Policy
-from cutline.schema.result import Origin
-from cutline.schema.rules import RuleName, expected_loss
+from cutline.schema.rules import RULES, RuleName
 from cutline.schema.run import ModelParameters
 from cutline.schema.train import CandidateResult
 from cutline.stats.arrays import Floats, Ints
 from cutline.stats.metrics import METRICS
 from cutline.stats.rows import Cases
-from cutline.tasks.binary import gather, usable_metric
+from cutline.tasks.binary import gather
 from cutline.train.learners import EncodedRows, FittedCandidate, log_loss, platt_scaling
 from cutline.train.predictor import Predictor, probabilities
 
@@ -117,36 +116,14 @@ def _recalibrated(predictor: Predictor, rows: EncodedRows) -> tuple[Predictor, f
     return Predictor(parameters, predictor.trees), float(p)
 
 
-@dataclass(frozen=True)
-class _Rescored:
-    """A source of one batch, with other scores."""
-
-    source: Dataset
-    score: Callable[[Cases], Floats]
-
-    @property
-    def origin(self) -> Origin:
-        return self.source.origin
-
-    def aggregate(self, summarise: Callable[[Batch], Summary], *, all_columns: bool = False) -> Summary:
-        def swapped(batch: Batch) -> Summary:
-            return summarise(replace(batch, cases=replace(batch.cases, score=self.score(batch.cases))))
-
-        return self.source.aggregate(swapped, all_columns=all_columns)
-
-
 def binary_metric(
-    source: Dataset, score: Floats, name: str, policy: Policy, rules: list[RuleName], growth: float
+    source: Dataset[Cases], score: Floats, name: str, policy: Policy, rules: list[RuleName], growth: float
 ) -> float:
     """The metric at the threshold that the policy would pick, under the best of the `rules`."""
-    rankings: dict[RuleName, Callable[[Cases], Floats]] = {
-        "score": lambda cases: score,
-        "expected-loss": lambda cases: expected_loss(score, cases.fp_cost, cases.fn_cost),
-    }
-    values = []
+    values, rescored = [], source.map_cases(lambda cases: replace(cases, score=score))
     for rule in _usable(rules, source):
-        evidence = gather(_Rescored(source, rankings[rule]), policy)
-        metric = usable_metric(name, evidence)
+        evidence = gather(rescored.map_cases(RULES[rule]().ranked), policy)
+        metric = evidence.usable(name)
         index = 0
         if metric.best_at != "any":
             pick = pick_threshold(evidence, growth)
@@ -174,7 +151,7 @@ def best_adjustment(actual: Ints, scores: Floats, weight: Floats, name: str) -> 
 
 
 def choose_rule(
-    validation: Dataset, policy: Policy, rules: list[RuleName]
+    validation: Dataset[Cases], policy: Policy, rules: list[RuleName]
 ) -> tuple[RuleName, dict[str, float]]:
     """The rule that meets the policy better on validation or, where they are level, costs less there."""
     if len(rules := _usable(rules, validation)) < 2:
@@ -187,7 +164,7 @@ def choose_rule(
     return min(sort_keys, key=sort_keys.__getitem__), {rule: cost for rule, (_, cost) in sort_keys.items()}
 
 
-def _usable(rules: list[RuleName], source: Dataset) -> list[RuleName]:
+def _usable(rules: list[RuleName], source: Dataset[Cases]) -> list[RuleName]:
     """A cost column that gives the label away rules out the expected loss, unless that was asked for."""
     try:
         if len(rules) > 1:
@@ -197,7 +174,7 @@ def _usable(rules: list[RuleName], source: Dataset) -> list[RuleName]:
     return rules
 
 
-def ruling_of(rule: RuleName, test: Dataset, validation: Dataset, policy: Policy) -> Ruling:
+def ruling_of(rule: RuleName, test: Dataset[Cases], validation: Dataset[Cases], policy: Policy) -> Ruling:
     """The scores are calibrated, so with fixed costs the break-even point stands unless clearly beaten."""
     ruling = decide_by_rule(rule, test, policy, validation=validation, held_out=True)
     picked, alarm, miss = ruling.decision, policy.cost.false_positive, policy.cost.false_negative
@@ -210,4 +187,8 @@ def ruling_of(rule: RuleName, test: Dataset, validation: Dataset, policy: Policy
         return ruling
     at_even = decide(test, policy, threshold=even)
     selection = Selection("validation", objective="cost")
-    return replace(ruling, decision=replace(at_even, selection=selection, validation=both))
+    return replace(
+        ruling,
+        rule=replace(ruling.rule, threshold=even),
+        decision=replace(at_even, selection=selection, validation=both),
+    )

@@ -1,157 +1,266 @@
-"""From several models' scores and a policy to their differences, and the leading challenger's judgements."""
+"""Challengers against an incumbent, in any task: their differences, their margins, and which one leads."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, cast
 
-from cutline.diagnose.calibration import calibration_findings, calibration_of
-from cutline.diagnose.explaining import explain
-from cutline.diagnose.findings import hard_predictions, inverted, runs_backwards
+import numpy as np
+
 from cutline.errors import InputError
-from cutline.evaluate.compare.binary import MONEY, RANKING, ModelSummary, Paired, Pairing, describe_model
-from cutline.evaluate.compare.differences import differences, judge_margin, margins, worse_findings
-from cutline.evaluate.days import day_findings
-from cutline.evaluate.decision import decide, group_parts
-from cutline.evaluate.gate import conclude
-from cutline.io.binary import Rivals
-from cutline.schema.compare import ComparedGroup, CompareResult
-from cutline.schema.policy import Limits, Policy
-from cutline.schema.result import Judgement
-from cutline.stats.metrics import METRICS
-from cutline.tasks.binary import Decision, demands_of, usable_metric
-from cutline.tasks.operating import baselines
-from cutline.tasks.requirements import named_metric
+from cutline.evaluate.gate import conclude, judge, judge_all
+from cutline.evaluate.run import day_findings
+from cutline.io.dataset import Batch, Dataset, TableDataset
+from cutline.schema.check import BinaryGroup
+from cutline.schema.compare import ComparedGroup, ComparedModel, CompareResult, Difference, Outcome
+from cutline.schema.policy import Policy
+from cutline.schema.result import Finding, Group, Judgement
+from cutline.stats.additive import NamedSummaries
+from cutline.stats.arrays import Floats
+from cutline.stats.days import Calendar
+from cutline.stats.design import DesignEffect
+from cutline.stats.distributions import Estimate
+from cutline.stats.paired import Contrast, Negated, PairedTest, holm
+from cutline.stats.rows import AnyRows
+from cutline.tasks.measurement import Linearised
+from cutline.tasks.requirements import PlainTraits, Requirement, Traits, parse_requirements
+from cutline.tasks.task import Gathered, Task
 
-RARE = 0.05  # under this share of positives ROC-AUC looks good too easily
-COMPARABLE = {
-    name: METRICS[name]
-    for name in (*RANKING, "recall", "precision", "f1", "fbeta", "mcc", "accuracy", *MONEY)
-}
 _VERDICTS = ("red", "yellow", None, "green")
 
 
-def contrast(
-    rivals: Rivals,
-    policy: Policy,
-    thresholds: Sequence[float | None],
-    validation: Rivals | None = None,
-    metric: str | None = None,
-    by: Sequence[str] = (),
-) -> CompareResult:
-    """`thresholds` has each model's given threshold, or `None` to pick it."""
-    incumbent, *challengers = rivals.columns
-    needs = margins(policy, COMPARABLE.get, COMPARABLE)
-    # Any one of the challengers may turn green, so they share the policy's error rate.
-    shared = replace(policy, confidence=1 - policy.alpha / len(challengers)) if challengers[1:] else policy
-    earlier = {model: validation.of(model) for model in rivals.columns} if validation else {}
-    decisions = {
-        model: decide(rivals.of(model), shared, threshold=given, validation=earlier.get(model))
-        for model, given in zip(rivals.columns, thresholds, strict=True)
-    }
-    evidence, metric = decisions[incumbent].evidence, _deciding(metric, policy, decisions[incumbent])
-    if runs_backwards(evidence):
-        raise InputError("compare.error.backwards", name=incumbent, roc_auc=evidence.ranking.roc_auc)
-    usual = (*RANKING, "f1", "recall", "precision", *["cost"] * policy.cost.given)
-    names = list(dict.fromkeys((*usual, metric, *(need.name for need in needs))))
-    for name in names:
-        usable_metric(name, evidence)
-    sides = {model: _side(decision) for model, decision in decisions.items()}
-    at_threshold = [name for name in names if name not in RANKING]
-    pairing = Pairing(sides, at_threshold, evidence.independent_rows, policy.beta, evidence.summary.calendar)
-    paired = Paired(pairing, rivals.aggregate(pairing), picked=None in thresholds)
-    contests = {(model, name): paired.contest(model, name) for model in challengers for name in names}
-    found = dict(zip(contests, differences(list(contests.values()), policy.confidence), strict=True))
-    budget = sides[incumbent].counts.flagged
-    models = {m: describe_model(_under(one, policy), budget) for m, one in decisions.items()}
+def shared_policy(policy: Policy, models: int) -> Policy:
+    """Any one of the challengers may turn green, so they share the error rate, by Bonferroni's rule."""
+    return replace(policy, confidence=1 - policy.alpha / (models - 1)) if models > 2 else policy
 
-    notes = day_findings(evidence.summary.calendar, None)
-    for model, decision in decisions.items():
-        faults = [*inverted(decision.evidence), *hard_predictions(decision.evidence)]
-        notes += [replace(one, evidence=one.evidence | {"name": model}, case="model") for one in faults]
+
+def margins(
+    policy: Policy, find: Callable[[str], Traits | None], known: Iterable[str]
+) -> list[Requirement[Traits]]:
+    """A margin is a lead in the metric's better direction. A negative one lets the challenger trail."""
+
+    def lead_in(name: str) -> Traits | None:
+        return (metric := find(name)) and PlainTraits(
+            True, _range_of_difference(metric), metric.number_format
+        )
+
+    return parse_requirements(policy.margin, lead_in, known)
+
+
+def _range_of_difference(metric: Traits) -> tuple[float, float]:
+    low, high = metric.range
+    return low - high, high - low
+
+
+@dataclass(frozen=True)
+class Comparison:
+    policy: Policy
+    incumbent: str
+    tests: Mapping[tuple[str, str], PairedTest]  # by challenger and metric
+    metrics: Mapping[str, Traits]
+    deciding: str  # the metric
+    size: int  # of what a yellow asks for more of
+
+    @cached_property
+    def challengers(self) -> list[str]:
+        return list(dict.fromkeys(challenger for challenger, _ in self.tests))
+
+    @cached_property
+    def differences(self) -> dict[tuple[str, str], Difference]:
+        found, confidence = {}, self.policy.confidence
+        for (challenger, name), test in self.tests.items():
+            family = [
+                (other := self.tests[one, name]).p_value(other.distribution) for one in self.challengers
+            ]
+            adjusted, shown = (
+                holm(test.p_value(test.distribution), family),
+                test.customary or test.distribution,
+            )
+            seen = Estimate(math.nan)
+            if math.isfinite(test.value):
+                seen = Estimate.within(
+                    test.value, shown, confidence, _range_of_difference(self.metrics[name])
+                )
+            outcome: Outcome = "better" if self._lead(challenger, name) > 0 else "worse"
+            outcome = outcome if adjusted <= 1 - confidence else "too_close"
+            found[challenger, name] = Difference(
+                challenger, name, seen.value, seen.low, seen.high, test.p_value(shown), adjusted, outcome
+            )
+        return found
+
+    def margins(self, challenger: str) -> list[Judgement]:
+        """Each judgement is named like `roc_auc_lead`, or `ndcg_lead@10`."""
+        policy, judgements = shared_policy(self.policy, len(self.challengers) + 1), []
+        for need in margins(policy, self.metrics.get, self.metrics):
+            (base, at, size), own = need.name.partition("@"), self.tests[challenger, need.name].distribution
+            distribution = own if self.metrics[need.name].higher_is_better else Negated(own)
+            named = replace(need, name=f"{base}_lead{at}{size}")
+            judgements.append(
+                judge(named, self._lead(challenger, need.name), distribution, policy, self.size)
+            )
+        return judgements
+
+    def findings(self, challenger: str) -> list[Finding]:
+        """A worse model that meets the policy is still no replacement, unless a margin says so."""
+        if (
+            self.differences[challenger, self.deciding].outcome != "worse"
+            or self.deciding in self.policy.margin
+        ):
+            return []
+        facts = {"challenger": challenger, "incumbent": self.incumbent, "metric": self.deciding}
+        return [Finding("challenger_worse", "blocker", facts)]
+
+    def result(
+        self,
+        challenger: str,
+        judgements: Sequence[Judgement],
+        findings: Sequence[Finding],
+        models: Mapping[str, ComparedModel],
+        **own: Any,
+    ) -> CompareResult:
+        """About one challenger, with its own `judgements`."""
+        return CompareResult(
+            policy=self.policy,
+            requirements=[*self.margins(challenger), *judgements],
+            findings=[*self.findings(challenger), *findings],
+            incumbent=self.incumbent,
+            challenger=challenger,
+            metric=self.deciding,
+            outcome=self.differences[challenger, self.deciding].outcome,
+            metrics=models[challenger].metrics,
+            differences=list(self.differences.values()),
+            models=dict(models),
+            **own,
+        )
+
+    def leading(
+        self, about: Callable[[str], CompareResult], groups: Mapping[str, Mapping[str, Sequence[Group]]]
+    ) -> CompareResult:
+        """The result of the challenger with the best verdict. `groups` are by model and column."""
+
+        def standing(result: CompareResult) -> tuple[int, bool, float]:
+            return (
+                _VERDICTS.index(conclude(result).verdict),
+                result.outcome == "better",
+                self._lead(result.challenger, self.deciding),
+            )
+
+        result = max(map(about, self.challengers), key=standing)
+        merged = {  # the models share their rows, so their groups come in the same order
+            column: [
+                _compared(dict(zip(groups, own, strict=True)), result.challenger)
+                for own in zip(*(one[column] for one in groups.values()), strict=True)
+            ]
+            for column in groups[self.incumbent]
+        }
+        return replace(result, groups=merged)
+
+    def _lead(self, challenger: str, name: str) -> float:
+        value = self.tests[challenger, name].value
+        return value if self.metrics[name].higher_is_better else -value
+
+
+def _compared(groups: Mapping[str, Group], challenger: str) -> ComparedGroup:
+    own = groups[challenger]
+    return ComparedGroup(
+        scope=own.scope,
+        rows=own.rows,
+        metrics=own.metrics,
+        models={model: one.metrics for model, one in groups.items()},
+        counts={model: one.counts for model, one in groups.items() if isinstance(one, BinaryGroup)},
+    )
+
+
+def compare_evidence(
+    task: Task[AnyRows, Gathered],
+    dataset: Dataset[AnyRows],
+    evidence: Mapping[str, Gathered],
+    names: Sequence[str],
+    deciding: str,
+) -> Comparison:
+    """Paired tests from the difference in the models' influences, in one pass. The incumbent is first."""
+    (incumbent, first), *_ = evidence.items()
+    chance = task.measure(first, task.quantity(task.chance_metric)).estimate(task.policy.confidence)
+    if chance.high < 0.5:
+        raise InputError("compare.error.backwards", name=incumbent, roc_auc=chance.value)
+    measured = {
+        (model, name): cast(Linearised, task.measure(own, task.quantity(name)))
+        for model, own in evidence.items()
+        for name in names
+    }
+    calendar, influences = (
+        first.summary.calendar,
+        {key: one.statistic.influence for key, one in measured.items()},
+    )
+    tests = {}
+    for (model, name), contrast in dataset.aggregate(
+        partial(_contrasts, incumbent, influences, calendar)
+    ).parts.items():
+        test, effect = (
+            measured[model, name].against(measured[incumbent, name], contrast),
+            DesignEffect.of(contrast.moments, calendar),
+        )
+        tests[model, name] = PairedTest(
+            test.value, effect.widen(test.distribution), test.customary and effect.widen(test.customary)
+        )
+    metrics = {name: task.quantity(name).metric for name in names}
+    return Comparison(task.policy, incumbent, tests, metrics, deciding, task.size(first))
+
+
+def _contrasts(
+    incumbent: str,
+    influences: Mapping[tuple[str, str], Callable[[AnyRows], Floats]],
+    calendar: Calendar | None,
+    batch: Batch[AnyRows],
+) -> NamedSummaries:
+    def moves(model: str, name: str) -> Floats:
+        return np.nan_to_num(influences[model, name](batch.models[model]))
+
+    keys = [(model, name) for model, name in influences if model != incumbent]
+    return NamedSummaries(
+        {key: Contrast.of(batch.cases, moves(incumbent, key[1]), moves(*key), calendar) for key in keys}
+    )
+
+
+def compare_models(
+    task: Task[AnyRows, Gathered],
+    dataset: TableDataset[AnyRows],
+    models: Sequence[str],
+    metric: str | None = None,
+) -> CompareResult:
+    """For a task with no threshold to pick. `metric` decides, or else the first margin's or the task's."""
+    policy, strict = task.policy, replace(task, policy=shared_policy(task.policy, len(models)))
+    evidence = {model: task.gather(dataset.of_model(model)) for model in models}
+    first = evidence[models[0]]
+    asked = [
+        *([metric.strip().lower()] if metric else []),
+        *(need.name for need in margins(policy, task.find, task.known)),
+    ]
+    for name in asked:
+        if error := task.obstacle(first, task.quantity(name)):
+            raise error
+    names = list(dict.fromkeys([*task.compared(first), *asked]))
+    comparison = compare_evidence(task, dataset, evidence, names, [*asked, *task.shown(first)][0])
+    figures = {
+        model: ComparedModel(metrics=task.estimates([own], names)[0]) for model, own in evidence.items()
+    }
+    notes, baselines = day_findings(first.summary.calendar, None), task.baselines(first)
 
     def about(model: str) -> CompareResult:
-        led = [
-            judge_margin(need, contests[model, need.name], shared, evidence.summary.positives)
-            for need in needs
-        ]
-        result = CompareResult(
-            policy=policy,
-            requirements=[
-                *led,
-                *(decisions[model].judgements or _against_chance(decisions[model]) * bool(led)),
-            ],
-            findings=[*worse_findings(found[model, metric], incumbent, policy), *notes],
-            rows=evidence.summary.rows,
-            positives=evidence.summary.positives,
-            incumbent=incumbent,
-            challenger=model,
-            metric=metric,
-            outcome=found[model, metric].outcome,
-            threshold=models[model].threshold,
-            counts=models[model].counts,
-            metrics=models[model].metrics,
-            baselines=baselines(evidence.at(-1)),
-            differences=list(found.values()),
-            exchanges={one: paired.exchange(one) for one in challengers},
-            models=models,
-            data=rivals.source.origin,
-            validation=validation.source.origin if validation else None,
-        )
-        if conclude(result).verdict != "green":
-            return result
-        source, decision = rivals.of(model), decisions[model]
-        _, findings = explain(source, earlier.get(model), decision)
-        if (calibration := calibration_of(source, decision.evidence)).bins:
-            findings += calibration_findings(decision, decision.evidence, calibration)
-        return replace(
-            result, findings=[*result.findings, *(one for one in findings if one.severity == "blocker")]
+        judgements = judge_all(strict, replace(evidence[model], policy=strict.policy))
+        return comparison.result(
+            model,
+            judgements,
+            notes,
+            figures,
+            task=task.name,
+            rows=first.rows,
+            baselines=baselines,
+            data=dataset.origin,
         )
 
-    def standing(result: CompareResult) -> tuple[int, bool, float]:
-        lead = contests[result.challenger, metric].lead
-        return _VERDICTS.index(conclude(result).verdict), result.outcome == "better", lead
-
-    return replace(max(map(about, challengers), key=standing), groups=_groups(rivals, decisions, by))
-
-
-def _groups(
-    rivals: Rivals, decisions: dict[str, Decision], by: Sequence[str]
-) -> dict[str, list[ComparedGroup]]:
-    """The models share their rows, so their groups come in the same order."""
-    parts = [group_parts(rivals.of(model), decision, by) for model, decision in decisions.items()]
-    return {
-        column: [
-            ComparedGroup(group[0].scope, {m: part.counts for m, part in zip(decisions, group, strict=True)})
-            for group in zip(*(own[column] for own in parts), strict=True)
-        ]
-        for column in by
-    }
-
-
-def _deciding(asked: str | None, policy: Policy, decision: Decision) -> str:
-    """Fixed before any difference is seen: the best of several metrics would win by luck too often."""
-    if asked is not None:
-        named_metric(asked.strip().lower(), COMPARABLE.get, COMPARABLE)
-    whole = decision.evidence.at(-1).counts
-    ranking = "average_precision" if whole.positives < RARE * whole.total else "roc_auc"
-    preferred = (asked, *policy.margin, policy.optimize, "cost" if policy.cost.given else None, ranking)
-    return next(name for name in (one.strip().lower() for one in preferred if one) if name in COMPARABLE)
-
-
-def _side(decision: Decision) -> ModelSummary:
-    evidence, at = decision.evidence, decision.evidence.at(decision.index)
-    heaviest, positive = at.heaviest_positive, evidence.cumulative.positive
-    weight = heaviest if at.unseen_share > 0 else 0.0
-    money = weight * (positive.price or 0)
-    if positive.amounts:
-        money = float(positive.amounts.unseen(heaviest, at.counts.positives))
-    return ModelSummary(evidence.ranking, decision.threshold, at.counts, weight, money)
-
-
-def _under(decision: Decision, policy: Policy) -> Decision:
-    return replace(decision, evidence=replace(decision.evidence, policy=policy))
-
-
-def _against_chance(decision: Decision) -> list[Judgement]:
-    """What any requirement implies, for a policy that has only margins."""
-    asking = _under(decision, replace(decision.evidence.policy, require={"recall": Limits(0)}))
-    return [one.judge(decision.index) for one in demands_of(asking.evidence) if one.requirement.implied_by]
+    return comparison.leading(
+        about,
+        {model: task.groups(dataset.of_model(model), evidence[model], dataset.roles.by) for model in models},
+    )

@@ -1,92 +1,153 @@
-"""Each period's metrics, as far as its labels allow, and its estimates from the scores alone."""
+"""The metrics of each period and group, as far as labels allow, and findings on what they do not."""
 
 import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
-import numpy as np
-
-from cutline.evaluate.monitor.periods import PeriodStatistics, Timeline
+from cutline.evaluate.monitor.periods import Live, PeriodStatistics, Timeline
+from cutline.evaluate.monitor.sequential import SCHEDULES
 from cutline.evaluate.monitor.standings import LABEL_FREE, depends_on_size, maturities_for
-from cutline.schema.check import CheckResult, DailyAlerts
-from cutline.schema.monitor import Period
-from cutline.schema.policy import Policy
+from cutline.io.live import excerpt
+from cutline.schema.monitor import MonitoredGroup, MonitorResult, Period
+from cutline.schema.result import Finding
 from cutline.stats.arrays import ratio
 from cutline.stats.counts import Counts
 from cutline.stats.distributions import Estimate
-from cutline.stats.metrics import Metric, estimate, find_metric
-from cutline.stats.points import Points
-from cutline.tasks.binary import KNOWN, is_available
-from cutline.tasks.design import expect
-from cutline.tasks.requirements import named_metric
-
-SHOWN = ("recall", "precision", "f1", *LABEL_FREE, "cost", "roc_auc", "average_precision")
+from cutline.tasks.binary import BinaryEvidence, BinaryTask
+from cutline.tasks.measurement import AtPoints, Measurement
+from cutline.tasks.requirements import Quantity
+from cutline.tasks.task import Task
 
 
-def periods_of(saved: CheckResult, ledger: Timeline) -> list[Period]:
-    """Before drift and verdicts."""
-    evidence = next(iter(ledger.accounts.values())).best_case
-    names = (name for name in (*SHOWN, *saved.policy.require) if not depends_on_size(name))
-    metrics = {
-        name: metric
-        for name in names
-        if is_available(metric := named_metric(name, find_metric, KNOWN), evidence)
-        and (metric.needs != "scores" or saved.threshold is not None)
+def periods_of(timeline: Timeline[Any]) -> Callable[[], list[Period]]:
+    """Asks for their design now. The function then gives the periods, before drift and verdicts."""
+    task, sample = timeline.task, timeline.any_period
+    stated = (need for need in task.stated(sample) if need.part is None and not task.obstacle(sample, need))
+    quantities = {
+        one.name: one
+        for one in (*map(task.quantity, task.shown(sample)), *stated)
+        if not depends_on_size(one)
     }
-    for account in ledger.accounts.values():
-        expect(account.overall)
-        if (at := _labelled(account)).ranking and account.maturity in maturities_for("roc_auc"):
-            expect(at, metrics.values())
-        expect(at)
-    nothing = dict.fromkeys(metrics, Estimate(math.nan, reason="no_rows"))
-    return [
-        _period(ledger.accounts[start], end, length, metrics)
-        if start in ledger.accounts
-        else Period(start, end, length, False, 0, 0, 0, "empty", False, Counts(0, 0, 0, 0), nothing)
-        for start, (end, length) in ledger.spans.items()
-    ]
+    measured = {
+        start: {
+            name: _measured(task, period, one)
+            for name, one in quantities.items()
+            if period.maturity in maturities_for(name)
+        }
+        for start, period in timeline.periods.items()
+    }
+    for one in (one for own in measured.values() for one in own.values()):
+        one.expect()
+    counts = Counts(0, 0, 0, 0) if isinstance(task, BinaryTask) else None
+    nothing = dict.fromkeys(quantities, Estimate(math.nan, reason="no_rows"))
+
+    def period(start: str, end: str, length: int) -> Period:
+        if (one := timeline.periods.get(start)) is None:
+            return Period(
+                start, end, length, False, 0, 0, 0 if counts else math.nan, "empty", False, counts, nothing
+            )
+        untold = Estimate(math.nan, reason=one.maturity)
+        found = Period(
+            start=start,
+            end=end,
+            days=one.days,
+            partial=one.days < length,
+            rows=one.rows,
+            labelled=one.rows - int(one.arrivals.unlabelled.sum()),
+            alerts=math.nan,
+            maturity=one.maturity,
+            mature=one.maturity == "mature",
+            counts=None,
+            metrics=dict.fromkeys(quantities, untold)
+            | {name: own.estimate(task.policy.confidence) for name, own in measured[start].items()},
+        )
+        return _with_counts(found, one, task) if isinstance(task, BinaryTask) else found
+
+    return lambda: [period(start, *span) for start, span in timeline.spans.items()]
 
 
-def daily_alerts(ledger: Timeline, policy: Policy) -> DailyAlerts | None:
-    alerts = np.zeros(len(ledger.calendar))
-    for account in ledger.accounts.values():
-        if account.overall.design and (days := account.overall.design.cells().days) is not None:
-            np.add.at(alerts, ledger.calendar.places(account.calendar.dates), days[0] + days[1])
-    return DailyAlerts.of(alerts, ledger.calendar, policy)
+def _measured(task: Task[Any, Any], period: PeriodStatistics[Any], quantity: Quantity[Any]) -> Measurement:
+    one = task.measure(period.best_case if quantity.name in LABEL_FREE else period.labelled, quantity)
+    return replace(one, at=replace(one.at, days=period.days)) if isinstance(one, AtPoints) else one
 
 
-def _labelled(account: PeriodStatistics) -> Points:
-    return account.at(account.labelled, ranked=account.labelled.has_both_classes)
-
-
-def _period(account: PeriodStatistics, end: str, length: int, metrics: dict[str, Metric]) -> Period:
-    arrivals, alerts = account.arrivals, account.overall.counts.plain().flagged
-    at, confidence = _labelled(account), account.labelled.policy.confidence
-    counts, has_both = at.counts.plain(), at.ranking is not None
-
-    def measured(name: str, metric: Metric) -> Estimate:
-        if account.maturity not in maturities_for(name):
-            return Estimate(math.nan, reason=account.maturity)
-        if (metric.needs == "scores" and not has_both) or (name == "lift" and not counts.positives):
-            return Estimate(math.nan, reason="no_negatives" if counts.positives else "no_positives")
-        return estimate(metric, account.overall if name in LABEL_FREE else at, confidence)
-
-    estimates = {}
-    if (expected := arrivals.expected) is not None:
+def _with_counts(period: Period, own: PeriodStatistics[BinaryEvidence], task: BinaryTask) -> Period:
+    """And with what the scores alone promise."""
+    overall, estimates = task.at(own.best_case).counts, {}
+    if (expected := own.arrivals.expected) is not None:
         missed, caught = expected
-        if account.maturity != "mature":  # errors that the labels already show are no matter of estimate
-            missed, caught = max(missed, account.overall.counts.fn), min(caught, account.overall.counts.tp)
-        wholes = {"recall": caught + missed, "precision": alerts}
+        if own.maturity != "mature":  # errors that the labels already show are no matter of estimate
+            missed, caught = max(missed, overall.fn), min(caught, overall.tp)
+        wholes = {"recall": caught + missed, "precision": overall.flagged}
         estimates = {name: Estimate(float(ratio(caught, whole))) for name, whole in wholes.items()}
-    return Period(
-        start=account.start,
-        end=end,
-        days=account.days,
-        partial=account.days < length,
-        rows=account.rows,
-        labelled=account.rows - int(arrivals.unlabelled.sum()),
-        alerts=alerts,
-        maturity=account.maturity,
-        mature=account.maturity == "mature",
-        counts=counts,
-        metrics={name: measured(name, metric) for name, metric in metrics.items()},
+    return replace(
+        period,
+        alerts=overall.plain().flagged,
+        counts=task.at(own.labelled).counts.plain(),
         estimates=estimates,
     )
+
+
+def groups_of_periods(
+    live: Live[Any, Any], timeline: Timeline[Any], columns: Sequence[str]
+) -> dict[str, list[MonitoredGroup]]:
+    """As `--by` gives them on the labelled rows of all the judged periods, and of the latest ones."""
+    starts = [start for start, one in timeline.periods.items() if one.maturity in maturities_for("recall")]
+    if not (columns and starts):
+        return {}
+    task = replace(live.task, policy=replace(live.task.policy, require_each={}))
+    datasets = (excerpt(live.dataset, some) for some in (starts, starts[-SCHEDULES[live.every].recent :]))
+    whole, recent = (task.grouped(one, task.gather(one), columns) for one in datasets)
+    scopes = {key: scope for column in columns for key, scope in whole.groups(column).items()}
+    estimates = (
+        task.estimates([one.within(key) for key in scopes], task.group_metrics(whole))
+        for one in (whole, recent)
+    )
+    found: dict[str, list[MonitoredGroup]] = {column: [] for column in columns}
+    for key, metrics, lately in zip(scopes, *estimates, strict=True):
+        group = task.group(whole.within(key), scopes[key], metrics)
+        found[key.column].append(
+            MonitoredGroup(scope=group.scope, rows=group.rows, metrics=group.metrics, recent=lately)
+        )
+    return found
+
+
+def notes_on(result: MonitorResult, absent: Sequence[str]) -> Iterator[Finding]:
+    """`absent` are columns of the saved report that the live data lacks."""
+    yield from _on_labels(result)
+    if absent:
+        yield Finding("missing_columns", "warning", {"columns": list(absent), "count": len(absent)})
+    if empty := [one.start for one in result.periods if one.maturity == "empty"]:
+        yield Finding("empty_periods", "warning", {"count": len(empty), "first": empty[0]})
+    if result.policy.stress.required:
+        yield Finding("stress_not_judged", "info", {})
+    if result.reference.verdict in ("yellow", "red") and not result.reference.approved_by:
+        yield Finding("unapproved_decision", "info", {}, result.reference.verdict)
+
+
+def _on_labels(result: MonitorResult) -> Iterator[Finding]:
+    if (joined := result.labels) and joined.unknown:
+        yield Finding("unknown_ids", "warning", {"count": joined.unknown, "labels": joined.labels})
+    if joined and joined.repeated:
+        yield Finding("repeated_ids", "info", {"count": joined.repeated})
+    if not any(one.labelled for one in result.periods):
+        has_column = joined or {"label", "relevance"} & result.data.columns.keys()
+        yield Finding("no_labels", "warning", {}, None if has_column else "no_column")
+        return
+    untold = [
+        one
+        for one in result.periods
+        if one.maturity not in ("mature", "gaps") and one.counts and one.counts.fn
+    ]
+    if untold:
+        missed = sum(one.counts.fn for one in untold if one.counts)
+        caught = sum(one.alerts - (one.maturity != "waiting") * one.counts.fp for one in untold if one.counts)
+        facts = {"missed": missed, "recall": caught / (caught + missed), "count": len(untold)}
+        yield Finding("known_misses", "info", facts | {"first": untold[0].start})
+    for maturity in ("alerts_only", "gaps", "incomplete", "waiting", "unlabelled"):
+        if starts := [one.start for one in result.periods if one.maturity == maturity]:
+            evidence = {"count": len(starts), "first": starts[0], "as_of": result.as_of}
+            yield Finding(
+                "immature_periods", "info", evidence | {"days": result.policy.labels.delay_days}, maturity
+            )

@@ -1,12 +1,11 @@
 """How much a metric varies between days, going by the saved report and the days before a window."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from cutline.stats.arrays import Bools, Floats, Ints, Values
+from cutline.stats.arrays import Bools, Floats, Ints, Values, running_sum
 from cutline.stats.clusters import CellMoments
 from cutline.stats.days import WEEK, Calendar, Dispersion
 
@@ -23,7 +22,6 @@ class History:
     edges: Ints  # each period's first day, and then the end
     reference: Dispersion
     is_uneven: bool  # whether the saved report's days clearly differ, in any of its figures
-    usual: Bools  # the periods that are under no alarm
 
     def days(self, start: int, stop: int) -> slice:
         return slice(self.edges[start], self.edges[stop])
@@ -34,70 +32,69 @@ class History:
     def exposure(self, start: Values, stop: Values) -> Values:
         return np.maximum(self._sum(self.worth, start, stop), 1e-3)
 
-    def without(self, start: int, stop: int) -> "History":
-        places = np.arange(len(self.usual))
-        return replace(self, usual=self.usual & ((places < start) | (places >= stop)))
-
     def effect(
-        self, cells: CellMoments, gradient: Gradient, start: Values, stop: Values
+        self,
+        before: Dispersion,
+        cells: CellMoments,
+        gradient: Gradient,
+        usual: Bools,
+        start: Values,
+        stop: Values,
     ) -> tuple[Values, Values]:
-        """The days' design effect on each window, and its degrees of freedom."""
-        if not self._before:
-            self._before.append(self._differences(cells, gradient) + self.reference)
+        """The days' design effect on each window, and its degrees of freedom.
+
+        `usual` are the periods that are under no alarm, and `before` is what `differences` made of them.
+        """
         starts, stops = np.atleast_1d(start, stop)
-        known = np.array(np.broadcast_arrays(*vars(self._before[0]).values()))[:, starts]
+        known = np.array(np.broadcast_arrays(*astuple(before + self.reference)))[:, starts]
         for place in np.flatnonzero(known[2] < ENOUGH):
             spans = (0, starts[place]), (starts[place], stops[place])
-            pooled = sum((self._within(cells, gradient, *one) for one in spans), Dispersion(*known[:, place]))
-            known[:, place] = list(vars(pooled).values())
+            pooled = sum(
+                (self._within(cells, gradient, *one) for one in spans if usual[slice(*one)].all()),
+                Dispersion(*known[:, place]),
+            )
+            known[:, place] = astuple(pooled)
         dispersion = Dispersion(*known)
         effect, freedom = dispersion.of_mean(self.edges[stops] - self.edges[starts])
         # At the levels of a single look, a chance excess would cost much power, so it must be clear to count.
         effect = 1 + (effect - 1) * (1 if self.is_uneven else dispersion.overdispersion_evidence)
         return effect.reshape(np.shape(start)), freedom.reshape(np.shape(start))
 
-    @cached_property
-    def _before(self) -> list[Dispersion]:
-        """Filled by the first call of `effect`: a history serves one pool, whose cells never change."""
-        return []
-
     def _sum(self, values: Floats, start: Values, stop: Values) -> Values:
-        running = np.append(0, values.cumsum())
+        running = running_sum(values)
         return (running[self.edges[stop]] - running[self.edges[start]]).round(9)
 
     def _within(self, cells: CellMoments, gradient: Gradient, start: int, stop: int) -> Dispersion:
         days = self.days(start, stop)
-        if days.stop - days.start < 2 or not self.usual[start:stop].all():
+        if days.stop - days.start < 2:
             return Dispersion()
         slopes = gradient(cells.sums[start:stop].sum(axis=0))
         rows = slopes**2 @ cells.squares[start:stop].sum(axis=0)
         return Dispersion.about_mean(slopes @ np.asarray(cells.days)[:, days], rows, self.calendar[days])
 
-    def _differences(self, cells: CellMoments, gradient: Gradient) -> Dispersion:
+    def differences(self, cells: CellMoments, gradient: Gradient, usual: Bools) -> Dispersion:
         """Before each period, from differences of days a week apart: von Neumann's successive differences.
 
         They cancel the weekdays' pattern and a slow trend, which are no part of a window's luck.
         """
-        calendar, period = self.calendar, np.repeat(np.arange(len(self.usual)), np.diff(self.edges))
+        calendar, period = self.calendar, np.repeat(np.arange(len(usual)), np.diff(self.edges))
         daily = np.asarray(cells.days)
         if calendar.is_daily:
-            usable = self.usual[period] & (calendar.lengths == 1)
+            usable = usual[period] & (calendar.lengths == 1)
             earlier = np.searchsorted(calendar.dates, calendar.dates - WEEK)
             paired = usable & usable[earlier] & (calendar.dates[earlier] == calendar.dates - WEEK)
         else:
-            usable, daily = self.usual[period], daily * (calendar.lengths.mean() / calendar.lengths)
+            usable, daily = usual[period], daily * (calendar.lengths.mean() / calendar.lengths)
             earlier = np.arange(len(calendar)) - 1
             paired = usable & usable[earlier] & (earlier >= 0)
         changes = ((daily - daily[:, earlier]) * paired).T
 
         def before(terms: Values, edges: Values = self.edges) -> Values:
-            return np.cumsum(np.concatenate((np.zeros_like(terms[:1]), terms)), axis=0)[edges]
+            return running_sums(terms)[edges]
 
-        sums, squares = (
-            before(one * self.usual[:, None], slice(None)) for one in (cells.sums, cells.squares)
-        )
+        sums, squares = (before(one * usual[:, None], slice(None)) for one in (cells.sums, cells.squares))
         slopes, pairs = gradient(sums), before(paired * 1.0)
-        rows = 2 * pairs * (slopes**2 * squares).sum(axis=1) / np.maximum(before(self.usual[period] * 1.0), 1)
+        rows = 2 * pairs * (slopes**2 * squares).sum(axis=1) / np.maximum(before(usual[period] * 1.0), 1)
         lagged = np.concatenate((np.zeros_like(changes[:1]), changes[:-1] * calendar.is_daily))
         variance, covariance = (
             np.einsum("pi,pij,pj->p", slopes, before(changes[:, :, None] * other[:, None, :]), slopes)
@@ -106,3 +103,9 @@ class History:
         return Dispersion.measured(
             variance, covariance, rows, OVERLAP * before(paired * (calendar.rows > 0) * 1.0)
         )
+
+
+def running_sums(terms: Values) -> Floats:
+    """Entry k, along the first axis, is the sum of the first k terms."""
+    terms = np.asarray(terms, dtype=np.float64)
+    return np.concatenate((np.zeros_like(terms[:1]), terms.cumsum(axis=0)))

@@ -1,78 +1,208 @@
-"""Opens live data with the columns of a saved decision."""
+"""Opens live data with the task, the rule and the columns of a saved decision."""
 
+import math
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, TypeAlias, cast
 
 from cutline.errors import InputError
-from cutline.io.arguments import patterns_of, reading_of
+from cutline.evaluate.monitor.periods import Live
+from cutline.io.arguments import Scores, groups_of, patterns_of, reading_of, score_columns, scores_by_class
+from cutline.io.binary import load
 from cutline.io.cells.zones import UTC
+from cutline.io.classes import ClassOutput, load_classes
+from cutline.io.dataset import TableDataset
 from cutline.io.headers import require_matches
-from cutline.io.live import Live, LiveRules
-from cutline.io.opening import is_name
-from cutline.io.repeats import with_repeats_found
-from cutline.io.roles import COSTS, Data, Roles
+from cutline.io.lists import ListColumns, load_queries
+from cutline.io.live import ByPeriod
+from cutline.io.opening import LABEL_ROLES, is_name
+from cutline.io.roles import COSTS, Column, Data, Reading, Roles
 from cutline.io.table import Table
-from cutline.io.tables import open_tables
 from cutline.language.text import normalise
 from cutline.schema.check import CheckResult
+from cutline.schema.decision import DecisionResult
 from cutline.schema.formats import Formats
-from cutline.stats.arrays import Floats
+from cutline.schema.multiclass import MulticlassResult
+from cutline.schema.rank import RankResult
 from cutline.stats.labels import ClassNames, same_label
 from cutline.stats.periods import Every
-from cutline.stats.rows import Cases
+from cutline.tasks.binary import BinaryTask
+from cutline.tasks.multiclass import MulticlassTask
+from cutline.tasks.ranking import RankingTask
+from cutline.tasks.task import Task
+
+Opened: TypeAlias = tuple[Task[Any, Any], TableDataset[Any]]
 
 
-@dataclass(frozen=True)
-class Opened:
-    live: Live
-    absent: list[str]  # columns with a role in the saved report that the live data lacks
-
-
-def open_live(saved: CheckResult, data: Data, every: Every, given: Mapping[str, Any]) -> Opened:
+def open_live(saved: DecisionResult, data: Data, every: Every, given: Mapping[str, Any]) -> Live[Any, Any]:
     """Columns in `given` must be there, and so must those that the decision needs. The rest may be."""
     given = {name: value for name, value in given.items() if value is not None}
-    classes, reading, policy = _classes(saved, given.get("positive")), reading_of(given), saved.policy
-    usual, costs = _usual_columns(saved)
-    required = _required_columns(saved, usual, given)
-    reading = replace(reading.like(_formats(saved, required)), usual_encoding=saved.data.encoding)
-    if reading.labels:
-        required.setdefault("label", usual["label"])
-    optional = {role: name for role, name in usual.items() if role not in required}
+    opener, takes = next(one for kind, one in _OPENERS.items() if isinstance(saved, kind))
+    for option in given.keys() & {name for _, own in _OPENERS.values() for name in own} - set(takes):
+        raise InputError("monitor.error.other_task", option=option.replace("_", "-"), command=saved.command)
+    reading = replace(reading_of(given).like(_formats(saved, given)), usual_encoding=saved.data.encoding)
+    roles = _shared_roles(saved, given)
     try:
-        tables = open_tables(
-            data, required, reading, optional_roles=optional, all_columns=bool(patterns_of(given))
-        )
+        task, table = opener(saved, data, roles, reading, given)
     except InputError as error:
-        is_unscored = error.key == "data.column.unknown" and error.values["name"] == usual.get("score")
-        if is_unscored and saved.command == "train":
+        outputs = {
+            saved.data.columns.get("score"),
+            saved.data.columns.get("predicted"),
+            *saved.data.scores.values(),
+        }
+        if (
+            error.key == "data.column.unknown"
+            and error.values["name"] in outputs
+            and saved.command.startswith("train")
+        ):
             raise InputError("monitor.error.unscored", **error.values) from None
         raise
-    profiled = saved.explanation.profile.columns if saved.explanation.profile else {}
-    require_matches(patterns_of(given), [*dict.fromkeys([*tables.head.columns, *profiled])], tables.head.name)
-    columns = tables.head.roles
-    lacking = {role: name for role, name in optional.items() if role not in columns}
-    for name in lacking.values():
-        _refuse_lookalike(name, tables.head)
-    absent = [name for role, name in lacking.items() if role != "label"]
-    costs = {role: cost for role, cost in costs.items() if role not in columns}
-    if not all(role in columns or role in costs for role in COSTS):  # one cost alone prices nothing
-        columns, costs = {role: name for role, name in columns.items() if role not in COSTS}, {}
-    roles = Roles(
-        label=None,
-        weights_are_counts=given.get("weights_are_counts")
-        or (saved.weights_are_counts and "weight" in optional and "weight" in columns),
-        by=tuple(name for name in policy.require_each if f"by {name}" in columns),
+    head, profile = table.head, saved.explanation.profile if isinstance(saved, CheckResult) else None
+    require_matches(
+        roles.mentioned, [*dict.fromkeys([*head.columns, *(profile.columns if profile else ())])], head.name
     )
-    threshold = 1.0 if saved.threshold is None else saved.threshold
-    rules = LiveRules(columns, roles, costs, classes, partial(_rank_values, saved), threshold, every)
-    tables = with_repeats_found(tables, columns, roles.weights_are_counts)
-    return Opened(Live(tables, rules), sorted(set(absent)))
+    lacking = {role: name for role, name in table.roles.optional.items() if role not in head.roles}
+    for name in lacking.values():
+        _refuse_lookalike(name, head)
+    absent = sorted({name for role, name in lacking.items() if role not in LABEL_ROLES})
+    rule = saved.decision_rule if isinstance(saved, CheckResult) else None
+    periods = table.map_cases(
+        lambda rows: ByPeriod.of(task.best_case(rule.ranked(rows) if rule else rows), every)
+    )
+    return Live(task, table, periods, every, absent)
 
 
-def _formats(saved: CheckResult, columns: Mapping[str, Any]) -> Formats:
+def _shared_roles(saved: DecisionResult, given: Mapping[str, Any]) -> Roles:
+    known, (groups, group_values) = saved.data.columns, groups_of(given.get("by"))
+    optional = {role: known[role] for role in ("weight", "entity") if role in known and role not in given}
+    return Roles(
+        label=None,
+        time=_needed("time", known, given),
+        weight=given.get("weight"),
+        weights_are_counts=given.get("weights_are_counts")
+        or (saved.weights_are_counts and "weight" in optional),
+        entity=given.get("entity"),
+        by=tuple(dict.fromkeys([*groups, *saved.policy.require_each])),
+        by_values=group_values,
+        optional=optional | {f"by {name}": name for name in saved.policy.require_each if name not in groups},
+        is_live=True,
+        mentioned=patterns_of(given),
+    )
+
+
+def _needed(role: str, known: Mapping[str, str], given: Mapping[str, Any]) -> Column:
+    if role not in given and role not in known:
+        raise InputError(
+            f"monitor.error.{'no_time' if role == 'time' else 'unnamed'}",
+            role=role,
+            option=role.replace("_", "-"),
+        )
+    return given.get(role, known.get(role))
+
+
+def _with_labels(roles: Roles, saved: DecisionResult, reading: Reading, given: Mapping[str, Any]) -> Roles:
+    """The data may have no labels yet, unless the user has named some."""
+    usual = saved.data.columns.get("label", "label")
+    if "label" in given or reading.labels:
+        return replace(roles, label=given.get("label", usual))
+    return replace(roles, optional={**roles.optional, "label": usual})
+
+
+def _open_binary(
+    saved: CheckResult, data: Data, roles: Roles, reading: Reading, given: Mapping[str, Any]
+) -> Opened:
+    rule, policy = saved.decision_rule, saved.policy
+    scored, other = ("predicted", "score") if saved.threshold is None else ("score", "predicted")
+    if other in given:
+        raise InputError(f"monitor.error.not_{other}")
+    priced = dict(zip(COSTS, (policy.cost.false_positive, policy.cost.false_negative), strict=True))
+    known = {role: cost for role, cost in priced.items() if isinstance(cost, str)} | saved.data.columns
+    for role in COSTS:
+        if role in given and role not in known:
+            raise InputError("monitor.error.fixed_cost", option=role.replace("_", "-"))
+    own = {role: cost for role, cost in priced.items() if role not in known}
+    own |= {
+        role: _needed(role, known, given)
+        for role in COSTS
+        if role in known and (role in given or role in rule.roles)
+    }
+    own[scored] = _one_column(_needed(scored, known, given))
+    optional = {role: known[role] for role in (*COSTS, "tier") if role in known and role not in own}
+    roles = replace(roles, optional={**roles.optional, **optional}, **cast(dict[str, Any], own))
+    classes, positive = ClassNames(saved.data.positive, saved.data.negative), given.get("positive")
+    if positive is not None and not same_label(positive, classes.positive):
+        classes = ClassNames(str(positive), "")
+    median = [saved.between_days.median] if saved.between_days else []  # where the scores' drift is watched
+    task = BinaryTask(policy, rule.threshold, saved.threshold is not None, median, charted=False)
+    return task, load(data, _with_labels(roles, saved, reading, given), reading, known=classes)
+
+
+def _open_classes(
+    saved: MulticlassResult, data: Data, roles: Roles, reading: Reading, given: Mapping[str, Any]
+) -> Opened:
+    names, known = list(saved.classes), saved.data.columns
+    scores = scores_by_class(given["score"], names) if "score" in given else saved.data.scores
+    if not scores and (saved.singled_out or saved.decided_by == "score"):
+        _needed("score", {}, given)
+    is_predicted = "predicted" in given or "predicted" in known or not scores
+    output = ClassOutput(_needed("predicted", known, given) if is_predicted else None, scores)
+    commonest = max(names, key=lambda name: saved.classes[name].counts.positives)
+    positive, threshold = (
+        saved.singled_out.name if saved.singled_out else saved.data.positive or None,
+        saved.threshold,
+    )
+    task = MulticlassTask(
+        saved.policy, bool(scores), positive, math.nan if threshold is None else threshold, commonest
+    )
+    return task, load_classes(data, _with_labels(roles, saved, reading, given), {"": output}, names, reading)
+
+
+def _open_ranking(
+    saved: RankResult, data: Data, roles: Roles, reading: Reading, given: Mapping[str, Any]
+) -> Opened:
+    """The model that shipped is the one that the verdict was about."""
+    *_, model = saved.models
+    known = (saved.truth.columns if saved.truth else {}) | saved.data.columns
+    if score := saved.data.scores.get(model, None if model in ("model", "challenger") else model):
+        known["score"] = score
+    truth, relevance = given.get("truth"), given.get("relevance", given.get("label"))
+    item = given.get("item") if truth is None else _needed("item", known, given)
+    optional = {"item": known["item"]} if item is None and "item" in known else {}
+    if relevance is None and (truth is not None or reading.labels):
+        relevance = known.get("relevance")
+    elif relevance is None:
+        optional["relevance"] = known.get("relevance", "relevance")
+    columns = ListColumns(
+        _needed("query", known, given),
+        item,
+        relevance,
+        {model: _one_column(_needed("score", known, given))},
+        truth,
+    )
+    task, roles = (
+        RankingTask(saved.policy, saved.k, saved.metric),
+        replace(roles, optional={**roles.optional, **optional}),
+    )
+    return task, load_queries(data, roles, columns, saved.gain, task.metrics, reading)[0]
+
+
+# For each kind of saved report: how its live data is opened, and which options are its alone.
+_OPENERS: dict[type, tuple[Callable[..., Opened], tuple[str, ...]]] = {
+    CheckResult: (_open_binary, ("predicted", "positive", *COSTS)),
+    MulticlassResult: (_open_classes, ("predicted",)),
+    RankResult: (_open_ranking, ("query", "item", "relevance", "truth")),
+}
+
+
+def _one_column(given: Scores) -> Column:
+    """The option can be repeated, for the scores of several classes."""
+    if len(columns := score_columns(given)) != 1:
+        raise InputError("monitor.error.several_scores", count=len(columns))
+    return columns[0][1]
+
+
+def _formats(saved: DecisionResult, columns: Mapping[str, Any]) -> Formats:
     """The checked data's formats, also for a role whose column now has another name."""
     known = saved.data.formats
     formats = known.columns | {
@@ -92,42 +222,3 @@ def _refuse_lookalike(name: str, table: Table) -> None:
     wanted, *others = (re.sub(r"[\W_]", "", normalise(one)) for one in (name, *table.columns))
     if wanted in others:
         table.resolve(name)
-
-
-def _rank_values(saved: CheckResult, cases: Cases) -> Floats:
-    return saved.rank_values(cases.score, cases.fp_cost, cases.fn_cost)
-
-
-def _usual_columns(saved: CheckResult) -> tuple[dict[str, str], dict[str, float]]:
-    """The saved column of each role, and the costs that are one number."""
-    policy, known = saved.policy, saved.data.columns
-    priced = dict(zip(COSTS, (policy.cost.false_positive, policy.cost.false_negative), strict=True))
-    columns = {"label": "label"} | {role: cost for role, cost in priced.items() if isinstance(cost, str)}
-    columns |= {f"by {name}": name for name in policy.require_each}
-    costs = {role: cost for role, cost in priced.items() if isinstance(cost, int | float)}
-    return columns | known, costs
-
-
-def _required_columns(
-    saved: CheckResult, usual: Mapping[str, str], given: Mapping[str, Any]
-) -> dict[str, Any]:
-    scored, other = ("predicted", "score") if saved.threshold is None else ("score", "predicted")
-    if other in given:
-        raise InputError(f"monitor.error.not_{other}")
-    needed = [scored, "time", *(role for role in COSTS if saved.rule != "score" and role in usual)]
-    for role in needed:
-        if role not in given and role not in usual:
-            key = "no_time" if role == "time" else "unnamed"
-            raise InputError(f"monitor.error.{key}", role=role, option=role.replace("_", "-"))
-    for role in COSTS:
-        if role in given and role not in usual:
-            raise InputError("monitor.error.fixed_cost", option=role.replace("_", "-"))
-    named = {role: given[role] for role in (*needed, "label", "weight", "entity", *COSTS) if role in given}
-    return {role: usual.get(role) for role in needed} | named
-
-
-def _classes(saved: CheckResult, positive: object) -> ClassNames:
-    known = saved.data
-    if positive is None or same_label(positive, known.positive):
-        return ClassNames(known.positive, known.negative)
-    return ClassNames(str(positive), "")

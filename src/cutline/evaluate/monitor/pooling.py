@@ -1,16 +1,18 @@
 """A metric over runs of periods, with its uncertainty."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from cutline.evaluate.monitor.history import History
+from cutline.evaluate.monitor.history import History, running_sums
 from cutline.evaluate.monitor.periods import PeriodStatistics
 from cutline.stats import special
-from cutline.stats.arrays import Floats, Values, ratio
+from cutline.stats.arrays import Floats, Values, ratio, running_sum
 from cutline.stats.clusters import CellMoments, Moments
 from cutline.stats.counts import Total
 from cutline.stats.days import WEEK, Calendar
@@ -18,77 +20,74 @@ from cutline.stats.design import DesignEffect
 from cutline.stats.distributions import ConfidenceDistribution, Estimate, Normal
 from cutline.stats.metrics import Metric, estimate
 from cutline.stats.points import POSITIVES, Points
+from cutline.tasks.measurement import AtPoints, Linearised, Measurement, Statistic, cluster_size
 
 _TAIL = 0.025  # at which a period's limits are turned into a standard error
+Kind = TypeVar("Kind", bound=Measurement)
 
 
 @dataclass(frozen=True)
-class Pool(ABC):
+class Pool(ABC, Generic[Kind]):
     """Windows run from the period `start` to before `stop`, which are numbers or arrays."""
 
-    metric: Metric
-    accounts: Sequence[PeriodStatistics]
-    points: Sequence[Points]  # of the rows in question, in each period
+    periods: Sequence[PeriodStatistics[Any]]
+    measured: Sequence[Kind]  # in each of them
     history: History
     recurrence: float  # how many times the variance grows because entities come back in other periods
+    sizes: (
+        Floats  # the weight of each period's rows, over that of the rows that lines on money were drawn for
+    )
 
     def __len__(self) -> int:
-        return len(self.points)
-
-    def over(self, start: Values, stop: Values) -> tuple[Values, ConfidenceDistribution]:
-        """For tests. Days vary as earlier ones did, since among its own a fall would pass for variation."""
-        value, distribution = self._independent(start, stop)
-        moments, worst = self._entity_moments(start, stop)
-        effect = DesignEffect.of(
-            moments, None, cluster_size=worst, between_days=self.between_days(start, stop)
-        )
-        return value, effect.widen(distribution)
+        return len(self.periods)
 
     def is_part_of_week(self, start: Values, stop: Values) -> Values:
         return self.history.length(start, stop) < WEEK
 
-    def between_days(self, start: Values, stop: Values) -> tuple[Values, Values]:
-        return self.history.effect(self._daily, self._gradient, start, stop)
-
-    def without(self, start: int, stop: int) -> "Pool":
-        """With periods under alarm no longer taken for usual ones."""
-        other = replace(self, history=self.history.without(start, stop))
-        vars(other).update({name: kept for name, kept in vars(self).items() if name not in vars(other)})
-        return other
-
     @abstractmethod
-    def estimate(self, start: int, stop: int, confidence: float) -> Estimate: ...
+    def independent(self, start: Values, stop: Values) -> tuple[Values, ConfidenceDistribution]: ...
 
-    @abstractmethod
-    def _independent(self, start: Values, stop: Values) -> tuple[Values, ConfidenceDistribution]: ...
+    def estimate(self, start: int, stop: int, confidence: float) -> Estimate | None:
+        """As `check` would give it on these rows, where that can be had from the periods' sums."""
+        return self.measured[start].estimate(confidence) if stop - start == 1 else None
 
     @abstractmethod
     def _cells(self) -> list[CellMoments]:
         """Each period's sums, of which the metric is a function."""
 
-    @abstractmethod
-    def _gradient(self, sums: Floats) -> Floats: ...
+    def gradient(self, sums: Floats) -> Floats:
+        """Unless the cells are others, they are a total and its weight."""
+        value = np.nan_to_num(ratio(sums[..., 0], sums[..., 1]))
+        return np.stack((np.ones_like(value), -value), axis=-1)
+
+    def entity_moments(self, start: Values, stop: Values) -> tuple[Moments, Values]:
+        """With the size of a typical entity."""
+        if self._by_period[0].entities is None:
+            return Moments(1.0), 1.0
+        cells = self._window(start, stop)
+        return cells.along(self.gradient(cells.sums)), self._cluster_size(cells)
 
     @cached_property
-    def _periods(self) -> list[CellMoments]:
-        return self._cells()
-
-    @cached_property
-    def _daily(self) -> CellMoments:
+    def daily(self) -> CellMoments:
         """The periods' sums and squares, and all the days side by side."""
-        sums, squares = (
-            np.array([getattr(one, name) for one in self._periods]) for name in ("sums", "squares")
-        )
+        sums, squares = np.array([(one.sums, one.squares) for one in self._by_period]).swapaxes(0, 1)
         calendar, days = self.history.calendar, np.zeros((sums.shape[1], len(self.history.calendar)))
-        for account, cells in zip(self.accounts, self._periods, strict=True):
+        for period, cells in zip(self.periods, self._by_period, strict=True):
             assert cells.days is not None
-            np.add.at(days.T, calendar.places(account.calendar.dates), cells.days.T)
+            np.add.at(days.T, calendar.places(period.calendar.dates), cells.days.T)
         return CellMoments(sums, squares, days)
 
     @cached_property
+    def _by_period(self) -> list[CellMoments]:
+        return self._cells()
+
+    @cached_property
     def _running(self) -> list[Floats | None]:
-        stacked = CellMoments.stacked([replace(one, days=None) for one in self._periods])
-        return [None if one is None else _running(one) for one in vars(stacked).values()]
+        stacked = CellMoments.stacked([replace(one, days=None) for one in self._by_period])
+        return [
+            None if one is None else running_sums(one)
+            for one in (stacked.sums, stacked.squares, None, stacked.entities, stacked.entity_days)
+        ]
 
     def _window(self, start: Values, stop: Values) -> CellMoments:
         sums: Values = [
@@ -100,16 +99,12 @@ class Pool(ABC):
         repeats = np.minimum(stop - start, self.recurrence)
         return replace(cells, entities=cells.entities * np.asarray(repeats)[..., None, None])
 
-    def _entity_moments(self, start: Values, stop: Values) -> tuple[Moments, Values]:
-        if self._periods[0].entities is None:
-            return Moments(1.0), 1.0
-        cells = self._window(start, stop)
-        worst = 1.0 if self.metric.needs == "scores" else cells.entity_size(POSITIVES)
-        return cells.along(self._gradient(cells.sums)), worst
+    def _cluster_size(self, cells: CellMoments) -> Values:
+        return 1.0
 
-
-def _running(values: Values) -> Floats:
-    return np.cumsum([np.zeros_like(values[0]), *values], axis=0, dtype=np.float64)
+    def _money_scale(self, start: Values, stop: Values) -> Values:
+        sizes = running_sum(self.sizes)
+        return 1 / (sizes[stop] - sizes[start])
 
 
 @dataclass(frozen=True)
@@ -126,30 +121,35 @@ class _Window:
         raise NotImplementedError("counts have no ranking")
 
 
-@dataclass(frozen=True)
-class CountPool(Pool):
+class CountPool(Pool[AtPoints]):
     """For metrics at the threshold: counts add up, so a window is tested as one sample."""
 
-    reference_total: float = 1.0  # the weight of the rows that lines on money were drawn for
+    @cached_property
+    def points(self) -> list[Points]:
+        return [one.at for one in self.measured]
+
+    @property
+    def metric(self) -> Metric:
+        return self.measured[0].metric
 
     def estimate(self, start: int, stop: int, confidence: float) -> Estimate:
         """As `check` would give it on these rows."""
         days = self.history.days(start, stop)
-        cells = replace(self._window(start, stop), days=np.asarray(self._daily.days)[:, days])
+        cells = replace(self._window(start, stop), days=np.asarray(self.daily.days)[:, days])
         at = replace(self._at(start, stop), design=_Window(self.history.calendar[days], cells))
         return estimate(self.metric, at, confidence)
 
-    def _independent(self, start: Values, stop: Values) -> tuple[Values, ConfidenceDistribution]:
+    def independent(self, start: Values, stop: Values) -> tuple[Values, ConfidenceDistribution]:
         at = self._at(start, stop)
         # A daily limit concerns the mean over whole weeks, so fewer days must break it all by themselves.
         at = replace(at, days=np.where(self.is_part_of_week(start, stop), np.maximum(at.days, WEEK), at.days))
         return self.metric.value(at), self.metric.independent(at)
 
     def _at(self, start: Values, stop: Values) -> Points:
-        cells, (largest, sizes) = self._window(start, stop), self._largest_and_sizes
+        cells, largest = self._window(start, stop), self._largest
         totals = (np.moveaxis(one, -1, 0) for one in (cells.sums, cells.squares, largest[stop - 1]))
         at = self._like.with_totals(map(Total, *totals))
-        scale = self.reference_total / (sizes[stop] - sizes[start])
+        scale = self._money_scale(start, stop)
         money = at.money and at.money.map(lambda cell: scale * cell)
         return replace(at, days=self.history.exposure(start, stop), money=money)
 
@@ -161,27 +161,25 @@ class CountPool(Pool):
         )
 
     @cached_property
-    def _largest_and_sizes(self) -> tuple[Floats, Floats]:
-        """The heaviest row that could have gone unseen so far, and the running weight of all rows."""
-        largest = np.maximum.accumulate([[one.largest for one in at.totals] for at in self.points])
-        return largest, _running([one.overall.counts.total for one in self.accounts])
+    def _largest(self) -> Floats:
+        """The heaviest row that could have gone unseen so far."""
+        largest: Floats = np.maximum.accumulate([[one.largest for one in at.totals] for at in self.points])
+        return largest
+
+    def _cluster_size(self, cells: CellMoments) -> Values:
+        return cells.entity_size(POSITIVES)
 
     def _cells(self) -> list[CellMoments]:
         return [at.design.cells() for at in self.points if at.design]
 
-    def _gradient(self, sums: Floats) -> Floats:
+    def gradient(self, sums: Floats) -> Floats:
         return self._like.gradient(self.metric.value, sums)
 
 
-class MeanPool(Pool):
-    """For metrics of the ranking: the periods' values, averaged by their positives."""
+class MeanPool(Pool[Measurement]):
+    """For metrics of the ranking: the periods' values, averaged by their effective rows."""
 
-    def estimate(self, start: int, stop: int, confidence: float) -> Estimate:
-        if stop - start == 1:
-            return estimate(self.metric, self.points[start], confidence)
-        return Estimate.within(*self.over(start, stop), confidence, self.metric.range)
-
-    def _independent(self, start: Values, stop: Values) -> tuple[Values, ConfidenceDistribution]:
+    def independent(self, start: Values, stop: Values) -> tuple[Values, ConfidenceDistribution]:
         total, weight, variance = np.moveaxis(self._sums[stop] - self._sums[start], -1, 0)
         value = ratio(total, weight)
         return value, Normal(value, ratio(np.sqrt(np.maximum(variance, 0)), weight))
@@ -190,32 +188,141 @@ class MeanPool(Pool):
     def _terms(self) -> Floats:
         """Each period's weighted value, its weight, and the variance of the first."""
         terms = []
-        for at in self.points:
-            seen = estimate(self.metric, replace(at, design=None), 1 - 2 * _TAIL)
-            weight = at.effective_rows[0]
+        for one in self.measured:
+            seen, weight = (
+                Estimate.within(one.value, one.independent, 1 - 2 * _TAIL, one.metric.range),
+                one.effective_rows,
+            )
             error = max(seen.high - seen.value, seen.value - seen.low) / -special.ndtri(_TAIL)
             terms.append([weight * seen.value, weight, (weight * error) ** 2])
         return np.where(np.isfinite(terms).all(axis=1, keepdims=True), terms, 0)
 
     @cached_property
     def _sums(self) -> Floats:
-        return _running(self._terms)
+        return running_sums(self._terms)
 
     def _cells(self) -> list[CellMoments]:
         """The mean is a ratio of two sums, and only the first of them is uncertain."""
         found, first = [], np.diag([1.0, 0.0])
-        for at, (total, weight, _) in zip(self.points, self._terms, strict=True):
-            assert at.design
-            moments, days = self.metric.moments(at), np.asarray(at.design.cells().days)
-            shares = (days[0] + days[2]) / at.counts.positives
-            daily = np.array([total * shares + weight * np.nan_to_num(moments.days), weight * shares])  # type: ignore[arg-type]
-            products = (moments.rows, moments.entities, moments.entity_days)
-            rows, *clustered = (
-                None if one is None else weight**2 * np.nan_to_num(one) * first for one in products
+        for one, (total, weight, _) in zip(self.measured, self._terms, strict=True):
+            moments, shares = one.moments, one.daily_shares
+            daily = np.array(
+                [total * shares + weight * np.nan_to_num(np.asarray(moments.days)), weight * shares]
             )
-            found.append(CellMoments(np.array([total, weight]), np.diag(rows), daily, *clustered))  # type: ignore[arg-type]
+            clustered = (
+                None if part is None else weight**2 * np.nan_to_num(part) * first
+                for part in (moments.entities, moments.entity_days)
+            )
+            squares = np.array([weight**2 * np.nan_to_num(moments.rows), 0])
+            found.append(CellMoments(np.array([total, weight]), squares, daily, *clustered))
         return found
 
-    def _gradient(self, sums: Floats) -> Floats:
-        value = np.nan_to_num(ratio(sums[..., 0], sums[..., 1]))
-        return np.stack((np.ones_like(value), -value), axis=-1)
+
+@dataclass(frozen=True)
+class SumPool(Pool[Linearised]):
+    """For other functions of sums that add up, so that a window is tested as one sample."""
+
+    common: Sequence[Linearised]  # the metric of all periods together, with each period's design
+
+    def independent(self, start: Values, stop: Values) -> tuple[Values, ConfidenceDistribution]:
+        windows = [
+            self._statistic(*pair)
+            for pair in zip(np.ravel(start).tolist(), np.ravel(stop).tolist(), strict=True)
+        ]
+        is_money = self.measured[0].metric.number_format == "money"
+        scales = np.broadcast_to(self._money_scale(start, stop) if is_money else 1.0, np.shape(start))
+        distribution = _Windows(windows, scales, np.ones(scales.shape))
+        return distribution.values, distribution
+
+    def estimate(self, start: int, stop: int, confidence: float) -> Estimate | None:
+        """Days and entities count by the influence of all periods, which is nearly the window's own."""
+        value, distribution = self.independent(start, stop)
+        if not math.isfinite(value):
+            return Estimate(math.nan, reason=self._statistic(start, stop).reason)
+        days, (moments, size) = self.history.days(start, stop), self.entity_moments(start, stop)
+        daily = np.asarray(self.daily.days)[:, days]
+        moments = replace(moments, days=self.gradient(daily.sum(axis=1)) @ daily)
+        effect = DesignEffect.of(moments, self.history.calendar[days], cluster_size=size)
+        return Estimate.within(value, effect.widen(distribution), confidence, self.measured[0].metric.range)
+
+    def entity_moments(self, start: Values, stop: Values) -> tuple[Moments, Values]:
+        rows, entities, aligned, absolute, entity_days, counted, counted_entities = np.moveaxis(
+            self._moments[stop] - self._moments[start], -1, 0
+        )
+        if self.common[0].moments.entities is None:
+            return Moments(rows), 1.0
+        repeats = np.minimum(stop - start, self.recurrence)
+        size = cluster_size(Moments(counted, entities=counted_entities))
+        return Moments(rows, None, repeats * entities, repeats * aligned, absolute, entity_days), size
+
+    @cached_property
+    def _moments(self) -> Floats:
+        pairs = ((one.moments, one.counted) for one in self.common)
+        terms = [
+            (a.rows, a.entities, a.aligned, a.absolute, a.entity_days, b.rows, b.entities) for a, b in pairs
+        ]
+        return running_sums([[part or 0.0 for part in one] for one in terms])
+
+    def _cells(self) -> list[CellMoments]:
+        daily = [np.array([one.moments.days, one.counted.days]) for one in self.common]
+        return [
+            CellMoments(days.sum(axis=1), np.array([one.moments.rows, 0]), days)
+            for one, days in zip(self.common, daily, strict=True)
+        ]
+
+    def _statistic(self, start: int, stop: int) -> Statistic:
+        if (start, stop) not in self._statistics:
+            self._statistics[start, stop] = self.measured[0].formula(self._sum(start, stop))
+        return self._statistics[start, stop]
+
+    def _sum(self, start: int, stop: int) -> Any:
+        """Windows are split at the roundest place between their ends, so that they share their parts."""
+        if (start, stop) not in self._sums:
+            low_bits = (start ^ (stop - 1)).bit_length() - 1
+            middle = (stop - 1) >> low_bits << low_bits
+            self._sums[start, stop] = self._sum(start, middle) + self._sum(middle, stop)
+        return self._sums[start, stop]
+
+    @cached_property
+    def _sums(self) -> dict[tuple[int, int], Any]:
+        return {(place, place + 1): one.sums for place, one in enumerate(self.measured)}
+
+    @cached_property
+    def _statistics(self) -> dict[tuple[int, int], Statistic]:
+        return {}
+
+
+@dataclass(frozen=True)
+class _Windows:
+    """The distributions of several windows as one. Each is worked out only if its value is past the line."""
+
+    statistics: Sequence[Statistic]
+    scales: Floats
+    factors: Floats
+
+    @property
+    def values(self) -> Values:
+        return self.scales * np.reshape([one.value for one in self.statistics], self.scales.shape)
+
+    def p_at_most(self, line: Values) -> Values:
+        return self._each(self.values > line, lambda one, scale: one.p_at_most(line / scale))
+
+    def p_at_least(self, line: Values) -> Values:
+        return self._each(self.values < line, lambda one, scale: one.p_at_least(line / scale))
+
+    def limits(self, tail: Values) -> tuple[Values, Values]:
+        low, high = self._distribution(0).limits(tail)
+        return self.scales * low, self.scales * high
+
+    def inflated(self, factor: Values) -> ConfidenceDistribution:
+        return replace(self, factors=self.factors * factor)
+
+    def _each(self, wanted: Values, p_value: Callable[[ConfidenceDistribution, float], Values]) -> Values:
+        found = np.ones(self.scales.shape)
+        for place in np.flatnonzero(wanted).tolist():
+            found.flat[place] = p_value(self._distribution(place), float(self.scales.flat[place]))
+        return found
+
+    def _distribution(self, place: int) -> ConfidenceDistribution:
+        own, factor = self.statistics[place].distribution(), np.ravel(self.factors)[place]
+        return own if factor == 1 else own.inflated(factor)

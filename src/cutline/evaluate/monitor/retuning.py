@@ -8,36 +8,60 @@ import numpy as np
 from cutline.diagnose.profile import EmpiricalCdf
 from cutline.evaluate.decision import decide
 from cutline.evaluate.monitor.periods import OUTAGE, PeriodStatistics
-from cutline.evaluate.monitor.standings import depends_on_size, held_line
-from cutline.io.live import Excerpt, Live
+from cutline.evaluate.monitor.sequential import SCHEDULES
+from cutline.evaluate.monitor.shifts import OUTPUT, Drift
+from cutline.evaluate.monitor.standings import LABEL_FREE, depends_on_size, held_line
+from cutline.io.live import excerpt
 from cutline.schema.check import CheckResult
-from cutline.schema.monitor import Retuning
+from cutline.schema.monitor import MonitorResult, Retuning
 from cutline.schema.policy import Costs, Limits, Policy
-from cutline.schema.result import Origin
 from cutline.stats.cuts import shortest_decimal
-from cutline.stats.metrics import METRICS, find_metric
+from cutline.stats.metrics import METRICS
 from cutline.stats.periods import DAY
 from cutline.stats.sample import Sample
-from cutline.tasks.binary import KNOWN, Decision, is_available
-from cutline.tasks.requirements import named_metric
+from cutline.tasks.binary import BinaryEvidence, BinaryTask
+from cutline.tasks.operating import Decision
 
 _TOLD = ("recall", "precision", "alerts_per_day")
 
 
-def retune(
-    saved: CheckResult, live: Live, accounts: Sequence[PeriodStatistics], *, is_broken: bool
+def retuning_of(result: MonitorResult, drift: Drift) -> Retuning | None:
+    """Goes by the latest periods of the present trouble, since those before it say nothing of now."""
+    periods = [one for one in result.periods if one.rows]
+    broken = [one for one in result.standings if one.since]
+    if broken:
+        since = max(one.first or "" for one in broken)
+    else:
+        last = max(place for place, one in enumerate(periods) if one.verdict in ("yellow", "red"))
+        calm = [place for place, one in enumerate(periods[:last]) if one.verdict != "yellow"]
+        since = periods[max(calm, default=-1) + 1].start
+    troubled, most = [one for one in periods if one.start >= since], SCHEDULES[result.every].recent
+    needs_labels = any(
+        one.metric not in LABEL_FREE and one.implied_by != "chance" for one in result.standings
+    )
+    labelled = [drift.timeline.periods[one.start] for one in troubled if one.maturity in ("mature", "gaps")]
+    if labelled and (needs_labels or labelled[-1].start == troubled[-1].start):
+        return _retune(drift, labelled[-most:], is_broken=bool(broken))
+    starts = [one.start for one in troubled if any(x.drifted and x.kind in OUTPUT for x in one.drift)][-most:]
+    return (
+        _restore_alert_rate(drift.saved, drift.sample.of(starts), starts[0], starts[-1]) if starts else None
+    )
+
+
+def _retune(
+    drift: Drift, periods: Sequence[PeriodStatistics[BinaryEvidence]], *, is_broken: bool
 ) -> Retuning | None:
     """Picks a threshold on labelled periods as `check` would, with the same correction for picking."""
-    accounts = _last_unbroken_run(accounts)
-    counts = [one.at(one.labelled).counts for one in accounts]
+    saved, live, periods = drift.saved, drift.live, _last_unbroken_run(periods)
+    counts = [drift.task.at(one.labelled).counts for one in periods]
     if not (sum(one.positives for one in counts) and sum(one.negatives for one in counts)):
         return None
     size = sum(one.total for one in counts) / saved.counts.total
-    policy, ends = _as_held(saved, accounts[0], size, live), (accounts[0].start, accounts[-1].start)
+    policy, ends = _as_held(saved, periods[0], size, live.grouped), (periods[0].start, periods[-1].start)
     if not (policy.require or policy.require_each or policy.cost.given):
         return None
-    source = Excerpt(live, frozenset(one.start for one in accounts), Origin(""))
-    if not is_broken and _reaches_lines(decide(source, policy, threshold=live.rules.threshold)):
+    source = excerpt(live.dataset, (one.start for one in periods))
+    if not is_broken and _reaches_lines(decide(source, policy, threshold=drift.task.threshold)):
         return Retuning("unneeded", *ends)
     if not _reaches_lines(decision := decide(source, policy)):
         return Retuning("none", *ends)
@@ -51,24 +75,27 @@ def _reaches_lines(decision: Decision) -> bool:
     return all(one.status in ("met", "too_little_evidence") for one in decision.judgements)
 
 
-def _last_unbroken_run(accounts: Sequence[PeriodStatistics]) -> Sequence[PeriodStatistics]:
+def _last_unbroken_run(
+    periods: Sequence[PeriodStatistics[BinaryEvidence]],
+) -> Sequence[PeriodStatistics[BinaryEvidence]]:
     """Days in a hole would count as days without alerts."""
-    steps = np.diff(np.array([one.start for one in accounts], "datetime64[D]"))
-    holes = np.flatnonzero(steps - np.array([one.days for one in accounts[:-1]], np.int64) * DAY >= OUTAGE)
-    return accounts[holes.max(initial=-1) + 1 :]
+    steps = np.diff(np.array([one.start for one in periods], "datetime64[D]"))
+    holes = np.flatnonzero(steps - np.array([one.days for one in periods[:-1]], np.int64) * DAY >= OUTAGE)
+    return periods[holes.max(initial=-1) + 1 :]
 
 
-def _as_held(saved: CheckResult, account: PeriodStatistics, size: float, live: Live) -> Policy:
+def _as_held(
+    saved: CheckResult, period: PeriodStatistics[BinaryEvidence], size: float, columns: Sequence[str]
+) -> Policy:
     """The lines that the live data is held to, as far as it can answer them."""
 
     def held(table: Mapping[str, Limits]) -> dict[str, Limits]:
-        metrics = {
-            name: named_metric(name, find_metric, KNOWN) for name in table if not depends_on_size(name)
-        }
+        quantities = map(BinaryTask(saved.policy).quantity, table)
+        metrics = {one.name: one.metric for one in quantities if not depends_on_size(one)}
         return {
             name: Limits(held_line(table[name], saved) * (size if metric.number_format == "money" else 1))
             for name, metric in metrics.items()
-            if is_available(metric, account.best_case)
+            if period.best_case.has(metric)
         }
 
     policy = saved.policy
@@ -78,12 +105,12 @@ def _as_held(saved: CheckResult, account: PeriodStatistics, size: float, live: L
         if policy.optimize
         else None,
         require=held(policy.require),
-        require_each={name: held(policy.require_each[name]) for name in live.rules.roles.by},
-        cost=policy.cost if is_available(METRICS["cost"], account.best_case) else Costs(),
+        require_each={name: held(policy.require_each[name]) for name in columns},
+        cost=policy.cost if period.best_case.has(METRICS["cost"]) else Costs(),
     )
 
 
-def restore_alert_rate(saved: CheckResult, sample: Sample, first: str, last: str) -> Retuning | None:
+def _restore_alert_rate(saved: CheckResult, sample: Sample, first: str, last: str) -> Retuning | None:
     """Without labels, all that can be offered is the threshold that flags the same share as before."""
     share = saved.counts.flagged / saved.counts.total
     scores = EmpiricalCdf(sample.cases.score, sample.weight)

@@ -7,14 +7,18 @@ over the windows and the looks. An alarm then stays on until later periods show 
 
 import math
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
 from cutline.evaluate.monitor.pooling import Pool
 from cutline.schema.policy import Limits
 from cutline.stats import special
-from cutline.stats.arrays import Bools, Floats, Ints
+from cutline.stats.arrays import Bools, Floats, Ints, Values
+from cutline.stats.days import Dispersion
+from cutline.stats.design import DesignEffect
+from cutline.stats.distributions import ConfidenceDistribution, Estimate
 from cutline.stats.periods import Every
 from cutline.tasks.requirements import Requirement
 
@@ -58,58 +62,103 @@ def level_of(alpha: float, looks: int, window: int) -> float:
     return float(level)
 
 
+@dataclass(frozen=True)
+class WindowTests:
+    """Days are taken to vary as earlier ones did, since in a window a fall would pass for variation."""
+
+    pool: Pool[Any]
+    usual: Bools  # the periods that are under no alarm
+
+    @staticmethod
+    def of(pool: Pool[Any]) -> "WindowTests":
+        return WindowTests(pool, np.ones(len(pool), np.bool_))
+
+    def __len__(self) -> int:
+        return len(self.pool)
+
+    def over(self, start: Values, stop: Values) -> tuple[Values, ConfidenceDistribution]:
+        (value, distribution), (moments, size) = (
+            self.pool.independent(start, stop),
+            self.pool.entity_moments(start, stop),
+        )
+        effect = DesignEffect.of(
+            moments, None, cluster_size=size, between_days=self.between_days(start, stop)
+        )
+        return value, effect.widen(distribution)
+
+    def between_days(self, start: Values, stop: Values) -> tuple[Values, Values]:
+        return self.pool.history.effect(
+            self._before, self.pool.daily, self.pool.gradient, self.usual, start, stop
+        )
+
+    def estimate(self, start: int, stop: int, confidence: float) -> Estimate:
+        own = self.pool.estimate(start, stop, confidence)
+        return own or Estimate.within(*self.over(start, stop), confidence, self.pool.measured[0].metric.range)
+
+    def without(self, start: int, stop: int) -> "WindowTests":
+        """With these periods no longer taken for usual ones."""
+        places = np.arange(len(self))
+        return replace(self, usual=self.usual & ((places < start) | (places >= stop)))
+
+    @cached_property
+    def _before(self) -> Dispersion:
+        return self.pool.history.differences(self.pool.daily, self.pool.gradient, self.usual)
+
+
 def alarms(
-    need: Requirement, pool: Pool, schedule: Schedule, alpha: float, telling: Bools
-) -> tuple[list[Alarm | None], Pool]:
+    need: Requirement[Any], tests: WindowTests, schedule: Schedule, alpha: float, telling: Bools
+) -> tuple[list[Alarm | None], WindowTests]:
     """The state after each period. A line that is truly met raises any in a year with a chance of `alpha`.
 
-    Only a week or more of `telling` periods can show a recovery, since single days may be lucky. The pool
-    comes back with the alarms' periods set aside.
+    Only a week or more of `telling` periods can show a recovery, since single days may be lucky. The tests
+    come back with the alarms' periods set aside.
     """
-    starts = np.maximum(np.arange(1, len(pool) + 1) - np.array(list(schedule.windows))[:, None], 0)
-    values, surprise = _looks(need, pool, schedule, alpha, starts)
+    starts = np.maximum(np.arange(1, len(tests) + 1) - np.array(list(schedule.windows))[:, None], 0)
+    values, surprise = _looks(need, tests, schedule, alpha, starts)
     states: list[Alarm | None] = []
-    alarm, fresh_from, during = None, 0, pool
-    for look in range(len(pool)):
+    alarm, fresh_from, during = None, 0, tests
+    for look in range(len(tests)):
         if alarm:
             good = (starts[:, look] > alarm.raised) & need.reaches(values[:, look], need.limits.green)
             for start in starts[good, look].tolist():
-                can_tell = telling[start : look + 1].all() and not pool.is_part_of_week(start, look + 1)
+                can_tell = telling[start : look + 1].all() and not tests.pool.is_part_of_week(start, look + 1)
                 if look + 1 - start == max(schedule.windows) or (
                     can_tell and _is_better(need, during, start, look + 1, alarm)
                 ):
-                    pool = pool.without(alarm.start, start)
-                    values, surprise = _looks(need, pool, schedule, alpha, starts)
+                    tests = tests.without(alarm.start, start)
+                    values, surprise = _looks(need, tests, schedule, alpha, starts)
                     alarm, fresh_from = None, start  # what came before is no evidence about the present
                     break
         usable = np.where(starts[:, look] >= fresh_from, surprise[:, look], np.inf)
         if not alarm and usable[row := int(usable.argmin())] <= 1:
             alarm = Alarm(look, int(starts[row, look]), float(values[row, look]))
-            during = pool.without(alarm.start, len(pool))
+            during = tests.without(alarm.start, len(tests))
         states.append(alarm)
-    return states, during if alarm else pool
+    return states, during if alarm else tests
 
 
 def _looks(
-    need: Requirement, pool: Pool, schedule: Schedule, alpha: float, starts: Ints
+    need: Requirement[Any], tests: WindowTests, schedule: Schedule, alpha: float, starts: Ints
 ) -> tuple[Floats, Floats]:
     """By window and look: the value, and its p-value over the level that raises an alarm."""
-    windows, stops = np.array(list(schedule.windows))[:, None], np.arange(1, len(pool) + 1)
+    windows, stops = np.array(list(schedule.windows))[:, None], np.arange(1, len(tests) + 1)
     levels = [[level_of(alpha * share, schedule.looks, window)] for window, share in schedule.windows.items()]
-    values, distribution = pool.over(starts.ravel(), np.tile(stops, len(windows)))
+    values, distribution = tests.over(starts.ravel(), np.tile(stops, len(windows)))
     missed = np.isfinite(values) & ~need.reaches(values, need.limits.green)
     p_values = np.where(missed, np.nan_to_num(need.p_met(distribution), nan=1.0), 1).reshape(starts.shape)
     # Cut short, a window would judge a period more sternly for lacking a past.
     return values.reshape(starts.shape), np.where(stops >= windows, p_values, 1) / levels
 
 
-def lapses(need: Requirement, red: float, pool: Pool, schedule: Schedule, alpha: float) -> dict[int, float]:
+def lapses(
+    need: Requirement[Any], red: float, tests: WindowTests, schedule: Schedule, alpha: float
+) -> dict[int, float]:
     """The periods that are each surely past the red line, with their values.
 
     A red line may lie close to the held line, so the miss of that one must also be rare in a year of looks.
     """
-    places = np.arange(len(pool))
-    values, distribution = pool.over(places, places + 1)
+    places = np.arange(len(tests))
+    values, distribution = tests.over(places, places + 1)
     at_red = replace(need, limits=Limits(red))
     sure = at_red.fails(values, distribution, alpha) & need.fails(
         values, distribution, alpha / schedule.looks
@@ -117,8 +166,8 @@ def lapses(need: Requirement, red: float, pool: Pool, schedule: Schedule, alpha:
     return dict(zip(places[sure].tolist(), np.asarray(values)[sure].tolist(), strict=True))
 
 
-def _is_better(need: Requirement, pool: Pool, start: int, stop: int, alarm: Alarm) -> bool:
+def _is_better(need: Requirement[Any], tests: WindowTests, start: int, stop: int, alarm: Alarm) -> bool:
     """A few cases that happen to go well do not end an alarm, however deep the fall was."""
-    _, distribution = pool.over(start, stop)
-    test = distribution.p_at_most if need.traits.higher_is_better else distribution.p_at_least
+    _, distribution = tests.over(start, stop)
+    test = distribution.p_at_most if need.metric.higher_is_better else distribution.p_at_least
     return bool(test(alarm.value + (need.limits.green - alarm.value) * REGAINED) <= RECOVERY)

@@ -1,118 +1,147 @@
-"""One metric of some rows, period by period, and the pool that it makes."""
+"""One quantity of some rows, period by period, and the pool that it makes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 
 from cutline.evaluate.monitor.history import History
 from cutline.evaluate.monitor.periods import ALL_PERIODS, PeriodStatistics, Timeline
-from cutline.evaluate.monitor.pooling import CountPool, MeanPool, Pool
-from cutline.schema.check import CheckResult
+from cutline.evaluate.monitor.pooling import CountPool, MeanPool, Pool, SumPool
+from cutline.schema.decision import DecisionResult
 from cutline.stats.arrays import ratio
 from cutline.stats.clusters import CellMoments
 from cutline.stats.days import Dispersion
+from cutline.stats.groups import GroupKey
 from cutline.stats.metrics import METRICS, RATES, Metric
-from cutline.stats.points import POSITIVES, Points
-from cutline.tasks.design import Scope, expect
+from cutline.stats.points import POSITIVES
+from cutline.tasks.design import SampledRows, expect
+from cutline.tasks.measurement import AtPoints, Linearised, Measurement
+from cutline.tasks.requirements import Quantity
+from cutline.tasks.task import Task
 
 
 @dataclass(frozen=True)
 class MetricSeries:
-    name: str
-    metric: Metric
+    quantity: Quantity[Any]
+    timeline: Timeline[Any]
+    saved: DecisionResult
+    task: Task[Any, Any]
     scope: list[dict[str, Any]] = field(default_factory=list)
-    column: str | None = None
-    values: tuple[str | None, ...] = ()  # of the column, in the group
-    threshold: float | None = None  # unless it is the decision's
+    group: GroupKey | None = None
 
-    def expect(self, accounts: Sequence[PeriodStatistics], ledger: Timeline) -> None:
-        """So that the design of all periods and groups is measured in one pass."""
-        ranked = {one.start for one in accounts}
-        for account in ledger.accounts.values():
-            if at := self._points(account):
-                expect(at, [self.metric] if account.start in ranked else [])
-        if ledger.has_entities:
-            ledger.sampling.want_cells(self._whole, None, ledger.threshold)
+    @cached_property
+    def measured(self) -> dict[str, Measurement]:
+        """In each period that has something to say. Days without rows count in a daily figure."""
+        found, metric = {}, self.quantity.metric
+        is_daily = isinstance(metric, Metric) and metric.needs == "time"
+        for start, period in self.timeline.periods.items():
+            if (evidence := period.best_case.within(self.group)).rows or is_daily:
+                one = self.task.measure(evidence, self.quantity)
+                if _pool_for(one) is not MeanPool or math.isfinite(one.value):
+                    found[start] = one
+        return found
 
-    def pool(self, accounts: Sequence[PeriodStatistics], saved: CheckResult, ledger: Timeline) -> Pool | None:
-        """Of those of the `accounts` that have something to say."""
-        points = {one.start: at for one in accounts if (at := self._points(one))}
-        if not (used := [one for one in accounts if one.start in points]):
+    def expect(self, periods: Sequence[PeriodStatistics[Any]]) -> None:
+        """So that the design of all periods and groups is measured in one pass. `periods` will be tested."""
+        tested = {one.start for one in periods}
+        for start, one in self.measured.items():
+            if isinstance(one, AtPoints):
+                expect(one.at, [one.metric] * (start in tested))
+            elif start in tested:
+                self._common.get(start, one).expect()
+        if isinstance(whole := self._whole, AtPoints):
+            expect(whole.at)
+        elif whole:
+            whole.expect()
+
+    def pool(self, periods: Sequence[PeriodStatistics[Any]]) -> Pool[Any] | None:
+        if not (used := [one for one in periods if one.start in self.measured]):
             return None
-        history, recurrence = self._history(used, saved, ledger), self._recurrence(ledger)
-        if self.metric.needs == "scores":
-            return MeanPool(self.metric, used, list(points.values()), history, recurrence)
-        return CountPool(self.metric, used, list(points.values()), history, recurrence, saved.counts.total)
+        measured: list[Any] = [self.measured[one.start] for one in used]
+        sizes = np.array([self.task.weight(one.best_case) for one in used]) / self.saved.weight
+        shared = used, measured, self._history(used), self._recurrence, sizes
+        if self._common:
+            return SumPool(*shared, [self._common[one.start] for one in used])
+        return CountPool(*shared) if _pool_for(measured[0]) is CountPool else MeanPool(*shared)
 
-    @property
-    def _whole(self) -> Scope:
-        return Scope(ALL_PERIODS, self.column, self.values)
+    @cached_property
+    def _common(self) -> dict[str, Linearised]:
+        """For sums that add up: the metric of all periods together, with each period's design."""
+        parts = {
+            start: one for start, one in self.measured.items() if isinstance(one, Linearised) and one.adds_up
+        }
+        if not parts:
+            return {}
+        first = next(iter(parts.values()))
+        whole = first.formula(reduce(add, (one.sums for one in parts.values())))
+        return {
+            start: replace(one, key=f"{one.key} of all periods", formula=lambda _: whole)
+            for start, one in parts.items()
+        }
 
-    def _points(self, account: PeriodStatistics) -> Points | None:
-        evidence = account.best_case
-        if self.threshold is not None:
-            return evidence.at(evidence.index(self.threshold))
-        if self.column is not None:
-            has_rows = any((self.column, value) in evidence.cumulative.groups for value in self.values)
-            if not has_rows and self.metric.needs != "time":  # days without rows count in a daily figure
-                return None
-            evidence = evidence.group(self.column, self.values)
-        if self.metric.needs == "scores":
-            return account.at(evidence, ranked=True) if evidence.has_both_classes else None
-        return account.at(evidence)
+    @cached_property
+    def _whole(self) -> AtPoints | Linearised | None:
+        """With the design of all periods together, where entities may come back in several."""
+        first = next(iter((self._common or self.measured).values()), None)
+        if not self.timeline.any_period.summary.has_entities or self.quantity.name in RATES:
+            return None
 
-    def _history(self, used: Sequence[PeriodStatistics], saved: CheckResult, ledger: Timeline) -> History:
-        calendar, known, reference = ledger.calendar, saved.between_days, Dispersion()
-        days = np.zeros(len(calendar), dtype=bool)
-        for account in used:
-            days[account.reach] = True
-        edges = np.append(0, days.cumsum())[[0, *(one.reach.stop for one in used)]]
-        if known and calendar.is_daily:
-            reference = known.dispersion(self.name, self.scope, calendar.rows_per_day)
-        worth = calendar.exposure(np.array(known.weekdays) if known and known.weekdays else None)
-        return History(
-            calendar[days],
-            worth[days],
-            edges,
-            reference,
-            bool(known and known.is_uneven),
-            np.ones(len(used), dtype=bool),
+        def pooled(design: Any) -> SampledRows:
+            return SampledRows(
+                design.sampling, design.scope._replace(population=ALL_PERIODS), None, design.thresholds
+            )
+
+        if isinstance(first, AtPoints):
+            return replace(first, at=replace(first.at, design=pooled(first.at.design)))
+        assert first is None or isinstance(first, Linearised)
+        return first and Linearised(first.metric, first.key, first.sums, first.formula, pooled(first.design))
+
+    @cached_property
+    def _recurrence(self) -> float:
+        """The variance between whole entities, over that between each period's part of them."""
+        if (whole := self._whole) is None:
+            return 1.0
+        if isinstance(whole, Linearised):
+            parts = [one for one in (self._common or self.measured).values() if isinstance(one, Linearised)]
+            if self._common and whole.moments.rows:
+                return float(
+                    np.fmax(ratio(whole.moments.entities, sum(one.moments.entities for one in parts)), 1)
+                )
+            return float(
+                np.fmax(ratio(whole.counted.entities, sum(one.counted.entities for one in parts)), 1)
+            )
+        designs = [one.at.design for one in self.measured.values() if isinstance(one, AtPoints)]
+        periods = CellMoments.stacked([replace(one.cells(), days=None) for one in designs if one])
+        assert whole.at.design
+        cells, metric = (
+            whole.at.design.cells(),
+            METRICS["recall"] if whole.metric.needs == "scores" else whole.metric,
+        )
+        gradient = whole.at.gradient(metric.value, cells.sums)
+        if not cells.along(gradient).rows:  # no error shows whether an entity's rows err together
+            return float(cells.entity_size(POSITIVES) / periods.entity_size(POSITIVES).mean())
+        return float(
+            np.fmax(ratio(cells.along(gradient).entities, periods.along(gradient).entities.sum()), 1)
         )
 
-    def _recurrence(self, ledger: Timeline) -> float:
-        """The variance between whole entities, over that between each period's part of them."""
-        if not ledger.has_entities or self.name in RATES:
-            return 1.0
-        points = [at for one in ledger.accounts.values() if (at := self._points(one))]
-        parts = CellMoments.stacked([replace(at.design.cells(), days=None) for at in points if at.design])
-        whole = ledger.sampling.cells(self._whole, None, ledger.threshold)
-        metric = METRICS["recall"] if self.metric.needs == "scores" else self.metric
-        gradient = points[0].gradient(metric.value, whole.sums)
-        if not whole.along(gradient).rows:  # no error shows whether an entity's rows err together
-            return float(whole.entity_size(POSITIVES) / parts.entity_size(POSITIVES).mean())
-        return float(np.fmax(ratio(whole.along(gradient).entities, parts.along(gradient).entities.sum()), 1))
+    def _history(self, used: Sequence[PeriodStatistics[Any]]) -> History:
+        calendar, known, reference = self.timeline.calendar, self.saved.between_days, Dispersion()
+        days = np.zeros(len(calendar), dtype=bool)
+        for period in used:
+            days[period.reach] = True
+        edges = np.append(0, days.cumsum())[[0, *(one.reach.stop for one in used)]]
+        if known and calendar.is_daily:
+            reference = known.dispersion(self.quantity.name, self.scope, calendar.rows_per_day)
+        worth = calendar.exposure(np.array(known.weekdays) if known and known.weekdays else None)
+        return History(calendar[days], worth[days], edges, reference, bool(known and known.is_uneven))
 
 
-def rate_series(saved: CheckResult) -> list[MetricSeries]:
-    """What drift of the model's output is tested on."""
-    median = saved.between_days.median if saved.between_days else None
-    return [
-        MetricSeries(name, metric, threshold=median if name == "score" else None)
-        for name, metric in RATES.items()
-    ]
-
-
-def day_effects(saved: CheckResult, ledger: Timeline) -> dict[str, dict[str, tuple[float, float]]]:
-    """For each period and rate: the days' design effect in the saved report, and in the period."""
-    effects: dict[str, dict[str, tuple[float, float]]] = {start: {} for start in ledger.accounts}
-    for series in rate_series(saved):
-        needs_labels = series.name == "positive_rate"
-        accounts = [one for one in ledger.accounts.values() if one.maturity == "mature" or not needs_labels]
-        if pool := series.pool(accounts, saved, ledger):
-            before, _ = pool.history.reference.of_mean(saved.days or 1)
-            after, _ = pool.between_days(np.arange(len(pool)), np.arange(len(pool)) + 1)
-            for account, effect in zip(accounts, after.tolist(), strict=True):
-                effects[account.start][series.name] = float(before), effect
-    return effects
+def _pool_for(measured: Measurement) -> type[Pool[Any]]:
+    if isinstance(measured, AtPoints):
+        return MeanPool if measured.metric.needs == "scores" else CountPool
+    return SumPool if isinstance(measured, Linearised) and measured.adds_up else MeanPool

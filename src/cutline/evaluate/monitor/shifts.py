@@ -2,27 +2,125 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
 
 from cutline.diagnose.drift import drift_findings, find_drift, is_large
-from cutline.evaluate.monitor.periods import PeriodStatistics
+from cutline.evaluate.monitor.periods import Live, PeriodStatistics, Timeline
+from cutline.evaluate.monitor.sequential import SCHEDULES, YELLOW_SHARE, WindowTests
+from cutline.evaluate.monitor.series import MetricSeries
 from cutline.evaluate.monitor.standings import is_settled
 from cutline.io.headers import selected
+from cutline.io.live import PeriodSample, sample_periods
 from cutline.io.privacy import ColumnRules
 from cutline.io.roles import COSTS
 from cutline.language.text import normalise
 from cutline.schema.check import CheckResult
+from cutline.schema.decision import DailyAlerts
 from cutline.schema.diagnosis import Profile, Shift
 from cutline.schema.monitor import Period, Standing
 from cutline.schema.result import Finding
 from cutline.stats.metrics import METRICS, RATES
+from cutline.stats.points import Points
+from cutline.stats.rows import Cases
 from cutline.stats.sample import KnownColumn, Sample
 from cutline.stats.two_samples import p_of_ks, p_share_changed
+from cutline.tasks.binary import BinaryEvidence, BinaryTask
+from cutline.tasks.requirements import Quantity
 
 OUTPUT = ("alert_rate", "score")
 
 
-def watched_columns(saved: CheckResult) -> tuple[list[str], ColumnRules]:
+@dataclass(frozen=True)
+class Drift:
+    """What the other columns and the scores of a binary model show, with or without labels."""
+
+    live: Live[Cases, BinaryEvidence]
+    task: BinaryTask
+    saved: CheckResult
+    timeline: Timeline[BinaryEvidence]
+    rates: Sequence[MetricSeries]  # what drift of the model's output is tested on
+
+    @staticmethod
+    def of(
+        live: Live[Cases, BinaryEvidence], saved: CheckResult, timeline: Timeline[BinaryEvidence]
+    ) -> "Drift":
+        """Asks for the design of its rates."""
+        task = live.task
+        assert isinstance(task, BinaryTask)
+        middle = replace(task, threshold=saved.between_days.median) if saved.between_days else task
+        rates = [
+            MetricSeries(Quantity(name, one), timeline, saved, middle if name == "score" else task)
+            for name, one in RATES.items()
+        ]
+        for series in rates:
+            series.expect([])
+        return Drift(live, task, saved, timeline, rates)
+
+    @cached_property
+    def sample(self) -> PeriodSample:
+        return sample_periods(
+            self.live.dataset,
+            list(self.timeline.periods),
+            self.live.every,
+            self.task.threshold,
+            *_watched_columns(self.saved),
+        )
+
+    @cached_property
+    def recent(self) -> Sample | None:
+        """Of the latest mature periods."""
+        mature = [start for start, one in self.timeline.periods.items() if one.maturity == "mature"]
+        return self.sample.of(mature[-SCHEDULES[self.live.every].recent :]) if mature else None
+
+    def examined(self, period: Period, standings: Sequence[Standing]) -> tuple[Period, list[Finding]]:
+        """With its drift, and what that warns of."""
+        profile, own = self.saved.explanation.profile, self.timeline.periods.get(period.start)
+        if not (profile and own):
+            return period, []
+        alpha = (
+            YELLOW_SHARE * self.saved.policy.alpha / SCHEDULES[self.live.every].looks / 2
+        )  # half for the estimates
+        at, sample = self.task.at(own.best_case), self.sample.of([period.start])
+        period = replace(
+            period,
+            drift=_drift(profile, own, at, sample, self.recent, alpha, self._day_effects[period.start]),
+        )
+        return period, _warnings(period, at, standings, self.saved, alpha)
+
+    @property
+    def daily_alerts(self) -> DailyAlerts | None:
+        calendar = self.timeline.calendar
+        alerts = np.zeros(len(calendar))
+        for period in self.timeline.periods.values():
+            if (design := self.task.at(period.best_case).design) and (
+                days := design.cells().days
+            ) is not None:
+                np.add.at(alerts, calendar.places(period.calendar.dates), days[0] + days[1])
+        return DailyAlerts.of(alerts, calendar, self.saved.policy)
+
+    @cached_property
+    def _day_effects(self) -> dict[str, dict[str, tuple[float, float]]]:
+        """For each period and rate: the days' design effect in the saved report, and in the period."""
+        effects: dict[str, dict[str, tuple[float, float]]] = {start: {} for start in self.timeline.periods}
+        for series in self.rates:
+            name = series.quantity.name
+            periods = [
+                one
+                for one in self.timeline.periods.values()
+                if one.maturity == "mature" or name != "positive_rate"
+            ]
+            if pool := series.pool(periods):
+                before, _ = pool.history.reference.of_mean(self.saved.days or 1)
+                after, _ = WindowTests.of(pool).between_days(np.arange(len(pool)), np.arange(len(pool)) + 1)
+                for period, effect in zip(periods, after.tolist(), strict=True):
+                    effects[period.start][name] = float(before), effect
+        return effects
+
+
+def _watched_columns(saved: CheckResult) -> tuple[list[str], ColumnRules]:
     """The saved report's columns. What was private there stays so, however few values the live rows have."""
     known = saved.explanation.profile.columns if saved.explanation.profile else {}
     ignored = selected(saved.policy.ignore, list(known))
@@ -36,18 +134,19 @@ def watched_columns(saved: CheckResult) -> tuple[list[str], ColumnRules]:
     return [name for name in known if name not in ignored], rules
 
 
-def drift_of(
+def _drift(
     profile: Profile,
-    account: PeriodStatistics,
+    period: PeriodStatistics[BinaryEvidence],
+    at: Points,
     sample: Sample,
-    witness: Sample | None,
+    earlier: Sample | None,
     alpha: float,
     day_effects: Mapping[str, tuple[float, float]],
 ) -> list[Shift]:
-    """The model's output and whatever else drifted. `witness` has labels, to show what bears on errors."""
-    labelled = account.maturity == "mature"
-    shifts = find_drift(profile, sample, alpha, labelled=labelled, earlier=None if labelled else witness)
-    counts, cells = account.overall.counts, account.overall.cells
+    """The model's output and whatever else drifted. `earlier` has labels, to show what bears on errors."""
+    labelled = period.maturity == "mature"
+    shifts = find_drift(profile, sample, alpha, labelled=labelled, earlier=None if labelled else earlier)
+    counts, cells = at.counts, at.cells
     rows = float(counts.total**2 / (cells.positives.squares + cells.negatives.squares))
     rows = rows if sample.cases.entity is None else sample.effective_rows
 
@@ -57,7 +156,7 @@ def drift_of(
         if shift.kind == "score":
             p = p_of_ks(shift.distance, profile.effective_rows / then, sample.effective_rows / now)
         else:
-            after = float(RATES[shift.kind].value(account.overall))
+            after = float(RATES[shift.kind].value(at))
             p = float(p_share_changed(shift.before, profile.effective_rows / then, after, rows / now))
             shift = replace(shift, after=after, distance=abs(after - shift.before))
         return replace(shift, p=p, drifted=p * len(shifts) < alpha and is_large(shift))
@@ -66,11 +165,11 @@ def drift_of(
     return [one for one in tested if one.drifted or one.kind in OUTPUT]
 
 
-def warnings_of(
-    period: Period, account: PeriodStatistics, standings: Sequence[Standing], saved: CheckResult, alpha: float
+def _warnings(
+    period: Period, at: Points, standings: Sequence[Standing], saved: CheckResult, alpha: float
 ) -> list[Finding]:
     """What a period shows without its labels. A finding of severity `warning` points to harm."""
-    findings = _early_misses(account, standings, alpha) or _estimated_harm(period, standings, saved, alpha)
+    findings = _early_misses(period, at, standings, alpha) or _estimated_harm(period, standings, saved, alpha)
     # Where no label shows how a column bears on the errors, its drift cannot be called harmless.
     unknown = {one.column for one in period.drift if math.isnan(one.misses) and math.isnan(one.false_alarms)}
     # A cost column sets what the errors cost, even where it has no bearing on how many there are.
@@ -88,9 +187,9 @@ def warnings_of(
     return [replace(one, evidence=one.evidence | {"period": period.start}) for one in heard]
 
 
-def _early_misses(account: PeriodStatistics, standings: Sequence[Standing], alpha: float) -> list[Finding]:
+def _early_misses(period: Period, at: Points, standings: Sequence[Standing], alpha: float) -> list[Finding]:
     """Labels that are still settling could yet be withdrawn, so the misses among them only warn."""
-    recall, at = METRICS["recall"], account.overall
+    recall = METRICS["recall"]
     return [
         Finding(
             "estimated_harm",
@@ -99,7 +198,7 @@ def _early_misses(account: PeriodStatistics, standings: Sequence[Standing], alph
             "misses",
         )
         for one in standings
-        if account.maturity == "waiting" and (one.metric, one.scope) == ("recall", [])
+        if period.maturity == "waiting" and (one.metric, one.scope) == ("recall", [])
         if recall.distribution(at).p_at_least(one.line) <= alpha
     ]
 

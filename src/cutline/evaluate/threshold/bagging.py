@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cutline.stats.arrays import Floats, Ints, Values, ratio
+from cutline.stats.arrays import Floats, Ints, Values, increments, ratio
 from cutline.stats.cumulative import CumulativeSum
 from cutline.stats.metrics import Metric
 from cutline.tasks.binary import BinaryEvidence
@@ -36,7 +36,7 @@ def optimum(metric: Metric, evidence: BinaryEvidence, allowed: Ints) -> Optimum:
     bags = [_bags(side.weight, rng) for side in (cumulative.positive, cumulative.negative)]
 
     def reweighted(changes: list[Callable[[Floats], Floats]]) -> BinaryEvidence:
-        return replace(evidence, cumulative=cumulative.mapped(*changes), scored=False, sampling=None)
+        return replace(evidence, sums=cumulative.mapped(*changes), scored=False, sampling=None, by_value={})
 
     resamples = reweighted([_scaling(in_bag) for in_bag, _ in bags])
     best = np.argmax(merit(metric, resamples, places), axis=-1)
@@ -52,21 +52,17 @@ def optimum(metric: Metric, evidence: BinaryEvidence, allowed: Ints) -> Optimum:
 
 def _bags(summed: CumulativeSum, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """For each resample and step: how often its rows are drawn on average, and the share never drawn."""
-    rows = np.fmax(ratio(_steps(summed.sums) ** 2, np.maximum(_steps(summed.squares), 0)), 1)
+    rows = np.fmax(ratio(increments(summed.sums) ** 2, np.maximum(increments(summed.squares), 0)), 1)
     rows[np.isinf(rows)] = 1
     draws = rng.poisson(rows, (RESAMPLES, len(rows)))
     return draws / rows, (1 - 1 / rows) ** draws
 
 
-def _steps(sums: Floats) -> Values:
-    return np.diff(sums, prepend=0)
-
-
 def _scaling(factors: Floats) -> Callable[[Floats], Floats]:
-    return lambda sums: np.cumsum(factors * _steps(sums), axis=-1)
+    return lambda sums: np.cumsum(factors * increments(sums), axis=-1)
 
 
 def _pooling(left_out: Floats, flagged: Values) -> Callable[[Floats], Floats]:
     """To two cuts: the left-out rows that their resample's optimum flags, and all left-out rows."""
     shares = np.stack(((left_out * flagged).mean(axis=0), left_out.mean(axis=0))) / OUT_OF_BAG
-    return lambda sums: shares @ _steps(sums)
+    return lambda sums: shares @ increments(sums)

@@ -4,7 +4,7 @@ import numpy as np
 
 from cutline.diagnose.calibrator import fit_calibrator
 from cutline.stats import special
-from cutline.stats.arrays import Floats, Values, ratio
+from cutline.stats.arrays import Floats, Values, increments, ratio
 from cutline.stats.cumulative import ClassCounts
 from cutline.tasks.binary import BinaryEvidence
 
@@ -26,9 +26,9 @@ def expected_savings(evidence: BinaryEvidence) -> Floats | None:
         return None
     chance, rows = (
         fit_calibrator(evidence)(cumulative.cuts),
-        _steps(positive.weight.sums + negative.weight.sums),
+        increments(positive.weight.sums + negative.weight.sums),
     )
-    alarm = ratio(_steps(negative.cost.sums), _steps(negative.weight.sums))
+    alarm = ratio(increments(negative.cost.sums), increments(negative.weight.sums))
     alarm = np.where(np.isfinite(alarm), alarm, negative.cost.sums[-1] / negative.weight.sums[-1])
     amounts, tied = _expected_amounts(positive), positive.tied + negative.tied
     gain = chance * amounts - (1 - chance) * alarm
@@ -36,8 +36,8 @@ def expected_savings(evidence: BinaryEvidence) -> Floats | None:
     savings: Floats = np.cumsum(tied * gain + (rows - tied) * between)[candidates]
     # The calibrator is checked against the labels, still at the expected amounts. Were it right, the rows
     # between its pick and theirs would save what it says, give or take this variance.
-    seen = (np.cumsum(amounts * _steps(positive.weight.sums)) - negative.cost.sums)[candidates]
-    squares = _steps(positive.weight.squares + negative.weight.squares) * evidence.entity_size
+    seen = (np.cumsum(amounts * increments(positive.weight.sums)) - negative.cost.sums)[candidates]
+    squares = increments(positive.weight.squares + negative.weight.squares) * evidence.entity_size
     variance = np.cumsum(squares * chance * (1 - chance) * (amounts + alarm) ** 2)[candidates]
     picks = [savings.argmax(), seen.argmax()]
     return None if np.diff(seen[picks]) > CLEAR_GAIN * np.sqrt(np.abs(np.diff(variance[picks]))) else savings
@@ -59,7 +59,7 @@ def _expected_amounts(positive: ClassCounts) -> Values:
     assert positive.cost
     assert positive.amounts
     sums = positive.weight.sums
-    weight, money, mean = _steps(sums), _steps(positive.cost.sums), positive.cost.sums[-1] / sums[-1]
+    weight, money, mean = increments(sums), increments(positive.cost.sums), positive.cost.sums[-1] / sums[-1]
     used = (weight > 0) & (money > 0)
     if np.count_nonzero(used) < 3:
         return mean
@@ -72,7 +72,3 @@ def _expected_amounts(positive: ClassCounts) -> Values:
         return positive.amounts.mean if is_alike else mean
     trend = np.exp(slope * rank)
     return trend * (money / trend).sum() / sums[-1]
-
-
-def _steps(sums: Floats) -> Floats:
-    return np.diff(sums, prepend=0)

@@ -7,10 +7,14 @@ import numpy as np
 from scipy import special
 
 from cutline.evaluate.gate import alpha_of
-from cutline.stats.arrays import Bools, Floats, Ints
+from cutline.schema.policy import Policy
+from cutline.stats.arrays import Bools, Floats, Ints, Values
+from cutline.stats.metrics import Metric
 from cutline.stats.points import Points
 from cutline.stats.scan_level import scan_level
-from cutline.tasks.binary import Demand, expect_demands
+from cutline.tasks.binary import BinaryEvidence
+from cutline.tasks.measurement import AtPoints
+from cutline.tasks.requirements import Requirement
 
 HEADROOM = 0.9  # the chance of passing on the main file that a pick on validation data should have
 
@@ -19,7 +23,7 @@ HEADROOM = 0.9  # the chance of passing on the main file that a pick on validati
 class CandidateTests:
     """One requirement at each candidate, highest threshold first."""
 
-    demand: Demand
+    need: Requirement[Metric]
     value: Floats
     p_missed: Floats
     fails: Bools
@@ -32,30 +36,38 @@ class CandidateTests:
         return np.clip(-special.ndtri(self.p_missed), -8, 38)
 
 
-def standings(demands: Sequence[Demand], candidates: Ints) -> list[CandidateTests]:
+def tests_at(
+    evidence: BinaryEvidence, needs: Sequence[Requirement[Metric]], candidates: Ints
+) -> list[CandidateTests]:
     """Recall-like and capacity-like requirements only bound a range, so they need no correction.
 
     The others are tested in a fixed sequence, down from the highest threshold that recall allows, where that
     is as good as they get. Where nothing gives them such a start, the level is lowered.
     """
-    if not demands:
-        return []
-    policy = demands[0].evidence.policy
-    expect_demands(demands, candidates)
-    tested = [_standing(demand, candidates) for demand in demands]
+    policy, measured = evidence.policy, measure_at(evidence, needs, candidates)
+    tested = [_tested(need, one, policy) for need, one in zip(needs, measured, strict=True)]
     if policy.evidence == "observed":
         return tested
-    floors = [standing.passes for standing in tested if standing.demand.metric.best_at == "low"]
+    floors = [tests.passes for tests in tested if tests.need.metric.best_at == "low"]
     start = int(np.argmax(np.all(floors, axis=0))) if floors else None
     return [
-        _corrected(standing, start, policy.alpha) if standing.demand.metric.best_at == "between" else standing
-        for standing in tested
+        _corrected(tests, evidence, start) if tests.need.metric.best_at == "between" else tests
+        for tests in tested
     ]
 
 
-def _standing(demand: Demand, candidates: Ints) -> CandidateTests:
-    need, policy, at = demand.requirement, demand.evidence.policy, demand.evidence.at(candidates)
-    value, distribution = demand.metric.value(at), demand.metric.distribution(at)
+def measure_at(
+    evidence: BinaryEvidence, needs: Sequence[Requirement[Metric]], index: Values
+) -> list[AtPoints]:
+    """Each on its own group. Their design is measured in one pass."""
+    measured = [evidence.within(need.group).measure(need, index) for need in needs]
+    for one in measured:
+        one.expect()
+    return measured
+
+
+def _tested(need: Requirement[Metric], measured: AtPoints, policy: Policy) -> CandidateTests:
+    value, distribution = measured.value, measured.distribution
     p_missed, passes = (
         np.nan_to_num(need.p_missed(distribution), nan=1.0),
         need.reaches(value, need.limits.green),
@@ -63,22 +75,22 @@ def _standing(demand: Demand, candidates: Ints) -> CandidateTests:
     if policy.evidence == "confidence":
         passes &= p_missed <= policy.alpha
     return CandidateTests(
-        demand, value, p_missed, need.fails(value, distribution, alpha_of(policy)), policy.alpha, passes
+        need, value, p_missed, need.fails(value, distribution, alpha_of(policy)), policy.alpha, passes
     )
 
 
-def _corrected(standing: CandidateTests, start: int | None, alpha: float) -> CandidateTests:
-    need, whole = standing.demand.requirement, standing.demand.evidence.at(-1)
+def _corrected(tests: CandidateTests, evidence: BinaryEvidence, start: int | None) -> CandidateTests:
+    need, whole = tests.need, evidence.within(tests.need.group).at(-1)
     is_precision = need.name == "precision"
     falls = need.name in ("precision", "lift")
-    peak = np.argmax(np.nan_to_num(need.lead(standing.value, 0), nan=-np.inf))
+    peak = np.argmax(np.nan_to_num(need.lead(tests.value, 0), nan=-np.inf))
     if start is not None and (falls or peak <= start):
-        run = np.zeros_like(standing.passes)
-        run[start:] = np.logical_and.accumulate(standing.passes[start:])
-        return replace(standing, passes=run)
+        run = np.zeros_like(tests.passes)
+        run[start:] = np.logical_and.accumulate(tests.passes[start:])
+        return replace(tests, passes=run)
     floor = _unweighted(need.limits.green, whole) if is_precision else 0.5
-    level = scan_level(floor, round(whole.effective_rows[0]), alpha)
-    return replace(standing, level=level, passes=standing.passes & (standing.p_missed <= level))
+    level = scan_level(floor, round(whole.effective_rows[0]), evidence.policy.alpha)
+    return replace(tests, level=level, passes=tests.passes & (tests.p_missed <= level))
 
 
 def _unweighted(precision: float, whole: Points) -> float:
@@ -88,9 +100,9 @@ def _unweighted(precision: float, whole: Points) -> float:
     return float(hits / (hits + (1 - precision) / negative)) if negative > 0 else precision
 
 
-def chance_of_passing(standing: CandidateTests, growth: float) -> Floats:
+def chance_of_passing(tests: CandidateTests, growth: float, policy: Policy) -> Floats:
     """On new data `growth` times the size of this: both samples' noise stands between them."""
-    alpha = alpha_of(standing.demand.evidence.policy)
+    alpha = alpha_of(policy)
     needed = 0 if alpha is None else -special.ndtri(alpha)
-    chance: Floats = special.ndtr((standing.margin * np.sqrt(growth) - needed) / np.sqrt(1 + growth))
+    chance: Floats = special.ndtr((tests.margin * np.sqrt(growth) - needed) / np.sqrt(1 + growth))
     return chance

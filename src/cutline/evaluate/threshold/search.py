@@ -4,19 +4,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import count
+from typing import TypeAlias
 
 import numpy as np
 
 from cutline.errors import InputError
+from cutline.evaluate.gate import judge_measured
 from cutline.evaluate.threshold.bagging import Optimum, optimum
 from cutline.evaluate.threshold.break_even import expected_savings
-from cutline.evaluate.threshold.certify import HEADROOM, CandidateTests, chance_of_passing, standings
+from cutline.evaluate.threshold.certify import (
+    HEADROOM,
+    CandidateTests,
+    chance_of_passing,
+    measure_at,
+    tests_at,
+)
 from cutline.schema.check import Basis
-from cutline.schema.policy import Limits
+from cutline.schema.policy import Limits, Policy
 from cutline.schema.result import Judgement
 from cutline.stats.arrays import Bools, Floats, Ints
-from cutline.stats.metrics import METRICS
-from cutline.tasks.binary import BinaryEvidence, Demand, demands_of, expect_demands, usable_metric
+from cutline.stats.metrics import METRICS, Metric
+from cutline.tasks.binary import BinaryEvidence
 from cutline.tasks.operating import merit
 from cutline.tasks.requirements import Requirement
 
@@ -26,6 +34,8 @@ MOST_TESTED = 2000  # stretches of candidates in one round of the search
 MOST_MEASURED, MOST_PASSES = 60, 2
 MANY_ROWS, NEAR = 200_000, 3  # beyond so many, the search starts within so many times the likely alerts
 USEFUL_POSITIVES, USEFUL_RECALL = 10, 0.1  # the fewer of these is too little to rest an unproven threshold on
+
+Needs: TypeAlias = list[Requirement[Metric]]
 
 
 @dataclass(frozen=True)
@@ -40,49 +50,55 @@ class Pick:
 
 def pick_threshold(evidence: BinaryEvidence, growth: float | None = None) -> Pick:
     """`growth` is the main file's size over this one's, where `evidence` is of validation data."""
-    demands = [_resized(demand, growth) for demand in demands_of(evidence)]
-    movable = _movable(demands)
-    constrained = any(not demand.requirement.implied_by for demand in movable)
+    needs = [_resized(need, growth) for need in evidence.requirements]
+    movable = _movable(evidence, needs)
+    constrained = any(not need.implied_by for need in movable)
     objective = _objective(evidence, constrained)
-    name, candidates = objective or "f1", evidence.candidates
-    savings = expected_savings(evidence) if name in ("cost", "savings") else None
-    if constrained:
-        merits = merit(METRICS[name], evidence, candidates) if savings is None else savings
-        depth = _depth(evidence, movable, objective, merits, growth)
-        pick, shortlist, tested = _search(evidence, movable, objective, merits[:depth], growth)
-        if depth < len(candidates) and pick.index == shortlist[-1]:
-            pick, shortlist, tested = _search(evidence, movable, objective, merits, growth)
-    else:
-        best = optimum(METRICS[name], evidence, candidates)
+    metric, candidates = METRICS[objective or "f1"], evidence.candidates
+    savings = expected_savings(evidence) if objective in ("cost", "savings") else None
+    if not constrained:
+        best = optimum(metric, evidence, candidates)
         pick = Pick(
             best.steady if savings is None else int(candidates[savings.argmax()]), "optimum", objective, best
         )
-        if growth is None:
-            expect_demands(demands, pick.index)
-        shortlist = np.array([pick.index])
-        tested = standings(movable, shortlist) if growth is None else []
-    if growth is not None:
-        return pick
-    return replace(pick, judgements=_judgements(demands, tested, shortlist, pick.index))
+        return pick if growth else replace(pick, judgements=judge_searched(evidence, pick.index))
+    merits = merit(metric, evidence, candidates) if savings is None else savings
+    depth = _depth(evidence, movable, objective, merits, growth)
+    pick, shortlist, tested = _search(evidence, movable, objective, merits[:depth], growth)
+    if depth < len(candidates) and pick.index == shortlist[-1]:
+        pick, shortlist, tested = _search(evidence, movable, objective, merits, growth)
+    return pick if growth else replace(pick, judgements=_judgements(evidence, tested, shortlist, pick.index))
 
 
 def judge_searched(evidence: BinaryEvidence, index: int) -> list[Judgement]:
     """At one cut, as sternly as if a search of these rows had led to it."""
-    demands, shortlist = demands_of(evidence), np.array([index])
-    return _judgements(demands, standings(_movable(demands), shortlist), shortlist, index)
+    needs, shortlist = evidence.requirements, np.array([index])
+    measure_at(evidence, needs, index)  # so that one pass serves the search and the judgements
+    return _judgements(evidence, tests_at(evidence, _movable(evidence, needs), shortlist), shortlist, index)
 
 
-def _movable(demands: list[Demand]) -> list[Demand]:
-    return [demand for demand in demands if demand.metric.best_at != "any" and demand.is_answerable]
+def _movable(evidence: BinaryEvidence, needs: Needs) -> Needs:
+    """Those that the threshold bears on."""
+    return [
+        one
+        for one in needs
+        if one.metric.best_at != "any" and evidence.within(one.group).measure(one, 0).is_answerable
+    ]
 
 
 def _judgements(
-    demands: list[Demand], tested: list[CandidateTests], shortlist: Ints, index: int
+    evidence: BinaryEvidence, tested: list[CandidateTests], shortlist: Ints, index: int
 ) -> list[Judgement]:
-    place = int(np.searchsorted(shortlist, index))
-    searched = {id(one.demand): (one.level, bool(one.passes[place])) for one in tested}
-    expect_demands(demands, index)
-    return [demand.judge(index, *searched.get(id(demand), (None, True))) for demand in demands]
+    place, needs, size = (
+        int(np.searchsorted(shortlist, index)),
+        evidence.requirements,
+        evidence.summary.positives,
+    )
+    searched = {id(one.need): (one.level, bool(one.passes[place])) for one in tested}
+    return [
+        judge_measured(need, measured, evidence.policy, size, *searched.get(id(need), (None, True)))
+        for need, measured in zip(needs, measure_at(evidence, needs, index), strict=True)
+    ]
 
 
 def _objective(evidence: BinaryEvidence, constrained: bool) -> str | None:
@@ -90,23 +106,22 @@ def _objective(evidence: BinaryEvidence, constrained: bool) -> str | None:
     if policy.optimize is None:
         return "cost" if policy.cost.given else None if constrained else "f1"
     name = policy.optimize.strip().lower()
-    if usable_metric(name, evidence).best_at == "any":
+    if evidence.usable(name).best_at == "any":
         raise InputError("policy.not_optimizable", name=name)
     return name
 
 
-def _resized(demand: Demand, growth: float | None) -> Demand:
+def _resized(need: Requirement[Metric], growth: float | None) -> Requirement[Metric]:
     """A line on a sum of money is meant for the main file, so on validation data it scales with the rows."""
-    lines = demand.requirement.limits
-    if growth is None or demand.metric.number_format != "money":
-        return demand
-    scaled = Limits(lines.green / growth, None if lines.red is None else lines.red / growth)
-    return replace(demand, requirement=replace(demand.requirement, limits=scaled))
+    if growth is None or need.metric.number_format != "money":
+        return need
+    green, red = need.limits.green, need.limits.red
+    return replace(need, limits=Limits(green / growth, None if red is None else red / growth))
 
 
 def _depth(
     evidence: BinaryEvidence,
-    demands: list[Demand],
+    needs: Needs,
     objective: str | None,
     merits: Floats,
     growth: float | None,
@@ -115,8 +130,7 @@ def _depth(
     search first stays near what independent rows would give."""
     if not evidence.sampling or evidence.summary.rows <= MANY_ROWS:
         return len(merits)
-    plain = [replace(one, evidence=replace(one.evidence, sampling=None)) for one in demands]
-    guess, *_ = _search(replace(evidence, sampling=None), plain, objective, merits, growth)
+    guess, *_ = _search(replace(evidence, sampling=None), needs, objective, merits, growth)
     reach = max(
         NEAR * evidence.at(guess.index).counts.flagged,
         evidence.ranking.total * MANY_ROWS / evidence.summary.rows,
@@ -126,7 +140,7 @@ def _depth(
 
 def _search(
     evidence: BinaryEvidence,
-    demands: list[Demand],
+    needs: Needs,
     objective: str | None,
     merits: Floats,
     growth: float | None,
@@ -136,12 +150,12 @@ def _search(
     most = MOST_MEASURED if evidence.sampling else MOST_TESTED
     places = _spread_out(merits, most)
     if len(places) < len(candidates):
-        places = np.union1d(places, _best_observed(demands, candidates))
+        places = np.union1d(places, _best_observed(evidence, needs, candidates))
     caught = evidence.ranking.tp / evidence.ranking.positives
     is_useful = caught >= min(USEFUL_POSITIVES / evidence.summary.positives, USEFUL_RECALL)
     for rounds in count(1):
-        tested = standings(demands, candidates[places])
-        allowed, basis, chance = _qualifying(tested, growth, is_useful[places])
+        tested = tests_at(evidence, needs, candidates[places])
+        allowed, basis, chance = _qualifying(tested, evidence.policy, growth, is_useful[places])
         preference = (
             merits[places] if objective and basis == "qualified" else _preference(tested, basis, chance)
         )
@@ -160,11 +174,11 @@ def _search(
     return pick, shortlist, tested
 
 
-def _best_observed(demands: list[Demand], candidates: Ints) -> list[int]:
+def _best_observed(evidence: BinaryEvidence, needs: Needs, candidates: Ints) -> list[int]:
     """Where the green lines, and the red ones, are least missed: a narrow window must not be stepped over."""
     behind = np.zeros((2, len(candidates)))
-    for demand in demands:
-        need, value = demand.requirement, demand.metric.value(demand.evidence.at(candidates))
+    for need in needs:
+        value = evidence.within(need.group).measure(need, candidates).value
         lines = need.limits.green, need.limits.green if need.limits.red is None else need.limits.red
         behind += [_shortfall(need, value, line) for line in lines]
     return list(behind.argmin(axis=1))
@@ -179,17 +193,17 @@ def _spread_out(merits: Floats, most: int) -> Ints:
 
 
 def _qualifying(
-    tested: list[CandidateTests], growth: float | None, is_useful: Bools
+    tested: list[CandidateTests], policy: Policy, growth: float | None, is_useful: Bools
 ) -> tuple[Bools, Basis, Floats | None]:
     """The best kind of candidate that exists. The policy's own lines come before the implied savings."""
-    stated = np.array([not one.demand.requirement.implied_by for one in tested])
+    stated = np.array([not one.need.implied_by for one in tested])
     tolerable = ~np.any([one.fails for one in tested], axis=0)
     chance = None
     if growth is None:
         passes = np.array([one.passes for one in tested])
         meets_all, meets_stated = passes.all(axis=0), passes[stated].all(axis=0)
     else:
-        chances = np.array([chance_of_passing(one, growth) for one in tested])
+        chances = np.array([chance_of_passing(one, growth, policy) for one in tested])
         chance = chances.prod(axis=0)
         meets_all, meets_stated = chance >= HEADROOM, chances[stated].prod(axis=0) >= HEADROOM
         if (tolerable & is_useful).any():  # a few lucky top scores promise nothing about other data
@@ -209,17 +223,17 @@ def _qualifying(
 
 def _preference(tested: list[CandidateTests], basis: Basis, chance: Floats | None) -> Floats:
     """What to maximise where no objective decides."""
-    stated = [one for one in tested if not one.demand.requirement.implied_by]
+    stated = [one for one in tested if not one.need.implied_by]
     if basis == "nearest":
-        needs = [(one.demand.requirement, one.value) for one in stated]
+        needs = [(one.need, one.value) for one in stated]
         behind = reduce(np.add, (_shortfall(need, value, need.limits.green) for need, value in needs))
         return -np.minimum(behind, FAR_SHORT)
     depth = np.arange(len(tested[0].value), dtype=np.float64)
     if basis == "qualified":
         # Requirements that all pull one way leave the rest to be had at their edge.
-        if all(one.demand.metric.best_at == "low" for one in stated):
+        if all(one.need.metric.best_at == "low" for one in stated):
             return -depth
-        if all(_limits_alerts(one.demand) for one in stated):
+        if all(_limits_alerts(one.need) for one in stated):
             return depth
     elif chance is not None:
         return chance
@@ -227,11 +241,11 @@ def _preference(tested: list[CandidateTests], basis: Basis, chance: Floats | Non
     return margins
 
 
-def _limits_alerts(demand: Demand) -> bool:
-    return demand.metric.best_at == "high" or demand.requirement.name in ("precision", "lift")
+def _limits_alerts(need: Requirement[Metric]) -> bool:
+    return need.metric.best_at == "high" or need.name in ("precision", "lift")
 
 
-def _shortfall(need: Requirement, value: Floats, line: float) -> Floats:
+def _shortfall(need: Requirement[Metric], value: Floats, line: float) -> Floats:
     behind = -need.lead(value, line) / (abs(line) or 1)
     shortfall: Floats = np.nan_to_num(np.maximum(behind, 0), nan=1.0)
     return shortfall

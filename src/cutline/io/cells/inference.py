@@ -27,7 +27,7 @@ class ColumnStatistic(Protocol):
     def __add__(self, other: Self, /) -> Self: ...
 
 
-Statistic = TypeVar("Statistic", bound=ColumnStatistic)
+AnyStatistic = TypeVar("AnyStatistic", bound=ColumnStatistic)
 StatisticKinds: TypeAlias = list[type[ColumnStatistic]]
 
 
@@ -38,10 +38,10 @@ class InferredSchema:
     head: pl.DataFrame
     statistics: Mapping[tuple[str, type[ColumnStatistic]], Any] = field(default_factory=dict)
 
-    def statistic(self, kind: type[Statistic], column: str) -> Statistic:
+    def statistic(self, kind: type[AnyStatistic], column: str) -> AnyStatistic:
         if (column, kind) not in self.statistics:
             raise LookupError(f"{kind.__name__} of {column!r} was not inferred: no role of it needs that")
-        found: Statistic = self.statistics[column, kind]
+        found: AnyStatistic = self.statistics[column, kind]
         return found
 
 

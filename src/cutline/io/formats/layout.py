@@ -12,7 +12,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cutline.errors import InputError
-from cutline.io.formats.sheets import HEADER_SEARCH_ROWS, Rows, find_header, numbered, refuse_data_as_header
+from cutline.io.formats.sheets import (
+    HEADER_SEARCH_ROWS,
+    SheetRows,
+    find_header,
+    numbered,
+    refuse_data_as_header,
+)
 from cutline.io.headers import Request
 from cutline.stats.arrays import Ints
 
@@ -51,7 +57,7 @@ class Layout:
 @dataclass(frozen=True)
 class _Candidate:
     layout: Layout
-    rows: Rows  # from the header on
+    rows: SheetRows  # from the header on
     has_header: bool
 
     def rank(self, request: Request) -> tuple[int, bool, int, int]:
@@ -119,7 +125,7 @@ def _candidate(
     return _Candidate(layout, [header, *rows[place + 1 :]], has_header=True)
 
 
-def _trec_names(rows: Rows, request: Request) -> list[str] | None:
+def _trec_names(rows: SheetRows, request: Request) -> list[str] | None:
     """Only for a command that asks for these columns."""
     lines = [" ".join(cell.strip() for cell in row) for row in rows if row]
     for names, pattern in _TREC.items():
@@ -128,7 +134,7 @@ def _trec_names(rows: Rows, request: Request) -> list[str] | None:
     return None
 
 
-def _uncommented(rows: Rows, request: Request) -> list[str] | None:
+def _uncommented(rows: SheetRows, request: Request) -> list[str] | None:
     """The header without the mark that NumPy's `savetxt` puts before it, unless that is a column's name."""
     first, *rest = rows[0]
     if first == "#":
@@ -136,7 +142,7 @@ def _uncommented(rows: Rows, request: Request) -> list[str] | None:
     return [first[2:], *rest] if request.found_in([first[2:]]) else None
 
 
-def _has_row_names(rows: Rows, separator: str, lines_below: list[bytes]) -> bool:
+def _has_row_names(rows: SheetRows, separator: str, lines_below: list[bytes]) -> bool:
     """R's `write.table` begins each row with a unique name, and gives that column none.
 
     A decimal comma or a time of day without quotes also makes every row one cell too long.

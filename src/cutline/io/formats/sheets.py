@@ -16,7 +16,7 @@ from cutline.stats.arrays import Bools
 
 HEADER_SEARCH_ROWS = 100  # titles and notes above a header are seldom longer
 
-Rows: TypeAlias = Sequence[Sequence[str]]
+SheetRows: TypeAlias = Sequence[Sequence[str]]
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?%?")
 _INTEGER = re.compile(r"-?\d+")
@@ -26,7 +26,7 @@ _TOTAL = re.compile(
 )
 
 
-def find_header(rows: Rows, request: Request) -> int | None:
+def find_header(rows: SheetRows, request: Request) -> int | None:
     """The first row that holds the wanted columns and is not sparse, as a title is. None if all are blank.
 
     With `no_header`, it is the first row of data.
@@ -55,7 +55,7 @@ def numbered(width: int) -> list[str]:
     return [str(place) for place in range(1, width + 1)]
 
 
-def refuse_data_as_header(rows: Rows, request: Request, source: str) -> None:
+def refuse_data_as_header(rows: SheetRows, request: Request, source: str) -> None:
     """`rows` begin with the supposed header. Numbers may name columns, as pandas' 0, 1, 2 do."""
     header, wanted = [normalise(cell) for cell in rows[0]], {normalise(name) for name in request.names}
     if not wanted or not all(map(_is_number, wanted.intersection(header))):

@@ -15,7 +15,6 @@ import polars as pl
 from cutline.errors import InputError
 from cutline.io.cells.categories import parse_ids
 from cutline.io.cells.inference import ColumnStatistic, InferredSchema, StatisticKinds
-from cutline.io.dataset import Summary
 from cutline.io.formats.arrow import Parquet
 from cutline.io.formats.files import PARQUET, compression_of, name_files, reading_file
 from cutline.io.headers import Request, describe
@@ -24,7 +23,7 @@ from cutline.io.raw_table import BadRows, LabelIndex, RowError
 from cutline.io.roles import check_roles
 from cutline.io.table import Table, statistics_needed
 from cutline.language.catalog import current_language, speaking
-from cutline.stats.additive import Mergeable, MergedBy, NamedSummaries, same
+from cutline.stats.additive import Mergeable, MergedBy, NamedSummaries, Summary, same
 from cutline.stats.arrays import Ints
 
 STREAM_ABOVE = 32_000_000  # cells; fewer take a few hundred MB, and are read faster at once

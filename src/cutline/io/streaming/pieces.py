@@ -124,7 +124,7 @@ def _spilled(
 
 
 @dataclass(frozen=True)
-class Block:
+class TextBlock:
     content: bytes  # UTF-8, from the header on
     layout: Layout
     is_last: bool
@@ -136,7 +136,7 @@ class Block:
         return table[~blank] if blank.any() else table
 
 
-def blocks_of(text: Utf8Reader, source: str, request: Request) -> Iterator[Block]:
+def blocks_of(text: Utf8Reader, source: str, request: Request) -> Iterator[TextBlock]:
     start = text.read(START_BYTES).removeprefix("\ufeff".encode())
     layout = sniff(start, request, source)
     rest = io.BytesIO(layout.from_header(start))
@@ -146,11 +146,11 @@ def blocks_of(text: Utf8Reader, source: str, request: Request) -> Iterator[Block
     while True:
         pending, ahead = pending + ahead, _read(rest, text)
         if len(ahead) < BLOCK_BYTES:  # the last block is never short, so that a row of totals shows
-            yield Block(plain_line_ends(header + pending + ahead), layout, is_last=True)
+            yield TextBlock(plain_line_ends(header + pending + ahead), layout, is_last=True)
             return
         ends = row_ends(pending, layout.separator)
         end = ends[-1] if len(ends) else len(pending)  # a quote is never closed: the parser says where
-        yield Block(header + pending[:end], layout, is_last=False)
+        yield TextBlock(header + pending[:end], layout, is_last=False)
         pending, layout = pending[end:], replace(layout, first_row=layout.first_row + len(ends))
 
 

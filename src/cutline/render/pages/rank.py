@@ -29,9 +29,9 @@ from cutline.render.pages.parts.figures import (
     rate,
     reading_notes,
 )
-from cutline.render.pages.parts.groups import estimate_cells, estimate_titles, group_label, group_sections
+from cutline.render.pages.parts.groups import estimates_table, group_sections
 from cutline.render.pages.parts.verdict import findings_section, requirements_section, sign_off_section
-from cutline.render.pages.parts.wording import banner_asking_for, meanings_section, short_name
+from cutline.render.pages.parts.wording import banner_asking_for, meanings_section, role_name, short_name
 from cutline.schema.rank import QueryGroup, RankResult
 from cutline.stats.lists import AT_K
 
@@ -136,25 +136,17 @@ def _by_depth(result: RankResult, base: str, say: Translator) -> Chart:
 
 
 def _groups_table(say: Translator, name: str, groups: Sequence[QueryGroup]) -> TableBlock:
-    """The first cell names the model too, as only that is repeated where a narrow screen splits the table."""
-    first, *others = groups[0].models.values()
-    rows: list[list[str | Cell]] = [
-        [
-            " · ".join([group_label(one.scope, say), *[model] * len(others)]),
-            cell(one.queries, "count", say),
-            *estimate_cells(metrics, say),
-        ]
-        for one in groups
-        for model, metrics in one.models.items()
-    ]
-    return TableBlock(name, ["", say("rank.queries"), *estimate_titles(first, say)], rows)
+    return estimates_table(
+        name, groups, say("rank.queries"), say, lambda one: one.queries, lambda one: one.models
+    )
 
 
 def _method_section(result: RankResult, say: Translator) -> Section:
     notes = ["means", result.gain, "intervals", *["paired"] * bool(result.differences)]
+    notes += ["design"] * bool(result.days or {"weight", "entity"} & result.data.columns.keys())
     blocks: list[Block] = [Text(say(f"rank.method.{note}")) for note in notes]
     columns = (result.truth.columns if result.truth else {}) | result.data.columns
-    facts = [(say(f"rank.role.{role}"), name) for role, name in columns.items()]
+    facts = [(role_name(role, say), name) for role, name in columns.items()]
     if result.truth and result.truth.name:
         facts.append((say("rank.role.truth"), result.truth.name))
     return Section(say("check.method.title"), [*blocks, *[Facts(facts)] * bool(facts)], detail=True)

@@ -100,7 +100,7 @@ class _SweepCharts:
         return [self._by_threshold("cost", axis, [self._along("cost", costs), flat])]
 
     def scores(self) -> Chart:
-        say, key, series = self.say, "scores" if self.result.rule == "score" else "losses", []
+        say, key, series = self.say, "scores" if self.result.decision_rule.keeps_scores else "losses", []
         for side, rows in (("positive", self.bins.positives), ("negative", self.bins.negatives)):
             label = say(f"check.matrix.{side}", name=getattr(self.result.data, side))
             series.append(Series(label, self.bins.edges, np.divide(rows, sum(rows)).tolist(), "histogram"))
@@ -166,7 +166,9 @@ def counts_along(sweep: Sweep, total: Counts) -> Confusion:
 
 
 def threshold_label(result: CheckResult, say: Translator) -> str:
-    return say("check.threshold.column" if result.rule == "score" else "check.threshold.loss_column")
+    return say(
+        "check.threshold.column" if result.decision_rule.keeps_scores else "check.threshold.loss_column"
+    )
 
 
 def slider(result: CheckResult, sweep: Sweep, start: int, say: Translator) -> Slider:

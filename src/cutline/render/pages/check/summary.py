@@ -26,7 +26,7 @@ from cutline.render.pages.parts.figures import (
 )
 from cutline.render.pages.parts.groups import group_label, group_sections
 from cutline.render.pages.parts.verdict import banner
-from cutline.schema.check import CheckResult, Part, StressResult, Trial
+from cutline.schema.check import BinaryGroup, CheckResult, StressResult, Trial
 from cutline.stats.arrays import ratio
 from cutline.stats.counts import Counts
 
@@ -34,7 +34,7 @@ from cutline.stats.counts import Counts
 def first_screen(result: CheckResult, say: Translator) -> list[Block]:
     nothing_meets = result.verdict == "red" and result.selection.basis == "nearest"
     case = "predicted" if result.threshold is None else "nearest" if nothing_meets else "threshold"
-    if result.rule != "score":
+    if not result.decision_rule.keeps_scores:
         case = "nearest_loss" if nothing_meets else "loss"
     headline = say(f"check.headline.{result.verdict or 'none'}.{case}", threshold=result.threshold)
     return [
@@ -169,7 +169,7 @@ def parts_sections(result: CheckResult, say: Translator) -> list[Block]:
     return sections + group_sections(result.groups, lambda name, parts: _parts_table(name, parts, say), say)
 
 
-def _parts_table(name: str, parts: Sequence[Part], say: Translator) -> TableBlock:
+def _parts_table(name: str, parts: Sequence[BinaryGroup], say: Translator) -> TableBlock:
     shown = {"f1": "number"} if name == "tiers" else {"precision": "percent"}
     shown |= {"money_missed": "money"} if "money_missed" in parts[0].metrics else {}
     header = ["", say("check.figure.caught"), say("check.parts.interval"), say("check.figure.missed")]

@@ -149,7 +149,7 @@ def _marked(figure: Cell, is_now: bool, say: Translator) -> Cell:
 
 def rule_section(result: CheckResult, say: Translator) -> list[Block]:
     calibrator, costs, columns = result.calibrator, result.policy.cost, result.data.columns
-    if result.rule == "score" or calibrator is None:
+    if not result.decision_rule.needs_calibrator or calibrator is None:
         return []
     alarm, miss = (
         columns.get(role) or (cost if isinstance(cost, str) else say.spell(cost, "exact"))

@@ -5,42 +5,71 @@ from dataclasses import replace
 from functools import partial
 
 from cutline.language.catalog import Translator
-from cutline.render.blocks import Banner, Block, Cell, Facts, Figure, Figures, Page, Section, TableBlock, Text
-from cutline.render.pages.compare.charts import charts_section
+from cutline.render.blocks import Banner, Block, Facts, Figure, Figures, Page, Section, TableBlock, Text
+from cutline.render.pages.compare.binary import binary_figures, binary_sections
 from cutline.render.pages.parts.differences import differences_table, evidence_sentence, outcome_sentence
-from cutline.render.pages.parts.figures import cell, change, metric_name, metric_words, rate, reading_notes
-from cutline.render.pages.parts.groups import group_label, group_sections
+from cutline.render.pages.parts.figures import (
+    metric_name,
+    metric_words,
+    number_format_of,
+    reading_notes,
+)
+from cutline.render.pages.parts.groups import estimates_table, group_sections
 from cutline.render.pages.parts.verdict import (
     banner,
     findings_section,
     requirements_section,
     sign_off_section,
 )
-from cutline.render.pages.parts.wording import meanings_section
-from cutline.schema.compare import ComparedGroup, CompareResult, Difference, Tightened
+from cutline.render.pages.parts.wording import meanings_section, role_name, short_name
+from cutline.schema.compare import BinaryModel, ComparedGroup, CompareResult, Difference
+
+MOST_FIGURES = 3
+MEANINGS = {"binary": "metric", "multiclass": "multiclass", "ranking": "rank"}  # topics of the catalog
 
 
 def page(result: CompareResult, say: Translator) -> Page:
+    is_binary = result.task == "binary"
     blocks = [
         _banner(result, say),
-        _figures(result, say),
+        binary_figures(result, say) if is_binary else _figures(result, say),
         *requirements_section(result, say),
         *findings_section(result, say),
         _differences_section(result, say),
-        _decisions_section(result, say),
-        *group_sections(result.groups, partial(_groups_table, result.incumbent, say), say),
-        _tightening_section(result, say),
-        charts_section(result, say),
-        meanings_section(dict.fromkeys(one.metric for one in result.differences), "metric", say),
+        *(
+            binary_sections(result, say)
+            if is_binary
+            else group_sections(result.groups, partial(_groups_table, say), say)
+        ),
+        meanings_section(dict.fromkeys(one.metric for one in result.differences), MEANINGS[result.task], say),
         *sign_off_section(result, say),
         _method_section(result, say),
     ]
-    counts, name = result.counts, result.data.name
-    balance = say("check.balance", rows=result.rows, positives=result.positives, name=result.data.positive)
-    key = "check.share" if counts.total == result.rows else "check.weighted_share"
-    notes = [balance + say(key, share=counts.positives / counts.total), *reading_notes(result.data, say)]
+    size, name = say("compare.size", rows=result.rows), result.data.name
+    if counts := result.counts:
+        size = say("check.balance", rows=result.rows, positives=result.positives, name=result.data.positive)
+        size += say(
+            "check.share" if counts.total == result.rows else "check.weighted_share",
+            share=counts.positives / counts.total,
+        )
     title = say("compare.title_of", name=name) if name else say("compare.title")
-    return Page(say.language, title, " · ".join(notes), blocks)
+    return Page(say.language, title, " · ".join([size, *reading_notes(result.data, say)]), blocks)
+
+
+def _figures(result: CompareResult, say: Translator) -> Figures:
+    old, items = result.models[result.incumbent].metrics, []
+    for name in list(dict.fromkeys([result.metric, *result.metrics]))[:MOST_FIGURES]:
+        before, after = (say.spell(one[name].value, number_format_of(name)) for one in (old, result.metrics))
+        items.append(Figure(short_name(name, say), after, say("compare.figure.before", before=before)))
+    return Figures(items)
+
+
+def _groups_table(say: Translator, name: str, groups: Sequence[ComparedGroup]) -> TableBlock:
+    return estimates_table(name, groups, say("multiclass.column.rows"), say, parts=lambda one: one.models)
+
+
+def _challengers(result: CompareResult) -> list[str]:
+    return [name for name in result.models if name != result.incumbent]
 
 
 def _of(result: CompareResult, challenger: str) -> list[Difference]:
@@ -48,7 +77,8 @@ def _of(result: CompareResult, challenger: str) -> list[Difference]:
 
 
 def _is_picked(result: CompareResult) -> bool:
-    return result.models[result.challenger].selection.origin != "given"
+    model = result.models[result.challenger]
+    return isinstance(model, BinaryModel) and model.selection.origin != "given"
 
 
 def _banner(result: CompareResult, say: Translator) -> Banner:
@@ -59,43 +89,17 @@ def _banner(result: CompareResult, say: Translator) -> Banner:
         names = [one.metric for one in _of(result, result.challenger) if one.outcome == outcome]
         if names and outcome != result.outcome:
             told.append(say(f"compare.also.{outcome}", metrics=[metric_words(name, say) for name in names]))
-    if len(result.exchanges) > 1:
-        told.append(say("compare.leading", challenger=result.challenger, count=len(result.exchanges)))
+    if len(_challengers(result)) > 1:
+        told.append(say("compare.leading", challenger=result.challenger, count=len(_challengers(result))))
     more = [] if result.verdict else [say("compare.no_policy", metric=result.metric)]
     shown = banner(result, outcome_sentence(deciding, result.incumbent, say), say, more)
     return replace(shown, reasons=[*told, *shown.reasons])
 
 
-def _figures(result: CompareResult, say: Translator) -> Figures:
-    old, new = result.models[result.incumbent], result.models[result.challenger]
-    moved = result.exchanges[result.challenger]
-    items = [
-        Figure(
-            say("check.figure.caught"),
-            rate(new.counts.tp, new.counts.positives, say).text,
-            say("compare.figure.caught", before=old.counts.tp, gained=moved.gained, lost=moved.lost),
-        ),
-        Figure(
-            say("check.figure.false_alarms"),
-            say.spell(new.counts.fp, "count"),
-            say("compare.figure.before", before=say.spell(old.counts.fp, "count")),
-        ),
-        Figure(
-            say("compare.figure.equal"),
-            change(new.at_equal_budget.tp - old.counts.tp, "count", say).text,
-            say("compare.figure.alerts", alerts=old.counts.flagged),
-        ),
-    ]
-    if "cost" in new.metrics:
-        before, cost = (say.spell(one.metrics["cost"].value, "money") for one in (old, new))
-        items.append(Figure(say("check.figure.cost"), cost, say("compare.figure.before", before=before)))
-    return Figures(items)
-
-
 def _differences_section(result: CompareResult, say: Translator) -> Section:
     metrics = {name: model.metrics for name, model in result.models.items()}
     blocks: list[Block] = []
-    for challenger in sorted(result.exchanges, key=lambda name: name != result.challenger):
+    for challenger in sorted(_challengers(result), key=lambda name: name != result.challenger):
         name = "differences" if challenger == result.challenger else f"differences_{challenger}"
         found = _of(result, challenger)
         strong = [place for place, one in enumerate(found) if one.metric == result.metric]
@@ -103,87 +107,21 @@ def _differences_section(result: CompareResult, say: Translator) -> Section:
     notes = [
         say("compare.decides", metric=metric_name(result.metric, say), confidence=result.policy.confidence)
     ]
-    notes.append(say("compare.chance", share=result.baselines["uniform"]["average_precision"]))
+    if result.task == "binary":
+        notes.append(say("compare.chance", share=result.baselines["uniform"]["average_precision"]))
     notes += [say("compare.confirmed")] * _is_picked(result)
-    notes += [say("compare.corrected", count=len(result.exchanges))] * (len(result.exchanges) > 1)
+    notes += [say("compare.corrected", count=len(_challengers(result)))] * (len(_challengers(result)) > 1)
     return Section(say("compare.differences"), [*blocks, Text(say("common.space").join(notes), quiet=True)])
 
 
-def _decisions_section(result: CompareResult, say: Translator) -> Section:
-    own: list[list[str | Cell]] = []
-    equal: list[list[str | Cell]] = []
-    for name, model in result.models.items():
-        one = result.exchanges.get(name)
-        moves = (one.gained, one.lost, one.gained_at_equal_budget, one.lost_at_equal_budget) if one else ()
-        moved = [cell(count, "count", say) for count in moves] or [Cell("")] * 4
-        for rows, counts, pair in ((own, model.counts, moved[:2]), (equal, model.at_equal_budget, moved[2:])):
-            rows.append([name, rate(counts.tp, counts.positives, say), *pair, cell(counts.fp, "count", say)])
-        own[-1].append(cell(model.threshold, "exact", say))
-    header = ["", say("check.figure.caught"), say("compare.column.gained"), say("compare.column.lost")]
-    header.append(say("check.figure.false_alarms"))
-    blocks: list[Block] = [
-        Text(_where_picked(result, say)),
-        TableBlock("own_thresholds", [*header, say("check.threshold.column")], own),
-        Text(say("compare.equal", alerts=result.models[result.incumbent].counts.flagged)),
-        TableBlock("equal_budget", header, equal),
-    ]
-    return Section(say("compare.decisions"), blocks)
-
-
-def _where_picked(result: CompareResult, say: Translator) -> str:
-    """A pick on validation data may give way for some models and stand for others."""
-    origins = {name: model.selection.origin for name, model in result.models.items()}
-    if {"validation", "same_data"} <= set(origins.values()):
-        return say("compare.own.mixed", names=[name for name, one in origins.items() if one == "same_data"])
-    return say(f"compare.own.{origins[result.challenger]}")
-
-
-def _groups_table(incumbent: str, say: Translator, name: str, groups: Sequence[ComparedGroup]) -> TableBlock:
-    rows: list[list[str | Cell]] = []
-    for group in groups:
-        old, label = group.counts[incumbent], group_label(group.scope, say)
-        for model, new in group.counts.items():
-            caught, alarms = (
-                Cell("") if model == incumbent else change(moved, "count", say)
-                for moved in (new.tp - old.tp, new.fp - old.fp)
-            )
-            rows.append(
-                [label, model, rate(new.tp, new.positives, say), caught, cell(new.fp, "count", say), alarms]
-            )
-    header = [
-        "",
-        say("compare.column.model"),
-        say("check.figure.caught"),
-        say("compare.column.caught_change"),
-    ]
-    return TableBlock(
-        name, [*header, say("check.figure.false_alarms"), say("compare.column.alarms_change")], rows
-    )
-
-
-def _tightening_section(result: CompareResult, say: Translator) -> Section:
-    blocks: list[Block] = []
-    for way in ("fewer_false_alarms", "higher_threshold"):
-        falls: dict[str, Tightened] = {name: getattr(model, way) for name, model in result.models.items()}
-        if all(falls.values()):
-            steps = [say(f"compare.{way}.step", step=step) for step in falls[result.incumbent].steps[1:]]
-            rows: list[list[str | Cell]] = [
-                [name, *(cell(recall, "percent", say) for recall in one.recall)]
-                for name, one in falls.items()
-            ]
-            blocks += [
-                Text(say(f"compare.{way}.about")),
-                TableBlock(way, ["", say("compare.column.now"), *steps], rows),
-            ]
-    return Section(say("compare.tightening"), blocks)
-
-
 def _method_section(result: CompareResult, say: Translator) -> Section:
-    notes = ["paired", *["picked"] * _is_picked(result), *["several"] * (len(result.exchanges) > 1)]
-    blocks: list[Block] = [Text(say(f"compare.method.{note}")) for note in notes]
-    facts = [
-        (say(f"check.role.{role}"), name) for role, name in result.data.columns.items() if role != "score"
+    notes = [
+        "paired" if result.task == "binary" else result.task,
+        *["picked"] * _is_picked(result),
+        *["several"] * (len(_challengers(result)) > 1),
     ]
+    blocks: list[Block] = [Text(say(f"compare.method.{note}")) for note in notes]
+    facts = [(role_name(role, say), name) for role, name in result.data.columns.items() if role != "score"]
     if result.validation and result.validation.name:
         facts.append((say("check.role.validation"), result.validation.name))
     return Section(say("check.method.title"), [*blocks, *[Facts(facts)] * bool(facts)], detail=True)

@@ -4,10 +4,17 @@ from cutline.language.catalog import Translator
 from cutline.render.blocks import Block, Facts, Page, Section, Text
 from cutline.render.pages.monitor.charts import charts_section
 from cutline.render.pages.monitor.summary import first_screen
-from cutline.render.pages.monitor.tables import drift_section, periods_sections, standings_section
+from cutline.render.pages.monitor.tables import (
+    drift_section,
+    groups_sections,
+    periods_sections,
+    size_word,
+    standings_section,
+)
 from cutline.render.pages.parts.explanation import segment_blocks
 from cutline.render.pages.parts.figures import reading_notes
 from cutline.render.pages.parts.verdict import busiest_day, findings_section
+from cutline.render.pages.parts.wording import role_name
 from cutline.schema.monitor import MonitorResult
 
 
@@ -20,13 +27,14 @@ def page(result: MonitorResult, say: Translator) -> Page:
         *_segments_note(result, say),
         charts_section(result, say),
         *periods_sections(result, say),
+        *groups_sections(result, say),
         *drift_section(result, say),
         *_segments_section(result, say),
         _method_section(result, say),
     ]
     title = say("monitor.title_of", name=result.data.name) if result.data.name else say("monitor.title")
     length = say(f"monitor.length.{result.every}", count=len(result.periods))
-    span = say("monitor.span", rows=result.rows, length=length)
+    span = say(f"monitor.span.{size_word(result.task)}", rows=result.rows, length=length)
     first, last = result.first_day or result.periods[0].start, result.last_day or result.periods[-1].end
     dates = first if first == last else say("common.range", low=first, high=last)
     return Page(say.language, title, " · ".join([span, dates, *reading_notes(result.data, say)]), blocks)
@@ -52,11 +60,11 @@ def _segments_section(result: MonitorResult, say: Translator) -> list[Block]:
 
 def _method_section(result: MonitorResult, say: Translator) -> Section:
     values = {"alpha": result.policy.alpha, "days": result.policy.labels.delay_days, "as_of": result.as_of}
-    notes = [Text(say(f"monitor.method.{name}", **values)) for name in ("red", "yellow", "mature", "periods")]
-    facts = [
-        (say("monitor.role.id" if role == "id" else f"check.role.{role}"), name)
-        for role, name in result.data.columns.items()
-    ]
+    names = (
+        ("red", "yellow", "mature", "periods") if result.task == "binary" else ("red", "by_labels", "periods")
+    )
+    notes = [Text(say(f"monitor.method.{name}", **values)) for name in names]
+    facts = [(role_name(role, say), name) for role, name in result.data.columns.items()]
     files = {"labels": result.labels.name if result.labels else "", "reference": result.reference.name}
     facts += [(say(f"monitor.role.{role}"), name) for role, name in files.items() if name]
     return Section(say("check.method.title"), [*notes, Facts(facts)], detail=True)

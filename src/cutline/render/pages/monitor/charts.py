@@ -8,6 +8,8 @@ from typing import cast
 from cutline.diagnose.drift import SMALLEST_DISTANCE
 from cutline.language.catalog import Translator
 from cutline.render.blocks import Axis, Chart, NumberFormat, ReferenceLine, Region, Section, Series, Tone
+from cutline.render.pages.monitor.summary import leading_metrics
+from cutline.render.pages.monitor.tables import size_word
 from cutline.render.pages.parts.figures import line_words, metric_name, number_format_of
 from cutline.schema.monitor import MonitorResult
 
@@ -15,7 +17,7 @@ ALWAYS = ("recall", "precision", "alerts_per_day", "cost")
 
 
 def charts_section(result: MonitorResult, say: Translator) -> Section:
-    names = dict.fromkeys([*ALWAYS, *result.policy.require])
+    names = dict.fromkeys([*leading_metrics(result, *ALWAYS), *result.policy.require])
     charts = [_metric_chart(result, name, say) for name in names if name in result.periods[0].metrics]
     charts += [_drift_chart(result, say), _volume_chart(result, say)]
     return Section(say("monitor.chart.title"), [chart for chart in charts if chart])
@@ -96,7 +98,7 @@ def _drift_chart(result: MonitorResult, say: Translator) -> Chart | None:
 
 
 def _volume_chart(result: MonitorResult, say: Translator) -> Chart:
-    rows, label = [one.rows for one in result.periods], say("monitor.column.rows")
+    rows, label = [one.rows for one in result.periods], say(f"monitor.column.{size_word(result.task)}")
     series = [Series(label, range(len(rows)), rows, "bars")]
     title, caption = say("monitor.chart.volume"), say("monitor.chart.volume_caption")
     return Chart(title, caption, _time(result, say), Axis(label, number_format="count"), series)

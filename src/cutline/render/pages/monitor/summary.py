@@ -8,18 +8,27 @@ from cutline.render.blocks import Banner, Block, Figure, Figures
 from cutline.render.pages.parts.figures import interval, line_words, metric_name, number_format_of, subject
 from cutline.render.pages.parts.verdict import MOST_REASONS, notice
 from cutline.schema.monitor import MonitorResult, Period
+from cutline.stats.counts import Counts
 
 
 def first_screen(result: MonitorResult, say: Translator) -> list[Block]:
     decision = say("monitor.decision.predicted")
-    if result.threshold is not None:
+    if result.task == "ranking":
+        decision = say("monitor.decision.ranking")
+    elif result.threshold is not None:
         decision = say(f"monitor.decision.{result.rule}", threshold=result.threshold)
     verdict = result.verdict or "none"
     reasons = [*_reasons(result, say), *_advice(result, say), *_coverage(result, say)]
     headline = say(f"monitor.headline.{verdict}", decision=decision)
     banner = Banner(result.verdict or "neutral", say(f"gate.verdict.{verdict}"), headline, reasons)
-    names = ("recall", "precision", "alerts_per_day")
+    names = leading_metrics(result, "recall", "precision", "alerts_per_day")
     return [banner, Figures([_figure(result, name, say) for name in names])]
+
+
+def leading_metrics(result: MonitorResult, *of_binary: str) -> list[str]:
+    """Other tasks give their metrics with the leading ones first."""
+    measured = result.periods[0].metrics
+    return [name for name in of_binary if name in measured] if result.task == "binary" else list(measured)[:3]
 
 
 def _reasons(result: MonitorResult, say: Translator) -> Iterator[str]:
@@ -48,7 +57,7 @@ def _reasons(result: MonitorResult, say: Translator) -> Iterator[str]:
                 "monitor.reason.warning", title=notice(finding, say).title, period=finding.evidence["period"]
             )
     elif result.verdict == "green":
-        yield say("monitor.reason.green")
+        yield say("monitor.reason.green" if result.task == "binary" else "monitor.reason.green_labels")
         for one in [one for one in result.standings if one.is_short and not one.scope][:MOST_REASONS]:
             value, line = say.spell(one.recent.value, one.spelling), line_words(one.line, one.spelling, say)
             yield say(
@@ -57,7 +66,12 @@ def _reasons(result: MonitorResult, say: Translator) -> Iterator[str]:
     elif result.verdict is None:
         states = {one.state for one in result.standings if one.implied_by != "chance"}
         kinds = {"unsettled": "unsettled" in states, "partly": "holds" in states, "unjudged": states}
-        yield say(f"monitor.reason.{next(filter(kinds.get, kinds), 'no_policy')}")
+        kind = next(filter(kinds.get, kinds), "no_policy")
+        told = [
+            f"monitor.reason.{kind}",
+            *["monitor.reason.no_drift"] * (result.task == "binary" and kind != "unsettled"),
+        ]
+        yield say("common.space").join(map(say, told))
 
 
 def _advice(result: MonitorResult, say: Translator) -> Iterator[str]:
@@ -91,7 +105,11 @@ def _figure(result: MonitorResult, name: str, say: Translator) -> Figure:
     was = [] if before is None else [say("monitor.figure.before", value=say.spell(before, spelling))]
     if told := [one for one in periods if one.metrics[name].reason != one.maturity]:
         period, seen = told[-1], told[-1].metrics[name]
-        basis = interval(seen, spelling, say) if seen.reason else _counted(period, name, say)
+        basis = (
+            interval(seen, spelling, say)
+            if seen.reason or not period.counts
+            else _counted(period, period.counts, name, say)
+        )
         note = [_when(result, period, say), basis, *was]
         return Figure(label, say.spell(seen.value, spelling), " · ".join(note))
     period = periods[-1]
@@ -105,8 +123,7 @@ def _when(result: MonitorResult, period: Period, say: Translator) -> str:
     return say(f"monitor.when.{result.every}", start=period.start, month=period.start[:7])
 
 
-def _counted(period: Period, name: str, say: Translator) -> str:
-    counts = period.counts
+def _counted(period: Period, counts: Counts, name: str, say: Translator) -> str:
     if name == "alerts_per_day":
         return say("monitor.figure.alerts", alerts=period.alerts, days=period.days)
     return say(

@@ -6,6 +6,7 @@ from typing import cast
 from cutline.evaluate.monitor.sequential import SCHEDULES
 from cutline.language.catalog import Translator
 from cutline.render.blocks import Block, Cell, Gauge, Gauges, NumberFormat, Section, TableBlock, Text, Tone
+from cutline.render.pages.monitor.summary import leading_metrics
 from cutline.render.pages.parts.explanation import drift_blocks
 from cutline.render.pages.parts.figures import (
     cell,
@@ -15,8 +16,11 @@ from cutline.render.pages.parts.figures import (
     number_format_of,
     subject,
 )
+from cutline.render.pages.parts.groups import estimates_table, group_sections
 from cutline.render.pages.parts.verdict import MOST_SCOPED
-from cutline.schema.monitor import MonitorResult, Period, Standing
+from cutline.schema.monitor import MonitoredGroup, MonitorResult, Period, Standing
+from cutline.schema.result import TaskName
+from cutline.stats.distributions import Estimate
 
 LATEST = 10  # periods in the short table
 _TONES: dict[str, Tone] = {"broken": "red", "lapsed": "yellow", "holds": "green"}
@@ -65,12 +69,12 @@ def _gauge(one: Standing, every: str, say: Translator) -> Gauge:
 
 
 def periods_sections(result: MonitorResult, say: Translator) -> list[Block]:
-    names = [name for name in ("recall", "precision", "cost") if name in result.periods[0].metrics]
+    names = leading_metrics(result, "recall", "precision", "cost")
     parts = {"latest": result.periods[-LATEST:], "earlier": result.periods[:-LATEST]}
     sections: list[Block] = [
         Section(
             say(f"monitor.periods.{part}"),
-            [_periods_table(f"{part}_periods", periods, names, say), *_legend(periods, say)],
+            [_periods_table(f"{part}_periods", periods, names, result.task, say), *_legend(periods, say)],
             detail=part == "earlier",
         )
         for part, periods in parts.items()
@@ -85,16 +89,19 @@ def periods_sections(result: MonitorResult, say: Translator) -> list[Block]:
     return [*sections, Section(title, [TableBlock("period_intervals", header, rows)], detail=True)]
 
 
-def _periods_table(key: str, periods: Sequence[Period], names: Sequence[str], say: Translator) -> TableBlock:
+def _periods_table(
+    key: str, periods: Sequence[Period], names: Sequence[str], task: TaskName, say: Translator
+) -> TableBlock:
+    sizes = ["rows", "alerts"] if task == "binary" else [size_word(task)]
     header = [
-        *(say(f"monitor.column.{name}") for name in ("period", "rows", "alerts")),
+        *(say(f"monitor.column.{name}") for name in ("period", *sizes)),
         *(metric_name(name, say) for name in names),
         *(say(f"monitor.column.{name}") for name in ("labels", "verdict")),
     ]
     rows: list[list[str | Cell]] = [
         [
             one.start + "*" * one.partial,
-            *(cell(size, "count", say) for size in (one.rows, one.alerts)),
+            *(cell(size, "count", say) for size in (one.rows, one.alerts)[: len(sizes)]),
             *(_value(one, name, say) for name in names),
             say(f"monitor.maturity.{one.maturity}"),
             say(f"gate.verdict.{one.verdict}") if one.verdict else say("monitor.not_judged"),
@@ -105,7 +112,7 @@ def _periods_table(key: str, periods: Sequence[Period], names: Sequence[str], sa
 
 
 def _is_estimated(period: Period, name: str) -> bool:
-    return period.metrics[name].reason == period.maturity and name in period.estimates
+    return name in period.estimates and period.metrics[name].reason == period.maturity
 
 
 def _value(period: Period, name: str, say: Translator) -> Cell:
@@ -133,3 +140,28 @@ def drift_section(result: MonitorResult, say: Translator) -> list[Block]:
     return [
         Section(say("monitor.drift.title", period=period.start), drift_blocks(period.drift, say), detail=True)
     ]
+
+
+def size_word(task: TaskName) -> str:
+    """What a period's `rows` count."""
+    return "queries" if task == "ranking" else "rows"
+
+
+def groups_sections(result: MonitorResult, say: Translator) -> list[Block]:
+    judged = sum(one.maturity in ("mature", "gaps") for one in result.periods)
+    every, recent = (
+        say(f"monitor.length.{result.every}", count=n) for n in (judged, SCHEDULES[result.every].recent)
+    )
+
+    def spans(group: MonitoredGroup) -> dict[str, dict[str, Estimate]]:
+        lately = (
+            {say("monitor.groups.recent", length=recent): group.recent}
+            if judged > SCHEDULES[result.every].recent
+            else {}
+        )
+        return {say("monitor.groups.all", length=every): group.metrics} | lately
+
+    title = say("monitor.groups.rows")
+    return group_sections(
+        result.groups, lambda name, groups: estimates_table(name, groups, title, say, parts=spans), say
+    )

@@ -1,15 +1,8 @@
 """The page of `multiclass`: the answer, the weakest classes, and what they are mistaken for."""
 
-from functools import partial
-
 from cutline.language.catalog import Translator
 from cutline.render.blocks import Block, Cell, Facts, Figure, Figures, Page, Section, TableBlock, Text
-from cutline.render.pages.multiclass.tables import (
-    classes_section,
-    confusion_section,
-    groups_table,
-    weakest_first,
-)
+from cutline.render.pages.multiclass.tables import classes_section, confusion_section, weakest_first
 from cutline.render.pages.parts.figures import (
     cell,
     interval,
@@ -19,7 +12,7 @@ from cutline.render.pages.parts.figures import (
     reading_notes,
     threshold_story,
 )
-from cutline.render.pages.parts.groups import group_sections
+from cutline.render.pages.parts.groups import estimates_table, group_sections
 from cutline.render.pages.parts.verdict import findings_section, requirements_section, sign_off_section
 from cutline.render.pages.parts.wording import banner_asking_for, contenders_table, meanings_section
 from cutline.schema.multiclass import ClassThreshold, MulticlassResult, OneClass
@@ -35,7 +28,11 @@ def page(result: MulticlassResult, say: Translator) -> Page:
         *_threshold_section(result, say),
         classes_section(result, say),
         confusion_section(result, say),
-        *group_sections(result.groups, partial(groups_table, say), say),
+        *group_sections(
+            result.groups,
+            lambda name, groups: estimates_table(name, groups, say("multiclass.column.rows"), say),
+            say,
+        ),
         Section(say("metric.title"), [table, meanings_section(metrics, "multiclass", say)]),
         *sign_off_section(result, say),
         _method_section(result, say),
@@ -43,12 +40,8 @@ def page(result: MulticlassResult, say: Translator) -> Page:
     name = result.data.name
     title = say("multiclass.title_of", name=name) if name else say("multiclass.title")
     notes = [say("multiclass.size", rows=result.rows, classes=len(result.classes))]
-    notes += [say("multiclass.weighted")] * (_total(result) != result.rows)
+    notes += [say("multiclass.weighted")] * (result.weight != result.rows)
     return Page(say.language, title, " · ".join(notes + reading_notes(result.data, say)), blocks)
-
-
-def _total(result: MulticlassResult) -> float:
-    return float(sum(one.counts.positives for one in result.classes.values()))
 
 
 def _first_screen(result: MulticlassResult, say: Translator) -> list[Block]:
@@ -84,7 +77,7 @@ def _overall_figures(result: MulticlassResult, lead: str, say: Translator) -> tu
     return say("multiclass.summary", metric=metric, value=estimate.value, guess=guess), [
         Figure(metric, say.spell(estimate.value, "number"), interval(estimate, "number", say)),
         Figure(say("multiclass.figure.weakest"), name, found),
-        Figure(say("multiclass.figure.right"), rate(right, _total(result), say).text),
+        Figure(say("multiclass.figure.right"), rate(right, result.weight, say).text),
     ]
 
 
@@ -141,7 +134,7 @@ def _threshold_section(result: MulticlassResult, say: Translator) -> list[Block]
 def _method_section(result: MulticlassResult, say: Translator) -> Section:
     notes = ["classes", "intervals", *["scores"] * (result.metrics["roc_auc"].reason is None)]
     notes += ["entities"] * ("entity" in result.data.columns) + ["costs"] * ("cost" in result.metrics)
-    notes += ["groups"] * bool(result.groups)
+    notes += ["days"] * bool(result.days) + ["groups"] * bool(result.groups)
     blocks: list[Block] = [Text(say(f"multiclass.method.{note}")) for note in notes]
     facts = [(say(f"check.role.{role}"), name) for role, name in result.data.columns.items()]
     return Section(say("check.method.title"), [*blocks, *[Facts(facts)] * bool(facts)], detail=True)

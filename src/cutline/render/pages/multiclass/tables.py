@@ -1,13 +1,11 @@
 """Each class's figures and the confusions, cut to the worst where there are many classes."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 from cutline.language.catalog import Translator
 from cutline.render.blocks import Block, Cell, Gauge, Gauges, Matrix, MatrixCell, Section, TableBlock, Text
 from cutline.render.pages.parts.figures import cell, interval, metric_name, rate
-from cutline.render.pages.parts.groups import estimate_cells, estimate_titles, group_label
-from cutline.schema.multiclass import ClassGroup, MulticlassResult, OneClass
+from cutline.schema.multiclass import MulticlassResult, OneClass
 from cutline.stats.rows import class_key
 
 MOST_CLASSES = 20
@@ -81,13 +79,3 @@ def _mistakes(result: MulticlassResult, say: Translator) -> TableBlock:
         for one in result.costliest
     ]
     return TableBlock("costliest", header + [metric_name("cost", say)] * ("cost" in result.metrics), rows)
-
-
-def groups_table(say: Translator, name: str, groups: Sequence[ClassGroup]) -> TableBlock:
-    rows: list[list[str | Cell]] = [
-        [group_label(one.scope, say), cell(one.rows, "count", say), *estimate_cells(one.metrics, say)]
-        for one in groups
-    ]
-    return TableBlock(
-        name, ["", say("multiclass.column.rows"), *estimate_titles(groups[0].metrics, say)], rows
-    )

@@ -21,6 +21,8 @@ def metric_name(key: str, say: Translator, beta: float | None = None) -> str:
 
 def metric_words(key: str, say: Translator, beta: float | None = None) -> str:
     base, _, size = key.partition("@")
+    if key.endswith("_lead") and not say.knows(f"metric.name.{key}"):
+        return say("metric.lead", metric=metric_words(key.removesuffix("_lead"), say))
     if size:
         return say(f"metric.top.{base}", size=size)
     return say(f"metric.name.{key}", beta="β" if beta is None else say.spell(beta, "exact"))

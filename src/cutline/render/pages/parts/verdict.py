@@ -19,7 +19,7 @@ from cutline.render.blocks import (
     Tone,
 )
 from cutline.render.pages.parts.figures import cell, line_words, subject
-from cutline.schema.check import DailyAlerts
+from cutline.schema.decision import DailyAlerts
 from cutline.schema.result import Finding, Judgement, Result, Severity, Status
 
 MOST_REASONS = 3  # the banner is read at a glance, and the requirements below give the rest

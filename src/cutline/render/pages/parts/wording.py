@@ -47,3 +47,7 @@ def meanings_section(metrics: Iterable[str], topic: str, say: Translator) -> Sec
         if say.knows(f"{topic}.meaning.{base}")
     ]
     return Section(say("metric.meanings"), [Facts(meanings)], detail=True)
+
+
+def role_name(role: str, say: Translator) -> str:
+    return say(key if say.knows(key := f"rank.role.{role}") else f"check.role.{role}")

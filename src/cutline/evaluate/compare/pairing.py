@@ -1,0 +1,177 @@
+"""Paired tests of binary models: their rows side by side, at their own thresholds and at equal alerts."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from cutline.io.dataset import Batch
+from cutline.schema.compare import Exchange
+from cutline.stats.additive import NamedSummaries
+from cutline.stats.arrays import Floats, Values
+from cutline.stats.counts import Counts
+from cutline.stats.days import Calendar
+from cutline.stats.design import DesignEffect
+from cutline.stats.distributions import ConfidenceDistribution, Normal, StudentT
+from cutline.stats.influence import Placements, by_cell, cell_gradient
+from cutline.stats.metrics import METRICS, RANKING
+from cutline.stats.paired import Confirmed, Contrast, PairedTest
+from cutline.stats.points import Points
+from cutline.stats.ranking import Ranking
+from cutline.stats.rows import Cases
+
+MONEY = ("cost", "money_missed")
+
+# A number of alerts that both models are held to, or `None` for each model's own threshold.
+Budget: TypeAlias = float | None
+
+FEW = 30  # positives; with fewer, DeLong's normal law names winners too readily
+UNSEEN = 1.3  # a normal limit reaches under two errors, where a Poisson one reaches three unseen rows
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    """What the earlier passes showed of one model."""
+
+    ranking: Ranking
+    threshold: float
+    counts: Counts
+    unseen_weight: float  # of a positive, where it could be heavier than those seen
+    unseen_money: float  # of such a miss, or of one as dear as the largest of all rows' amounts
+
+    def at(self, budget: Budget, beta: float) -> Points:
+        counts = self.counts if budget is None else self.ranking.top(budget)
+        return Points(Points.of(counts).cells, ranking=self.ranking, beta=beta)
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """Summarises a batch by challenger, budget and metric. The metric `exchange` counts changed decisions."""
+
+    sides: Mapping[str, ModelSummary]  # the incumbent first
+    metrics: Sequence[str]
+    effective_rows: tuple[float, float]
+    beta: float
+    calendar: Calendar | None
+
+    def budgets(self, challenger: str) -> tuple[Budget, Budget, Budget]:
+        """Own thresholds, the incumbent's alerts and the challenger's."""
+        incumbent = next(iter(self.sides.values()))
+        return None, incumbent.counts.flagged, self.sides[challenger].counts.flagged
+
+    def __call__(self, batch: Batch[Cases]) -> NamedSummaries:
+        (_, first), *others = ((m, _Rows(batch.models[m], side, self)) for m, side in self.sides.items())
+        positive, calendar = first.cases.positive, self.calendar
+        # DeLong divides by one less than the rows of each class.
+        unbiased = np.where(positive, *(np.sqrt(n / (n - 1)) if n > 1 else 1 for n in self.effective_rows))
+        ranked = {name: unbiased * getattr(first.placed, name)() for name in RANKING}
+        parts: dict[tuple[str, Budget, str], Contrast | Floats] = {}
+        for model, rows in others:
+            for name in RANKING:
+                parts[model, None, name] = Contrast.of(
+                    first.cases, ranked[name], unbiased * getattr(rows.placed, name)(), calendar
+                )
+            for budget in dict.fromkeys(self.budgets(model)):
+                flags = first.flagged(budget), rows.flagged(budget)
+                parts[model, budget, "exchange"] = _exchange(first.cases, *flags)
+                for name in self.metrics:
+                    moves = first.moves(name, budget, flags[0]), rows.moves(name, budget, flags[1])
+                    parts[model, budget, name] = Contrast.of(first.cases, *moves, calendar)
+        return NamedSummaries(parts)
+
+
+@dataclass(frozen=True)
+class _Rows:
+    cases: Cases
+    side: ModelSummary
+    pairing: Pairing
+
+    @cached_property
+    def placed(self) -> Placements:
+        ranking = self.side.ranking
+        return Placements(self.cases, ranking, ranking.negatives / self.pairing.effective_rows[1])
+
+    def flagged(self, budget: Budget) -> Values:
+        if budget is None:
+            return self.cases.flagged(self.side.threshold).astype(np.float64)
+        return self.placed.among_top(budget)
+
+    def moves(self, name: str, budget: Budget, flagged: Values) -> Values:
+        cases = self.cases
+        if name in MONEY:
+            amounts = Counts(0.0, cases.fp_cost if name == "cost" else 0.0, cases.fn_cost, 0.0)
+        else:
+            amounts = cell_gradient(METRICS[name], self.side.at(budget, self.pairing.beta))
+        return by_cell(cases.positive, flagged, amounts)
+
+
+@dataclass(frozen=True)
+class Paired:
+    pairing: Pairing
+    sums: NamedSummaries
+    picked: bool  # whether data picked any of the thresholds
+
+    def test(self, challenger: str, name: str) -> PairedTest:
+        metric, (value, own) = METRICS[name], self._distribution(challenger, name, None)
+        if name == "roc_auc":
+            rows, effect = self._of_rows(challenger, name, None)
+            delong = effect.widen(Normal(value, rows.error if rows.units >= 2 else math.nan))
+            return PairedTest(value, own if rows.units < FEW else delong, delong)
+        if name in RANKING or not self.picked:
+            return PairedTest(value, own)
+        # The winner must also win at the loser's number of alerts, which the loser's own luck picked.
+        _, *budgets = self.pairing.budgets(challenger)
+        wins, loses = (self._distribution(challenger, name, budget)[1] for budget in budgets)
+        distribution = Confirmed(own, wins, loses) if metric.higher_is_better else Confirmed(own, loses, wins)
+        return PairedTest(value, distribution)
+
+    def exchange(self, challenger: str) -> Exchange:
+        own, equal, _ = self.pairing.budgets(challenger)
+        removed, added, lost, gained = self.sums.parts[challenger, own, "exchange"].tolist()
+        *_, lost_equal, gained_equal = self.sums.parts[challenger, equal, "exchange"].round(6).tolist()
+        return Exchange(gained, lost, gained_equal, lost_equal, added, removed)
+
+    def _distribution(
+        self, challenger: str, name: str, budget: Budget
+    ) -> tuple[float, ConfidenceDistribution]:
+        rows, effect = self._of_rows(challenger, name, budget)
+        return rows.value, effect.widen(rows)
+
+    def _of_rows(self, challenger: str, name: str, budget: Budget) -> tuple[StudentT, DesignEffect]:
+        contrast, sides = self.sums.parts[challenger, budget, name], self.pairing.sides
+        value, pair = contrast.sum, (next(iter(sides.values())), sides[challenger])
+        points = [side.at(budget, self.pairing.beta) for side in pair]
+        if name not in MONEY:
+            old, new = map(METRICS[name].value, points)
+            value = float(new - old)
+        # One more row that the models disagree on keeps a handful of disagreements from proving anything.
+        unseen = contrast.largest if name != "roc_auc" or not contrast.moments.rows else 0
+        unseen = max(
+            unseen,
+            *(UNSEEN * _unseen(name, side, at) for side, at in zip(pair, points, strict=True)),
+        )
+        error = math.sqrt(contrast.moments.rows + unseen**2)
+        effect = DesignEffect.of(contrast.moments, self.pairing.calendar)
+        return StudentT(value, error, self.pairing.effective_rows[0]), effect
+
+
+def _unseen(name: str, side: ModelSummary, at: Points) -> float:
+    """What one miss would change that is heavier, or dearer, than those that the sample shows."""
+    if name in MONEY:
+        return side.unseen_money
+    if name in RANKING:
+        return float(side.unseen_weight / (side.unseen_weight + side.counts.positives) / 2)
+    gradient = cell_gradient(METRICS[name], at)
+    return float(side.unseen_weight * abs(gradient.tp - gradient.fn))
+
+
+def _exchange(cases: Cases, incumbent: Floats, challenger: Floats) -> Floats:
+    """False alarms removed and added, then positives lost and gained."""
+    rows = np.flatnonzero(challenger != incumbent)
+    change = challenger[rows] - incumbent[rows]
+    weight = 1 if cases.weight is None else cases.weight[rows]
+    kinds = 2 * cases.positive[rows] + (change > 0)
+    return np.bincount(kinds, weight * np.abs(change), 4).astype(np.float64)
