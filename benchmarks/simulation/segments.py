@@ -35,7 +35,7 @@ def table(seed, positives, *, planted=False, rows=None, shift=0.0):
 
 def findings(data, code, **options):
     report = cutline.check(data, label="label", score="score", threshold=0.5, **options)
-    return [one for one in report.result.findings if one.code in code]
+    return [one for one in report.findings if one.code in code]
 
 
 def false_segments(runs, positives, rows=None):

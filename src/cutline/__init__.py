@@ -3,28 +3,50 @@
 import sys
 from importlib import import_module
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from cutline.api.check import check
-    from cutline.api.compare import compare
+    from cutline.api.compare import CompareReport, compare
     from cutline.api.demo import demo
-    from cutline.api.importance import importance
+    from cutline.api.importance import ImportanceReport, importance
     from cutline.api.init import init
-    from cutline.api.monitor import monitor
-    from cutline.api.multiclass import multiclass
+    from cutline.api.monitor import MonitorReport, monitor
+    from cutline.api.multiclass import MulticlassReport, multiclass
     from cutline.api.predict import predict
-    from cutline.api.rank import rank
-    from cutline.api.report import Report
-    from cutline.api.review import review
+    from cutline.api.rank import RankReport, rank
+    from cutline.api.report import CheckReport, Report
+    from cutline.api.review import ReviewReport, review
     from cutline.api.show import show
-    from cutline.api.train import train
+    from cutline.api.train import TrainClassesReport, TrainReport, train
     from cutline.errors import InputError
+    from cutline.schema.policy import Classes, Costs, Labels, Limits, Policy, Stress, StressRule, Tiers
+    from cutline.schema.result import Finding
     from cutline.stats.curve import curve
+    from cutline.stats.distributions import Estimate
 
 __all__ = [
+    "CheckReport",
+    "Classes",
+    "CompareReport",
+    "Costs",
+    "Estimate",
+    "Finding",
+    "ImportanceReport",
     "InputError",
+    "Labels",
+    "Limits",
+    "MonitorReport",
+    "MulticlassReport",
+    "Policy",
+    "RankReport",
     "Report",
+    "ReviewReport",
+    "Stress",
+    "StressRule",
+    "Tiers",
+    "TrainClassesReport",
+    "TrainReport",
     "check",
     "compare",
     "curve",
@@ -41,27 +63,39 @@ __all__ = [
 ]
 __version__ = "0.1.0"
 
-_HOMES = {"InputError": "errors", "Report": "api.report", "curve": "stats.curve"}
-
-
-def __getattr__(name: str) -> Any:
-    """Imports each name on first use, so that `curve` never waits for Polars or scikit-learn."""
-    if name not in __all__:
-        raise AttributeError(f"module 'cutline' has no attribute {name!r}")
-    module = import_module(f"cutline.{_HOMES.get(name, f'api.{name}')}")
-    globals()[name] = getattr(module, name)
-    return globals()[name]
-
-
-def __dir__() -> list[str]:
-    return __all__
+# A command and its report class are in the module of `api` that is named like the command.
+_HOMES = {
+    **dict.fromkeys(
+        ("Classes", "Costs", "Labels", "Limits", "Policy", "Stress", "StressRule", "Tiers"), "schema.policy"
+    ),
+    "CheckReport": "api.report",
+    "Estimate": "stats.distributions",
+    "Finding": "schema.result",
+    "InputError": "errors",
+    "Report": "api.report",
+    "TrainClassesReport": "api.train",
+    "curve": "stats.curve",
+}
 
 
 class _Package(ModuleType):
+    """Type checkers do not see these methods, so they still reject a misspelt name."""
+
+    def __getattr__(self, name: str) -> object:
+        """Imports each name on first use, so that `curve` never waits for Polars or scikit-learn."""
+        if name not in __all__:
+            raise AttributeError(f"module 'cutline' has no attribute {name!r}", name=name, obj=self)
+        home = _HOMES.get(name, "api." + name.removesuffix("Report").lower())
+        globals()[name] = getattr(import_module(f"cutline.{home}"), name)
+        return globals()[name]
+
     def __setattr__(self, name: str, value: object) -> None:
         """Importing the subpackage `train` would otherwise put it in the place of the function `train`."""
         if not (name in __all__ and isinstance(value, ModuleType)):
             super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
+        return __all__
 
 
 sys.modules[__name__].__class__ = _Package

@@ -7,7 +7,6 @@ import pytest
 from scipy import stats
 
 import cutline
-from cutline.api.report import Report
 from cutline.language.catalog import Translator
 from cutline.schema.policy import Stress
 from tests.api.live_samples import DECISION, decided, error_of, live, unlabelled
@@ -99,7 +98,7 @@ def test_more_than_two_classes_are_refused_plainly(lang):
     classes = cutline.multiclass(
         {"y": list("abc") * 20, "guess": list("abb") * 20}, label="y", predicted="guess"
     )
-    for report in (classes, Report(replace(classes.result, command="train_classes"))):
+    for report in (classes, replace(classes, command="train_classes")):
         assert error_of(report, live([GOOD]), lang=lang) == Translator(lang)("monitor.error.many_classes")
 
 
@@ -114,7 +113,7 @@ def test_rows_without_dates_are_told_how_to_get_one(lang):
 
 @LANGUAGES
 def test_unscored_rows_are_sent_to_predict_where_there_is_a_run(saved, lang):
-    run, rows = Report(replace(saved.result, command="train")), live([GOOD])
+    run, rows = replace(saved, command="train"), live([GOOD])
     assert "cutline predict" in error_of(run, rows.drop("p"), lang=lang)
     assert "cutline predict" not in error_of(run, rows.drop("ts"), lang=lang)
     assert "cutline predict" not in error_of(saved, rows.drop("p"), lang=lang)
@@ -140,7 +139,7 @@ def test_a_required_stress_test_is_said_to_be_unjudged(saved, lang):
         replace(saved.policy, stress=Stress(required=True)),
         Translator(lang)("monitor.coverage.stress"),
     )
-    found = cutline.monitor(Report(replace(saved.result, policy=policy)), live([GOOD]), lang=lang)
+    found = cutline.monitor(replace(saved, policy=policy), live([GOOD]), lang=lang)
     assert sentence in said(found)
     assert "stress_not_judged" in [one.code for one in found.findings]
     assert sentence not in said(cutline.monitor(saved, live([GOOD]), lang=lang))

@@ -1,9 +1,14 @@
+import copy
 import json
+import pickle
+from dataclasses import FrozenInstanceError, fields
 
 import numpy as np
 import pytest
 
 import cutline
+from cutline.schema.reports import RESULTS, result_type
+from cutline.schema.result import Result
 from tests.samples import binormal_rows
 
 HOSTILE = "<script>alert(1)</script>[bold]*x*|\x1b[31m"
@@ -29,6 +34,46 @@ def test_a_report_holds_no_row(report):
 
 def test_tables_are_data_frames(report):
     assert report.tables["confusion"].row(0)[1:] == (report.counts.tp, report.counts.fn)
+
+
+@pytest.mark.parametrize("command", RESULTS)
+def test_each_stored_result_has_a_report_class_with_its_fields(command):
+    stored = result_type(command)
+    kind = getattr(cutline, stored.__name__.replace("Result", "Report"))
+    assert (stored.command, issubclass(kind, cutline.Report), fields(kind)) == (command, True, fields(stored))
+    assert not {one.name for one in fields(stored)} & (set(dir(cutline.Report)) - set(dir(Result)))
+
+
+@pytest.mark.parametrize("name", ["threshold", "verdict", "exit_code", "lang", "mine"])
+def test_a_report_cannot_be_changed(report, name):
+    with pytest.raises(FrozenInstanceError):
+        setattr(report, name, 1)
+
+
+def test_every_key_is_an_attribute_that_completes(report):
+    assert set(report.to_dict()) - {"schema"} <= set(dir(report))
+    assert type(cutline.show(report.to_dict())) is type(report) is cutline.CheckReport
+
+
+@pytest.mark.parametrize("copied", [copy.copy, copy.deepcopy, lambda one: pickle.loads(pickle.dumps(one))])
+def test_a_copy_keeps_everything(copied):
+    report = cutline.check(**binormal_rows(), min_recall=0.99, min_precision=0.99, lang="zh")
+    twin = copied(report)
+    assert (type(twin), repr(twin), twin.to_json()) == (type(report), repr(report), report.to_json())
+    assert (twin.exit_code, cutline.show(twin).exit_code, len({twin, report})) == (4, 0, 2)
+
+
+def test_a_policy_object_is_taken_like_its_dict():
+    policy = cutline.Policy(require={"recall": cutline.Limits(0.8, 0.7)}, cost=cutline.Costs(1, 9))
+    plain = {
+        "require": {"recall": {"green": 0.8, "red": 0.7}},
+        "cost": {"false_positive": 1, "false_negative": 9},
+    }
+    report = cutline.check(**binormal_rows(), policy=policy)
+    assert report.to_json() == cutline.check(**binormal_rows(), policy=plain).to_json()
+    assert report.policy == policy
+    with pytest.raises(cutline.InputError, match="confidence"):
+        cutline.check(**binormal_rows(), policy=cutline.Policy(confidence=95))
 
 
 def test_same_input_same_output():

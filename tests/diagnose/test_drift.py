@@ -39,7 +39,7 @@ def table(seed, rows=6000, **options):
 
 def found(data, earlier, **options):
     report = cutline.check(data, validation=earlier, **OPTIONS | options)
-    return {(one.code, one.case): one for one in report.result.findings}
+    return {(one.code, one.case): one for one in report.findings}
 
 
 def codes(data, earlier, **options):

@@ -22,7 +22,7 @@ MARGIN = 3 * LABEL + rng.normal(size=ROWS)
 
 def leaks(column, name="x", **options):
     report = cutline.check({"y": LABEL, "s": MARGIN, name: column}, label="y", score="s", **options)
-    return [one for one in report.result.findings if one.code == "leakage"]
+    return [one for one in report.findings if one.code == "leakage"]
 
 
 @pytest.mark.parametrize(

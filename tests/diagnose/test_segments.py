@@ -164,7 +164,7 @@ def test_messy_columns_neither_stop_the_check_nor_reach_the_report():
     }
     earlier = {name: column[::-1][:1500] for name, column in data.items()} | {"amount": ["free"] * 1500}
     report = cutline.check(data, label="label", score="score", threshold=0.5, validation=earlier)
-    assert ["channel", "region"] in [one.evidence.get("columns") for one in report.result.findings]
+    assert ["channel", "region"] in [one.evidence.get("columns") for one in report.findings]
     assert "SECRET" not in report.to_json()
     assert json.loads(report.to_json())["explanation"]["profile"]["columns"]["customer_id"]["quantiles"] == []
 

@@ -45,7 +45,7 @@ def test_the_saved_numbers_reproduce_the_decision(options):
     flagged = loss >= saved["threshold"]
     assert (report.counts.tp, report.counts.flagged) == ((flagged & test["fraud"]).sum(), flagged.sum())
 
-    reopened = cutline.show(saved).result
+    reopened = cutline.show(saved)
     assert reopened.rank_values(test["score"], alarm, test["amount"]) == pytest.approx(loss)
     source = reopened.ranked(load(test, Roles(**OPTIONS | {"fp_cost": alarm}), Reading()))
     assert source.aggregate(lambda batch: batch.cases.flagged(report.threshold).sum()) == flagged.sum()

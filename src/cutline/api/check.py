@@ -1,66 +1,127 @@
 """`cutline check`."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import Any, Literal, Unpack
+from typing import Any, Literal
 
 from cutline.api.command import command
-from cutline.api.options import DiagnosingOptions
-from cutline.api.report import Report
+from cutline.api.hints import (
+    ColumnLike,
+    ColumnsLike,
+    CostLike,
+    DataLike,
+    LimitsLike,
+    ModelLike,
+    PathLike,
+    PolicyLike,
+)
+from cutline.api.report import CheckReport
 from cutline.diagnose.findings import with_repeats_told
 from cutline.errors import InputError
 from cutline.evaluate.check import evaluate_decision
 from cutline.evaluate.decision import decide_by_rule
 from cutline.evaluate.gate import binary_policy, conclude
-from cutline.io.arguments import checked_threshold, listed, reading_of, roles_of
-from cutline.io.roles import Column, Data
+from cutline.io.arguments import checked_threshold, labels_first, listed, reading_of, roles_of
 from cutline.models.check import inputs_used, load_sources, own_threshold, with_importance
 from cutline.models.stress import with_stress
-from cutline.schema.check import CheckResult
+from cutline.schema.formats import TimeUnit
 from cutline.schema.rules import RULES
 
 
 @command
 def check(
-    data: Data = None,
+    data: DataLike | None = None,
+    score: ColumnLike | None = None,
     *,
-    label: Column,
-    score: Column = None,
-    predicted: Column = None,
+    label: ColumnLike | None = None,
+    predicted: ColumnLike | None = None,
+    positive: object = None,
+    weight: ColumnLike | None = None,
+    weights_are_counts: bool = False,
+    time: ColumnLike | None = None,
+    entity: ColumnLike | None = None,
+    by: ColumnsLike | None = None,
+    labels: DataLike | None = None,
+    id: ColumnLike | None = None,
+    ignore: Sequence[str] | str | None = None,
+    reveal: Sequence[str] | str | None = None,
     threshold: float | None = None,
-    validation: Data = None,
+    validation: DataLike | None = None,
     rule: Literal["score", "expected-loss"] | None = None,
-    by: Sequence[str] | str | None = None,
     top: Sequence[str | int] | str | int | None = None,
     what_if_rate: Sequence[float] | float | None = None,
     what_if_cost_ratio: Sequence[float] | float | None = None,
-    model: Any = None,
+    model: ModelLike | None = None,
     features: Sequence[str] | None = None,
-    stress: Data = None,
-    **options: Unpack[DiagnosingOptions],
-) -> Report[CheckResult]:
+    stress: DataLike | None = None,
+    policy: PolicyLike | None = None,
+    require: LimitsLike | None = None,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
+    max_alerts_per_day: float | None = None,
+    max_flagged_share: float | None = None,
+    fp_cost: CostLike | None = None,
+    fn_cost: CostLike | None = None,
+    optimize: str | None = None,
+    beta: float | None = None,
+    confidence: float | None = None,
+    evidence: Literal["confidence", "observed"] | None = None,
+    approved_by: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    time_zone: str | None = None,
+    time_unit: TimeUnit | None = None,
+    missing: Sequence[str | float] | str | float | None = None,
+    drop_missing: bool = False,
+    no_header: bool = False,
+    spark: str | None = None,
+    output: Sequence[PathLike] | PathLike | None = None,
+    lang: str | None = None,
+) -> CheckReport:
     """Is this binary model useful, where is its threshold, may it ship, and where does it err?
 
-    `data` is a path, a data frame or a dict of columns. Columns are named, or given as arrays.
-    `threshold` is judged as it is. Otherwise one is picked on `validation`, or on `data` itself by
-    methods that stay valid in spite of that. With `rule="expected-loss"` it applies to each row's
-    calibrated probability times its cost.
+    Call it as ``check(data, label="y", score="p")``, or with two arrays as ``check(y, p)``.
 
-    A fitted `model` adds importance and the policy's stress rules, and scores the rows if `score` is
-    not given. One that has a threshold of its own is judged at it. `features` names its columns, where it
-    does not know them. `stress` holds changed rows that are already scored.
+    Parameters
+    ----------
+    data : path, data frame, dict of columns, list of rows or array-like
+        A path is a CSV or other text, Parquet, Excel or JSON Lines file, or a folder or glob of them. A
+        frame is one of pandas, Polars, Arrow, DuckDB or Spark. A single array is taken as `label`.
+    what_if_rate : float or list of float, optional
+        Also report the decision at these shares of positives.
+    what_if_cost_ratio : float or list of float, optional
+        Also report the decision where one miss costs this many false alarms.
+    model : fitted estimator, booster or callable, optional
+        Adds importance and the policy's stress rules, and scores the rows if `score` is not given. One that
+        has a threshold of its own is judged at it.
+    stress : path, data frame or dict of columns, optional
+        Changed rows that are already scored, to mix in. A column named ``rule`` tells rules apart.
+
+    Returns
+    -------
+    CheckReport
+        The verdict, the threshold and the evidence. Without requirements or costs the verdict is None.
+
+    Examples
+    --------
+    >>> import cutline
+    >>> y, p = [1] * 100 + [0] * 900, [0.9] * 90 + [0.1] * 910
+    >>> report = cutline.check(y, p, threshold=0.5, min_recall=0.8)
+    >>> report.verdict, report.metrics["recall"].value
+    ('green', 0.9)
     """
+    options = dict(locals())
+    data, label = labels_first(data, label, "check(y, p)")
     policy, fixed = binary_policy(options, "check"), checked_threshold(threshold, predicted)
     rates, ratios = _scenarios(what_if_rate, "rate", 1), _scenarios(what_if_cost_ratio, "cost_ratio", 1e9)
     roles = roles_of(options, policy, by, label=label, score=score, predicted=predicted)
     source, earlier, fitted = load_sources(data, validation, roles, options, model, features)
-    if (
-        fixed is None
-        and score is None
-        and RULES[rule or "score"].keeps_scores
-        and not options.get("optimize")
-    ):
+    if fixed is None and score is None and RULES[rule or "score"].keeps_scores and not optimize:
         fixed = own_threshold(model, fitted)
     ruling = decide_by_rule(
         rule or "score", source, policy, threshold=fixed, validation=earlier, scored=predicted is None
@@ -72,7 +133,7 @@ def check(
     result = replace(result, weights_are_counts=roles.weights_are_counts)
     result = with_stress(result, ruling, fitted, stress, roles, reading_of(options))
     result = with_importance(result, fitted)
-    return Report(conclude(with_repeats_told(result), options.get("approved_by")))
+    return CheckReport.of(conclude(with_repeats_told(result), approved_by))
 
 
 def _scenarios(given: Any, option: str, limit: float) -> list[float]:

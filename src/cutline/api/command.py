@@ -4,12 +4,12 @@ import inspect
 import os
 import warnings
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar, get_args, get_type_hints
+from typing import Any, ParamSpec, TypeVar, get_args
 
-from cutline.api.options import checked_language
-from cutline.api.report import Report, check_destination, check_report_name
+from cutline.api.docstrings import with_shared_parameters
+from cutline.api.report import Report, annotated, check_destination, check_report_name, checked_language
 from cutline.errors import InputError, did_you_mean
 from cutline.io.arguments import listed
 from cutline.io.formats.arrow import admitting_rare_types
@@ -25,18 +25,22 @@ Answer = TypeVar("Answer")
 # The arguments that may name a file to read.
 INPUTS = ("data", "validation", "policy", "report", "truth", "labels", "filled", "stress", "run", "X")
 RUNS = ("report", "run")  # those that may name a run folder
+WRITE_ROWS = ("predict", "review")  # the commands whose `output` is more than the report
 
 
 def command(function: Callable[Options, Answer]) -> Callable[Options, Answer]:
-    """Saves the returned report to `output`, unless the function takes `output` by name to write its own."""
-    signature = _spelled_out(function)
-    writes_itself = "output" in inspect.signature(function).parameters
+    """Also completes the docstring, and saves the returned report to `output`.
+
+    A command begins with `options = dict(locals())`, to hand its arguments on by name.
+    """
+    writes_itself = function.__name__ in WRITE_ROWS
+    if function.__doc__:  # `python -OO` removes it
+        function.__doc__ = with_shared_parameters(function.__doc__, inspect.signature(function).parameters)
 
     @wraps(function)
     def run(*args: Options.args, **options: Options.kwargs) -> Answer:
         with speaking(checked_language(options.get("lang"))):
-            _check_options(function.__name__, signature, options)
-            given = signature.bind(*args, **options).arguments
+            given = _checked_arguments(function, args, options)
             inputs = [file for name in INPUTS for file in _files(given.get(name), name in RUNS)]
             outputs = listed(given.get("output"))
             for path in outputs:
@@ -53,12 +57,12 @@ def command(function: Callable[Options, Answer]) -> Callable[Options, Answer]:
                 detected.reset(watching)
             _state_encodings(encodings, answer)
             if isinstance(answer, Report):
-                answer.inputs += inputs
+                report = annotated(answer, inputs=(*answer._call.inputs, *inputs))
                 for path in () if writes_itself else outputs:
-                    answer.save(path)
+                    report.save(path)
+                return report
             return answer
 
-    run.__signature__ = signature  # type: ignore[attr-defined]
     return run
 
 
@@ -70,22 +74,16 @@ def _state_encodings(encodings: dict[str, str], answer: object) -> None:
         warnings.warn(Translator()("command.encoding", sources=sources[:3], encoding=encoding), stacklevel=3)
 
 
-def _spelled_out(function: Callable[..., Any]) -> inspect.Signature:
-    """The signature with `**options` replaced by the options themselves, for `help` and the command line."""
-    signature, parameters = inspect.signature(function), {}
-    for parameter in signature.parameters.values():
-        if parameter.kind is not parameter.VAR_KEYWORD:
-            parameters[parameter.name] = parameter
-            continue
-        for name, kind in get_type_hints(get_args(parameter.annotation)[0]).items():
-            default = False if kind is bool else None
-            parameters.setdefault(
-                name, inspect.Parameter(name, parameter.KEYWORD_ONLY, default=default, annotation=kind)
-            )
-    return signature.replace(parameters=list(parameters.values()))
+@cache
+def typed_signature(function: Callable[..., object]) -> inspect.Signature:
+    """Annotations are kept as text, so that `help` shows their short names."""
+    return inspect.signature(function, eval_str=True)
 
 
-def _check_options(name: str, signature: inspect.Signature, options: dict[str, Any]) -> None:
+def _checked_arguments(
+    function: Callable[..., object], args: tuple[object, ...], options: dict[str, object]
+) -> dict[str, Any]:
+    name, signature = function.__name__, typed_signature(function)
     for option, value in options.items():
         if option not in signature.parameters:
             hint = did_you_mean(option, signature.parameters)
@@ -93,6 +91,10 @@ def _check_options(name: str, signature: inspect.Signature, options: dict[str, A
         allowed = choices(signature.parameters[option].annotation)
         if allowed and value is not None and value not in allowed:
             raise InputError("command.not_a_choice", option=option, value=value, choices=allowed)
+    positional = [one.name for one in signature.parameters.values() if one.kind is not one.KEYWORD_ONLY]
+    if len(args) > len(positional) or options.keys() & positional[: len(args)]:
+        raise InputError("command.by_position", command=name, names=positional)
+    return signature.bind(*args, **options).arguments
 
 
 def choices(annotation: Any) -> list[str]:

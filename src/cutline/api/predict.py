@@ -1,5 +1,7 @@
 """`cutline predict`."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +11,11 @@ from typing import Literal
 import polars as pl
 
 from cutline.api.command import command
-from cutline.io.arguments import PathLike, listed, reading_of
+from cutline.api.hints import (
+    DataLike,
+    PathLike,
+)
+from cutline.io.arguments import listed, reading_of
 from cutline.io.headers import shorten
 from cutline.io.opening import open_table
 from cutline.io.roles import Data, Reading
@@ -26,28 +32,48 @@ from cutline.train.run import open_run, verdict_of
 @command
 def predict(
     run: PathLike,
-    data: Data,
+    data: DataLike,
     *,
     encoding: str | None = None,
     sheet: str | None = None,
     decimal: Literal["point", "comma"] | None = None,
-    missing: Sequence[str] | str | None = None,
+    missing: Sequence[str | float] | str | float | None = None,
     no_header: bool = False,
     output: Sequence[PathLike] | PathLike | None = None,
     lang: str | None = None,
 ) -> pl.DataFrame:
-    """The rows of `data` with their scores and flags, exactly as the `run` of `train` decides.
+    """Scores and flags new rows, exactly as a run of `train` decides.
 
-    `output` writes them as .csv, .parquet or .xlsx. It warns of a run whose verdict was red, and of
-    a feature that is missing or unseen clearly more often than in training.
+    It warns of a run whose verdict was red, and of a feature that is missing or unseen clearly more often
+    than in training.
+
+    Parameters
+    ----------
+    run : path
+        The folder that `train` wrote to `out`.
+    data : path, data frame, dict of columns, list of rows or matrix
+        Rows with the run's features.
+    output : path or list of paths, optional
+        Also write the rows as ``.csv``, ``.parquet`` or ``.xlsx``.
+
+    Returns
+    -------
+    polars.DataFrame
+        The rows of `data`, with their scores and flags.
+
+    Examples
+    --------
+    >>> import numpy as np, cutline
+    >>> X = np.random.default_rng(0).normal(size=(1000, 3))
+    >>> report = cutline.train(X, X[:, 0] + X[:, 1] > 1, min_recall=0.5, out="run")
+    >>> cutline.predict("run", X[:5]).columns
+    ['0', '1', '2', 'score', 'flagged']
     """
+    reading = reading_of(locals())
     saved = open_run(run)
     writers = {path: writer_for(path) for path in listed(output)}
     features = saved.predictor.parameters.features
     costs = [cost for cost in saved.postprocessing.costs if isinstance(cost, str)]
-    reading = reading_of(
-        {"encoding": encoding, "sheet": sheet, "decimal": decimal, "missing": missing, "no_header": no_header}
-    )
     reading = replace(reading.like(saved.formats), usual_encoding=saved.encoding)
     table = _open(data, [*(one.column for one in features), *costs], reading)
     added = saved.columns(table)

@@ -1,16 +1,17 @@
 """The report that commands return, and its saved form."""
 
+import copy
 import json
 import os
 import re
 import sys
 from collections.abc import Sequence
+from dataclasses import FrozenInstanceError, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
-from cutline.api.options import checked_language
+from cutline.api.hints import PathLike
 from cutline.errors import InputError
-from cutline.io.arguments import PathLike
 from cutline.io.formats.listing import local_path
 from cutline.io.formats.text import read_text
 from cutline.io.writing.replacing import (
@@ -20,82 +21,114 @@ from cutline.io.writing.replacing import (
     with_checksum,
     write_report,
 )
-from cutline.language.catalog import Translator, current_language
+from cutline.language.catalog import LANGUAGES, Translator, current_language
 from cutline.render.blocks import Page
 from cutline.render.pages import page_builder
+from cutline.schema.check import CheckResult
 from cutline.schema.records import from_plain, to_plain
-from cutline.schema.result import Finding, Result
+from cutline.schema.reports import SCHEMA, result_type
+from cutline.schema.result import Result
 from cutline.schema.run import REPORT, is_run_file
 
 if TYPE_CHECKING:
     import polars as pl
 
-SCHEMA = 1
 FORMATS = (".html", ".htm", ".md", ".json")
 EXIT_CODES = {None: 0, "green": 0, "yellow": 3, "red": 4}
 
-AnyResult = TypeVar("AnyResult", bound=Result, covariant=True)
+AnyReport = TypeVar("AnyReport", bound="Report")
 
 
-class Report(Generic[AnyResult]):
-    """Prints as text and shows itself in Jupyter. Each key of `to_dict` is also an attribute."""
+class Call(NamedTuple):
+    """What a report knows of the call that made it. None of this is saved."""
 
-    def __init__(self, result: AnyResult, *, exit_code: int | None = None, notes: Sequence[str] = ()) -> None:
-        self.result = result
-        self.lang = current_language()
-        self.notes = list(notes)  # what the command did beside reporting, for the terminal
-        self.inputs: list[Path] = []
-        gated = 0 if result.approved_by else EXIT_CODES[result.verdict]
-        self.exit_code = gated if exit_code is None else exit_code
+    lang: str | None = None
+    notes: tuple[str, ...] = ()
+    inputs: tuple[Path, ...] = ()  # the files that `save` must not replace
+    is_gate: bool = True  # whether the verdict sets the exit code
+
+
+class Report(Result):
+    """What a command found. It prints as text, shows itself in Jupyter, and cannot be changed.
+
+    Each command's report class also derives from its stored result, so each key of `to_dict` is a typed
+    attribute.
+    """
+
+    _call = Call()
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        """The report of a result of the same command, in the present language."""
+        report = cls(**{item.name: getattr(result, item.name) for item in fields(cls)})
+        return annotated(report, lang=current_language())
 
     @property
-    def verdict(self) -> str | None:
-        return self.result.verdict
+    def lang(self) -> str:
+        """The language in which it prints and is saved, unless another is asked for."""
+        return self._call.lang or current_language()
 
     @property
-    def findings(self) -> list[Finding]:
-        return self.result.findings
+    def notes(self) -> tuple[str, ...]:
+        """What the command did beside reporting, such as the files that it wrote."""
+        return self._call.notes
+
+    @property
+    def exit_code(self) -> int:
+        """What the command line would exit with: 3 for a yellow that nobody accepted, 4 for a red, or 0."""
+        return EXIT_CODES[self.verdict] if self._call.is_gate and not self.approved_by else 0
+
+    @property
+    def frames(self) -> "dict[str, pl.DataFrame]":
+        """The figures as Polars frames, by name. They are the same in every language."""
+        from cutline.render.frames import result_frames
+
+        return result_frames(self)
 
     @property
     def tables(self) -> "dict[str, pl.DataFrame]":
+        """The page's tables as Polars frames, by name, with the page's headers and words."""
         from cutline.render.frames import to_frames
 
         return to_frames(self.page())
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "result":
-            raise AttributeError(name)
-        return getattr(self.result, name)
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *vars(self.result)]
-
     def page(self, lang: str | None = None, *, flags: bool = False) -> Page:
-        say = Translator(checked_language(lang) or self.lang, flags=flags)
-        page: Page = _page_builder(self.result.command)(self.result, say)
-        return page
+        """The blocks that every format draws. `flags` spells options as the command line does."""
+        return _page(self, Translator(checked_language(lang) or self.lang, flags=flags))
 
     def to_dict(self) -> dict[str, Any]:
-        return {"schema": SCHEMA, **to_plain(self.result)}
+        """The whole report in plain values, with None for an undefined number."""
+        return {"schema": SCHEMA, **to_plain(self)}
 
     def to_json(self) -> str:
+        """The text of the saved report, which `cutline.show` opens."""
         text = json.dumps(self.to_dict(), ensure_ascii=False, indent=2)
         # A list of numbers goes on one line.
         return re.sub(r"\[\n[-+.,\de\snul]+\]", lambda found: json.dumps(json.loads(found[0])), text) + "\n"
 
     def to_html(self, lang: str | None = None) -> str:
+        """One self-contained page, in `lang` or the report's own language."""
         from cutline.render.html import to_html
 
         return with_checksum(to_html(self.page(lang, flags=True)), "<!-- cutline {} -->")
 
     def to_markdown(self, lang: str | None = None) -> str:
+        """The page as Markdown, in `lang` or the report's own language."""
         from cutline.render.markdown import to_markdown
 
         return with_checksum(to_markdown(self.page(lang, flags=True)), "[//]: # (cutline {})")
 
     def save(self, path: PathLike, lang: str | None = None) -> None:
-        """Writes `.html`, `.md` or `.json`, by the name's ending. It replaces only an unchanged report."""
-        check_destination(path, self.inputs)
+        """Writes the report. It never replaces an input, or a report that someone has edited.
+
+        Parameters
+        ----------
+        path : path
+            Its ending chooses the format: ``.html``, ``.md`` or ``.json``.
+        lang : {"en", "zh"}, optional
+            The language of a page. By default it is the report's own.
+        """
+        check_destination(path, self._call.inputs)
         check_report_name(path)
         ending = Path(path).suffix.lower()
         render = self.to_markdown if ending == ".md" else self.to_html
@@ -111,6 +144,30 @@ class Report(Generic[AnyResult]):
         from cutline.render.html import to_notebook
 
         return to_notebook(self.page())
+
+    if not TYPE_CHECKING:  # a type checker that saw `__setattr__` would allow any assignment
+        # The result's own equality would compare NaNs, and its hash would fail on lists.
+        __eq__, __hash__ = object.__eq__, object.__hash__
+
+        def __setattr__(self, name: str, value: object) -> None:
+            raise FrozenInstanceError(f"cannot assign to {name!r}: a report cannot be changed")
+
+
+class CheckReport(Report, CheckResult):
+    """What `check` found. Saved, it is the record of the decision, which `monitor` and `review` take."""
+
+
+def annotated(report: AnyReport, **call: Any) -> AnyReport:
+    """A copy with these fields of its `Call` replaced."""
+    report = copy.copy(report)
+    vars(report)["_call"] = report._call._replace(**call)
+    return report
+
+
+def checked_language(lang: object) -> str | None:
+    if lang is not None and str(lang)[:2].lower() not in LANGUAGES:
+        raise InputError("command.language", lang=lang, known=LANGUAGES)
+    return None if lang is None else str(lang)[:2].lower()
 
 
 def check_destination(path: PathLike, inputs: Sequence[Path], new_run: PathLike | None = None) -> None:
@@ -145,13 +202,13 @@ def _is_report(path: Path) -> bool:
     return is_own_json(path)
 
 
-def open_result(saved: "PathLike | Report[Result] | dict[str, Any]", *, to_draw: bool = False) -> Result:
+def open_result(saved: PathLike | Report | dict[str, Any], *, to_draw: bool = False) -> Result:
     """The result in a report, in its dict, in its saved JSON or in a run folder.
 
     Its page is built at once, with the charts if it is `to_draw`, so that damage shows here and not later.
     """
     if isinstance(saved, Report):
-        return saved.result
+        return saved
     if not isinstance(saved, dict) and local_path(saved).is_dir():
         saved = Path(saved, REPORT)
     source = "report" if isinstance(saved, dict) else Path(saved).name
@@ -159,18 +216,21 @@ def open_result(saved: "PathLike | Report[Result] | dict[str, Any]", *, to_draw:
         plain = dict(saved if isinstance(saved, dict) else json.loads(read_text(saved)))
         schema = plain.pop("schema")
         if schema <= SCHEMA:
-            kind: type[Result] = get_type_hints(_page_builder(plain["command"]))["result"]
+            kind = result_type(plain["command"])
     except InputError:
         raise
-    except (ValueError, TypeError, KeyError, ImportError, AttributeError):
+    except (ValueError, TypeError, KeyError):
         raise InputError("command.not_a_report", source=source) from None
     if schema > SCHEMA:
         raise InputError("command.newer_report", source=source, schema=schema, known=SCHEMA)
     try:
         result = from_plain(kind, plain, source)
         result.policy.validate(source)
-        report = Report(result)
-        (report.to_html if to_draw else report.page)()
+        page = _page(result, Translator())
+        if to_draw:
+            from cutline.render.html import to_html
+
+            to_html(page)
     except InputError as error:
         raise InputError("command.damaged_report", reason=str(error)) from None
     except Exception as error:  # a page takes its result to be whole, so damage can raise anything
@@ -178,5 +238,6 @@ def open_result(saved: "PathLike | Report[Result] | dict[str, Any]", *, to_draw:
     return result
 
 
-def _page_builder(command: str) -> Any:
-    return page_builder(command)
+def _page(result: Result, say: Translator) -> Page:
+    page: Page = page_builder(result.command)(result, say)
+    return page

@@ -1,25 +1,42 @@
 """`cutline review`."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import Any, Literal
 
 from cutline.api.command import command
-from cutline.api.options import BinaryOptions
-from cutline.api.report import Report, is_report_name, open_result
+from cutline.api.hints import (
+    ColumnLike,
+    CostLike,
+    DataLike,
+    LimitsLike,
+    PathLike,
+    PolicyLike,
+)
+from cutline.api.report import CheckReport, Report, is_report_name, open_result
 from cutline.diagnose.review import label_errors, pick_rows
 from cutline.errors import InputError
 from cutline.evaluate.check import describe
 from cutline.evaluate.decision import decide_by_rule
 from cutline.evaluate.gate import binary_policy, conclude
-from cutline.io.arguments import PathLike, checked_threshold, listed, load_validation, reading_of, roles_of
+from cutline.io.arguments import (
+    checked_threshold,
+    is_one_column,
+    listed,
+    load_validation,
+    reading_of,
+    roles_of,
+)
 from cutline.io.binary import load
 from cutline.io.dataset import Dataset
 from cutline.io.policy import SHORTCUTS
 from cutline.io.roles import Column, Data, Roles
 from cutline.io.writing.review_sheet import FORMATS, read_filled, refuse_to_overwrite, write_sheet
 from cutline.schema.check import CheckResult
+from cutline.schema.formats import TimeUnit
 from cutline.schema.multiclass import MulticlassResult
 from cutline.schema.result import Result
 from cutline.schema.review import ReviewResult, SheetPart
@@ -30,29 +47,96 @@ MOST_ROWS = 10_000  # in one part of the sheet
 DECIDING = ("threshold", "validation", "rule", "policy", "require", "optimize", *SHORTCUTS)
 
 
+class ReviewReport(Report, ReviewResult):
+    """What `review` wrote, or what the filled sheet showed."""
+
+
 @command
-def review(  # type: ignore[misc]  # `output` is also among the options
-    data: Data = None,
+def review(
+    data: DataLike | None = None,
+    score: ColumnLike | None = None,
     *,
-    label: Column = None,
-    score: Column = None,
-    predicted: Column = None,
+    label: ColumnLike | None = None,
+    predicted: ColumnLike | None = None,
+    positive: object = None,
+    weight: ColumnLike | None = None,
+    weights_are_counts: bool = False,
+    time: ColumnLike | None = None,
+    entity: ColumnLike | None = None,
+    labels: DataLike | None = None,
+    id: ColumnLike | None = None,
     threshold: float | None = None,
-    validation: Data = None,
+    validation: DataLike | None = None,
     rule: Literal["score", "expected-loss"] | None = None,
-    report: PathLike | Report[CheckResult] | dict[str, Any] | None = None,
+    report: PathLike | CheckReport | dict[str, Any] | None = None,
     errors: int = 100,
     sample: int = 100,
     filled: bool | PathLike = False,
     blank: Literal["unchecked", "correct"] | None = None,
+    policy: PolicyLike | None = None,
+    require: LimitsLike | None = None,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
+    max_alerts_per_day: float | None = None,
+    max_flagged_share: float | None = None,
+    fp_cost: CostLike | None = None,
+    fn_cost: CostLike | None = None,
+    optimize: str | None = None,
+    beta: float | None = None,
+    confidence: float | None = None,
+    evidence: Literal["confidence", "observed"] | None = None,
+    approved_by: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    time_zone: str | None = None,
+    time_unit: TimeUnit | None = None,
+    missing: Sequence[str | float] | str | float | None = None,
+    drop_missing: bool = False,
+    no_header: bool = False,
+    spark: str | None = None,
     output: Sequence[PathLike] | PathLike | None = None,
-    **options: Unpack[BinaryOptions],
-) -> Report[ReviewResult]:
-    """Writes the rows that a person should look at to `output`, a `.csv` or `.xlsx` file.
+    lang: str | None = None,
+) -> ReviewReport:
+    """Writes the rows that a person should look at, or estimates the label error rates from the filled sheet.
 
-    The decision is a saved `report`'s, or is made as `check` makes it. Given a `filled` sheet instead,
-    or one as `data` with no columns named, it estimates how often each label is wrong.
+    The decision is a saved `report`'s, or is made as `check` makes it.
+
+    Parameters
+    ----------
+    data : path, data frame, dict of columns, list of rows or array-like
+        Labelled and scored rows, as for `check`. With no column named it is a filled sheet.
+    threshold : float, optional
+        Use this threshold instead of picking one.
+    report : path, CheckReport or dict, optional
+        Take the columns, the rule and the threshold from this report of `check`.
+    errors : int, default 100
+        How many false alarms to list, and how many misses.
+    sample : int, default 100
+        How many rows of each class to draw at random.
+    filled : bool or path, default False
+        A filled sheet, or True if `data` is one.
+    blank : {"unchecked", "correct"}, optional
+        What a blank corrected label means: that the row was not checked, or that its label is correct.
+    output : path or list of paths, optional
+        The sheet to write, ``.xlsx`` or ``.csv``, and the report as ``.html``, ``.md`` or ``.json``.
+
+    Returns
+    -------
+    ReviewReport
+        What the sheet lists or, for a filled sheet, the `label_errors`.
+
+    Examples
+    --------
+    >>> import cutline
+    >>> y, p = [1] * 100 + [0] * 900, [0.9] * 90 + [0.1] * 910
+    >>> cutline.review(y, p, threshold=0.5, sample=0, output="sheet.csv").rows
+    10
     """
+    options = dict(locals())
+    if label is None and is_one_column(data):
+        data, label = None, data
     reports = [path for path in listed(output) if is_report_name(path)]
     sheets = [path for path in listed(output) if path not in reports]
     columns = {"label": label, "score": score, "predicted": predicted}
@@ -66,10 +150,9 @@ def review(  # type: ignore[misc]  # `output` is also among the options
         if report is None:
             source, decided = _decided_here(data, columns, threshold, validation, rule or "score", options)
         else:
-            given = {**options, **columns, "threshold": threshold, "validation": validation, "rule": rule}
-            source, decided = _as_saved(data, open_result(report), given)
+            source, decided = _as_saved(data, open_result(report), options | columns)
         result = _write(source, decided, sheets, errors, sample)
-    answer = Report(result)
+    answer = ReviewReport.of(result)
     for path in reports:
         answer.save(path)
     return answer

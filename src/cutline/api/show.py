@@ -1,17 +1,46 @@
 """`cutline show`."""
 
-from typing import Any, Unpack
+from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
+import cutline
 from cutline.api.command import command
-from cutline.api.options import OutputOptions
-from cutline.api.report import Report, open_result
-from cutline.io.arguments import PathLike
-from cutline.schema.result import Result
+from cutline.api.hints import (
+    PathLike,
+)
+from cutline.api.report import Report, annotated, open_result
 
 
 @command
 def show(
-    report: PathLike | Report[Result] | dict[str, Any], **options: Unpack[OutputOptions]
-) -> Report[Result]:
-    """Opens a saved report, to render it in any format or language. It judges nothing, so it exits with 0."""
-    return Report(open_result(report, to_draw=True), exit_code=0)
+    report: PathLike | Report | dict[str, Any],
+    *,
+    output: Sequence[PathLike] | PathLike | None = None,
+    lang: str | None = None,
+) -> Report:
+    """Opens a saved report, to read it or to render it in any format or language.
+
+    Parameters
+    ----------
+    report : path, Report or dict
+        A report's JSON, a run folder of `train`, a report, or what its `to_dict` gave.
+
+    Returns
+    -------
+    Report
+        Of the class that its command returns, such as `CheckReport`. It judges nothing anew, so its
+        `exit_code` is 0.
+
+    Examples
+    --------
+    >>> import cutline
+    >>> cutline.check([1, 1, 0, 0], [0.9, 0.8, 0.3, 0.1], threshold=0.5).save("report.json")
+    >>> report = cutline.show("report.json")
+    >>> isinstance(report, cutline.CheckReport), report.threshold
+    (True, 0.5)
+    """
+    result = open_result(report, to_draw=True)
+    kind: type[Report] = getattr(cutline, type(result).__name__.replace("Result", "Report"))
+    return annotated(kind.of(result), is_gate=False)

@@ -9,7 +9,23 @@ from cutline.language.catalog import Translator
 from cutline.render.blocks import Block, Facts, Page, Section
 from cutline.render.terminal import WIDEST, to_text
 
-PANELS = ("columns", "policy", "own", "reading", "output")
+# In the order shown. An option that is in no panel is the command's own.
+PANELS = {
+    "columns": (
+        *("label", "score", "predicted", "positive", "weight", "weights_are_counts", "time", "entity", "by"),
+        *("labels", "id", "ignore", "reveal"),
+    ),
+    "policy": (
+        *("policy", "require", "min_recall", "min_precision", "max_alerts_per_day", "max_flagged_share"),
+        *("fp_cost", "fn_cost", "optimize", "beta", "confidence", "evidence", "approved_by"),
+    ),
+    "own": (),
+    "reading": (
+        *("encoding", "sheet", "decimal", "date_order", "time_zone", "time_unit", "missing", "drop_missing"),
+        *("no_header", "spark"),
+    ),
+    "output": ("output", "lang", "json"),
+}
 
 
 def program_help(commands: Sequence[str], say: Translator) -> str:
@@ -32,8 +48,10 @@ def command_help(name: str, parameters: Sequence[click.Parameter], say: Translat
 
     arguments = [one for one in parameters if isinstance(one, click.Argument)]
     blocks: list[Block] = [Facts([entry(one) for one in arguments])]
-    for panel in PANELS:
+    for panel, names in PANELS.items():
         options = [one for one in parameters if one not in arguments and _panel(one.name) == panel]
+        if names:
+            options.sort(key=lambda one: names.index(str(one.name)))
         blocks += [Section(say(f"cli.panel.{panel}"), [Facts([*map(entry, options)])])] * bool(options)
     words = [one.human_readable_name if one.required else f"[{one.human_readable_name}]" for one in arguments]
     examples = say("cli.examples", examples=say(f"{name}.example").replace("\n\n", "\n"))
@@ -47,22 +65,4 @@ def _help(usage: str, about: str, blocks: Sequence[Block], ending: str, say: Tra
 
 
 def _panel(option: str | None) -> str:
-    from cutline.api import options as shared  # here, so that the program's own help needs no NumPy
-
-    panels = {
-        "output": [*shared.OutputOptions.__annotations__, "json"],
-        "policy": [*shared.PolicyOptions.__annotations__, *shared.ThresholdOptions.__annotations__],
-        "columns": [
-            *shared.RoleOptions.__annotations__,
-            "label",
-            "score",
-            "predicted",
-            "by",
-            "labels",
-            "id",
-            "ignore",
-            "reveal",
-        ],
-        "reading": shared.ReadingOptions.__annotations__,
-    }
-    return next((panel for panel, names in panels.items() if option in names), "own")
+    return next((panel for panel, names in PANELS.items() if option in names), "own")

@@ -1,16 +1,19 @@
 """A command's options on the command line, derived from its Python signature."""
 
 from collections.abc import Callable, Sequence
-from inspect import Parameter, signature
+from inspect import Parameter
 from types import UnionType
 from typing import Any, Union, get_args, get_origin
 
 import click
 
-from cutline.api.command import choices
+from cutline.api.command import choices, typed_signature
 from cutline.language.numbers import parse_number
 
 PYTHON_ONLY = ("model", "features")
+COLUMNS_BY_POSITION = ("label", "score", "predicted")  # in Python; here they are options
+# These and `data` have defaults only so that Python callers can pass arrays in their place.
+NEEDED = {"check": ("label",), "compare": ("label", "score"), "multiclass": ("label",)}
 FLAGS = {"output": ("-o", "--output"), "k": ("-k", "--k")}
 
 
@@ -22,19 +25,21 @@ def _number(text: str) -> Any:
 
 
 def parameters_of(function: Callable[..., Any]) -> list[click.Parameter]:
-    own = signature(function)
-    parameters = [_for_click(one) for one in own.parameters.values() if one.name not in PYTHON_ONLY]
+    own, needed = typed_signature(function), ("data", *NEEDED.get(function.__name__, ()))
+    parameters = [
+        _for_click(one, required=one.default is Parameter.empty or one.name in needed)
+        for one in own.parameters.values()
+        if one.name not in PYTHON_ONLY
+    ]
     if "Report" in str(own.return_annotation):
         parameters.append(click.Option(["--json"], is_flag=True))
     return parameters
 
 
-def _for_click(parameter: Parameter) -> click.Parameter:
+def _for_click(parameter: Parameter, *, required: bool) -> click.Parameter:
     """Whatever is no number, switch or choice arrives as text. An option that is not given is not passed."""
     name, annotation = parameter.name, parameter.annotation
-    # Python callers may pass arrays in place of `data`; here a file is needed.
-    required = parameter.default is Parameter.empty or name == "data"
-    if parameter.kind is not Parameter.KEYWORD_ONLY:
+    if parameter.kind is not Parameter.KEYWORD_ONLY and name not in COLUMNS_BY_POSITION:
         return click.Argument([name], required=required)
     flags = [*FLAGS.get(name, ["--" + name.replace("_", "-")]), name]
     parts = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)

@@ -1,9 +1,9 @@
 """From a caller's arguments to roles, reading options and columns of scores."""
 
 import math
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
+from itertools import islice
 from numbers import Integral
 from typing import Any, TypeAlias, TypeVar
 
@@ -14,19 +14,38 @@ from cutline.io.binary import load
 from cutline.io.cells.zones import checked_zone
 from cutline.io.dataset import Dataset
 from cutline.io.opening import is_name
-from cutline.io.roles import Column, Data, LabelSource, Reading, Roles
+from cutline.io.roles import COSTS, Column, Data, LabelSource, Reading, Roles, numeric_costs
 from cutline.language.text import normalise
 from cutline.schema.policy import Policy
 from cutline.stats.rows import Cases
 
 LARGEST_K = 999_999_999
 SHARED_ROLES = ("positive", "weight", "weights_are_counts", "time", "entity")
+MOST_BY = 100  # nobody groups by more columns, so a longer list holds the values of one
 
 # Columns' names, a list of arrays, a dict or data frame of named arrays, or a matrix with a column for each.
 Scores: TypeAlias = Sequence[str] | Mapping[Any, Column] | Column
 
-PathLike: TypeAlias = str | os.PathLike[str]
 Value = TypeVar("Value")
+
+
+def is_one_column(data: Data) -> bool:
+    """Whether it is the values of one column, as against a table or a path."""
+    if (shape := getattr(data, "shape", None)) is not None:
+        has_fields = getattr(getattr(data, "dtype", None), "names", None)
+        return not has_fields and (len(shape) == 1 or tuple(shape[1:]) == (1,))
+    if isinstance(data, Sequence) and not isinstance(data, str | bytes):
+        return all(isinstance(cell, str) or not hasattr(cell, "__len__") for cell in islice(data, 1))
+    return hasattr(data, "__array__") and not hasattr(data, "columns")
+
+
+def labels_first(data: Data, label: Column, example: str) -> tuple[Data, Column]:
+    """The data and the labels, which may come first in its place, as in the call `example`."""
+    if label is not None:
+        return data, label
+    if not is_one_column(data):
+        raise InputError("command.no_label", example=example)
+    return None, data
 
 
 def roles_of(options: Mapping[str, Any], policy: Policy, by: Any = None, **columns: Column) -> Roles:
@@ -54,8 +73,18 @@ def load_validation(
         return None
     reading = reading_of(options).for_other_rows(main.origin.formats)
     if isinstance(validation, tuple) and len(validation) == 2:
-        return load(None, replace(named_by_role(roles), label=validation[0], score=validation[1]), reading)
+        second = "score" if roles.predicted is None else "predicted"
+        pair = {"label": validation[0], second: validation[1]}
+        return load(None, replace(_without_other_columns(named_by_role(roles)), **pair), reading)
     return load(validation, named_by_role(roles), reading)
+
+
+def _without_other_columns(roles: Roles) -> Roles:
+    """A pair has no place for weights, times, entities or costs, and they must not be left out silently."""
+    others = [role for role in ("weight", "time", "entity", *COSTS) if role not in numeric_costs(roles)]
+    if lacking := [role for role in others if getattr(roles, role) is not None]:
+        raise InputError("command.pair_lacks", roles=lacking, role=lacking[0])
+    return roles
 
 
 def named_by_role(roles: Roles) -> Roles:
@@ -128,25 +157,29 @@ def patterns_of(options: Mapping[str, Any], *names: str) -> tuple[str, ...]:
 def reading_of(options: Mapping[str, Any]) -> Reading:
     given = {item.name: options[item.name] for item in fields(Reading) if item.name in options}
     labels, key = options.get("labels"), options.get("id")
-    if (labels is None) != (key is None) or not isinstance(key, str | int | None):
+    if (labels is None) != (key is None):
         raise InputError("data.join.labels_and_id")
-    given["labels"] = None if key is None else LabelSource(labels, str(key))
+    given["labels"] = None if key is None else _label_source(labels, key)
     given["missing"] = tuple(map(str, listed(options.get("missing"))))
     given["time_zone"] = None if given.get("time_zone") is None else checked_zone(given["time_zone"])
     return Reading(**given)
 
 
+def _label_source(labels: Data, key: Column) -> LabelSource:
+    """IDs that come as an array are the data's. The labels' are in the column of the same name, or `id`."""
+    if is_name(key):
+        return LabelSource(labels, str(key))
+    if not is_one_column(key):
+        raise InputError("data.join.labels_and_id")
+    return LabelSource(labels, _title(key) or "id", ids=key)
+
+
 def groups_of(by: Any) -> tuple[tuple[str, ...], dict[str, Column]]:
     """The names of the `by` columns, and the values of those that came as arrays."""
-    if type(by).__name__ == "Index":  # as `frame.columns` is
-        by = list(by)
-    columns = listed(by)
-    if (
-        len(columns) > 2
-        and all(map(np.isscalar, filter(None, columns)))
-        and 2 * len(set(columns)) <= len(columns)
-    ):
-        columns = [columns]  # names hardly repeat, and the values of groups do
+    if isinstance(by, Mapping) or (hasattr(by, "columns") and hasattr(by, "dtypes")):
+        named = {str(name): column for name, column in score_columns(by)}
+        return tuple(named), named
+    columns = listed(by) if _are_columns(by) else [by]
     names, values = [], {}
     for column in columns:
         if isinstance(column, str | int | np.integer):
@@ -160,6 +193,16 @@ def groups_of(by: Any) -> tuple[tuple[str, ...], dict[str, Column]]:
     return tuple(dict.fromkeys(names)), values
 
 
+def _are_columns(by: Any) -> bool:
+    """Whether it lists columns, as against being one column's name or values."""
+    if not isinstance(by, list | tuple):
+        return by is None or type(by).__name__ == "Index"  # as `frame.columns` is
+    if any(hasattr(one, "__len__") and not isinstance(one, str | bytes) for one in by):
+        return True
+    repeat = len(by) > 2 and 2 * len(set(by)) <= len(by)  # names hardly do, and the values of groups do
+    return len(by) <= MOST_BY and all(map(is_name, by)) and not repeat
+
+
 def by_name(pairs: Iterable[tuple[str, Value]], source: str) -> dict[str, Value]:
     """Refuses a name that comes twice, in any letter case: one of its values would be lost."""
     table: dict[str, Value] = {}
@@ -171,7 +214,9 @@ def by_name(pairs: Iterable[tuple[str, Value]], source: str) -> dict[str, Value]
 
 
 def listed(value: Any) -> list[Any]:
-    """A repeatable option, which Python callers may also give as one value."""
+    """A repeatable option, which Python callers may also give as one value, or as an array."""
+    if getattr(value, "ndim", 0) == 1:
+        return list(value.tolist())
     return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
 

@@ -104,7 +104,8 @@ def with_labels(
         raise InputError("data.join.not_a_name", role=role)
     wanted = {"id": source.id, "label": roles[role]}
     labels = open_table(source.data, wanted, replace(reading, spark=None, sheet=None), all_columns=False)
-    return join(read({**roles, role: None, "id": source.id}, reading), labels, role)
+    ids = source.id if source.ids is None else source.ids
+    return join(read({**roles, role: None, "id": ids}, reading), labels, role)
 
 
 def _join(table: Table, labels: Table, role: str) -> Table:

@@ -33,7 +33,7 @@ Margins: TypeAlias = Sequence[str] | Mapping[str, Any] | None
 
 def policy_of(options: Mapping[str, Any]) -> Policy:
     given = {name: value for name, value in options.items() if value is not None}
-    table: Any = given.get("policy", {})
+    table: Any = to_plain(given.get("policy", {}))
     source, from_options = Translator()("policy.source"), Translator()("policy.options")
     is_file = not isinstance(table, Mapping)
     if is_file:

@@ -54,6 +54,7 @@ class LabelSource:
     data: Data
     id: str
     only_if_absent: bool = False  # whether a column of labels in the data itself comes first
+    ids: Column = None  # those of the main data, where they came as an array
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,8 @@ class Reading:
 
     def for_other_rows(self, formats: Formats) -> "Reading":
         """Validation and stress rows are read like the main ones, and may bring labels of their own."""
-        return replace(self.like(formats), labels=self.labels and replace(self.labels, only_if_absent=True))
+        labels = self.labels and replace(self.labels, only_if_absent=True, ids=None)
+        return replace(self.like(formats), labels=labels)
 
 
 def group_roles(by: Iterable[str], values: Mapping[str, Column]) -> dict[str, Column]:

@@ -75,7 +75,8 @@ def open_tables(
 
     The tables have those of the `optional_roles` whose column is there.
     """
-    arrays = [role for role, column in wanted.items() if column is not None and not is_name(column)]
+    columns = {**wanted, "id": reading.labels.ids} if reading.labels else wanted
+    arrays = [role for role, column in columns.items() if column is not None and not is_name(column)]
     on_spark = is_for_spark(data, reading)
     if on_spark and arrays:
         raise InputError("data.spark.arrays", role=arrays[0])

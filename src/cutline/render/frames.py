@@ -1,11 +1,153 @@
-"""A page's tables as data frames."""
+"""Data frames of a result's records, which are the same in every language, and of a page's tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import fields
+from functools import cache, reduce
+from types import NoneType
+from typing import Any, Literal, TypeAlias, get_args, get_origin, get_type_hints
 
 import polars as pl
 
 from cutline.render.blocks import Cell, Gauges, Matrix, Page, TableBlock
 from cutline.render.plain import as_table, text_of, walk
+from cutline.schema.check import Sweep
+from cutline.schema.records import to_plain
+from cutline.schema.result import Result
+from cutline.stats.counts import Counts
+from cutline.stats.distributions import Estimate
+
+# Each frame's place in a result, and a column for the keys of each dict on the way down to its records.
+# A frame that has two places takes the first that the result has.
+FRAMES: dict[str, tuple[str, ...]] = {
+    "metrics": ("metrics", "metric"),
+    "requirements": ("requirements",),
+    "counts": ("counts",),
+    "baselines": ("baselines", "baseline", "metric"),
+    "groups": ("groups", "column"),
+    "tiers": ("tiers",),
+    "alternatives": ("alternatives", "alternative"),
+    "sweep": ("sweep",),
+    "calibration": ("calibration.bins",),
+    "segments": ("explanation.segments.found segments.found",),
+    "drift": ("explanation.drift",),
+    "stress": ("stress.trials",),
+    "importance": ("importance.features", "feature"),
+    "classes": ("classes", "class"),
+    "confusion": ("confusion", "actual", "predicted"),
+    "models": ("models", "model", "metric"),
+    "differences": ("differences",),
+    "exchanges": ("exchanges", "challenger"),
+    "periods": ("periods",),
+    "standings": ("standings",),
+    "candidates": ("candidates", "model"),
+    "parts": ("parts", "part"),
+    "label_errors": ("label_errors", "label"),
+}
+# The dicts of a record that give it a row for each key. Its other dicts and lists are left out.
+NESTED = {"metrics": ("metric",), "models": ("model", "metric"), "counts": ("model",)}
+# A scope's numbers and its value, under names that an estimate's do not have. Its other keys hold text.
+SCOPE: dict[str, tuple[str, type]] = {
+    "value": ("group", str),
+    "low": ("lower_edge", float),
+    "high": ("upper_edge", float),
+    "weight": ("weight", float),
+}
+DTYPES: dict[Any, type[pl.DataType]] = {bool: pl.Boolean, int: pl.Int64, float: pl.Float64, str: pl.String}
+
+# Each column's value and type. The type is the field's, so that a frame's schema does not vary with the data.
+Row: TypeAlias = dict[str, tuple[Any, type]]
+
+_hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
+
+
+def result_frames(result: Result) -> dict[str, pl.DataFrame]:
+    """Those of `FRAMES` for which the result has rows."""
+    frames = {}
+    for name, (paths, *keys) in FRAMES.items():
+        if rows := list(_rows(_find(result, paths), keys)):
+            schema = {column: DTYPES[kind] for row in rows for column, (_, kind) in row.items()}
+            columns = {column: [row.get(column, [None])[0] for row in rows] for column in schema}
+            frames[name] = pl.DataFrame(columns, schema, strict=False)
+    return frames
+
+
+def _find(result: Result, paths: str) -> Any:
+    def step(record: Any, name: str) -> Any:
+        # The result of `importance` is itself what other results hold under that name.
+        return record if name == getattr(record, "command", None) else getattr(record, name, None)
+
+    return next(filter(None, (reduce(step, path.split("."), result) for path in paths.split())), None)
+
+
+def _rows(value: Any, keys: Sequence[str]) -> Iterator[Row]:
+    match value:
+        case None:
+            return
+        case Mapping():
+            for key, item in value.items():
+                yield from ({keys[0]: (key, str), **row} for row in _rows(item, keys[1:]))
+        case list():
+            for item in value:
+                yield from _rows(item, keys)
+        case int() | float():
+            yield {"value": (value, float)}
+        case Estimate():
+            yield {name: (getattr(value, name), float) for name in ("value", "low", "high")}
+        case Counts():
+            yield {name: (count, float) for name, count in vars(value).items()}
+        case Sweep():
+            arrays = {name: array for name, array in vars(value).items() if len(array)}
+            names = ["threshold" if name == "thresholds" else name for name in arrays]
+            for cells in zip(*arrays.values(), strict=True):
+                yield {name: (cell, float) for name, cell in zip(names, cells, strict=True)}
+        case _:
+            yield from _record_rows(value)
+
+
+def _record_rows(record: Any) -> list[Row]:
+    """The record's plain fields, beside each of its metrics."""
+    own: Row = {}
+    nested: list[Row] = []
+    for item in fields(record):
+        name, value = item.name, getattr(record, item.name)
+        if name == "scope" and isinstance(value, Mapping):
+            own |= _scope_row(value)
+        elif name in ("scope", "conditions", "columns"):
+            own[name] = " & ".join(map(_condition, value)) or None, str
+        elif name in NESTED and isinstance(value, Mapping):
+            nested = nested or list(_rows(value, NESTED[name]))
+        elif name == "counts":
+            own |= next(_rows(value, ()), {})
+        elif isinstance(value, Estimate):
+            own |= {name: (value.value, float), f"{name}_low": (value.low, float)}
+            own |= {f"{name}_high": (value.high, float)}
+        elif name != "spelling" and (kind := _plain_type(_hints(type(record))[name])):
+            own[name] = value, kind
+    return [own | row for row in nested] or [own]
+
+
+def _scope_row(scope: Mapping[str, Any]) -> Row:
+    """The open end of a tier is null, as it is in a saved report."""
+    cells = ((SCOPE.get(key, (key, str)), cell) for key, cell in to_plain(scope).items())
+    return {name: (cell, kind) for (name, kind), cell in cells}
+
+
+def _plain_type(hint: Any) -> type | None:
+    """For a number, a switch, text or a choice of texts, optional or not."""
+    if NoneType in get_args(hint):
+        hint = get_args(hint)[0]
+    return str if get_origin(hint) is Literal else hint if hint in DTYPES else None
+
+
+def _condition(condition: Any) -> str:
+    """Such as `region=west`, `region:missing`, `class=cat` or `amount:from=50`."""
+    if isinstance(condition, str):
+        return condition
+    parts = dict(condition if isinstance(condition, Mapping) else vars(condition))
+    column, kind = parts.pop("column", None), parts.pop("kind")
+    subject = ":".join(filter(None, (column, None if kind in ("value", "equals") else kind)))
+    values = "..".join(str(value) for value in parts.values() if value is not None)
+    return f"{subject}={values}" if values else subject
 
 
 def to_frames(page: Page) -> dict[str, pl.DataFrame]:

@@ -58,9 +58,29 @@ class Curve(Ranking):
 def curve(
     label: ArrayLike, score: ArrayLike, weight: ArrayLike | None = None, *, positive: object = None
 ) -> Curve:
-    """Every threshold of `score`, exactly. A weight counts as that many repeats of its row.
+    """Exact ranking metrics, and the counts at every threshold. It gives no intervals, and needs only NumPy.
 
-    >>> found = curve([0, 1, 0, 1], [0.9, 0.8, 0.7, 0.6])
+    Parameters
+    ----------
+    label : array-like
+        The true labels, of two classes.
+    score : array-like
+        Finite scores. Higher means likelier positive.
+    weight : array-like, optional
+        A weight counts as that many repeats of its row.
+    positive : object, optional
+        The label of the positive class. Not needed for 0/1, true/false, yes/no or positive/negative.
+
+    Returns
+    -------
+    Curve
+        It has `roc_auc`, `average_precision` and `ks`, and gives the counts and their metrics `at` any
+        threshold or among the `top` scores.
+
+    Examples
+    --------
+    >>> import cutline
+    >>> found = cutline.curve([0, 1, 0, 1], [0.9, 0.8, 0.7, 0.6])
     >>> found.average_precision, float(found.at(0.8).recall)
     (0.5, 0.5)
     """

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def train_and_evaluate(
     data: Data,
     label: Column,
-    by: Sequence[str] | str | None,
+    by: Column,
     top: Sequence[str | int] | str | int | None,
     options: Mapping[str, Any],
 ) -> "EvaluatedRun":
