@@ -93,3 +93,11 @@ def test_a_printed_report_has_keywords_and_a_saved_page_has_flags(lang):
     report = cutline.check(**binormal_rows(), lang=lang)
     assert all("min_recall=0.8" in text for text in (repr(report), report._repr_html_()))
     assert all("--min-recall 0.8" in text for text in (report.to_html(), report.to_markdown()))
+
+
+def test_an_option_that_fills_a_sentence_is_spelled_too():
+    options = {"label": "label", "test_share": 0.9}
+    with pytest.raises(cutline.InputError, match="test_share= should be"):
+        cutline.train(binormal_rows(), **options)
+    with command_line(), pytest.raises(cutline.InputError, match="--test-share should be"):
+        cutline.train(binormal_rows(), **options)

@@ -161,7 +161,7 @@ def split_plan(labelled: TrainingTable, options: Mapping[str, Any]) -> SplitPlan
     if order is None and (dates != [None, None] or (gap is not None and not ordered)):
         raise InputError("train.error.needs_time")
     validation, test = (
-        number_within(0.2 if options.get(name) is None else options[name], 0.01, 0.45, name)
+        number_within(0.2 if options.get(name) is None else options[name], 0.01, 0.45, _spelled(name))
         for name in ("validation_share", "test_share")
     )
     first, second = (None if date is None else _split_point(date, labelled) for date in dates)
@@ -174,7 +174,7 @@ def split_plan(labelled: TrainingTable, options: Mapping[str, Any]) -> SplitPlan
         (first, second),
         None if gap is None else _gap(gap, bool(labelled.roles.time)),
         labelled.cases.entity,
-        int(number_within(options.get("seed") or 0, 0, 2**31 - 1, "seed")),
+        int(number_within(options.get("seed") or 0, 0, 2**31 - 1, _spelled("seed"))),
     )
 
 
@@ -225,13 +225,13 @@ def row_factors(labelled: TrainingTable, training: Ints, class_weight: Any, over
     else:
         for name, weight in pairs_of(class_weight, "class_weight").items():
             rows = _rows_with(labels, name, training, str(labelled.roles.label))
-            factors[rows] *= number_within(weight, 0.001, 1e4, "class_weight")
+            factors[rows] *= number_within(weight, 0.001, 1e4, _spelled("class_weight"))
     for text in listed(oversample):
         if not (found := re.fullmatch(r"(?:([^=]+)=)?(.+):([^:]+)", str(text))):
             raise InputError("train.error.bad_oversample", text=text)
         column = labelled.table.resolve(found[1] or labelled.roles.label)
         rows = _rows_with(labelled.table.levels(column), found[2], training, column)
-        factors[rows] *= number_within(found[3], 1.0, 1e4, "oversample")
+        factors[rows] *= number_within(found[3], 1.0, 1e4, _spelled("oversample"))
     return factors
 
 
@@ -252,10 +252,14 @@ def params_of(given: Mapping[str, Any]) -> dict[str, float]:
             hint = did_you_mean(name, SETTINGS)
             raise InputError("train.error.unknown_param", name=written, hint=hint, known=list(SETTINGS))
         if name in params:
-            raise InputError("record.twice", source="--param", key=name)
+            raise InputError("record.twice", source=_spelled("param"), key=name)
         _, low, high = SETTINGS[name]
         params[name] = number_within(value, low, high, name)
     return {name: default for name, (default, _, _) in SETTINGS.items() if default is not None} | params
+
+
+def _spelled(option: str) -> str:
+    return Translator().option(option)
 
 
 def number_within(value: Any, low: float, high: float, name: str) -> float:
