@@ -1,5 +1,7 @@
 """Arrays are taken wherever a column is named, and give what the name gives."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -27,6 +29,7 @@ def make_rows():
         "hard": (rng.normal(2 * y) > 1).astype(int),
         "animal": names[animal],
         "guess": names[np.where(rng.random(SIZE) < 0.8, animal, 0)],
+        "other": names[np.where(rng.random(SIZE) < 0.9, animal, 1)],
         "list": places // 10,
         "doc": places % 10,
         "w": rng.integers(1, 4, 120)[places // 10].astype(float),
@@ -43,10 +46,12 @@ ROWS = make_rows()
 DESIGN = {"weight": "w", "time": "day", "entity": "who"}
 COSTS = {"fp_cost": "fee", "fn_cost": "amount"}
 BINARY = {"label": "y", "score": "p", **DESIGN, **COSTS}
+CLASSES = {"label": "animal", "predicted": "guess", **DESIGN}
+LISTS = {"query": "list", "item": "doc", "relevance": "y", "score": "p", **DESIGN}
 
 
-def monitor(data, **columns):
-    return cutline.monitor(cutline.check(ROWS, **BINARY), data, **columns)
+def monitor(command, names, data, **columns):
+    return cutline.monitor(command(ROWS, **names), data, **columns)
 
 
 def review(data, **columns):
@@ -73,12 +78,13 @@ CALLS = {
     "check": (cutline.check, BINARY | {"by": "region"}),
     "check predicted": (cutline.check, {"label": "y", "predicted": "hard", "by": ["region", "doc"]}),
     "compare": (cutline.compare, BINARY | {"score": ["p", "new"], "by": "region"}),
-    "multiclass": (
-        cutline.multiclass,
-        {"label": "animal", "predicted": "guess", "weight": "w", "entity": "who", "by": "region"},
-    ),
-    "rank": (cutline.rank, {"query": "list", "item": "doc", "relevance": "y", "score": "p", "by": "region"}),
-    "monitor": (monitor, BINARY),
+    "compare classes": (cutline.compare, CLASSES | {"predicted": ["guess", "other"], "by": "region"}),
+    "compare rankers": (cutline.compare, LISTS | {"score": ["p", "new"], "by": "region"}),
+    "multiclass": (cutline.multiclass, CLASSES | {"by": "region"}),
+    "rank": (cutline.rank, LISTS | {"by": "region"}),
+    "monitor": (partial(monitor, cutline.check, BINARY), BINARY | {"by": "region"}),
+    "monitor classes": (partial(monitor, cutline.multiclass, CLASSES), CLASSES | {"by": "region"}),
+    "monitor rankers": (partial(monitor, cutline.rank, LISTS), LISTS | {"by": "region"}),
     "review": (review, BINARY),
     "train": (train, {"label": "y", **DESIGN, **COSTS, "by": "region"}),
     "importance": (importance, {"y": "y", **DESIGN, **COSTS}),
@@ -139,6 +145,16 @@ def test_a_repeatable_option_may_be_an_array():
     report = cutline.check(frame, label="y", score="p", top=np.array([10, 20]), ignore=frame.columns[2:])
     assert {"precision@10", "precision@20"} <= report.metrics.keys()
     assert report.policy.ignore == ("new", "fee")
+
+
+def test_a_matrix_of_class_scores_goes_by_position_and_in_a_pair():
+    y, classes = ROWS["animal"].to_numpy(), ["cat", "dog", "fox"]
+    scores = np.random.default_rng(0).normal(2 * (y[:, None] == classes))
+    options = {"classes": classes, "positive": "fox", "min_recall": 0.7}
+    table = {"label": y[::2], **dict(zip(classes, scores[::2].T, strict=True))}
+    by_name = cutline.multiclass(label=y, score=scores, validation=table, **options)
+    paired = cutline.multiclass(y, scores, validation=(y[::2], scores[::2]), **options)
+    assert (paired.threshold, paired.confusion) == (by_name.threshold, by_name.confusion)
 
 
 def test_a_validation_pair_follows_the_main_columns():

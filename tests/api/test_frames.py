@@ -78,7 +78,9 @@ def test_a_column_keeps_its_type_when_it_is_empty_or_whole(rows):
 
 
 def test_the_frames_of_the_other_commands(rows):
-    compared = cutline.compare(rows, label="y", score=["old", "new"])
+    compared = cutline.compare(rows, label="y", score=["old", "new"], by="region")
+    south = only(compared.frames["groups"], group="south", model="old", metric="recall")
+    assert south["value"] == south["tp"] / rows.filter(region="south")["y"].sum()
     lead = only(compared.frames["differences"], metric="roc_auc")["value"]
     old, new = (
         only(compared.frames["models"], model=one, metric="roc_auc")["value"] for one in ("old", "new")
@@ -89,7 +91,8 @@ def test_the_frames_of_the_other_commands(rows):
     assert classes["confusion"].rows() == [("a", "a", 1), ("a", "b", 1), ("b", "b", 1), ("c", "c", 1)]
     assert only(classes["classes"], metric="recall", **{"class": "a"})["value"] == 0.5
 
-    live = cutline.monitor(checked(rows), rows).frames
+    live = cutline.monitor(checked(rows), rows, by="region").frames
+    assert 0 < only(live["groups"], group="south", metric="recall")["recent_low"] < 1
     assert live["periods"].filter(metric="recall")["rows"].to_list() == [700, 700, 700, 700, 200]
     assert only(live["standings"], scope="region=south")["state"] == "holds"
 

@@ -1,13 +1,24 @@
 """`cutline compare`."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any, Literal
 
 import numpy as np
 
 from cutline.api.command import command
-from cutline.api.options import DiagnosingOptions
+from cutline.api.hints import (
+    ColumnLike,
+    ColumnsLike,
+    CostLike,
+    DataLike,
+    LimitsLike,
+    PathLike,
+    PolicyLike,
+    SupportsArray,
+)
 from cutline.api.report import Report
 from cutline.diagnose.findings import with_repeats_told
 from cutline.errors import InputError
@@ -19,8 +30,12 @@ from cutline.io.arguments import (
     checked_k,
     checked_threshold,
     declared_classes,
+    is_one_column,
+    is_pair,
+    labels_first,
     named_by_role,
     named_models,
+    pair_roles,
     reading_of,
     roles_of,
     scores_by_class,
@@ -30,10 +45,10 @@ from cutline.io.classes import ClassOutput, has_scores, load_classes
 from cutline.io.dataset import Dataset
 from cutline.io.lists import list_columns, load_queries
 from cutline.io.opening import is_name
-from cutline.io.policy import Margins, policy_of, with_margins
+from cutline.io.policy import policy_of, with_margins
 from cutline.io.roles import Column, Data, Reading, Roles
 from cutline.schema.compare import CompareResult
-from cutline.schema.rank import Gain
+from cutline.schema.formats import TimeUnit
 from cutline.stats.rows import Cases
 from cutline.tasks.binary import BinaryTask
 from cutline.tasks.multiclass import MulticlassTask
@@ -42,56 +57,110 @@ from cutline.tasks.ranking import RankingTask
 MOST_MODELS = 20
 
 
+class CompareReport(Report, CompareResult):
+    """What `compare` found."""
+
+
 @command
 def compare(
-    data: Data = None,
+    data: DataLike | None = None,
+    score: ColumnsLike | None = None,
     *,
-    label: Column = None,
-    score: Scores = None,
-    predicted: Scores = None,
-    classes: Sequence[Any] | None = None,
-    query: Column = None,
-    item: Column = None,
-    relevance: Column = None,
-    truth: Data = None,
+    label: ColumnLike | None = None,
+    predicted: ColumnsLike | None = None,
+    positive: object = None,
+    weight: ColumnLike | None = None,
+    weights_are_counts: bool = False,
+    time: ColumnLike | None = None,
+    entity: ColumnLike | None = None,
+    by: ColumnsLike | None = None,
+    labels: DataLike | None = None,
+    id: ColumnLike | None = None,
+    ignore: Sequence[str] | str | None = None,
+    reveal: Sequence[str] | str | None = None,
+    classes: Sequence[Any] | SupportsArray | None = None,
+    query: ColumnLike | None = None,
+    item: ColumnLike | None = None,
+    relevance: ColumnLike | None = None,
+    truth: DataLike | None = None,
     k: Sequence[int] | int | None = None,
-    gain: Gain | None = None,
+    gain: Literal["linear", "exponential"] | None = None,
     metric: str | None = None,
-    margin: Margins = None,
+    margin: LimitsLike | None = None,
     threshold: Sequence[float] | float | None = None,
-    validation: Data = None,
-    by: Sequence[str] | str | None = None,
-    **options: Unpack[DiagnosingOptions],
-) -> Report[CompareResult]:
+    validation: DataLike | None = None,
+    policy: PolicyLike | None = None,
+    require: LimitsLike | None = None,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
+    max_alerts_per_day: float | None = None,
+    max_flagged_share: float | None = None,
+    fp_cost: CostLike | None = None,
+    fn_cost: CostLike | None = None,
+    optimize: str | None = None,
+    beta: float | None = None,
+    confidence: float | None = None,
+    evidence: Literal["confidence", "observed"] | None = None,
+    approved_by: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    time_zone: str | None = None,
+    time_unit: TimeUnit | None = None,
+    missing: Sequence[str | float] | str | float | None = None,
+    drop_missing: bool = False,
+    no_header: bool = False,
+    spark: str | None = None,
+    output: Sequence[PathLike] | PathLike | None = None,
+    lang: str | None = None,
+) -> CompareReport:
     """Is the challenger better than the incumbent?
 
-    `score` is two or more columns, the incumbent's first: names, a list of arrays, or a dict of them.
-    Each binary model gets its threshold as in `check`. `threshold` gives one for all, or one for each.
-    Models of several classes are given by `predicted`, or by a pattern or matrix of scores for each.
-    With `query`, the models are rankers, as in `rank`.
+    Call it as ``compare(data, label="y", score=["old", "new"])``, or with arrays as
+    ``compare(y, [old, new])``. Each binary model gets its threshold as in `check`. Models of several classes
+    are given by `predicted`, or by several scores each. With `query` the models are rankers, as in `rank`.
+
+    Parameters
+    ----------
+    data : path, data frame, dict of columns, list of rows or array-like
+        As for `check`. A single array is taken as `label`.
+    score : list of str or array-like, dict of them, or data frame
+        Two or more models' scores, the incumbent's first. A model of several classes has a pattern such as
+        ``"old_*"``, a matrix or a dict, with a column for each class.
+    predicted : list of str or array-like, dict of them, or data frame
+        Two or more models' predicted classes, the incumbent's first.
+    metric : str, optional
+        The metric that decides better or worse. By default it is the first margin's, the one optimized, or
+        cost. Otherwise it is average precision for rare positives, ROC-AUC for others, macro F1 for several
+        classes and NDCG for rankers.
+    threshold : float or list of float, optional
+        Judge one threshold for all models, or one for each, instead of picking them.
+
+    Returns
+    -------
+    CompareReport
+        The `outcome`, the paired `differences`, and the verdict on the leading challenger.
+
+    Examples
+    --------
+    >>> import numpy as np, cutline
+    >>> rng, y = np.random.default_rng(0), np.arange(2000) < 200
+    >>> cutline.compare(y, {"old": rng.normal(y), "new": rng.normal(2 * y)}).outcome
+    'better'
     """
-    policy, reading, models = (
-        with_margins(policy_of(options), margin),
-        reading_of(options),
-        named_models(score),
-    )
-    roles, classifiers = (
-        roles_of(options, policy, by, label=label),
-        _class_outputs(models, predicted, classes),
-    )
+    options = dict(locals())
+    if relevance is None and (is_one_column(data) or is_name(score)):
+        data, label = labels_first(data, label, "compare(y, [p1, p2])")
+    policy, reading = with_margins(policy_of(options), margin), reading_of(options)
+    models, roles = named_models(score), roles_of(options, policy, by, label=label)
+    classifiers = _class_outputs(models, predicted, classes)
     if not 2 <= len(names := list(classifiers or models)) <= MOST_MODELS:
         raise InputError("compare.error.models", count=len(names), most=MOST_MODELS)
     is_ranking = any(one is not None for one in (query, item, relevance, truth, k, gain))
     if is_ranking or classifiers:
-        unused = {
-            "threshold": threshold,
-            "validation": validation,
-            "predicted": predicted if is_ranking else None,
-        }
-        for option, value in (
-            unused | {name: options.get(name) for name in ("positive", "optimize")}
-        ).items():
-            if value is not None:
+        for option in ("threshold", "validation", *["predicted"] * is_ranking, "positive", "optimize"):
+            if options[option] is not None:
                 raise InputError("compare.error.binary_only", option=option)
     if is_ranking:
         refuse_unjudged(policy, "compare", *RankingTask.sections, "margin")
@@ -118,7 +187,7 @@ def compare(
             )
         thresholds = dict(zip(models, given * (len(models) // len(given)), strict=True))
         result = compare_binary(main, policy, thresholds, earlier, metric, roles.by)
-    return Report(conclude(with_repeats_told(result), options.get("approved_by")))
+    return CompareReport.of(conclude(with_repeats_told(result), approved_by))
 
 
 def _class_outputs(scores: Mapping[str, Column], predicted: Scores, classes: Any) -> dict[str, ClassOutput]:
@@ -151,12 +220,10 @@ def _load_validation(
     validation: Data, roles: Roles, models: Mapping[str, Column], reading: Reading
 ) -> Dataset[Cases]:
     """It has a column named like each model, or is a pair of labels and scores like the main ones."""
-    roles, scores = (
-        named_by_role(roles),
-        {name: one if is_name(one) else name for name, one in models.items()},
-    )
-    if isinstance(validation, tuple) and len(validation) == 2:
-        roles, scores, validation = replace(roles, label=validation[0]), named_models(validation[1]), None
+    roles = named_by_role(roles)
+    scores = {name: one if is_name(one) else name for name, one in models.items()}
+    if is_pair(validation):
+        roles, scores, validation = pair_roles(roles, validation[0]), named_models(validation[1]), None
         if scores.keys() != models.keys():
             raise InputError("compare.error.other_models", names=list(models), others=list(scores))
     return load(validation, _with_models(roles, {name: scores[name] for name in models}), reading)

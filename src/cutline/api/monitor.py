@@ -1,64 +1,121 @@
 """`cutline monitor`."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
-from typing import Any, Literal, Unpack
+from typing import Any, Literal
 
 import numpy as np
 
 from cutline.api.command import command
-from cutline.api.options import ReadingOptions, RoleOptions, SideColumnOptions
+from cutline.api.hints import (
+    ColumnLike,
+    ColumnsLike,
+    DataLike,
+    PathLike,
+)
 from cutline.api.report import Report, open_result
 from cutline.diagnose.findings import with_repeats_told
 from cutline.errors import InputError
 from cutline.evaluate.monitor.opening import open_live
 from cutline.evaluate.monitor.run import evaluate_periods
-from cutline.io.arguments import PathLike, Scores, groups_of
+from cutline.io.arguments import groups_of
 from cutline.io.policy import with_side_columns
-from cutline.io.roles import Column, Data
 from cutline.schema.decision import DecisionResult
+from cutline.schema.formats import TimeUnit
 from cutline.schema.monitor import MonitorResult
 from cutline.stats.periods import DAY
 
 
-class MonitorOptions(ReadingOptions, RoleOptions, SideColumnOptions, total=False):
-    fp_cost: Column
-    fn_cost: Column
+class MonitorReport(Report, MonitorResult):
+    """What `monitor` found."""
 
 
 @command
 def monitor(
-    report: PathLike | Report[Any] | dict[str, Any],
-    data: Data = None,
+    report: PathLike | Report | dict[str, Any],
+    data: DataLike | None = None,
     *,
-    every: Literal["day", "week", "month"] | None = "week",
-    label: Column = None,
-    score: Scores = None,
-    predicted: Column = None,
-    query: Column = None,
-    item: Column = None,
-    relevance: Column = None,
-    truth: Data = None,
-    by: Sequence[str] | str | None = None,
+    every: Literal["day", "week", "month"] = "week",
+    label: ColumnLike | None = None,
+    score: ColumnsLike | None = None,
+    predicted: ColumnLike | None = None,
+    query: ColumnLike | None = None,
+    item: ColumnLike | None = None,
+    relevance: ColumnLike | None = None,
+    truth: DataLike | None = None,
+    positive: object = None,
+    weight: ColumnLike | None = None,
+    weights_are_counts: bool = False,
+    time: ColumnLike | None = None,
+    entity: ColumnLike | None = None,
+    by: ColumnsLike | None = None,
+    labels: DataLike | None = None,
+    id: ColumnLike | None = None,
+    ignore: Sequence[str] | str | None = None,
+    reveal: Sequence[str] | str | None = None,
+    fp_cost: ColumnLike | None = None,
+    fn_cost: ColumnLike | None = None,
     as_of: str | date | None = None,
-    **options: Unpack[MonitorOptions],
-) -> Report[MonitorResult]:
+    encoding: str | None = None,
+    sheet: str | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    time_zone: str | None = None,
+    time_unit: TimeUnit | None = None,
+    missing: Sequence[str | float] | str | float | None = None,
+    drop_missing: bool = False,
+    no_header: bool = False,
+    spark: str | None = None,
+    output: Sequence[PathLike] | PathLike | None = None,
+    lang: str | None = None,
+) -> MonitorReport:
     """Does the shipped decision still hold?
 
-    `report` is a report of `check`, `multiclass` or `rank`, its saved JSON,
-    or a run folder of `train`. It supplies the rule, the
-    threshold, the policy and the columns that are not named here. Labels may be missing, or come from the
-    table `labels`, joined on the column `id`. The policy's label delay counts back from the day `as_of`,
-    or from the last row.
+    Parameters
+    ----------
+    report : path, Report or dict
+        A report of `check`, `multiclass` or `rank`, its saved JSON, or a run folder of `train`. It supplies
+        the rule, the threshold, the policy and the columns that are not named here.
+    every : {"day", "week", "month"}, default "week"
+        The length of a period. Weeks begin on Monday.
+    label : str or array-like, optional
+        The true labels. They may have gaps, or be absent.
+    score : str or array-like, optional
+        The model's scores. For several classes they are given as to `multiclass`.
+    by : str or array-like, or a list of them, optional
+        Also report each value of these columns, over the periods with mature labels.
+    time : str or array-like, optional
+        The date or time of each row. Needed if `report` names no such column.
+    fp_cost : str or array-like, optional
+        What each false alarm costs, where `report` takes that from a column.
+    fn_cost : str or array-like, optional
+        What each miss costs, where `report` takes that from a column.
+    as_of : str or date, optional
+        The day up to which labels were collected, from which the policy's label delay counts back. By
+        default it is the last row's day.
+
+    Returns
+    -------
+    MonitorReport
+        The verdict now, each requirement's `standings`, and the figures of the `periods`.
+
+    Examples
+    --------
+    >>> import cutline
+    >>> y, p = [1] * 100 + [0] * 900, [0.9] * 90 + [0.1] * 910
+    >>> shipped = cutline.check(y, p, threshold=0.5, min_recall=0.8)
+    >>> cutline.monitor(shipped, label=y, score=p, time=["2026-06-01"] * 1000).verdict
+    'green'
     """
+    options = dict(locals())
     saved, known_until = _decision(report), _end_of(as_of)
     saved = replace(saved, policy=with_side_columns(saved.policy, options))
-    columns = {"label": label, "score": score, "predicted": predicted, "by": by}
-    columns |= {"query": query, "item": item, "relevance": relevance, "truth": truth}
-    live = open_live(saved, data, every or "week", {**options, **columns})
-    return Report(with_repeats_told(evaluate_periods(saved, live, known_until, groups_of(by)[0])))
+    live = open_live(saved, data, every or "week", options)
+    return MonitorReport.of(with_repeats_told(evaluate_periods(saved, live, known_until, groups_of(by)[0])))
 
 
 def _decision(report: Any) -> DecisionResult:

@@ -1,94 +1,181 @@
 """`cutline multiclass`."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any, Literal
 
 from cutline.api.command import command
-from cutline.api.options import GateOptions
+from cutline.api.hints import (
+    ColumnLike,
+    ColumnsLike,
+    DataLike,
+    LimitsLike,
+    PathLike,
+    PolicyLike,
+    SupportsArray,
+)
 from cutline.api.report import Report
 from cutline.diagnose.findings import with_repeats_told
 from cutline.errors import InputError
 from cutline.evaluate.gate import conclude, refuse_unjudged
 from cutline.evaluate.multiclass import evaluate_classes
 from cutline.io.arguments import (
-    Scores,
     by_name,
     checked_threshold,
     declared_classes,
+    is_pair,
+    labels_first,
     listed,
     named_by_role,
+    pair_roles,
     reading_of,
     roles_of,
     scores_by_class,
 )
 from cutline.io.classes import ClassOutput, load_classes
+from cutline.io.dataset import TableDataset
 from cutline.io.opening import is_name
 from cutline.io.policy import partial_policy, policy_of
-from cutline.io.roles import Column, Data
+from cutline.io.roles import Data, Reading, Roles
 from cutline.language.catalog import Translator
 from cutline.language.numbers import parse_number
+from cutline.schema.formats import TimeUnit
 from cutline.schema.multiclass import MulticlassResult
 from cutline.schema.policy import Policy
+from cutline.stats.rows import ClassCases
 from cutline.tasks.multiclass import MulticlassTask
 
 
-class MulticlassOptions(GateOptions, total=False):
-    weight: Column
-    weights_are_counts: bool
-    time: Column
-    entity: Column
-    min_recall: float | None
-    min_precision: float | None
-    max_alerts_per_day: float | None
-    max_flagged_share: float | None
-    fp_cost: float | None
-    fn_cost: float | None
-    optimize: str | None
-    beta: float | None
+class MulticlassReport(Report, MulticlassResult):
+    """What `multiclass` found."""
 
 
 @command
 def multiclass(
-    data: Data = None,
+    data: DataLike | None = None,
+    predicted: ColumnLike | None = None,
     *,
-    label: Column,
-    predicted: Column = None,
-    score: Scores = None,
-    classes: Sequence[Any] | None = None,
+    label: ColumnLike | None = None,
+    score: ColumnsLike | None = None,
+    classes: Sequence[Any] | SupportsArray | None = None,
     class_weight: Sequence[str] | Mapping[Any, float] | None = None,
     class_cost: Sequence[str] | Mapping[Any, Mapping[Any, float]] | None = None,
     positive: object = None,
+    weight: ColumnLike | None = None,
+    weights_are_counts: bool = False,
+    time: ColumnLike | None = None,
+    entity: ColumnLike | None = None,
+    by: ColumnsLike | None = None,
+    labels: DataLike | None = None,
+    id: ColumnLike | None = None,
     threshold: float | None = None,
-    validation: Data = None,
-    by: Sequence[str] | str | None = None,
-    **options: Unpack[MulticlassOptions],
-) -> Report[MulticlassResult]:
+    validation: DataLike | None = None,
+    policy: PolicyLike | None = None,
+    require: LimitsLike | None = None,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
+    max_alerts_per_day: float | None = None,
+    max_flagged_share: float | None = None,
+    fp_cost: float | None = None,
+    fn_cost: float | None = None,
+    optimize: str | None = None,
+    beta: float | None = None,
+    confidence: float | None = None,
+    evidence: Literal["confidence", "observed"] | None = None,
+    approved_by: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    time_zone: str | None = None,
+    time_unit: TimeUnit | None = None,
+    missing: Sequence[str | float] | str | float | None = None,
+    drop_missing: bool = False,
+    no_header: bool = False,
+    spark: str | None = None,
+    output: Sequence[PathLike] | PathLike | None = None,
+    lang: str | None = None,
+) -> MulticlassReport:
     """Is this model of several classes useful, which classes does it confuse, and may it ship?
 
-    `score` has a column for each class, matched by name. The columns of a bare matrix, such as that of
-    `predict_proba`, are named by `classes`. With scores, the class `positive` gets a threshold of its own.
+    Call it as ``multiclass(data, label="y", predicted="guess")``, or with two arrays as
+    ``multiclass(y, predicted)``.
+
+    Parameters
+    ----------
+    data : path, data frame, dict of columns, list of rows or array-like
+        As for `check`. A single array is taken as `label`.
+    predicted : str or array-like, optional
+        The predicted classes. Without them, each row gets the class with the highest score. A matrix, as in
+        ``multiclass(y, proba, classes=...)``, is taken as `score`.
+    score : list of str, pattern, dict of arrays, data frame or matrix, optional
+        A column for each class, matched by name. A bare matrix, as of ``predict_proba``, needs `classes`.
+    class_weight : dict, str or list of str, optional
+        How much each class counts in ``business_f1``, as in ``{"cat": 3}``.
+    class_cost : dict of dicts, str or list of str, optional
+        What each confusion costs, by actual and then predicted class, as in ``{"cat": {"dog": 10}}``.
+    positive : object, optional
+        A class that gets a threshold of its own. Needs `score`.
+    threshold : float, optional
+        Judge this threshold for the class `positive` instead of picking one.
+    validation : path, data frame, dict of columns or tuple, optional
+        Rows on which to pick the threshold of the class `positive`, or a pair of labels and scores.
+    min_recall : float, optional
+        The least share to find of every class, or of the class `positive`.
+    min_precision : float, optional
+        The least precision of every class, or of the class `positive`.
+    max_alerts_per_day : float, optional
+        The most rows a day that may be taken for any one class, or for the class `positive`. Needs `time`.
+    fp_cost : float, optional
+        What a false alarm for the class `positive` costs.
+    fn_cost : float, optional
+        What a miss of the class `positive` costs.
+
+    Returns
+    -------
+    MulticlassReport
+        The verdict, the metrics of the whole and of each class, and the `confusion` between classes.
+
+    Examples
+    --------
+    >>> import cutline
+    >>> report = cutline.multiclass(["cat", "cat", "dog", "fox"], ["cat", "dog", "dog", "fox"])
+    >>> report.confusion["cat"]
+    {'cat': 1, 'dog': 1}
     """
+    options = dict(locals())
+    data, label = labels_first(data, label, "multiclass(y, predicted)")
+    if score is None and getattr(predicted, "shape", ())[1:] > (1,):
+        predicted, score = None, predicted
     policy = _with_classes(policy_of(options), class_weight, class_cost)
     refuse_unjudged(policy, "multiclass", *MulticlassTask.sections)
-    declared, reading, roles = (
-        declared_classes(classes),
-        reading_of(options),
-        roles_of(options, policy, by, label=label),
-    )
-    output = ClassOutput(predicted, scores_by_class(score, declared))
-    main, earlier = load_classes(data, roles, {"": output}, declared, reading), None
+    declared, reading = declared_classes(classes), reading_of(options)
+    roles = roles_of(options, policy, by, label=label)
+    model = ClassOutput(predicted, scores_by_class(score, declared))
+    main, earlier = load_classes(data, roles, {"": model}, declared, reading), None
     if validation is not None:
-        named = ClassOutput(
-            predicted if predicted is None or is_name(predicted) else "predicted",
-            {name: column if is_name(column) else name for name, column in output.scores.items()},
-        )
         picking = replace(named_by_role(roles), by=tuple(policy.require_each))
-        earlier = load_classes(
-            validation, picking, {"": named}, declared, reading.for_other_rows(main.origin.formats)
+        earlier = _load_validation(
+            validation, picking, model, declared, reading.for_other_rows(main.origin.formats)
         )
     result = evaluate_classes(main, policy, positive, checked_threshold(threshold), earlier)
-    return Report(conclude(with_repeats_told(result), options.get("approved_by")))
+    return MulticlassReport.of(conclude(with_repeats_told(result), approved_by))
+
+
+def _load_validation(
+    validation: Data, roles: Roles, output: ClassOutput, declared: list[str], reading: Reading
+) -> TableDataset[ClassCases]:
+    """It has a column named like each of the main ones, or is a pair of labels and scores."""
+    if is_pair(validation):
+        given = ClassOutput(None, scores_by_class(validation[1], declared))
+        return load_classes(None, pair_roles(roles, validation[0]), {"": given}, declared, reading)
+    named = ClassOutput(
+        output.predicted if output.predicted is None or is_name(output.predicted) else "predicted",
+        {name: column if is_name(column) else name for name, column in output.scores.items()},
+    )
+    return load_classes(validation, roles, {"": named}, declared, reading)
 
 
 def _with_classes(policy: Policy, weights: Any, costs: Any) -> Policy:

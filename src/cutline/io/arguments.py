@@ -72,19 +72,23 @@ def load_validation(
     if validation is None:
         return None
     reading = reading_of(options).for_other_rows(main.origin.formats)
-    if isinstance(validation, tuple) and len(validation) == 2:
-        second = "score" if roles.predicted is None else "predicted"
-        pair = {"label": validation[0], second: validation[1]}
-        return load(None, replace(_without_other_columns(named_by_role(roles)), **pair), reading)
+    if is_pair(validation):
+        second = {"score" if roles.predicted is None else "predicted": validation[1]}
+        return load(None, replace(pair_roles(named_by_role(roles), validation[0]), **second), reading)
     return load(validation, named_by_role(roles), reading)
 
 
-def _without_other_columns(roles: Roles) -> Roles:
+def is_pair(validation: Data) -> bool:
+    """Whether it is labels and scores, as against a table."""
+    return isinstance(validation, tuple) and len(validation) == 2
+
+
+def pair_roles(roles: Roles, label: Column) -> Roles:
     """A pair has no place for weights, times, entities or costs, and they must not be left out silently."""
     others = [role for role in ("weight", "time", "entity", *COSTS) if role not in numeric_costs(roles)]
     if lacking := [role for role in others if getattr(roles, role) is not None]:
         raise InputError("command.pair_lacks", roles=lacking, role=lacking[0])
-    return roles
+    return replace(roles, label=label)
 
 
 def named_by_role(roles: Roles) -> Roles:

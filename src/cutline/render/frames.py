@@ -105,9 +105,9 @@ def _rows(value: Any, keys: Sequence[str]) -> Iterator[Row]:
 
 
 def _record_rows(record: Any) -> list[Row]:
-    """The record's plain fields, beside each of its metrics."""
+    """The record's plain fields, beside each of its metrics, or each model's if it has several."""
     own: Row = {}
-    nested: list[Row] = []
+    nested: dict[str, list[Row]] = {}
     for item in fields(record):
         name, value = item.name, getattr(record, item.name)
         if name == "scope" and isinstance(value, Mapping):
@@ -115,15 +115,26 @@ def _record_rows(record: Any) -> list[Row]:
         elif name in ("scope", "conditions", "columns"):
             own[name] = " & ".join(map(_condition, value)) or None, str
         elif name in NESTED and isinstance(value, Mapping):
-            nested = nested or list(_rows(value, NESTED[name]))
+            nested[name] = list(_rows(value, NESTED[name]))
         elif name == "counts":
             own |= next(_rows(value, ()), {})
         elif isinstance(value, Estimate):
-            own |= {name: (value.value, float), f"{name}_low": (value.low, float)}
-            own |= {f"{name}_high": (value.high, float)}
+            own |= _estimate_columns(name, value)
         elif name != "spelling" and (kind := _plain_type(_hints(type(record))[name])):
             own[name] = value, kind
-    return [own | row for row in nested] or [own]
+    rows = nested.get("models") or nested.get("metrics") or nested.get("counts") or [{}]
+    counts = {row["model"]: row for row in nested.get("counts", [])}
+    rows = [own | counts.get(row.get("model", ("", str)), {}) | row for row in rows]
+    if isinstance(recent := getattr(record, "recent", None), Mapping):  # of a monitored group, by metric
+        for row in rows:
+            if estimate := recent.get(row.get("metric", [None])[0]):
+                row |= _estimate_columns("recent", estimate)
+    return rows
+
+
+def _estimate_columns(name: str, estimate: Estimate) -> Row:
+    figures = {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+    return {column: (figure, float) for column, figure in figures.items()}
 
 
 def _scope_row(scope: Mapping[str, Any]) -> Row:
