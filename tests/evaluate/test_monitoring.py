@@ -5,14 +5,14 @@ import pytest
 from scipy import special
 
 from benchmarks.simulation import monitoring
-from cutline.evaluate.monitor.sequential import level_of
+from cutline.evaluate.monitor.sequential import level_per_look
 
 
 @pytest.mark.parametrize("window", [1, 2, 10])
 def test_a_year_of_overlapping_windows_errs_at_most_as_often_as_allowed(window):
     sums = np.random.default_rng(0).normal(size=(40_000, 52 + window)).cumsum(axis=1)
     z = (sums[:, window:] - sums[:, :-window]) / np.sqrt(window)
-    assert 0.03 < np.mean(z.min(axis=1) <= special.ndtri(level_of(0.05, 52, window))) < 0.053
+    assert 0.03 < np.mean(z.min(axis=1) <= special.ndtri(level_per_look(0.05, 52, window))) < 0.053
 
 
 def test_steady_years_are_quiet():

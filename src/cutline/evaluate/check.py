@@ -30,7 +30,7 @@ from cutline.tasks.binary import BinaryEvidence, gather
 from cutline.tasks.measurement import AtPoints
 from cutline.tasks.operating import Decision, all_metrics, alternatives, histogram, nearest_points, sweep
 
-WORTH_SAVING = 0.05  # of the cost
+WORTH_SAVING = 0.05  # of the cost; a smaller gain does not repay another rule
 
 
 def describe(ruling: Ruling, top: Sequence[str] = (), by: Sequence[str] = ()) -> CheckResult:

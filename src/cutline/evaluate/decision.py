@@ -21,7 +21,7 @@ from cutline.stats.rows import Cases
 from cutline.tasks.binary import BinaryEvidence, BinaryTask, gather
 from cutline.tasks.operating import Decision, operating
 
-TELLING_ZEROS = 0.5  # how much more often a cost may be zero in one class than in the other
+TELLING_ZEROS = 0.5  # a cost that is zero this much more often in one class gives the label away
 
 
 def decide(
@@ -86,7 +86,7 @@ def _picked_here(evidence: BinaryEvidence) -> Decision:
 
 
 def _no_better_than_seen(pick: Pick, evidence: BinaryEvidence) -> float | None:
-    """The correction starts from the sample's own optimum, so by luck it can pass the steadied pick."""
+    """The correction starts from the sample's own optimum, so by luck it can pass the bagged pick."""
     if not (pick.objective and pick.optimum and pick.optimum.corrected is not None):
         return None
     metric = METRICS[pick.objective]

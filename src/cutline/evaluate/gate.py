@@ -1,4 +1,8 @@
-"""Judges requirements and gives the verdict, for every command."""
+"""Judges requirements and gives the verdict, for every command.
+
+A green needs every requirement to pass its own one-sided test. That is an intersection-union test (Berger
+1982, Technometrics), so their number needs no correction.
+"""
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -19,7 +23,7 @@ from cutline.tasks.requirements import ROUNDING, Requirement
 from cutline.tasks.task import Gathered, Task
 
 RED = {"past_red_line", "ruled_out"}
-POWER = 0.8  # of the larger sample that a yellow asks for
+POWER = 0.8  # of the larger sample that a yellow asks for; the customary value
 
 
 def alpha_of(policy: Policy) -> float | None:
@@ -96,7 +100,10 @@ def _status(
 def _growth_needed(
     need: Requirement[Any], seen: Estimate, distribution: ConfidenceDistribution, level: float
 ) -> float:
-    """How many times larger a sample would show the green line met, if the observed value is the true one."""
+    """How many times larger a sample would show the green line met, if the observed value is the true one.
+
+    This is the normal approximation to a sample size, with a continuity correction for a plain proportion.
+    """
     z, z_power = -special.ndtri(level), special.ndtri(POWER)
     lead = need.lead(seen.value, need.limits.green)
     if lead <= ROUNDING:
@@ -131,7 +138,7 @@ def verdict_of(statuses: Collection[Status | None], is_blocked: bool) -> Verdict
     return "green" if set(statuses) == {"met"} else None
 
 
-def heard(findings: Iterable[Finding], policy: Policy) -> list[Finding]:
+def unsilenced(findings: Iterable[Finding], policy: Policy) -> list[Finding]:
     """Those that the policy does not silence, the gravest first."""
     kept = (finding for finding in findings if finding.code not in policy.silence)
     return sorted(kept, key=lambda finding: get_args(Severity).index(finding.severity))
@@ -140,7 +147,7 @@ def heard(findings: Iterable[Finding], policy: Policy) -> list[Finding]:
 def conclude(result: AnyResult, approved_by: str | None = None) -> AnyResult:
     """Gives the verdict, with the worst requirement and the gravest finding first."""
     findings, judgements, verdict = (
-        heard(result.findings, result.policy),
+        unsilenced(result.findings, result.policy),
         sorted(result.requirements, key=_gravity),
         None,
     )

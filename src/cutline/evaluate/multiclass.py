@@ -28,7 +28,7 @@ from cutline.tasks.multiclass import OVERALL, AgainstRest, ClassEvidence, Multic
 from cutline.tasks.operating import Decision, all_metrics
 from cutline.tasks.requirements import Requirement
 
-MOST_MISTAKES = 10
+MOST_MISTAKES = 10  # that are listed; a reader acts on few
 FAILING_F1 = 0.5  # wrong more often than right
 HIDDEN_GAP = 0.25  # between micro F1 and a class's own, for the one to be said to hide the other
 
@@ -218,14 +218,14 @@ def _hidden_classes(
     if not failing:
         return []
     names = sorted(failing, key=lambda name: failing[name].metrics["f1"].value)
-    worst = failing[names[0]]
+    weakest = failing[names[0]]
     facts = {
         "classes": names[:5],
         "count": len(names),
         "name": names[0],
-        "f1": worst.metrics["f1"].value,
-        "found": worst.counts.tp,
-        "of": worst.counts.positives,
+        "f1": weakest.metrics["f1"].value,
+        "found": weakest.counts.tp,
+        "of": weakest.counts.positives,
         "micro_f1": micro,
         "macro_f1": overall["macro_f1"].value,
     }

@@ -1,7 +1,9 @@
 """What a decision comes to when a share of the rows is changed, and whether its lines still hold.
 
-Changed rows take the place of real ones, so the counts and the money at stake stay as they were. So does
-the amount of evidence: however many rows are generated, intervals rest on the real ones.
+Changed rows take the place of real ones, so the counts and the money at stake stay as they were. So does the
+amount of evidence: however many rows are generated, intervals rest on the real ones.
+
+The mixture of counts, and the allowance for few changed rows, are our own.
 """
 
 import math
@@ -22,7 +24,7 @@ from cutline.stats.rows import Cases
 from cutline.tasks.binary import BinaryEvidence, BinaryTask
 from cutline.tasks.operating import Decision
 
-NOTABLE_DROP = 0.05  # in recall
+NOTABLE_DROP = 0.05  # in recall; a smaller one is not worth a warning, however sure
 
 
 def stress_test(

@@ -14,9 +14,9 @@ from cutline.stats.points import Points
 from cutline.tasks.binary import BinaryEvidence, brief_metrics
 from cutline.tasks.operating import Decision
 
-NEAR = 0.1  # how much dearer than the cheapest threshold still counts as near it
-ODDS_FACTORS = (0.1, 0.5, 2)
-COST_FACTORS = (0.2, 0.5, 2, 5)
+NEAR = 0.1  # how much dearer than the cheapest still counts as near it; costs are seldom known better
+ODDS_FACTORS = (0.1, 0.5, 2)  # the scenarios unless others are asked for: far rarer, half and double
+COST_FACTORS = (0.2, 0.5, 2, 5)  # likewise, on the ratio of the costs
 PLAIN_RATIOS = (1, 5, 20, 100)  # where no costs were given
 
 
@@ -30,6 +30,7 @@ def what_if(decision: Decision, rates: Sequence[float] = (), ratios: Sequence[fl
 
 
 def at_positive_rate(at: Points, rate: float) -> Points:
+    """Under prior probability shift: each class keeps its error rate, and only their shares move."""
     counts = at.counts
     up, down = rate * counts.total / counts.positives, (1 - rate) * counts.total / counts.negatives
 
@@ -74,7 +75,7 @@ def _with_costs(found: WhatIf, decision: Decision, ratios: Sequence[float]) -> W
 
 
 def _near_best(alarms: Floats, misses: Floats) -> tuple[float | None, float | None]:
-    """Staying near each rival is one linear bound on the ratio, so the range is exact."""
+    """Staying near each other threshold is one linear bound on the ratio, so the range is exact."""
     excess, slack = alarms[0] - (1 + NEAR) * alarms, (1 + NEAR) * misses - misses[0]
     bounds = ratio(excess, slack)
     low = float(bounds.max(where=(slack >= 0) & (excess > 0), initial=0))

@@ -63,6 +63,8 @@ class CostHistogram(Mergeable):
 
         Few positives seldom include the largest amounts, but the other rows do. This is the expected
         shortfall: the mean of the largest share of all amounts, which such a sample can miss altogether.
+
+        Its use for an unseen error is our own.
         """
         share = np.fmin(ratio(UNSEEN_ROWS * weight, total), 1)
         return weight * np.interp(share, *self._from_top) / share
@@ -72,7 +74,7 @@ class CostHistogram(Mergeable):
         return float(ratio(self.money.sum(), self.weight.sum()))
 
     def could_give(self, amounts: Floats, errors: float) -> bool:
-        """Whether a random sample could have this mean and mean logarithm, within so many `errors`."""
+        """Whether a random sample could have this mean and mean logarithm, by z-tests at `errors`."""
         used = self.money > 0
         if self.weight[used].sum() < 0.9 * self.weight.sum():  # most are blank or zero
             return False
@@ -106,8 +108,8 @@ class ClassCounts(Mergeable):
     amounts: CostHistogram | None  # where it is a column
 
     def __getitem__(self, index: Ints) -> "ClassCounts":
-        sums = {"weight": self.weight[index], "cost": self.cost and self.cost[index]}
-        return replace(self, **sums, tied=self.tied[index], below=self.below[index])  # type: ignore[arg-type]
+        weight, cost = self.weight[index], self.cost and self.cost[index]
+        return replace(self, weight=weight, cost=cost, tied=self.tied[index], below=self.below[index])
 
     def mapped(self, change: Callable[[Floats], Floats]) -> "ClassCounts":
         def apply(summed: CumulativeSum) -> CumulativeSum:
@@ -254,6 +256,8 @@ def unseen_weights(heaviest: Values, lightest: Floats, is_separated: bool) -> Va
     Classes are the first axis. Where labels were sampled by score, a miss weighs as much as the negatives
     around it. Where a class was sampled as a whole, its `lightest` row shows by what factor, and only the
     rest carries over. If no two classes meet on the scores, the one cannot be told from the other.
+
+    This rule is our own.
     """
     of_empty_class = np.nan_to_num(lightest.min(), posinf=1)
     lightest = np.where(np.isfinite(lightest), lightest, of_empty_class)

@@ -1,4 +1,4 @@
-"""Influence functions: how much each row moves a metric."""
+"""Influence functions (Hampel 1974, JASA): how much each row moves a metric."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,7 +24,7 @@ class Placements:
 
     cases: Cases
     ranking: Ranking
-    negative_unit: float = 0.0  # the weight of a typical witness among the negatives
+    negative_unit: float = 0.0  # the weight of a typical sampling unit among the negatives
 
     @cached_property
     def steps(self) -> Ints:
@@ -40,7 +40,7 @@ class Placements:
         return {"roc_auc": self.roc_auc(), "average_precision": self.average_precision()}
 
     def roc_auc(self) -> Floats:
-        """DeLong's placements, around their mean."""
+        """The placements of DeLong, DeLong and Clarke-Pearson (1988, Biometrics), around their mean."""
         ranking = self.ranking
         tp, fp = ((side[1:] + side[:-1]) / 2 for side in ranking.corners)
         return self._by_class(

@@ -1,4 +1,8 @@
-"""Ranked lists, and their metrics for each query. Tied items get the mean over all their orders."""
+"""Ranked lists, and their metrics for each query.
+
+Tied items get the mean over all their orders: the tie-aware metrics of McSherry and Najork (2008, European
+Conference on Information Retrieval).
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,10 +14,8 @@ from typing import Any, Self
 import numpy as np
 
 from cutline.stats import special
-from cutline.stats.arrays import Bools, Floats, Ints, Values, ratio, running_sum, sort_with_order
+from cutline.stats.arrays import BLOCK_ROWS, Bools, Floats, Ints, Values, ratio, running_sum, sort_with_order
 from cutline.stats.rows import Cases, Rows
-
-_BLOCK = 1 << 15  # rows and queries that are ranked while they are in the cache
 
 AT_K = ("ndcg", "recall", "precision")
 WHOLE_LIST = ("map", "mrr", "query_auc")
@@ -40,7 +42,7 @@ class Lists:
 
     def blocks(self) -> Iterator["Lists"]:
         """Runs of whole queries."""
-        filled = np.cumsum(self.sizes + 1) // _BLOCK
+        filled = np.cumsum(self.sizes + 1) // BLOCK_ROWS
         edges = [0, *(np.flatnonzero(np.diff(filled)) + 1).tolist(), len(self.sizes)]
         for first, end in pairwise(edges):
             rows = slice(self.starts[first], self.starts[end])
@@ -111,6 +113,7 @@ class Ties:
         return np.bincount(self.query, terms, self.queries)
 
     def discounted_gain(self, k: int) -> Values:
+        """DCG, after Järvelin and Kekäläinen (2002, ACM Transactions on Information Systems)."""
         discounts = running_sum(1 / np.log2(np.arange(min(k, self._depth)) + 2))
         reach = discounts[np.minimum(self.above + self.size, k)] - discounts[np.minimum(self.above, k)]
         return self.by_query(self.gain * reach / self.size)
@@ -139,7 +142,7 @@ class Ties:
         return np.bincount(self.query[first], means[kind], self.queries)
 
     def height(self, sizes: Ints) -> Values:
-        """How far above the middle of its list the gain lies, in all."""
+        """A centred rank sum: how far above the middle of its list the gain lies, in all."""
         return self.by_query(self.gain * (sizes[self.query] - self.size - 2 * self.above))
 
     @cached_property

@@ -41,7 +41,7 @@ class Mean(Mergeable):
 
     @property
     def effective(self) -> tuple[float, float, float]:
-        """The count, sum and scatter of unweighted values that are worth as much: Kish's effective size."""
+        """The count, sum and scatter of unweighted values at the effective size (Kish 1965)."""
         unit = float(self.moments[0] / self.weight) if self.weight else 1.0
         return self.weight / unit, self.sum / unit, self.scatter / unit**2
 
@@ -50,7 +50,10 @@ class Mean(Mergeable):
         return BoundedMean(*self.effective)
 
     def of_losses(self) -> ConfidenceDistribution:
-        """For log losses. An outcome too rare to show in n rows loses about log n when it does."""
+        """For log losses: gamma limits, with our own guess at the largest term.
+
+        An outcome too rare to show in n rows loses about log n when it does.
+        """
         unit = self.moments[0] / self.weight
         largest = max(self.largest, unit * np.log1p(self.weight / unit))
         return GammaTotal((1 / self.weight) * Total(self.sum, self.scatter, largest))
@@ -60,7 +63,8 @@ class Mean(Mergeable):
 class BoundedMean:
     """Of a mean of values from 0 to 1: a beta law, with one more value at the far end for each limit.
 
-    Where all values are 0 or 1 this is Clopper-Pearson, and it is narrower the less they vary.
+    This is our own interval, by matching moments. Where all values are 0 or 1 it is Clopper-Pearson, and it
+    is narrower the less they vary.
     """
 
     count: float
@@ -99,7 +103,7 @@ def log_losses(given: Floats) -> Floats:
 
 
 def bounded_difference(plain: StudentT, lowest: float, highest: float) -> ConfidenceDistribution:
-    """Of a mean difference. Each limit is Student's, with one more pair at `lowest` or `highest`."""
+    """The paired t-test, with our own guard of one more pair at `lowest` or `highest`."""
     count, scatter = plain.units, plain.error**2 * plain.units * (plain.units - 1)
 
     def with_one_more(value: float) -> StudentT:

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from cutline.stats import special
-from cutline.stats.arrays import Floats, Ints, Values, ratio
+from cutline.stats.arrays import BLOCK_ROWS, Floats, Ints, Values, ratio
 from cutline.stats.counts import Counts, Total
 from cutline.stats.cumulative import unseen_weights
 from cutline.stats.distributions import ClopperPearson, ConfidenceDistribution, Estimate, SplitNormal
@@ -17,8 +17,6 @@ from cutline.stats.influence import cell_gradient
 from cutline.stats.metrics import METRICS, estimate
 from cutline.stats.points import Points
 from cutline.stats.rows import ClassCases, class_key
-
-_BLOCK = 1 << 16  # rows that are counted while they are in the cache
 
 
 @dataclass(frozen=True)
@@ -125,7 +123,7 @@ class ClassMatrix:
 
 def _cells(cases: ClassCases, terms: Floats | None) -> Floats:
     size = len(cases.names)
-    cells, step = np.zeros(size**2), max(_BLOCK, 8 * size**2)
+    cells, step = np.zeros(size**2), max(BLOCK_ROWS, 8 * size**2)
     for start in range(0, len(cases.actual), step):
         rows = slice(start, start + step)
         pairs = cases.actual[rows] * np.intp(size) + cases.predicted[rows]
@@ -165,11 +163,13 @@ def weighted_mean(values: Values, weights: Values) -> float:
 
 
 def mcc(counts: Counts) -> float:
-    """Gorodkin's form for several classes. For two it is the binary one."""
-    return float(ratio(np.sum(counts.tp * counts.tn - counts.fp * counts.fn), math.prod(_unevenness(counts))))
+    """The K-category correlation coefficient of Gorodkin (2004). For two classes it is Matthews'."""
+    return float(
+        ratio(np.sum(counts.tp * counts.tn - counts.fp * counts.fn), math.prod(_marginal_deviations(counts)))
+    )
 
 
-def _unevenness(counts: Counts) -> tuple[float, float]:
+def _marginal_deviations(counts: Counts) -> tuple[float, float]:
     """How much the predictions, and the labels, vary between classes."""
     predicted, actual = counts.flagged @ (counts.fn + counts.tn), counts.positives @ counts.negatives
     return math.sqrt(predicted) * (np.count_nonzero(counts.flagged) > 1), math.sqrt(actual)
@@ -186,11 +186,14 @@ def accuracy(matrix: ClassMatrix) -> MatrixStatistic:
 
 
 def matthews(matrix: ClassMatrix, alpha: float) -> MatrixStatistic:
-    """MCC is accuracy rescaled by the classes' shares, so it takes accuracy's limits and what those add."""
+    """MCC is accuracy rescaled by the classes' shares, so it takes accuracy's limits and what those add.
+
+    The interval is our own: MOVER for accuracy's part, and the delta method for the rest.
+    """
     counts, value, right = matrix.counts, mcc(matrix.counts), accuracy(matrix)
     if math.isnan(value):
         return MatrixStatistic(value, right.distribution, np.zeros_like(matrix.sums))
-    (predicted, actual), total = _unevenness(counts), matrix.sums.sum()
+    (predicted, actual), total = _marginal_deviations(counts), matrix.sums.sum()
     agreement = total * np.eye(len(counts.tp)) + counts.tp.sum() - counts.flagged[:, None] - counts.positives
     stretch = (total - counts.flagged) / predicted**2 + (counts.negatives / actual**2)[:, None]
     influence = agreement / (predicted * actual) - value * stretch
@@ -199,7 +202,7 @@ def matthews(matrix: ClassMatrix, alpha: float) -> MatrixStatistic:
         factor = total**2 / (predicted * actual)
         beyond = matrix.total(influence).squares - matrix.total(factor * right.influence).squares
         part = Estimate.within(right.value, right.distribution(), 1 - alpha)
-        errors = _errors([part], np.array([factor]), beyond, alpha)
+        errors = _mover_errors([part], np.array([factor]), beyond, alpha)
         return _Combined(value, *errors, lambda by: matthews(matrix.inflated(by), alpha))
 
     return MatrixStatistic(value, distribution, influence)
@@ -220,16 +223,18 @@ def mean_of_counts(name: str, matrix: ClassMatrix, weights: Floats | None, alpha
     def distribution() -> ConfidenceDistribution:
         parts = [estimate(metric, Points(matrix.cells(place)), 1 - alpha) for place in range(len(values))]
         apart = sum(slope**2 @ squares for slope, squares in zip(own, matrix.squared_counts, strict=True))
-        errors = _errors(parts, shares, matrix.total(cells).squares - apart, alpha)
+        errors = _mover_errors(parts, shares, matrix.total(cells).squares - apart, alpha)
         return _Combined(value, *errors, lambda by: mean_of_counts(name, matrix.inflated(by), weights, alpha))
 
     return MatrixStatistic(value, distribution, cells)
 
 
 def mean_of_rankings(parts: Sequence[Estimate], alpha: float) -> SplitNormal:
-    """Each row is one class's positive and the others' negative, which can double the variance."""
+    """Our own bound: each row is one class's positive and the others' negative, which can double the
+    variance.
+    """
     values, equal = np.array([part.value for part in parts]), np.ones(len(parts))
-    errors = _errors(parts, math.sqrt(2) * mean_shares(values, equal), 0, alpha)
+    errors = _mover_errors(parts, math.sqrt(2) * mean_shares(values, equal), 0, alpha)
     return SplitNormal(weighted_mean(values, equal), *errors)
 
 
@@ -238,8 +243,13 @@ def mean_shares(values: Floats, weights: Floats) -> Values:
     return np.nan_to_num(ratio(counted, counted.sum()))
 
 
-def _errors(parts: Sequence[Estimate], factors: Floats, variance: float, alpha: float) -> tuple[float, float]:
-    """Adds the squared distances to the parts' own limits, which keeps their caution about small classes."""
+def _mover_errors(
+    parts: Sequence[Estimate], factors: Floats, variance: float, alpha: float
+) -> tuple[float, float]:
+    """MOVER (Zou and Donner 2008, Statistics in Medicine): adds the squared distances to the parts' limits.
+
+    That keeps their caution about small classes. `variance` is what the delta method adds to them.
+    """
     middle, low, high = np.array([(part.value, part.low, part.high) for part in parts]).T
     distances = np.nan_to_num([middle - np.nan_to_num(low, nan=0), np.nan_to_num(high, nan=1) - middle])
     below, above = np.sqrt(distances**2 @ factors**2 / special.ndtri(alpha / 2) ** 2 + max(variance, 0))

@@ -48,7 +48,7 @@ class PairedTest:
 
 
 def holm(p_value: float, family: Sequence[float]) -> float:
-    """Holm's step-down adjustment of one p-value of `family`."""
+    """The step-down adjustment of one p-value of `family`, after Holm (1979, Scand. J. Statist.)."""
     steps = [(len(family) - place) * p for place, p in enumerate(np.sort(family)) if p <= p_value]
     return float(min(max(steps), 1)) if steps else math.nan
 
@@ -73,10 +73,10 @@ class Negated:
 
 @dataclass(frozen=True)
 class Confirmed:
-    """Of a difference at thresholds that data picked.
+    """Of a difference at thresholds that data picked: our own use of an intersection-union test.
 
-    A luckier pick makes a real difference between two equal models. So a difference is only known to be
-    above zero where it is also above zero in `rising`, and below zero where it is so in `falling`.
+    A luckier pick makes a real difference between two equal models. So a difference is only known to be above
+    zero where it is also above zero in `rising`, and below zero where it is so in `falling`.
     """
 
     own: ConfidenceDistribution

@@ -119,7 +119,10 @@ class Statistic:
 
 @dataclass(frozen=True)
 class Linearised(Measurement):
-    """Any smooth function of sums. Its influence gives the design effect, as in Taylor linearisation."""
+    """Any smooth function of sums. Its influence gives the design effect, by Taylor linearisation.
+
+    See Binder (1983, International Statistical Review).
+    """
 
     metric: Traits
     key: str  # tells it from the others on the same rows

@@ -15,8 +15,8 @@ from cutline.stats.metrics import AMONG_TOP, METRICS, Metric, estimate
 from cutline.tasks.binary import BinaryEvidence, BinaryTask, brief_metrics
 from cutline.tasks.design import expect
 
-STEP = 0.05  # of the positives
-MOST_STOPS = 200
+STEP = 0.05  # of the positives; enough for a neighbouring threshold to differ visibly
+MOST_STOPS = 200  # of a sweep: enough for a smooth chart, and few enough for a small report
 
 
 @dataclass(frozen=True)

@@ -204,7 +204,7 @@ def _pooled_auc(evidence: QueryEvidence) -> Statistic:
 
 
 def _pooled_influence(ranking: Ranking, rows: Queries) -> Floats:
-    """DeLong's placements, summed over each query's items."""
+    """DeLong's placements, summed over each query's items as in Obuchowski (1997, Biometrics)."""
     if not math.isfinite(ranking.roc_auc):
         return np.zeros(len(rows))
     placements = Placements(rows.pooled(), ranking).roc_auc()

@@ -12,7 +12,7 @@ from cutline.stats.arrays import Values
 from cutline.stats.distributions import ConfidenceDistribution
 from cutline.stats.groups import GroupKey
 
-ROUNDING = 1e-12
+ROUNDING = 1e-12  # a value that is on its line but for floating-point error reaches it
 
 
 class Traits(Protocol):

@@ -128,7 +128,7 @@ def binary_metric(
         if metric.best_at != "any":
             pick = pick_threshold(evidence, growth)
             # Break-even rests on a calibrator, whose fit is no part of how well a candidate ranks.
-            index = pick.optimum.steady if pick.optimum and pick.basis == "optimum" else pick.index
+            index = pick.optimum.bagged if pick.optimum and pick.basis == "optimum" else pick.index
         at = evidence.at(index)
         values.append(float(metric.value(at)))
         if name == "cost" and at.money and not policy.require:

@@ -30,8 +30,9 @@ COMPARABLE = {
     name: METRICS[name]
     for name in (*RANKING, "recall", "precision", "f1", "fbeta", "mcc", "accuracy", *MONEY)
 }
-FEWER_FALSE_ALARMS = np.array([0, 0.25, 0.5, 0.75, 0.9])
 
+# The steps of the report's two tables on tightening a threshold.
+FEWER_FALSE_ALARMS = np.array([0, 0.25, 0.5, 0.75, 0.9])
 HIGHER_THRESHOLD = np.array([0, 0.05, 0.1, 0.2, 0.3])
 
 

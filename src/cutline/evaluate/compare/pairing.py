@@ -1,4 +1,8 @@
-"""Paired tests of binary models: their rows side by side, at their own thresholds and at equal alerts."""
+"""Paired tests of binary models: their rows side by side, at their own thresholds and at equal alerts.
+
+The variance of a difference comes from the difference in each row's influence. For ROC-AUC that is the paired
+test of DeLong, DeLong and Clarke-Pearson (1988, Biometrics). The allowance for unseen rows is our own.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -28,8 +32,8 @@ MONEY = ("cost", "money_missed")
 # A number of alerts that both models are held to, or `None` for each model's own threshold.
 Budget: TypeAlias = float | None
 
-FEW = 30  # positives; with fewer, DeLong's normal law names winners too readily
-UNSEEN = 1.3  # a normal limit reaches under two errors, where a Poisson one reaches three unseen rows
+FEW_POSITIVES = 30  # with fewer, DeLong's normal law names winners too readily
+UNSEEN_MISSES = 1.3  # a normal limit reaches under two errors, where a Poisson one reaches three unseen rows
 
 
 @dataclass(frozen=True)
@@ -67,19 +71,22 @@ class Pairing:
         positive, calendar = first.cases.positive, self.calendar
         # DeLong divides by one less than the rows of each class.
         unbiased = np.where(positive, *(np.sqrt(n / (n - 1)) if n > 1 else 1 for n in self.effective_rows))
-        ranked = {name: unbiased * getattr(first.placed, name)() for name in RANKING}
+        ranked = {name: unbiased * getattr(first.placements, name)() for name in RANKING}
         parts: dict[tuple[str, Budget, str], Contrast | Floats] = {}
         for model, rows in others:
             for name in RANKING:
                 parts[model, None, name] = Contrast.of(
-                    first.cases, ranked[name], unbiased * getattr(rows.placed, name)(), calendar
+                    first.cases, ranked[name], unbiased * getattr(rows.placements, name)(), calendar
                 )
             for budget in dict.fromkeys(self.budgets(model)):
                 flags = first.flagged(budget), rows.flagged(budget)
                 parts[model, budget, "exchange"] = _exchange(first.cases, *flags)
                 for name in self.metrics:
-                    moves = first.moves(name, budget, flags[0]), rows.moves(name, budget, flags[1])
-                    parts[model, budget, name] = Contrast.of(first.cases, *moves, calendar)
+                    influence = (
+                        first.influence(name, budget, flags[0]),
+                        rows.influence(name, budget, flags[1]),
+                    )
+                    parts[model, budget, name] = Contrast.of(first.cases, *influence, calendar)
         return NamedSummaries(parts)
 
 
@@ -90,16 +97,16 @@ class _Rows:
     pairing: Pairing
 
     @cached_property
-    def placed(self) -> Placements:
+    def placements(self) -> Placements:
         ranking = self.side.ranking
         return Placements(self.cases, ranking, ranking.negatives / self.pairing.effective_rows[1])
 
     def flagged(self, budget: Budget) -> Values:
         if budget is None:
             return self.cases.flagged(self.side.threshold).astype(np.float64)
-        return self.placed.among_top(budget)
+        return self.placements.among_top(budget)
 
-    def moves(self, name: str, budget: Budget, flagged: Values) -> Values:
+    def influence(self, name: str, budget: Budget, flagged: Values) -> Values:
         cases = self.cases
         if name in MONEY:
             amounts = Counts(0.0, cases.fp_cost if name == "cost" else 0.0, cases.fn_cost, 0.0)
@@ -119,7 +126,7 @@ class Paired:
         if name == "roc_auc":
             rows, effect = self._of_rows(challenger, name, None)
             delong = effect.widen(Normal(value, rows.error if rows.units >= 2 else math.nan))
-            return PairedTest(value, own if rows.units < FEW else delong, delong)
+            return PairedTest(value, own if rows.units < FEW_POSITIVES else delong, delong)
         if name in RANKING or not self.picked:
             return PairedTest(value, own)
         # The winner must also win at the loser's number of alerts, which the loser's own luck picked.
@@ -151,7 +158,7 @@ class Paired:
         unseen = contrast.largest if name != "roc_auc" or not contrast.moments.rows else 0
         unseen = max(
             unseen,
-            *(UNSEEN * _unseen(name, side, at) for side, at in zip(pair, points, strict=True)),
+            *(UNSEEN_MISSES * _unseen(name, side, at) for side, at in zip(pair, points, strict=True)),
         )
         error = math.sqrt(contrast.moments.rows + unseen**2)
         effect = DesignEffect.of(contrast.moments, self.pairing.calendar)

@@ -214,12 +214,15 @@ def _contrasts(
     calendar: Calendar | None,
     batch: Batch[AnyRows],
 ) -> NamedSummaries:
-    def moves(model: str, name: str) -> Floats:
+    def influence(model: str, name: str) -> Floats:
         return np.nan_to_num(influences[model, name](batch.models[model]))
 
     keys = [(model, name) for model, name in influences if model != incumbent]
     return NamedSummaries(
-        {key: Contrast.of(batch.cases, moves(incumbent, key[1]), moves(*key), calendar) for key in keys}
+        {
+            key: Contrast.of(batch.cases, influence(incumbent, key[1]), influence(*key), calendar)
+            for key in keys
+        }
     )
 
 

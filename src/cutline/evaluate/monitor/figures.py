@@ -54,7 +54,7 @@ def periods_of(timeline: Timeline[Any]) -> Callable[[], list[Period]]:
             days=one.days,
             partial=one.days < length,
             rows=one.rows,
-            labelled=one.rows - int(one.arrivals.unlabelled.sum()),
+            labelled=one.rows - int(one.coverage.unlabelled.sum()),
             alerts=math.nan,
             maturity=one.maturity,
             mature=one.maturity == "mature",
@@ -75,7 +75,7 @@ def _measured(task: Task[Any, Any], period: PeriodStatistics[Any], quantity: Qua
 def _with_counts(period: Period, own: PeriodStatistics[BinaryEvidence], task: BinaryTask) -> Period:
     """And with what the scores alone promise."""
     overall, estimates = task.at(own.best_case).counts, {}
-    if (expected := own.arrivals.expected) is not None:
+    if (expected := own.coverage.expected) is not None:
         missed, caught = expected
         if own.maturity != "mature":  # errors that the labels already show are no matter of estimate
             missed, caught = max(missed, overall.fn), min(caught, overall.tp)

@@ -9,7 +9,7 @@ from cutline.stats.arrays import Bools, Floats, Ints, Values, running_sum
 from cutline.stats.clusters import CellMoments
 from cutline.stats.days import WEEK, Calendar, Dispersion
 
-ENOUGH = 12  # degrees of freedom; with fewer, a window's own days are consulted too
+ENOUGH_FREEDOM = 12  # with fewer degrees, t's tails are long, so a window's own days are used too
 OVERLAP = 2 / 3  # of a degree of freedom for each difference, since each day is in two of them
 
 Gradient = Callable[[Floats], Floats]
@@ -47,7 +47,7 @@ class History:
         """
         starts, stops = np.atleast_1d(start, stop)
         known = np.array(np.broadcast_arrays(*astuple(before + self.reference)))[:, starts]
-        for place in np.flatnonzero(known[2] < ENOUGH):
+        for place in np.flatnonzero(known[2] < ENOUGH_FREEDOM):
             spans = (0, starts[place]), (starts[place], stops[place])
             pooled = sum(
                 (self._within(cells, gradient, *one) for one in spans if usual[slice(*one)].all()),
@@ -68,14 +68,15 @@ class History:
         days = self.days(start, stop)
         if days.stop - days.start < 2:
             return Dispersion()
-        slopes = gradient(cells.sums[start:stop].sum(axis=0))
-        rows = slopes**2 @ cells.squares[start:stop].sum(axis=0)
-        return Dispersion.about_mean(slopes @ np.asarray(cells.days)[:, days], rows, self.calendar[days])
+        gradients = gradient(cells.sums[start:stop].sum(axis=0))
+        rows = gradients**2 @ cells.squares[start:stop].sum(axis=0)
+        return Dispersion.about_mean(gradients @ np.asarray(cells.days)[:, days], rows, self.calendar[days])
 
     def differences(self, cells: CellMoments, gradient: Gradient, usual: Bools) -> Dispersion:
-        """Before each period, from differences of days a week apart: von Neumann's successive differences.
+        """Before each period, from the mean square successive difference of days a week apart.
 
-        They cancel the weekdays' pattern and a slow trend, which are no part of a window's luck.
+        The estimator is that of von Neumann and others (1941, Annals of Mathematical Statistics). It cancels
+        the weekdays' pattern and a slow trend, which are no part of a window's luck.
         """
         calendar, period = self.calendar, np.repeat(np.arange(len(usual)), np.diff(self.edges))
         daily = np.asarray(cells.days)
@@ -93,11 +94,11 @@ class History:
             return running_sums(terms)[edges]
 
         sums, squares = (before(one * usual[:, None], slice(None)) for one in (cells.sums, cells.squares))
-        slopes, pairs = gradient(sums), before(paired * 1.0)
-        rows = 2 * pairs * (slopes**2 * squares).sum(axis=1) / np.maximum(before(usual[period] * 1.0), 1)
+        gradients, pairs = gradient(sums), before(paired * 1.0)
+        rows = 2 * pairs * (gradients**2 * squares).sum(axis=1) / np.maximum(before(usual[period] * 1.0), 1)
         lagged = np.concatenate((np.zeros_like(changes[:1]), changes[:-1] * calendar.is_daily))
         variance, covariance = (
-            np.einsum("pi,pij,pj->p", slopes, before(changes[:, :, None] * other[:, None, :]), slopes)
+            np.einsum("pi,pij,pj->p", gradients, before(changes[:, :, None] * other[:, None, :]), gradients)
             for other in (changes, lagged)
         )
         return Dispersion.measured(

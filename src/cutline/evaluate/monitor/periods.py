@@ -24,7 +24,7 @@ from cutline.stats.rows import AnyRows, Cases, RowSummary
 from cutline.tasks.design import Sampling, Scope
 from cutline.tasks.task import Gathered, Task
 
-MOST_MISSING = 0.05  # of the labels, in a mature period
+MOST_MISSING = 0.05  # of the labels, in a mature period; some never arrive, and must not stall the verdict
 OUTAGE = 7 * DAY  # a longer time without rows is no weekend or holiday
 ALL_PERIODS, BEST_CASE, LABELLED = "all periods", "best case", "labelled"  # the populations that are counted
 
@@ -46,7 +46,7 @@ class Live(Generic[AnyRows, Gathered]):
 
 
 @dataclass(frozen=True)
-class Arrivals(Mergeable):
+class LabelCoverage(Mergeable):
     """Each array has an entry for the rows that are left alone, and one for the alerts."""
 
     summary: RowSummary
@@ -56,12 +56,12 @@ class Arrivals(Mergeable):
     expected: Floats | None  # positives, by the calibrated scores
 
     @staticmethod
-    def of(task: Task[AnyRows, Any], rows: AnyRows, calibrator: Calibrator | None) -> "Arrivals":
+    def of(task: Task[AnyRows, Any], rows: AnyRows, calibrator: Calibrator | None) -> "LabelCoverage":
         assert rows.labelled is not None
         positive, flagged = task.alerts(rows) or (None, np.zeros(len(rows), np.bool_))
         alerts, unlabelled = np.count_nonzero(flagged), len(rows) - np.count_nonzero(rows.labelled)
         unlabelled_alerts = np.count_nonzero(flagged & ~rows.labelled)
-        return Arrivals(
+        return LabelCoverage(
             task.scan(rows),
             np.array([len(rows) - alerts, alerts]),
             np.array([unlabelled - unlabelled_alerts, unlabelled_alerts]),
@@ -103,18 +103,18 @@ class PeriodStatistics(Generic[Gathered]):
     days: int
     reach: slice  # its days on the calendar, with idle ones just before it, such as a weekend but no outage
     maturity: Maturity
-    arrivals: Arrivals
+    coverage: LabelCoverage
     best_case: Gathered  # all rows, those without a label taken as decided rightly
     labelled: Gathered
 
     @property
     def rows(self) -> int:
-        return self.arrivals.summary.rows
+        return self.coverage.summary.rows
 
     @property
     def calendar(self) -> Calendar:
-        assert self.arrivals.summary.calendar
-        return self.arrivals.summary.calendar
+        assert self.coverage.summary.calendar
+        return self.coverage.summary.calendar
 
 
 @dataclass(frozen=True)
@@ -148,14 +148,14 @@ def timeline_of(
     )
     found = live.dataset.aggregate(
         lambda batch: NamedSummaries(
-            {start: Arrivals.of(task, rows, calibrator) for start, rows in batch.cases.periods.items()}
+            {start: LabelCoverage.of(task, rows, calibrator) for start, rows in batch.cases.periods.items()}
         )
     )
-    arrivals: dict[str, Arrivals] = dict(sorted(found.parts.items()))
-    first, last = arrivals[min(arrivals)].summary.first, arrivals[max(arrivals)].summary.last
+    coverage: dict[str, LabelCoverage] = dict(sorted(found.parts.items()))
+    first, last = coverage[min(coverage)].summary.first, coverage[max(coverage)].summary.last
     assert first is not None
     assert last is not None
-    daily = reduce(add, (one.summary.daily for one in arrivals.values() if one.summary.daily))
+    daily = reduce(add, (one.summary.daily for one in coverage.values() if one.summary.daily))
     edges = period_edges(first, last, live.every)
     calendar = Calendar.of(daily, first, last, saved.days_per_date)
     covered = np.diff(np.clip(edges, first.astype(edges.dtype), last.astype(edges.dtype) + DAY)) // DAY
@@ -163,10 +163,10 @@ def timeline_of(
     spans = {str(a): (str(b - DAY), int((b - a) // DAY)) for a, b in pairwise(edges)}
     as_of = last if as_of is None else as_of
     settled = as_of - np.timedelta64(round(task.policy.labels.delay_days * 86_400), "s")
-    maturities = {start: one.maturity(settled, task.name == "binary") for start, one in arrivals.items()}
+    maturities = {start: one.maturity(settled, task.name == "binary") for start, one in coverage.items()}
     populations = _Populations(
         task,
-        frozenset(start for start, one in arrivals.items() if one.unlabelled.any()),
+        frozenset(start for start, one in coverage.items() if one.unlabelled.any()),
         frozenset(start for start, maturity in maturities.items() if maturity == "waiting"),
     )
 
@@ -175,7 +175,7 @@ def timeline_of(
         return NamedSummaries(
             {
                 (kind, start): task.summed(
-                    arrivals[start].summary, rows, columns if kind == BEST_CASE else ()
+                    coverage[start].summary, rows, columns if kind == BEST_CASE else ()
                 )
                 for (kind, start), rows in parts
             }
@@ -189,7 +189,7 @@ def timeline_of(
     def evidence(kind: str, start: str) -> Gathered:
         own = sums[kind, start].parts
         return task.evidence(
-            arrivals[start].summary,
+            coverage[start].summary,
             own["sums"],
             sampling=sampling,
             scope=Scope((kind, start)),
@@ -197,7 +197,7 @@ def timeline_of(
         )
 
     periods, ended = {}, edges[0]
-    for start, one in arrivals.items():
+    for start, one in coverage.items():
         best_case = evidence(BEST_CASE, start)
         labelled = evidence(LABELLED, start) if (LABELLED, start) in sums else best_case
         begun = ended if np.datetime64(start) - ended < OUTAGE else np.datetime64(start)

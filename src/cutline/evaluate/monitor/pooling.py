@@ -22,7 +22,7 @@ from cutline.stats.metrics import Metric, estimate
 from cutline.stats.points import POSITIVES, Points
 from cutline.tasks.measurement import AtPoints, Linearised, Measurement, Statistic, cluster_size
 
-_TAIL = 0.025  # at which a period's limits are turned into a standard error
+_TAIL = 0.025  # at which a period's limits become a standard error; fixed, so that no policy moves it
 Kind = TypeVar("Kind", bound=Measurement)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from cutline.diagnose.explaining import unnamed_values
 from cutline.diagnose.segments import new_segments, segment_findings
-from cutline.evaluate.gate import heard, verdict_of
+from cutline.evaluate.gate import unsilenced, verdict_of
 from cutline.evaluate.monitor.figures import groups_of_periods, notes_on, periods_of
 from cutline.evaluate.monitor.periods import Live, Timeline, present, timeline_of
 from cutline.evaluate.monitor.retuning import retuning_of
@@ -66,7 +66,7 @@ def evaluate_periods(
     findings = [*latest, *segment_findings(result.segments), *notes_on(result, absent)]
     findings += day_findings(None if saved.between_days else timeline.calendar, result.daily)
     findings += unnamed_values(result.segments, [shift for one in periods for shift in one.drift])
-    return replace(result, findings=heard(findings, policy))
+    return replace(result, findings=unsilenced(findings, policy))
 
 
 def _with_diagnosis(result: MonitorResult, drift: Drift) -> MonitorResult:

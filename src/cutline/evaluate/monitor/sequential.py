@@ -1,8 +1,9 @@
-"""A test that can be looked at after every period without crying wolf.
+"""Repeated significance tests on moving windows, which hold their error rate over a year of looks.
 
-Each look tests the latest period alone and pooled with those before it, in windows of several lengths:
-short ones catch a collapse at once, and long ones a slow leak. The error rate of a whole year is dealt out
-over the windows and the looks. An alarm then stays on until later periods show a recovery.
+Each look tests the latest period alone and pooled with those before it, in windows of several lengths: short
+ones catch a collapse at once, and long ones a slow leak. The year's error rate is dealt out over the windows,
+by a weighted Bonferroni bound, and over the looks. An alarm then stays on until later periods show a
+recovery. The scheme as a whole is our own.
 """
 
 import math
@@ -23,8 +24,8 @@ from cutline.stats.periods import Every
 from cutline.tasks.requirements import Requirement
 
 RED_SHARE, YELLOW_SHARE = 0.9, 0.1  # of the error rate; drift must be large anyway, so it needs little
-RECOVERY = 0.01  # the chance, at one look and window, of taking an unchanged shortfall for a recovery
-REGAINED = 0.25  # how much of the shortfall a recovery must be shown to have made up
+RECOVERY_LEVEL = 0.01  # of one look and window; strict, since an alarm that is on gets many looks
+REGAINED = 0.25  # of the shortfall, at least; the alarm's own value was picked for being bad
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Schedule:
     recent: int  # periods that stand for the present
 
 
+# Most of the error rate goes to the fortnight, or the single month, so that a fall is told soon.
 SCHEDULES: dict[Every, Schedule] = {
     "day": Schedule(365, {1: 0.05, 3: 0.05, 7: 0.1, 14: 0.65, 28: 0.05, 56: 0.05, 182: 0.05}, 28),
     "week": Schedule(52, {1: 0.14, 2: 0.7, 3: 0.04, 5: 0.04, 10: 0.04, 26: 0.04}, 4),
@@ -49,11 +51,12 @@ class Alarm:
 
 
 @lru_cache(maxsize=256)
-def level_of(alpha: float, looks: int, window: int) -> float:
+def level_per_look(alpha: float, looks: int, window: int) -> float:
     """The level of one look, such that any of `looks` errs with a chance of at most `alpha`.
 
-    Neighbouring windows share all but one period, and so tend to err together. By Hunter's bound only
-    a look that errs where the one before did not needs counting, and Owen's T gives the chance of that.
+    Neighbouring windows share all but one period, and so tend to err together. By the bound of Hunter (1976,
+    Journal of Applied Probability) only a look that errs where the one before did not needs counting. The T
+    function of Owen (1956, Annals of Mathematical Statistics) gives the chance of that.
     """
     level = alpha / looks
     for _ in range(4):
@@ -114,7 +117,7 @@ def alarms(
     come back with the alarms' periods set aside.
     """
     starts = np.maximum(np.arange(1, len(tests) + 1) - np.array(list(schedule.windows))[:, None], 0)
-    values, surprise = _looks(need, tests, schedule, alpha, starts)
+    values, p_over_level = _looks(need, tests, schedule, alpha, starts)
     states: list[Alarm | None] = []
     alarm, fresh_from, during = None, 0, tests
     for look in range(len(tests)):
@@ -126,10 +129,10 @@ def alarms(
                     can_tell and _is_better(need, during, start, look + 1, alarm)
                 ):
                     tests = tests.without(alarm.start, start)
-                    values, surprise = _looks(need, tests, schedule, alpha, starts)
+                    values, p_over_level = _looks(need, tests, schedule, alpha, starts)
                     alarm, fresh_from = None, start  # what came before is no evidence about the present
                     break
-        usable = np.where(starts[:, look] >= fresh_from, surprise[:, look], np.inf)
+        usable = np.where(starts[:, look] >= fresh_from, p_over_level[:, look], np.inf)
         if not alarm and usable[row := int(usable.argmin())] <= 1:
             alarm = Alarm(look, int(starts[row, look]), float(values[row, look]))
             during = tests.without(alarm.start, len(tests))
@@ -142,7 +145,9 @@ def _looks(
 ) -> tuple[Floats, Floats]:
     """By window and look: the value, and its p-value over the level that raises an alarm."""
     windows, stops = np.array(list(schedule.windows))[:, None], np.arange(1, len(tests) + 1)
-    levels = [[level_of(alpha * share, schedule.looks, window)] for window, share in schedule.windows.items()]
+    levels = [
+        [level_per_look(alpha * share, schedule.looks, window)] for window, share in schedule.windows.items()
+    ]
     values, distribution = tests.over(starts.ravel(), np.tile(stops, len(windows)))
     missed = np.isfinite(values) & ~need.reaches(values, need.limits.green)
     p_values = np.where(missed, np.nan_to_num(need.p_met(distribution), nan=1.0), 1).reshape(starts.shape)
@@ -170,4 +175,4 @@ def _is_better(need: Requirement[Any], tests: WindowTests, start: int, stop: int
     """A few cases that happen to go well do not end an alarm, however deep the fall was."""
     _, distribution = tests.over(start, stop)
     test = distribution.p_at_most if need.metric.higher_is_better else distribution.p_at_least
-    return bool(test(alarm.value + (need.limits.green - alarm.value) * REGAINED) <= RECOVERY)
+    return bool(test(alarm.value + (need.limits.green - alarm.value) * REGAINED) <= RECOVERY_LEVEL)

@@ -1,4 +1,8 @@
-"""A steadier optimum than the sample's own, and an estimate free of the flattery of picking it."""
+"""The bagged optimum of a metric, and the .632 bootstrap correction for the bias of selecting it.
+
+Bagging is from Breiman (1996, Machine Learning), and the .632 estimator from Efron (1983, JASA). Averaging
+the resamples' optima by their log number of alerts is our own choice.
+"""
 
 import math
 from collections.abc import Callable
@@ -12,20 +16,20 @@ from cutline.stats.metrics import Metric
 from cutline.tasks.binary import BinaryEvidence
 from cutline.tasks.operating import merit
 
-RESAMPLES = 100
-MOST_CANDIDATES = 3000  # beyond this the sample's own optimum is as good, and hardly flatters
-OUT_OF_BAG = math.exp(-1)
+RESAMPLES = 100  # their mean optimum then has a tenth of the noise of one
+MOST_CANDIDATES = 3000  # beyond this the sample's own optimum is as good, and hardly biased
+OUT_OF_BAG = math.exp(-1)  # the .368 of the rows that a resample leaves out
 
 
 @dataclass(frozen=True)
 class Optimum:
     plain: int
-    steady: int
+    bagged: int
     corrected: float | None  # what to expect on new data; `None` where the sample's value will do
 
 
 def optimum(metric: Metric, evidence: BinaryEvidence, allowed: Ints) -> Optimum:
-    """Resamples the rows between neighbouring cuts as one Poisson count, so a draw costs O(positives)."""
+    """A Poisson bootstrap. The rows between neighbouring cuts are one count, so a draw costs O(positives)."""
     plain = int(allowed[np.argmax(merit(metric, evidence, allowed))])
     if len(evidence.candidates) > MOST_CANDIDATES:
         return Optimum(plain, plain, None)
@@ -33,7 +37,7 @@ def optimum(metric: Metric, evidence: BinaryEvidence, allowed: Ints) -> Optimum:
     steps = np.append(evidence.candidates, -1)
     cumulative, rng = evidence.cumulative.at_cuts(steps), np.random.default_rng(0)
     places = np.searchsorted(evidence.candidates, allowed)
-    bags = [_bags(side.weight, rng) for side in (cumulative.positive, cumulative.negative)]
+    bags = [_poisson_bootstrap(side.weight, rng) for side in (cumulative.positive, cumulative.negative)]
 
     def reweighted(changes: list[Callable[[Floats], Floats]]) -> BinaryEvidence:
         return replace(evidence, sums=cumulative.mapped(*changes), scored=False, sampling=None, by_value={})
@@ -42,15 +46,15 @@ def optimum(metric: Metric, evidence: BinaryEvidence, allowed: Ints) -> Optimum:
     best = np.argmax(merit(metric, resamples, places), axis=-1)
 
     alerts = np.log(evidence.at(allowed).counts.flagged)
-    steady = allowed[np.argmin(np.abs(alerts - alerts[best].mean()))]
+    bagged = allowed[np.argmin(np.abs(alerts - alerts[best].mean()))]
 
     flagged = np.arange(len(steps)) <= places[best, None]
     pooled = reweighted([_pooling(left_out, flagged) for _, left_out in bags])
     corrected = OUT_OF_BAG * metric.value(evidence.at(plain)) + (1 - OUT_OF_BAG) * metric.value(pooled.at(0))
-    return Optimum(plain, int(steady), float(corrected))
+    return Optimum(plain, int(bagged), float(corrected))
 
 
-def _bags(summed: CumulativeSum, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def _poisson_bootstrap(summed: CumulativeSum, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """For each resample and step: how often its rows are drawn on average, and the share never drawn."""
     rows = np.fmax(ratio(increments(summed.sums) ** 2, np.maximum(increments(summed.squares), 0)), 1)
     rows[np.isinf(rows)] = 1

@@ -10,13 +10,15 @@ from cutline.tasks.binary import BinaryEvidence
 
 MOST_CANDIDATES = 20_000  # beyond this no few amounts decide
 CLEAR_GAIN = 2.5  # standard errors, allowing for the search among thresholds
-CLEAR_DIFFERENCE = 2.5  # standard errors
+CLEAR_DIFFERENCE = 2.5  # standard errors; strict, since a trend fitted to noise would move the threshold
 
 
 def expected_savings(evidence: BinaryEvidence) -> Floats | None:
-    """At each candidate, by Bayes' minimum-risk rule on calibrated scores and the amount expected at each.
+    """At each candidate, by the Bayes minimum risk rule on calibrated scores and the amount expected at each.
 
-    `None` where all misses cost the same, positives abound, or the labels clearly speak against the rule.
+    For the rule, see Elkan (2001, IJCAI) and Bahnsen and others (2014, SIAM Data Mining). Its check against
+    the labels is our own. `None` where all misses cost the same, positives abound, or the labels clearly
+    speak against the rule.
     """
     cumulative, candidates = evidence.cumulative, evidence.candidates
     positive, negative = cumulative.positive, cumulative.negative
@@ -53,8 +55,10 @@ def is_clearly_cheaper(evidence: BinaryEvidence, index: int, other: int) -> bool
 
 
 def _expected_amounts(positive: ClassCounts) -> Values:
-    """At each cut. Where amounts clearly follow the score, by a regression of their logarithm on its normal
-    rank, with Duan's smearing. Otherwise their mean, which all rows tell best if the positives are like them.
+    """At each cut. Where amounts clearly follow the score, by a regression of their logarithm on its rank.
+
+    The rank is a normal score, and the fit is turned back into money by the smearing estimate (Duan 1983,
+    JASA). Otherwise it is their mean, which all rows tell best if the positives are like them.
     """
     assert positive.cost
     assert positive.amounts

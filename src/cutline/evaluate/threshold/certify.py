@@ -16,7 +16,7 @@ from cutline.tasks.binary import BinaryEvidence
 from cutline.tasks.measurement import AtPoints
 from cutline.tasks.requirements import Requirement
 
-HEADROOM = 0.9  # the chance of passing on the main file that a pick on validation data should have
+HEADROOM = 0.9  # the predictive power that a pick on validation data needs; 90% is a customary power
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,9 @@ def tests_at(
 ) -> list[CandidateTests]:
     """Recall-like and capacity-like requirements only bound a range, so they need no correction.
 
-    The others are tested in a fixed sequence, down from the highest threshold that recall allows, where that
-    is as good as they get. Where nothing gives them such a start, the level is lowered.
+    The others get fixed-sequence testing, as in Learn then Test (Angelopoulos and others 2021,
+    arXiv:2110.01052): down from the highest threshold that recall allows, where that is as good as they get.
+    Where nothing gives them such a start, the level is lowered as for a maximally selected statistic.
     """
     policy, measured = evidence.policy, measure_at(evidence, needs, candidates)
     tested = [_tested(need, one, policy) for need, one in zip(needs, measured, strict=True)]
@@ -101,7 +102,7 @@ def _unweighted(precision: float, whole: Points) -> float:
 
 
 def chance_of_passing(tests: CandidateTests, growth: float, policy: Policy) -> Floats:
-    """On new data `growth` times the size of this: both samples' noise stands between them."""
+    """The predictive power on new data `growth` times this size: both samples' noise stands between them."""
     alpha = alpha_of(policy)
     needed = 0 if alpha is None else -special.ndtri(alpha)
     chance: Floats = special.ndtr((tests.margin * np.sqrt(growth) - needed) / np.sqrt(1 + growth))

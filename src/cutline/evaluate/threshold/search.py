@@ -29,7 +29,7 @@ from cutline.tasks.operating import merit
 from cutline.tasks.requirements import Requirement
 
 FAR_SHORT = 0.5  # of a line. Past it, being nearest says little, and the objective decides
-MOST_TESTED = 2000  # stretches of candidates in one round of the search
+MOST_TESTED = 2000  # stretches of candidates in one round of the search, which bounds its time
 # With entities or days each round takes a pass over the rows, so there are fewer stretches and rounds.
 MOST_MEASURED, MOST_PASSES = 60, 2
 MANY_ROWS, NEAR = 200_000, 3  # beyond so many, the search starts within so many times the likely alerts
@@ -59,7 +59,7 @@ def pick_threshold(evidence: BinaryEvidence, growth: float | None = None) -> Pic
     if not constrained:
         best = optimum(metric, evidence, candidates)
         pick = Pick(
-            best.steady if savings is None else int(candidates[savings.argmax()]), "optimum", objective, best
+            best.bagged if savings is None else int(candidates[savings.argmax()]), "optimum", objective, best
         )
         return pick if growth else replace(pick, judgements=judge_searched(evidence, pick.index))
     merits = merit(metric, evidence, candidates) if savings is None else savings
@@ -145,10 +145,10 @@ def _search(
     merits: Floats,
     growth: float | None,
 ) -> tuple[Pick, Ints, list[CandidateTests]]:
-    """Tests all candidates or, where there are many, a spread of them and then all around the choice."""
+    """Tests all candidates or, where there are many, a grid of them and then all around the choice."""
     candidates = evidence.candidates[: len(merits)]
     most = MOST_MEASURED if evidence.sampling else MOST_TESTED
-    places = _spread_out(merits, most)
+    places = _grid(merits, most)
     if len(places) < len(candidates):
         places = np.union1d(places, _best_observed(evidence, needs, candidates))
     caught = evidence.ranking.tp / evidence.ranking.positives
@@ -161,7 +161,7 @@ def _search(
         )
         choice = np.lexsort((-merits[places], -preference, ~allowed))[0]
         start, stop = places[max(choice - 1, 0)], places[min(choice + 1, len(places) - 1)] + 1
-        closer = np.union1d(places, start + _spread_out(merits[start:stop], most))
+        closer = np.union1d(places, start + _grid(merits[start:stop], most))
         if len(closer) == len(places) or (evidence.sampling and rounds == MOST_PASSES):
             break
         places = closer
@@ -184,7 +184,7 @@ def _best_observed(evidence: BinaryEvidence, needs: Needs, candidates: Ints) -> 
     return list(behind.argmin(axis=1))
 
 
-def _spread_out(merits: Floats, most: int) -> Ints:
+def _grid(merits: Floats, most: int) -> Ints:
     """Positions: all of them, or the first and the best of each of `most` equal stretches, and the last."""
     stride = -(-len(merits) // most) if len(merits) > 2 * most else 1
     stretches = np.pad(merits, (0, -len(merits) % stride), constant_values=-np.inf).reshape(-1, stride)
