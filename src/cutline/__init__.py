@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -78,24 +77,17 @@ _HOMES = {
 }
 
 
-class _Package(ModuleType):
-    """Type checkers do not see these methods, so they still reject a misspelt name."""
+if not TYPE_CHECKING:  # a type checker that saw `__getattr__` would accept a misspelt name
 
-    def __getattr__(self, name: str) -> object:
+    def __getattr__(name: str) -> object:
         """Imports each name on first use, so that `curve` never waits for Polars or scikit-learn."""
         if name not in __all__:
-            raise AttributeError(f"module 'cutline' has no attribute {name!r}", name=name, obj=self)
+            raise AttributeError(
+                f"module 'cutline' has no attribute {name!r}", name=name, obj=sys.modules[__name__]
+            )
         home = _HOMES.get(name, "api." + name.removesuffix("Report").lower())
         globals()[name] = getattr(import_module(f"cutline.{home}"), name)
         return globals()[name]
 
-    def __setattr__(self, name: str, value: object) -> None:
-        """Importing the subpackage `train` would otherwise put it in the place of the function `train`."""
-        if not (name in __all__ and isinstance(value, ModuleType)):
-            super().__setattr__(name, value)
-
-    def __dir__(self) -> list[str]:
+    def __dir__() -> list[str]:
         return __all__
-
-
-sys.modules[__name__].__class__ = _Package

@@ -94,15 +94,6 @@ def test_a_known_segment_in_another_spelling_is_not_new():
 
 
 @LANGUAGES
-def test_more_than_two_classes_are_refused_plainly(lang):
-    classes = cutline.multiclass(
-        {"y": list("abc") * 20, "guess": list("abb") * 20}, label="y", predicted="guess"
-    )
-    for report in (classes, replace(classes, command="train_classes")):
-        assert error_of(report, live([GOOD]), lang=lang) == Translator(lang)("monitor.error.many_classes")
-
-
-@LANGUAGES
 def test_rows_without_dates_are_told_how_to_get_one(lang):
     rows = live([GOOD]).drop("ts")
     saved = cutline.check(rows, label="y", score="p", threshold=0.5, min_recall=0.7)

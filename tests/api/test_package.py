@@ -17,11 +17,6 @@ from cutline.api.docstrings import SHARED
 FUNCTIONS = [name for name in cutline.__all__ if name.islower()]
 
 
-def test_train_is_the_function_whatever_was_imported_first():
-    code = "import cutline, cutline.train.run; assert callable(cutline.train)"
-    subprocess.run([sys.executable, "-c", code], check=True)
-
-
 def test_the_package_and_a_policy_import_nothing_heavy():
     code = "import sys, cutline; assert 'numpy' not in sys.modules; cutline.Policy, cutline.curve; "
     code += (

@@ -47,8 +47,8 @@ def test_the_saved_numbers_reproduce_the_decision(options):
 
     reopened = cutline.show(saved)
     assert reopened.rank_values(test["score"], alarm, test["amount"]) == pytest.approx(loss)
-    source = reopened.ranked(load(test, Roles(**OPTIONS | {"fp_cost": alarm}), Reading()))
-    assert source.aggregate(lambda batch: batch.cases.flagged(report.threshold).sum()) == flagged.sum()
+    source, rule = load(test, Roles(**OPTIONS | {"fp_cost": alarm}), Reading()), reopened.decision_rule
+    assert source.aggregate(lambda batch: rule.flagged(batch.cases).sum()) == flagged.sum()
     for language in ("en", "zh"):
         assert cutline.show(saved).to_html(language) == report.to_html(language)
 

@@ -10,8 +10,10 @@ from sklearn import metrics as sklearn
 
 import cutline
 from cutline.schema.records import to_plain
+from cutline.stats.additive import NamedSummaries
 from cutline.stats.cumulative import CumulativeCounter
 from cutline.stats.curve import Confusion
+from cutline.stats.groups import sum_by_value
 from cutline.stats.metrics import METRICS
 from cutline.stats.rows import Cases, Levels
 from tests.samples import binormal_rows, rows_with_counts, scored_rows
@@ -88,12 +90,15 @@ def test_check_matches_scikit_learn(rows):
     assert {name: found[name].value for name in expected} == pytest.approx(expected, abs=1e-12)
 
 
-def test_tallies_of_batches_add_up():
+def test_cumulative_counts_of_batches_add_up():
     rng = np.random.default_rng(0)
     y, s, w, cost = rng.random(400) < 0.3, rng.random(400).round(2), rng.random(400), rng.random(400)
     entity, groups = np.arange(400) // 4, {"g": Levels(np.arange(400) // 150 - 1, ("a", "b"))}
-    cases = Cases(y, s, w, entity, fp_cost=2.0, fn_cost=cost, tier=cost, groups=groups)
-    count = CumulativeCounter(CumulativeCounter.cut_points(s[y]), (0.5,), ("g",))
+    cases = Cases(y, s, weight=w, entity=entity, fp_cost=2.0, fn_cost=cost, tier=cost, groups=groups)
+    counter = CumulativeCounter(CumulativeCounter.cut_points(s[y]), (0.5,))
+
+    def count(rows):
+        return NamedSummaries({"whole": counter(rows), **sum_by_value(rows, ["g"], counter)})
 
     def numbers(value):
         if not isinstance(value, dict | list | frozenset):

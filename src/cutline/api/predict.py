@@ -25,8 +25,8 @@ from cutline.io.writing.spreadsheet import writer_for
 from cutline.language.catalog import Translator
 from cutline.language.text import disarmed
 from cutline.schema.run import PAGE, Feature
-from cutline.train.features import serving_skew, with_parsed_numbers
-from cutline.train.run import open_run, verdict_of
+from cutline.training.features import serving_skew, with_parsed_numbers
+from cutline.training.run import open_run, verdict_of
 
 
 @command

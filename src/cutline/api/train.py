@@ -23,7 +23,7 @@ from cutline.language.catalog import Translator
 from cutline.schema.formats import TimeUnit
 from cutline.schema.run import PAGE, REPORT
 from cutline.schema.train import TrainClassesResult, TrainResult
-from cutline.train.pipeline import train_and_evaluate
+from cutline.training.pipeline import train_and_evaluate
 
 
 class TrainReport(CheckReport, TrainResult):

@@ -12,7 +12,7 @@ from cutline.schema.importance import Importance
 from cutline.schema.records import are_parallel
 from cutline.schema.result import Group, Origin
 from cutline.schema.rules import RULES, Calibrator, Rule, RuleName
-from cutline.stats.arrays import Bools, ratio
+from cutline.stats.arrays import Bools, Floats, Values, ratio
 from cutline.stats.counts import Counts
 from cutline.stats.cuts import ScoreScale
 from cutline.stats.distributions import Estimate
@@ -187,6 +187,15 @@ class CheckResult(DecisionResult):
     def decision_rule(self) -> Rule:
         """Hard predictions are read as the scores 0 and 1."""
         return RULES[self.rule](1.0 if self.threshold is None else self.threshold, self.calibrator)
+
+    def rank_values(self, score: Floats, fp_cost: Values = None, fn_cost: Values = None) -> Floats:
+        """What the threshold applies to. Costs that the policy holds as numbers need not be given."""
+        costs = self.policy.cost
+        alarm, miss = (
+            costs.false_positive if fp_cost is None else fp_cost,
+            costs.false_negative if fn_cost is None else fn_cost,
+        )
+        return self.decision_rule.values(score, alarm, miss)
 
     @property
     def is_consistent(self) -> bool:

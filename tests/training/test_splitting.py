@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutline.stats.rows import Levels
-from cutline.train.splitting import IN_GAP, SplitPlan, folds_of, split_rows
+from cutline.training.splitting import IN_GAP, SplitPlan, folds_of, split_rows
 
 SHARES = (0.6, 0.2, 0.2)
 seeds = st.integers(0, 10_000)

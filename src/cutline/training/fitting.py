@@ -25,12 +25,12 @@ from cutline.schema.train import Training
 from cutline.stats.arrays import Floats, Ints
 from cutline.stats.metrics import find_metric
 from cutline.stats.sample import SideColumn
-from cutline.train.features import encode, learn_features, read_feature, with_parsed_numbers
-from cutline.train.inputs import TrainingTable, pairs_of, params_of, row_factors, split_plan
-from cutline.train.learners import EncodedRows, Rebalancing, fit_candidates
-from cutline.train.predictor import Predictor, probabilities
-from cutline.train.selection import ModelSelector, best_adjustment, binary_metric
-from cutline.train.splitting import TRAIN, VALIDATION, describe_split, folds_of, split_rows
+from cutline.training.features import encode, learn_features, read_feature, with_parsed_numbers
+from cutline.training.inputs import TrainingTable, pairs_of, params_of, row_factors, split_plan
+from cutline.training.learners import EncodedRows, Rebalancing, fit_candidates
+from cutline.training.predictor import Predictor, probabilities
+from cutline.training.selection import ModelSelector, best_adjustment, binary_metric
+from cutline.training.splitting import TRAIN, VALIDATION, describe_split, folds_of, split_rows
 
 MOST_ENCODED_CELLS = 150_000_000  # 600 MB in single precision, of which the folds hold copies
 NOT_FEATURES = ("weight", "time", "order", "entity", "id")

@@ -19,7 +19,7 @@ from cutline.schema.records import from_plain, to_plain
 from cutline.schema.rules import ExpectedLossRule
 from cutline.schema.run import FORMAT, MODEL, REPORT, TREES, Postprocessing, SavedModel, checksum_of
 from cutline.stats.arrays import Floats
-from cutline.train.predictor import Predictor, Trees
+from cutline.training.predictor import Predictor, Trees
 
 
 @dataclass(frozen=True)

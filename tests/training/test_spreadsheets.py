@@ -9,8 +9,8 @@ import pytest
 import cutline
 from cutline.schema.run import Feature
 from cutline.stats.rows import Levels
-from cutline.train.features import encode
-from tests.train.tables import train
+from cutline.training.features import encode
+from tests.training.tables import train
 
 
 @pytest.fixture(scope="module")

@@ -21,7 +21,7 @@ from cutline.progress import track
 from cutline.schema.run import ModelParameters
 from cutline.schema.train import LossCurve
 from cutline.stats.arrays import Bools, Floats, Ints
-from cutline.train.predictor import Predictor, Trees, leaf_sums, probabilities
+from cutline.training.predictor import Predictor, Trees, leaf_sums, probabilities
 
 # Strongest penalty first; coarse, since each step costs three fits.
 C_GRID = (0.003, 0.02, 0.15, 1.0, 10.0, 100.0)

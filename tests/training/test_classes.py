@@ -7,8 +7,8 @@ import pytest
 import cutline
 from cutline import InputError
 from cutline.cli.app import main
-from cutline.train.selection import best_adjustment
-from tests.train.tables import payments, train
+from cutline.training.selection import best_adjustment
+from tests.training.tables import payments, train
 
 
 def reviews(shares=(0.3, 0.06, 0.64)):

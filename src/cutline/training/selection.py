@@ -22,8 +22,8 @@ from cutline.stats.arrays import Floats, Ints
 from cutline.stats.metrics import METRICS
 from cutline.stats.rows import Cases
 from cutline.tasks.binary import gather
-from cutline.train.learners import EncodedRows, FittedCandidate, log_loss, platt_scaling
-from cutline.train.predictor import Predictor, probabilities
+from cutline.training.learners import EncodedRows, FittedCandidate, log_loss, platt_scaling
+from cutline.training.predictor import Predictor, probabilities
 
 # Strict, since the validation part has fewer rows to calibrate on than the training part.
 MISCALIBRATED_P = 0.01

@@ -13,10 +13,10 @@ from cutline.io.roles import Column, Data
 from cutline.models.libraries import require
 from cutline.tasks.binary import BinaryTask
 from cutline.tasks.multiclass import MulticlassTask
-from cutline.train.inputs import read_training_table
+from cutline.training.inputs import read_training_table
 
 if TYPE_CHECKING:
-    from cutline.train.evaluation import EvaluatedRun
+    from cutline.training.evaluation import EvaluatedRun
 
 
 def train_and_evaluate(
@@ -39,8 +39,8 @@ def train_and_evaluate(
     for rule in policy.stress.rules:
         labelled.table.resolve(rule.column)  # before the work, not after it
 
-    from cutline.train.evaluation import evaluate_model
-    from cutline.train.fitting import fit_model
+    from cutline.training.evaluation import evaluate_model
+    from cutline.training.fitting import fit_model
 
     evaluated = evaluate_model(fit_model(labelled, policy, options), sizes or ["1%"])
     return replace(

@@ -28,12 +28,12 @@ from cutline.schema.result import Finding, Origin
 from cutline.schema.run import SCORED_ROWS, Postprocessing
 from cutline.schema.train import TrainClassesResult, TrainResult
 from cutline.stats.rows import class_key
-from cutline.train.findings import leaks, rate_shift, training_findings, unrelated
-from cutline.train.fitting import TrainedModel
-from cutline.train.predictor import PipelineAdapter
-from cutline.train.run import Run
-from cutline.train.selection import choose_rule, ruling_of
-from cutline.train.splitting import TEST, TRAIN, VALIDATION
+from cutline.training.findings import leaks, rate_shift, training_findings, unrelated
+from cutline.training.fitting import TrainedModel
+from cutline.training.predictor import PipelineAdapter
+from cutline.training.run import Run
+from cutline.training.selection import choose_rule, ruling_of
+from cutline.training.splitting import TEST, TRAIN, VALIDATION
 
 OUTPUTS = ("score", "flagged", "expected_loss", "predicted")
 

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from tests.train.tables import COSTS, payments, train
+from tests.training.tables import COSTS, payments, train
 
 
 @pytest.fixture(scope="session")

@@ -28,8 +28,8 @@ from cutline.language.numbers import parse_number
 from cutline.schema.formats import Formats
 from cutline.stats.arrays import Floats, Ints, Values
 from cutline.stats.rows import Cases, Levels, class_key
-from cutline.train.features import with_parsed_numbers
-from cutline.train.splitting import SplitPlan
+from cutline.training.features import with_parsed_numbers
+from cutline.training.splitting import SplitPlan
 
 MOST_CLASSES = 50  # each costs a tree in every round, and a label with more is likelier a number or a key
 ROLES = ("label", "weight", "time", "entity", "fp_cost", "fn_cost", "tier")

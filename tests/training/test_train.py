@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score, f1_score
 import cutline
 from cutline import InputError
 from cutline.cli.app import main
-from tests.train.tables import COSTS, payments, train
+from tests.training.tables import COSTS, payments, train
 
 
 def finding(report, code):

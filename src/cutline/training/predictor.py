@@ -12,7 +12,7 @@ import polars as pl
 from cutline.io.table import Table
 from cutline.schema.run import Feature, ModelParameters
 from cutline.stats.arrays import Floats, Ints
-from cutline.train.features import encode, read_feature
+from cutline.training.features import encode, read_feature
 
 DECIMALS = 12  # spreadsheets keep no more than 15 digits
 _BATCH_CELLS = 2_000_000  # encoded at a time, which keeps a batch to 8 MB

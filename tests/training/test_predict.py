@@ -13,9 +13,9 @@ import xgboost
 import cutline
 from cutline import InputError
 from cutline.cli.app import main
-from cutline.train.predictor import Trees, leaf_sums
-from cutline.train.run import open_run
-from tests.train.tables import COSTS, payments, train
+from cutline.training.predictor import Trees, leaf_sums
+from cutline.training.run import open_run
+from tests.training.tables import COSTS, payments, train
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])

@@ -10,8 +10,8 @@ import cutline
 from cutline import InputError
 from cutline.io.table import Table
 from cutline.schema.run import Feature
-from cutline.train.features import learn_features, level_codes, read_feature
-from tests.train.tables import train
+from cutline.training.features import learn_features, level_codes, read_feature
+from tests.training.tables import train
 
 ROWS = 900
 RNG = np.random.default_rng(0)
