@@ -161,6 +161,7 @@ class CheckResult(DecisionResult):
     threshold: float | None  # `None` for hard predictions
     counts: Counts
     selection: Selection
+    block_threshold: float | None = None  # `None` without [block], and where it is best to block nothing
     rule: RuleName = "score"  # what the threshold applies to
     calibrator: Calibrator | None = None  # fitted on the validation data, else on the main data
     validation: Origin | None = None
@@ -186,7 +187,9 @@ class CheckResult(DecisionResult):
     @property
     def decision_rule(self) -> Rule:
         """Hard predictions are read as the scores 0 and 1."""
-        return RULES[self.rule](1.0 if self.threshold is None else self.threshold, self.calibrator)
+        block = math.inf if self.policy.block and self.block_threshold is None else self.block_threshold
+        threshold = 1.0 if self.threshold is None else self.threshold
+        return RULES[self.rule](threshold, self.calibrator, block_threshold=block)
 
     def rank_values(self, score: Floats, fp_cost: Values = None, fn_cost: Values = None) -> Floats:
         """What the threshold applies to. Costs that the policy holds as numbers need not be given."""

@@ -40,6 +40,14 @@ class Costs:
 
 
 @dataclass(frozen=True)
+class Block:
+    """A second threshold, from which a case is stopped with no review."""
+
+    false_positive: float | None = None  # the cost of blocking a good case
+    require: dict[str, Limits] = field(default_factory=dict)  # of the blocked rows alone
+
+
+@dataclass(frozen=True)
 class Tiers:
     """A value equal to an edge belongs to the tier above it."""
 
@@ -98,6 +106,7 @@ class Policy:
     margin: dict[str, Limits] = field(default_factory=dict)  # a challenger's lead over the incumbent
     classes: Classes = Classes()
     stress: Stress = Stress()
+    block: Block | None = None
 
     @property
     def alpha(self) -> float:
@@ -113,6 +122,7 @@ class Policy:
             "margin": self.margin,
             "classes": self.classes != Classes(),
             "stress": self.stress.required,
+            "block": self.block is not None,
         }
         return [section for section, is_given in given.items() if is_given]
 

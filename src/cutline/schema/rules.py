@@ -1,11 +1,11 @@
 """Rules: how scores become actions."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from cutline.schema.records import are_parallel
 from cutline.stats import special
@@ -59,6 +59,8 @@ class Rule:
 
     threshold: float = math.nan  # until one is picked
     calibrator: Calibrator | None = None
+    # `None` where there are only two actions. No value reaches an infinite one, which blocks nothing.
+    block_threshold: float | None = field(default=None, kw_only=True)
 
     def values(self, score: Floats, fp_cost: Values = None, fn_cost: Values = None) -> Floats:
         """What the threshold applies to."""
@@ -71,6 +73,15 @@ class Rule:
 
     def flagged(self, cases: Cases) -> Bools:
         return self.ranked(cases).flagged(self.threshold)
+
+    def actions(self, values: Floats) -> NDArray[np.str_]:
+        """What becomes of each of the `values`.
+
+        >>> Rule(0.2, block_threshold=0.9).actions(np.array([0.1, 0.2, 0.9])).tolist()
+        ['allow', 'review', 'block']
+        """
+        edge = math.inf if self.block_threshold is None else self.block_threshold
+        return np.select([values >= edge, values >= self.threshold], ["block", "review"], "allow")
 
     def break_even(self, fp_cost: float | None) -> float | None:
         """The threshold at which flagging just pays, if the rule knows it. `None` is a column of costs."""
