@@ -189,7 +189,16 @@ class World:
             "roc_auc": np.diff(raised, prepend=0) @ (recall - gained / 2),
             "average_precision": gained @ (tp / (tp + fp)),
             "ks": np.max(recall - raised),
+            "npv": tn / (tn + fn),
+            "fpr": raised,
+            "youden": recall - raised,
+            "balanced_accuracy": (recall + 1 - raised) / 2,
+            "lr_positive": recall / raised,
+            "lr_negative": (1 - recall) / (1 - raised),
+            "approval_rate": (tn + fn) / self.rows,
+            "bad_rate": fn / (tn + fn),
         }
+        found["gini"] = 2 * found["roc_auc"] - 1
         for size, alerts in (("200", 200), ("1%", 0.01 * self.rows), ("2%", 0.02 * self.rows)):
             hits = np.interp(alerts, tp + fp, tp)
             found |= {

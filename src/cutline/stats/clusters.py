@@ -27,6 +27,12 @@ class Moments(Mergeable):
     entity_days: Values = None  # the sum of squares of each entity's single days
     of_negatives: Values = 0.0  # the part of `rows` that they have, where that is known
 
+    def scaled(self, factor: float) -> "Moments":
+        """Of a figure that is `factor` times this one."""
+        factors = {"days": factor, "absolute": abs(factor)}
+        parts = {name: part for name, part in vars(self).items() if part is not None}
+        return Moments(**{name: factors.get(name, factor**2) * part for name, part in parts.items()})
+
 
 @dataclass(frozen=True)
 class CellMoments(Mergeable):

@@ -248,6 +248,30 @@ class SplitLimits:
 
 
 @dataclass(frozen=True)
+class Affine:
+    """Of `shift + scale * x`, where `distribution` is that of x."""
+
+    distribution: ConfidenceDistribution
+    scale: float
+    shift: float = 0.0
+
+    def p_at_most(self, line: Values) -> Values:
+        test = self.distribution.p_at_most if self.scale > 0 else self.distribution.p_at_least
+        return test((line - self.shift) / self.scale)
+
+    def p_at_least(self, line: Values) -> Values:
+        test = self.distribution.p_at_least if self.scale > 0 else self.distribution.p_at_most
+        return test((line - self.shift) / self.scale)
+
+    def limits(self, tail: Values) -> tuple[Values, Values]:
+        low, high = (self.shift + self.scale * limit for limit in self.distribution.limits(tail))
+        return (low, high) if self.scale > 0 else (high, low)
+
+    def inflated(self, factor: Values) -> ConfidenceDistribution:
+        return replace(self, distribution=self.distribution.inflated(factor))
+
+
+@dataclass(frozen=True)
 class Normal:
     """Wald's interval, from a value and its standard error."""
 

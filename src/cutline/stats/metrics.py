@@ -14,6 +14,7 @@ from cutline.stats.clusters import Moments
 from cutline.stats.counts import Counts, Total
 from cutline.stats.design import DesignEffect, UnseenEntity
 from cutline.stats.distributions import (
+    Affine,
     ClopperPearson,
     ConfidenceDistribution,
     Estimate,
@@ -46,9 +47,13 @@ class Metric:
     # A metric of the ranking has an influence by this name, or is a formula of the cells at a cut of its own.
     influence: str | None = None
     own_cut: Callable[[Ranking], tuple[float, Formula]] | None = None
+    restates: tuple["Metric", float, float] | None = None  # another metric, with a scale and a shift
 
     def distribution(self, at: Points) -> ConfidenceDistribution:
         """Its uncertainty under the sampling design. Every interval and test of a metric comes from here."""
+        if self.restates:
+            base, scale, shift = self.restates
+            return Affine(base.distribution(at), scale, shift)
         distribution = self.design_effect(at).widen(self.independent(at))
         if not (at.design and self.trials and (cells := at.design.cells()).entities is not None):
             return distribution
@@ -63,6 +68,8 @@ class Metric:
 
     def moments(self, at: Points) -> Moments:
         assert at.design
+        if self.restates:
+            return self.restates[0].moments(at).scaled(self.restates[1])
         if self.influence:
             return at.design.influence(self.influence)
         threshold, formula = self.own_cut(_ranking(at)) if self.own_cut else (None, self.value)
@@ -103,6 +110,20 @@ def of_ranking(
     return Metric(lambda at: value(_ranking(at)), distribution, **traits)
 
 
+def restated(base: Metric, scale: float, shift: float, /, **traits: Any) -> Metric:
+    """`shift + scale * base`. It takes the other's interval, so that the two can never disagree."""
+    low, high = sorted(shift + scale * end for end in base.range)
+    return replace(
+        base,
+        value=lambda at: shift + scale * base.value(at),
+        independent=lambda at: Affine(base.independent(at), scale, shift),
+        higher_is_better=base.higher_is_better == (scale > 0),
+        range=(low, high),
+        restates=(base, scale, shift),
+        **traits,
+    )
+
+
 def _fbeta(beta: float) -> Metric:
     return proportion(lambda c: (1 + beta**2) * c.tp, lambda c: beta**2 * c.fn + c.fp, number_format="number")
 
@@ -110,6 +131,21 @@ def _fbeta(beta: float) -> Metric:
 def _mcc(c: Counts) -> Values:
     """The Matthews correlation coefficient, which is the phi coefficient of the confusion matrix."""
     return ratio(c.tp * c.tn - c.fp * c.fn, np.sqrt(c.flagged * (c.fn + c.tn) * c.positives * c.negatives))
+
+
+def _youden(c: Counts) -> Values:
+    """Youden's J, which scikit-learn has as `balanced_accuracy_score(adjusted=True)`."""
+    return ratio(c.tp, c.positives) - ratio(c.fp, c.negatives)
+
+
+def _likelihood_ratio(positives: Callable[[Counts], Values], negatives: Callable[[Counts], Values]) -> Metric:
+    """Of a decision, as in scikit-learn's `class_likelihood_ratios`: undefined where no negative gets it."""
+
+    def formula(c: Counts) -> Values:
+        below = negatives(c) * c.positives
+        return ratio(positives(c) * c.negatives, np.where(below > 0, below, np.nan))
+
+    return of_counts(formula, range=(0, math.inf), number_format="number")
 
 
 def _savings(at: Points) -> Values:
@@ -219,6 +255,17 @@ METRICS: dict[str, Metric] = {
         lambda at: KolmogorovSmirnov(_ranking(at).ks, *at.effective_rows, at.unseen_share),
         own_cut=_ks_cut,
     ),
+    "npv": proportion(lambda c: c.tn, lambda c: c.fn),
+    "youden": of_counts(_youden, range=(-1, 1), number_format="number"),
+    "lr_positive": _likelihood_ratio(lambda c: c.tp, lambda c: c.fp),
+    "lr_negative": replace(_likelihood_ratio(lambda c: c.fn, lambda c: c.tn), higher_is_better=False),
+}
+METRICS |= {
+    "fpr": restated(METRICS["specificity"], -1, 1),
+    "balanced_accuracy": restated(METRICS["youden"], 0.5, 0.5, number_format="percent"),
+    "approval_rate": restated(METRICS["flagged_share"], -1, 1),
+    "bad_rate": restated(METRICS["npv"], -1, 1),
+    "gini": restated(METRICS["roc_auc"], 2, -1),
 }
 # What drift is tested on.
 RATES = {
@@ -293,5 +340,7 @@ def estimate(metric: Metric, at: Points, confidence: float) -> Estimate:
         "no_negatives": counts.negatives == 0,
         "free_baseline": metric.needs == "costs",
         "nothing_flagged": counts.flagged == 0,
+        "everything_flagged": counts.fn + counts.tn == 0,
+        "no_false_alarms": counts.fp == 0,
     }
-    return Estimate(math.nan, reason=next(filter(causes.__getitem__, causes), "everything_flagged"))
+    return Estimate(math.nan, reason=next(filter(causes.__getitem__, causes), "all_negatives_flagged"))
