@@ -1,4 +1,4 @@
-"""The verdicts of `multiclass` and `rank`, and of `compare` and `monitor` on them, under each sampling design.
+"""The verdicts of `multiclass` and `rank`, and of `compare` and `monitor` on them, under each design.
 
 All rows are synthetic. A model's skill varies by entity or by day, or its hard rows are sampled more often.
 """
