@@ -27,6 +27,7 @@ from cutline.evaluate.gate import binary_policy, conclude
 from cutline.io.arguments import checked_threshold, labels_first, listed, reading_of, roles_of
 from cutline.models.check import inputs_used, load_sources, own_threshold, with_importance
 from cutline.models.stress import with_stress
+from cutline.schema.direction import mirrored, negated
 from cutline.schema.formats import TimeUnit
 from cutline.schema.rules import RULES
 
@@ -39,6 +40,7 @@ def check(
     label: ColumnLike | None = None,
     predicted: ColumnLike | None = None,
     positive: object = None,
+    lower_is_positive: bool = False,
     weight: ColumnLike | None = None,
     weights_are_counts: bool = False,
     time: ColumnLike | None = None,
@@ -118,6 +120,7 @@ def check(
     options = dict(locals())
     data, label = labels_first(data, label, "check(y, p)")
     policy, fixed = binary_policy(options, "check"), checked_threshold(threshold, predicted)
+    fixed = negated(fixed, lower_is_positive and RULES[rule or "score"].keeps_scores)
     rates, ratios = _scenarios(what_if_rate, "rate", 1), _scenarios(what_if_cost_ratio, "cost_ratio", 1e9)
     roles = roles_of(options, policy, by, label=label, score=score, predicted=predicted)
     source, earlier, fitted = load_sources(data, validation, roles, options, model, features)
@@ -133,7 +136,7 @@ def check(
     result = replace(result, weights_are_counts=roles.weights_are_counts)
     result = with_stress(result, ruling, fitted, stress, roles, reading_of(options))
     result = with_importance(result, fitted)
-    return CheckReport.of(conclude(with_repeats_told(result), approved_by))
+    return CheckReport.of(mirrored(conclude(with_repeats_told(result), approved_by), lower_is_positive))
 
 
 def _scenarios(given: Any, option: str, limit: float) -> list[float]:

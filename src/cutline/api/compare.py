@@ -48,6 +48,7 @@ from cutline.io.opening import is_name
 from cutline.io.policy import policy_of, with_margins
 from cutline.io.roles import Column, Data, Reading, Roles
 from cutline.schema.compare import CompareResult
+from cutline.schema.direction import mirrored, negated
 from cutline.schema.formats import TimeUnit
 from cutline.stats.rows import Cases
 from cutline.tasks.binary import BinaryTask
@@ -69,6 +70,7 @@ def compare(
     label: ColumnLike | None = None,
     predicted: ColumnsLike | None = None,
     positive: object = None,
+    lower_is_positive: bool = False,
     weight: ColumnLike | None = None,
     weights_are_counts: bool = False,
     time: ColumnLike | None = None,
@@ -159,6 +161,8 @@ def compare(
         raise InputError("compare.error.models", count=len(names), most=MOST_MODELS)
     is_ranking = any(one is not None for one in (query, item, relevance, truth, k, gain))
     if is_ranking or classifiers:
+        if lower_is_positive:
+            raise InputError("compare.error.binary_only", option="lower-is-positive")
         for option in ("threshold", "validation", *["predicted"] * is_ranking, "positive", "optimize"):
             if options[option] is not None:
                 raise InputError("compare.error.binary_only", option=option)
@@ -177,6 +181,7 @@ def compare(
     else:
         refuse_unjudged(policy, "compare", *BinaryTask.sections, "margin")
         given = [checked_threshold(one) for one in list(np.ravel(np.array(threshold, object))) or [None]]
+        given = [negated(one, lower_is_positive) for one in given]
         if len(given) not in (1, len(models)):
             raise InputError("compare.error.thresholds", given=len(given), models=len(models))
         main, earlier = load(data, _with_models(roles, models), reading), None
@@ -187,7 +192,7 @@ def compare(
             )
         thresholds = dict(zip(models, given * (len(models) // len(given)), strict=True))
         result = compare_binary(main, policy, thresholds, earlier, metric, roles.by)
-    return CompareReport.of(conclude(with_repeats_told(result), approved_by))
+    return CompareReport.of(mirrored(conclude(with_repeats_told(result), approved_by), lower_is_positive))
 
 
 def _class_outputs(scores: Mapping[str, Column], predicted: Scores, classes: Any) -> dict[str, ClassOutput]:

@@ -16,6 +16,9 @@ predicted : str or array-like, optional
     Hard predictions, in place of scores.
 positive : object, optional
     The label of the positive class. Not needed for 0/1, true/false, yes/no or positive/negative.
+lower_is_positive : bool, default False
+    Flag ``score <= threshold``, as for a scorecard's points. Thresholds stay in the score's own units.
+    Scores between 0 and 1 are then taken as the probability of a negative.
 weight : str or array-like, optional
     Sampling weights.
 weights_are_counts : bool, default False

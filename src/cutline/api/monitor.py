@@ -24,7 +24,9 @@ from cutline.evaluate.monitor.opening import open_live
 from cutline.evaluate.monitor.run import evaluate_periods
 from cutline.io.arguments import groups_of
 from cutline.io.policy import with_side_columns
+from cutline.schema.check import CheckResult
 from cutline.schema.decision import DecisionResult
+from cutline.schema.direction import as_evaluated, mirrored
 from cutline.schema.formats import TimeUnit
 from cutline.schema.monitor import MonitorResult
 from cutline.stats.periods import DAY
@@ -114,8 +116,11 @@ def monitor(
     options = dict(locals())
     saved, known_until = _decision(report), _end_of(as_of)
     saved = replace(saved, policy=with_side_columns(saved.policy, options))
-    live = open_live(saved, data, every or "week", options)
-    return MonitorReport.of(with_repeats_told(evaluate_periods(saved, live, known_until, groups_of(by)[0])))
+    is_lower = isinstance(saved, CheckResult) and saved.lower_is_positive
+    saved = as_evaluated(saved) if isinstance(saved, CheckResult) else saved
+    live = open_live(saved, data, every or "week", options | {"lower_is_positive": is_lower})
+    result = with_repeats_told(evaluate_periods(saved, live, known_until, groups_of(by)[0]))
+    return MonitorReport.of(mirrored(result, is_lower))
 
 
 def _decision(report: Any) -> DecisionResult:

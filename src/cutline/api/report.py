@@ -25,6 +25,7 @@ from cutline.language.catalog import LANGUAGES, Translator, current_language
 from cutline.render.blocks import Page
 from cutline.render.pages import page_builder
 from cutline.schema.check import CheckResult
+from cutline.schema.direction import DirectedResult
 from cutline.schema.records import from_plain, to_plain
 from cutline.schema.reports import SCHEMA, result_type
 from cutline.schema.result import Result
@@ -239,5 +240,8 @@ def open_result(saved: PathLike | Report | dict[str, Any], *, to_draw: bool = Fa
 
 
 def _page(result: Result, say: Translator) -> Page:
+    if isinstance(result, DirectedResult) and result.lower_is_positive:
+        variants = ["direction.score", *["direction.threshold"] * result.keeps_scores]
+        say = Translator(say.language, flags=say.flags, variants=variants)
     page: Page = page_builder(result.command)(result, say)
     return page

@@ -36,11 +36,12 @@ from cutline.io.policy import SHORTCUTS
 from cutline.io.roles import Column, Data, Roles
 from cutline.io.writing.review_sheet import FORMATS, read_filled, refuse_to_overwrite, write_sheet
 from cutline.schema.check import CheckResult
+from cutline.schema.direction import as_evaluated, mirrored, negated
 from cutline.schema.formats import TimeUnit
 from cutline.schema.multiclass import MulticlassResult
 from cutline.schema.result import Result
 from cutline.schema.review import ReviewResult, SheetPart
-from cutline.schema.rules import RuleName
+from cutline.schema.rules import RULES, RuleName
 from cutline.stats.rows import Cases
 
 MOST_ROWS = 10_000  # in one part of the sheet
@@ -59,6 +60,7 @@ def review(
     label: ColumnLike | None = None,
     predicted: ColumnLike | None = None,
     positive: object = None,
+    lower_is_positive: bool = False,
     weight: ColumnLike | None = None,
     weights_are_counts: bool = False,
     time: ColumnLike | None = None,
@@ -178,11 +180,12 @@ def _decided_here(
 ) -> tuple[Dataset[Cases], CheckResult]:
     policy, fixed = binary_policy(options, "review"), checked_threshold(threshold, columns["predicted"])
     roles = roles_of(options, policy, **columns)
+    fixed = negated(fixed, roles.lower_is_positive and RULES[rule].keeps_scores)
     source = load(data, roles, reading_of(options))
     earlier = load_validation(validation, source, roles, options)
     scored = columns["predicted"] is None
     ruling = decide_by_rule(rule, source, policy, threshold=fixed, validation=earlier, scored=scored)
-    return source, describe(ruling)
+    return source, mirrored(describe(ruling), roles.lower_is_positive)
 
 
 def _as_saved(data: Data, saved: Result, given: Mapping[str, Any]) -> tuple[Dataset[Cases], CheckResult]:
@@ -194,6 +197,8 @@ def _as_saved(data: Data, saved: Result, given: Mapping[str, Any]) -> tuple[Data
     for option in DECIDING:
         if given.get(option) is not None:
             raise InputError("review.error.two_thresholds", option=option.replace("_", "-"))
+    if given["lower_is_positive"] and not saved.lower_is_positive:
+        raise InputError("review.error.two_thresholds", option="lower-is-positive")
     costs, known = saved.policy.cost, saved.data.columns
     scored = "predicted" if saved.threshold is None else "score"
     roles: dict[str, Any] = {role: known.get(role, role) for role in ("label", scored)}
@@ -201,13 +206,17 @@ def _as_saved(data: Data, saved: Result, given: Mapping[str, Any]) -> tuple[Data
     if saved.decision_rule.roles:
         roles |= {"fp_cost": costs.false_positive, "fn_cost": costs.false_negative}
     roles |= {role: given[role] for role in roles if given.get(role) is not None}
-    return load(data, Roles(**roles), reading_of(given).like(saved.data.formats)), saved
+    return load(
+        data,
+        Roles(**roles, lower_is_positive=saved.lower_is_positive),
+        reading_of(given).like(saved.data.formats),
+    ), saved
 
 
 def _write(
     source: Dataset[Cases], decided: CheckResult, sheets: list[PathLike], errors: int, sample: int
 ) -> ReviewResult:
-    entries, among = pick_rows(source, decided.decision_rule.flagged, errors, sample)
+    entries, among = pick_rows(source, as_evaluated(decided).decision_rule.flagged, errors, sample)
     if not entries:
         raise InputError("review.error.nothing")
     for path in sheets:
@@ -222,4 +231,5 @@ def _write(
         sheet=Path(sheets[0]).name,
         threshold=decided.threshold,
         rule=decided.rule,
+        lower_is_positive=decided.lower_is_positive,
     )

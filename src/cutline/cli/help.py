@@ -12,8 +12,8 @@ from cutline.render.terminal import WIDEST, to_text
 # In the order shown. An option that is in no panel is the command's own.
 PANELS = {
     "columns": (
-        *("label", "score", "predicted", "positive", "weight", "weights_are_counts", "time", "entity", "by"),
-        *("labels", "id", "ignore", "reveal"),
+        *("label", "score", "predicted", "positive", "lower_is_positive", "weight", "weights_are_counts"),
+        *("time", "entity", "by", "labels", "id", "ignore", "reveal"),
     ),
     "policy": (
         *("policy", "require", "min_recall", "min_precision", "max_alerts_per_day", "max_flagged_share"),

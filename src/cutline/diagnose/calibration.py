@@ -47,10 +47,10 @@ class CalibrationSums(Mergeable):
 
     @staticmethod
     def of(cases: Cases) -> "CalibrationSums":
-        size = len(STARTS)
+        size, probability = len(STARTS), cases.probability
         weights, predicted, losses = np.zeros(2 * size), np.zeros(2 * size), np.zeros(2)
         for rows in blocks(len(cases)):
-            score, positive = cases.score[rows], cases.positive[rows]
+            score, positive = probability[rows], cases.positive[rows]
             weight = None if cases.weight is None else cases.weight[rows]
             bins = _BIN_AT.take((score * GRID).astype(np.intp), mode="clip")
             cell = (bins + positive.view(np.uint8) * np.uint8(size)).astype(np.intp)

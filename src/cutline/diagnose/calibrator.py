@@ -44,7 +44,7 @@ def fit_calibrator(evidence: BinaryEvidence) -> Calibrator:
     cells = _Cells(place, hits * count / rarer.sum(), (positive + negative) * count / rarer.sum())
 
     ends = np.unique(place[[0, -1]])
-    fits = [(ends, ends, 0)] if scale == "logit" else []
+    fits = [(ends, ends, 0)] if scale == evidence.summary.logit_scale else []
     knots, log_odds = ends, np.full(len(ends), special.logit(cells.hits.sum() / cells.rows.sum()))
     for pieces in PIECES:
         if pieces == 1 or count >= pieces * ROWS_PER_PIECE:
@@ -63,7 +63,7 @@ def recalibration(evidence: BinaryEvidence) -> tuple[float, float, float]:
 
     This is the regression of the labels on the scores' log-odds, after Cox (1958, Biometrika).
     """
-    place, positive, negative = _weights_by_place(evidence, "logit")
+    place, positive, negative = _weights_by_place(evidence, evidence.summary.logit_scale)
     evidence_per_weight = min(np.divide(evidence.independent_rows, (positive.sum(), negative.sum())))
     cells = _Cells(place, evidence_per_weight * positive, evidence_per_weight * (positive + negative))
     basis = np.array([np.ones(len(place)), place])

@@ -38,7 +38,7 @@ def describe(ruling: Ruling, top: Sequence[str] = (), by: Sequence[str] = ()) ->
     decision, rule = ruling.decision, ruling.rule
     evidence, scored = decision.evidence, decision.evidence.scored
     at, metrics = evidence.at(decision.index), all_metrics(decision, top if scored else ())
-    marked = [decision.threshold, *([0.5] if evidence.has_probabilities else [])]
+    marked = [decision.threshold, *([evidence.summary.even_odds] if evidence.has_probabilities else [])]
     # The scores' drift is watched where a shift moves the most rows: at their median.
     middle = evidence.middle if evidence.summary.calendar else decision.index
     rates = {

@@ -20,7 +20,7 @@ from cutline.schema.policy import Policy
 from cutline.stats.rows import Cases
 
 LARGEST_K = 999_999_999
-SHARED_ROLES = ("positive", "weight", "weights_are_counts", "time", "entity")
+SHARED_ROLES = ("positive", "lower_is_positive", "weight", "weights_are_counts", "time", "entity")
 MOST_BY = 100  # nobody groups by more columns, so a longer list holds the values of one
 
 # Columns' names, a list of arrays, a dict or data frame of named arrays, or a matrix with a column for each.

@@ -36,6 +36,8 @@ def load(
         raise InputError("data.column.no_label")
     if not models and (roles.score is None) == (roles.predicted is None):
         raise InputError("data.column.score_or_predicted")
+    if roles.lower_is_positive and roles.predicted is not None:
+        raise InputError("direction.error.predicted")
     tables, roles = open_roles(
         data, roles, reading, all_columns=not (models or roles.is_live), in_memory=in_memory
     )
@@ -69,6 +71,8 @@ class Fingerprint:
             # Single precision makes the hash the same after a trip through text or a spreadsheet.
             with np.errstate(over="ignore"):
                 score = cases.score[start : start + BLOCK_ROWS].astype(np.float32)
+            if cases.is_negated:
+                np.negative(score, out=score)
             score += 0  # turns -0.0 into 0.0
             bits = score.view(np.uint32)
             bits += cases.positive[start : start + BLOCK_ROWS] * np.uint32(0x9E3779B9)
@@ -116,6 +120,8 @@ class BinaryReader(Reader[Cases]):
         shared, costs = read.shared(self.roles), self._costs(read, positive)
         tier = read.numbers("tier") if "tier" in table.roles else None
         cases = Cases(positive, next(iter(scores.values())), *costs, tier, labelled=labelled, **shared)
+        if self.roles.lower_is_positive:
+            cases, scores = replace(cases, is_negated=True), {model: 0 - one for model, one in scores.items()}
         valid = read.validated({model: replace(cases, score=score) for model, score in scores.items()})
         own = _LabelCensus(classes, int(np.count_nonzero(valid.cases.positive)))
         return replace(valid, census=replace(valid.census, own=own))

@@ -32,6 +32,7 @@ class Roles:
     score: Column = None
     predicted: Column = None
     positive: object = None
+    lower_is_positive: bool = False
     weight: Column = None
     weights_are_counts: bool = False
     time: Column = None
@@ -45,6 +46,10 @@ class Roles:
     optional: Mapping[str, str] = field(default_factory=dict)  # roles that are read if their column is there
     is_live: bool = False  # whether labels may not have arrived yet
     mentioned: tuple[str, ...] = ()  # other names and patterns, each of which must match a column
+
+    def scored_by_model(self, scores: Column) -> "Roles":
+        """A `Model` scores positives higher, so its scores are turned back for the reader to negate."""
+        return replace(self, score=0 - scores if self.lower_is_positive else scores)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 import os
 import sys
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -86,13 +86,21 @@ class Translator(Formatter):
     - `each:topic.table`: for each mapping in a list, `topic.table.<its "kind">` filled from it
 
     Options are spelled for the caller. `flags` keeps the command line's spelling, for text that is saved.
+    `variants` name tables of other wordings: `<variant>.<key>` then takes the place of `key`.
     """
 
-    def __init__(self, language: str | None = None, *, flags: bool = False) -> None:
+    def __init__(
+        self, language: str | None = None, *, flags: bool = False, variants: Sequence[str] = ()
+    ) -> None:
         self.language = language or current_language()
         self.flags = flags or _on_command_line.get()
+        self.variants = variants
 
     def __call__(self, key: str, /, **values: Any) -> str:
+        for variant in self.variants:
+            if self.knows(reworded := f"{variant}.{key}"):
+                key = reworded
+                break
         sentence = self._topic(key)[key]
         return self.vformat(sentence if self.flags else with_keywords(sentence), (), values)
 

@@ -6,7 +6,7 @@ from functools import cache
 from cutline.language.numbers import NUMBER_FORMATS
 
 SHORT = {"o": "output"}
-SWITCHES = ("drop_missing", "no_header", "ordered", "smote", "weights_are_counts")
+SWITCHES = ("drop_missing", "lower_is_positive", "no_header", "ordered", "smote", "weights_are_counts")
 # A plain word after an option is prose, as in "--rule needs", unless it is listed here as a value.
 WORDS = {
     "blank": ("correct", "unchecked"),

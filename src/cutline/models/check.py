@@ -51,10 +51,15 @@ def load_sources(
     from cutline.models.inputs import inputs_of, score_rows
     from cutline.models.model import Model
 
-    scored = score_rows(inputs_of(Model.of(model), data, roles, reading, features), data, roles, reading)
+    oriented = Model.of(model)
+    if roles.lower_is_positive and oriented.method is None:
+        oriented = replace(oriented, call=lambda X: np.subtract(0, model(X)))
+    elif roles.lower_is_positive and roles.score is None:
+        raise InputError("direction.error.estimator")
+    scored = score_rows(inputs_of(oriented, data, roles, reading, features), data, roles, reading)
     source = load(
         data,
-        replace(roles, score=scored.every_score) if roles.score is None else roles,
+        roles.scored_by_model(scored.every_score) if roles.score is None else roles,
         reading,
         in_memory=True,
     )
@@ -64,7 +69,7 @@ def load_sources(
         reading = reading.like(source.origin.formats)
         scores = scored.inputs.on(validation, reading).scores()
         earlier = load(
-            validation, replace(named_by_role(roles), score=scores), reading.for_other_rows(reading.formats)
+            validation, named_by_role(roles).scored_by_model(scores), reading.for_other_rows(reading.formats)
         )
     valid = source.valid
     if len(valid.cases) == len(scored.cases):  # only the scores show which rows repeat

@@ -120,7 +120,7 @@ def _given(
     origin, grouped = ruling.source.origin, tuple(ruling.decision.evidence.policy.require_each)
     roles = replace(named_by_role(roles), positive=origin.positive, time=None, entity=None, by=grouped)
     if supplied and roles.score is None:
-        roles = replace(roles, score=supplied.scored.inputs.on(data, reading).scores())
+        roles = roles.scored_by_model(supplied.scored.inputs.on(data, reading).scores())
     source = load(data, roles, reading.for_other_rows(ruling.source.origin.formats), one_class_ok=True)
     if source.origin.negative and not same_label(source.origin.negative, origin.negative):
         known = [origin.positive, origin.negative]

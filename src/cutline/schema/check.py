@@ -1,20 +1,21 @@
 """What `check` found. Saved, it is the record of the decision."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
 from cutline.schema.decision import DailyAlerts, DecisionResult
 from cutline.schema.diagnosis import Calibration, Explanation
+from cutline.schema.direction import DirectedResult, negated
 from cutline.schema.importance import Importance
 from cutline.schema.records import are_parallel
-from cutline.schema.result import Group, Origin
+from cutline.schema.result import OPPOSITE, Group, Origin
 from cutline.schema.rules import RULES, Calibrator, Rule, RuleName
 from cutline.stats.arrays import Bools, Floats, Values, ratio
 from cutline.stats.counts import Counts
-from cutline.stats.cuts import ScoreScale
+from cutline.stats.cuts import ScoreScale, mirrored_scale
 from cutline.stats.distributions import Estimate
 from cutline.stats.ranking import Ranking
 
@@ -52,6 +53,10 @@ class Histogram:
     positives: list[float]
     negatives: list[float]
 
+    def mirrored(self) -> "Histogram":
+        edges = [negated(edge) for edge in self.edges[::-1]]
+        return Histogram(mirrored_scale(self.scale), edges, self.positives[::-1], self.negatives[::-1])
+
 
 @dataclass(frozen=True)
 class Operating:
@@ -86,6 +91,9 @@ class Selection:
     plain_optimum: Operating | None = None
     chance_of_passing: float | None = None
     set_aside: float | None = None  # the validation data's pick, where it gave way to another
+
+    def mirrored(self) -> "Selection":
+        return replace(self, set_aside=negated(self.set_aside))
 
 
 @dataclass(frozen=True)
@@ -122,6 +130,9 @@ class Sweep:
         money = (self.cost, self.money_missed) if self.cost or self.money_missed else ()
         return are_parallel(self.thresholds, self.tp, self.fp, *money)
 
+    def mirrored(self) -> "Sweep":
+        return Sweep(**{name: values[::-1] for name, values in vars(self).items()})
+
 
 @dataclass(frozen=True)
 class AtCosts:
@@ -131,6 +142,9 @@ class AtCosts:
     cost: float
     least_cost: float
     best: float | None  # the threshold of least cost; `None` to flag nothing, and for hard predictions
+
+    def mirrored(self) -> "AtCosts":
+        return replace(self, best=negated(self.best))
 
 
 @dataclass(frozen=True)
@@ -155,7 +169,7 @@ class WhatIf:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckResult(DecisionResult):
+class CheckResult(DecisionResult, DirectedResult):
     command: str = "check"
     positives: int
     threshold: float | None  # `None` for hard predictions
@@ -189,7 +203,14 @@ class CheckResult(DecisionResult):
         """Hard predictions are read as the scores 0 and 1."""
         block = math.inf if self.policy.block and self.block_threshold is None else self.block_threshold
         threshold = 1.0 if self.threshold is None else self.threshold
-        return RULES[self.rule](threshold, self.calibrator, block_threshold=block)
+        return RULES[self.rule](
+            threshold, self.calibrator, block_threshold=block, flags_low=self.flags_low_scores
+        )
+
+    def mirrored(self) -> Self:
+        return replace(
+            self, alternatives={OPPOSITE.get(way, way): one for way, one in self.alternatives.items()}
+        )
 
     def rank_values(self, score: Floats, fp_cost: Values = None, fn_cost: Values = None) -> Floats:
         """What the threshold applies to. Costs that the policy holds as numbers need not be given."""

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from cutline.schema.check import Selection, Sweep
+from cutline.schema.direction import DirectedResult
 from cutline.schema.records import are_parallel
-from cutline.schema.result import Group, Origin, Result, TaskName
+from cutline.schema.result import Group, Origin, TaskName
 from cutline.stats.counts import Counts
 from cutline.stats.distributions import Estimate
 
@@ -75,7 +76,7 @@ class Difference:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompareResult(Result):
+class CompareResult(DirectedResult):
     command: str = "compare"
     task: TaskName = "binary"
     rows: int

@@ -1,7 +1,7 @@
 """What the report of every task records, so that `monitor` can follow it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,9 @@ class BetweenDays:
     @property
     def is_consistent(self) -> bool:
         return len(self.weekdays) in (0, WEEK) and self.rows_per_day > 0
+
+    def mirrored(self) -> "BetweenDays":
+        return replace(self, median=0.0 - self.median)
 
     @property
     def is_uneven(self) -> bool:

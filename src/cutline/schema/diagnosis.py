@@ -1,7 +1,7 @@
 """What a report records of weak segments, drift, its data's profile and calibration."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from cutline.schema.records import are_parallel
@@ -35,7 +35,10 @@ class Bin:
 
 @dataclass(frozen=True)
 class Calibration:
-    """Where scores leave the range 0 to 1 they are no probabilities, and only that range is defined."""
+    """Where scores leave the range 0 to 1 they are no probabilities, and only that range is defined.
+
+    All else is of the probability of a positive. Where lower is positive, that is 1 minus the score.
+    """
 
     lowest: float
     highest: float
@@ -47,6 +50,9 @@ class Calibration:
     base_rate_log_loss: float = math.nan
     ece: float = math.nan
     bins: list[Bin] = field(default_factory=list)
+
+    def mirrored(self) -> "Calibration":
+        return replace(self, lowest=0.0 - self.highest, highest=0.0 - self.lowest)
 
 
 @dataclass(frozen=True)
@@ -79,6 +85,11 @@ class Shift:
     false_alarms: float = math.nan
     drifted: bool = False
     rank: int | None = None  # 1 for the commonest level
+
+    def mirrored(self) -> "Shift":
+        return (
+            replace(self, before=0.0 - self.before, after=0.0 - self.after) if self.kind == "score" else self
+        )
 
     @property
     def bearing(self) -> float:
@@ -128,6 +139,14 @@ class Profile:
     @property
     def is_consistent(self) -> bool:
         return self.effective_rows > 0
+
+    def mirrored(self) -> "Profile":
+        score = self.score
+        below, at_most = (
+            [round(1 - share, 6) for share in one[::-1]] for one in (score.at_most, score.below)
+        )
+        quantiles = [0.0 - one for one in score.quantiles[::-1]]
+        return replace(self, score=replace(score, quantiles=quantiles, below=below, at_most=at_most))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from typing import Any, Literal, TypeAlias
 
 from cutline.schema.decision import DailyAlerts
 from cutline.schema.diagnosis import Segments, Shift
-from cutline.schema.result import Group, Joined, Origin, Result, TaskName, Verdict
+from cutline.schema.direction import DirectedResult
+from cutline.schema.result import Group, Joined, Origin, TaskName, Verdict
 from cutline.schema.rules import RuleName
 from cutline.stats.counts import Counts
 from cutline.stats.distributions import Estimate
@@ -102,7 +103,7 @@ class MonitoredGroup(Group):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MonitorResult(Result):
+class MonitorResult(DirectedResult):
     command: str = "monitor"
     task: TaskName = "binary"
     threshold: float | None

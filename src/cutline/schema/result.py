@@ -1,6 +1,6 @@
 """What every command's result has."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from cutline.schema.formats import Formats
@@ -15,6 +15,8 @@ Status: TypeAlias = Literal[
     "past_red_line", "ruled_out", "between_lines", "short", "undefined", "too_little_evidence", "met"
 ]
 
+OPPOSITE = {"up": "down", "down": "up"}  # of a step of the threshold
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -27,6 +29,17 @@ class Finding:
     severity: Severity
     evidence: dict[str, Any]
     case: str | None = None
+
+    def mirrored(self) -> "Finding":
+        evidence = dict(self.evidence)
+        if "way" in evidence:
+            evidence["way"] = OPPOSITE[evidence["way"]]
+        if "shifts" in evidence:
+            evidence["shifts"] = [
+                one | {end: 0.0 - one[end] for end in ("before", "after") if one["kind"] == "score"}
+                for one in evidence["shifts"]
+            ]
+        return replace(self, evidence=evidence)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from cutline.schema.result import Origin, Result
+from cutline.schema.direction import DirectedResult
+from cutline.schema.result import Origin
 from cutline.schema.rules import RuleName
 from cutline.stats.distributions import Estimate
 
@@ -26,7 +27,7 @@ class LabelErrors:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReviewResult(Result):
+class ReviewResult(DirectedResult):
     command: str = "review"
     data: Origin
     rows: int  # on the sheet, each once

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from cutline.schema.records import are_parallel
 from cutline.stats import special
 from cutline.stats.arrays import Bools, Floats, Values
+from cutline.stats.cuts import ScoreScale, mirrored_scale
 from cutline.stats.rows import Cases
 
 RuleName: TypeAlias = Literal["score", "expected-loss"]
@@ -17,9 +18,9 @@ RuleName: TypeAlias = Literal["score", "expected-loss"]
 
 @dataclass(frozen=True)
 class Calibrator:
-    """Log-odds that rise in straight lines between `knots`, and stay level beyond the outer ones."""
+    """Log-odds that run in straight lines between `knots`, and stay level beyond the outer ones."""
 
-    scale: Literal["linear", "log", "logit"]  # on which scores meet the knots
+    scale: ScoreScale  # on which scores meet the knots
     knots: list[float]
     log_odds: list[float]
 
@@ -36,12 +37,18 @@ class Calibrator:
         probability: Floats = special.expit(np.interp(on_scale(score, self.scale), self.knots, self.log_odds))
         return probability
 
+    def mirrored(self) -> "Calibrator":
+        knots = [0.0 - knot for knot in self.knots[::-1]]
+        return Calibrator(mirrored_scale(self.scale), knots, self.log_odds[::-1])
+
 
 def on_scale(score: ArrayLike, scale: str) -> Floats:
     """Scores at or past the ends of the scale become infinite."""
     values = np.asarray(score, dtype=np.float64)
     if scale == "linear":
         return values
+    if scale == "negated_logit":
+        return -on_scale(-values, "logit")
     values = np.clip(values, 0, 1 if scale == "logit" else np.inf)
     with np.errstate(divide="ignore"):
         straight: Floats = np.log(values / (1 - values) if scale == "logit" else values)
@@ -61,6 +68,7 @@ class Rule:
     calibrator: Calibrator | None = None
     # `None` where there are only two actions. No value reaches an infinite one, which blocks nothing.
     block_threshold: float | None = field(default=None, kw_only=True)
+    flags_low: bool = field(default=False, kw_only=True)  # whether it acts at or below its thresholds
 
     def values(self, score: Floats, fp_cost: Values = None, fn_cost: Values = None) -> Floats:
         """What the threshold applies to."""
@@ -69,10 +77,18 @@ class Rule:
     def ranked(self, cases: Cases) -> Cases:
         """With `values` in place of the scores."""
         values = self.values(cases.score, cases.fp_cost, cases.fn_cost)
-        return cases if values is cases.score else replace(cases, score=values, model_score=cases.score)
+        if values is cases.score:
+            return cases
+        return replace(cases, score=values, model_score=cases.score, is_negated=False)
 
     def flagged(self, cases: Cases) -> Bools:
-        return self.ranked(cases).flagged(self.threshold)
+        return self.reaches(self.ranked(cases).score, self.threshold)
+
+    def reaches(self, values: Floats, threshold: float) -> Bools:
+        """Compared at the precision of the values, as `Cases.flagged` does."""
+        if math.isinf(threshold):
+            return np.zeros(len(values), np.bool_)
+        return values <= float(threshold) if self.flags_low else values >= float(threshold)
 
     def actions(self, values: Floats) -> NDArray[np.str_]:
         """What becomes of each of the `values`.
@@ -81,7 +97,9 @@ class Rule:
         ['allow', 'review', 'block']
         """
         edge = math.inf if self.block_threshold is None else self.block_threshold
-        return np.select([values >= edge, values >= self.threshold], ["block", "review"], "allow")
+        return np.select(
+            [self.reaches(values, one) for one in (edge, self.threshold)], ["block", "review"], "allow"
+        )
 
     def break_even(self, fp_cost: float | None) -> float | None:
         """The threshold at which flagging just pays, if the rule knows it. `None` is a column of costs."""

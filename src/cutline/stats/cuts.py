@@ -15,7 +15,8 @@ MOST_SCORES = 1 << 20  # distinct scores of positives; up to here, every one is 
 QUANTILES = 100_000
 ENDS = 10_000
 
-ScoreScale: TypeAlias = Literal["linear", "log", "logit"]
+# The last is for negated probabilities, and becomes `logit` when a result is mirrored.
+ScoreScale: TypeAlias = Literal["linear", "log", "logit", "negated_logit"]
 
 BINS = 40
 
@@ -51,6 +52,7 @@ class ScoreSummary(RowSummary):
     cuts: Cuts
     lowest: Annotated[float, MergedBy(min)]
     highest: Annotated[float, MergedBy(max)]
+    is_negated: Annotated[bool, MergedBy(max)] = False
 
     @staticmethod
     def of(cases: Cases) -> "ScoreSummary":
@@ -61,6 +63,7 @@ class ScoreSummary(RowSummary):
             cuts=Cuts.of(scores),
             lowest=float(cases.score.min(initial=np.inf)),
             highest=float(cases.score.max(initial=-np.inf)),
+            is_negated=cases.is_negated,
         )
 
     @property
@@ -69,20 +72,35 @@ class ScoreSummary(RowSummary):
 
     @property
     def in_probability_range(self) -> bool:
-        return self.lowest >= 0 and self.highest <= 1
+        """Of the scores as they were given."""
+        return self.lowest >= self.even_odds - 0.5 and self.highest <= self.even_odds + 0.5
+
+    @property
+    def even_odds(self) -> float:
+        """The score that was given as 0.5."""
+        return -0.5 if self.is_negated else 0.5
+
+    @property
+    def logit_scale(self) -> ScoreScale:
+        """On which probabilities are the log-odds of a positive."""
+        return "negated_logit" if self.is_negated else "logit"
+
+
+def mirrored_scale(scale: ScoreScale) -> ScoreScale:
+    return "logit" if scale == "negated_logit" else "negated_logit" if scale == "logit" else scale
 
 
 def bin_edges(summary: ScoreSummary) -> dict[ScoreScale, Floats]:
     """Ascending edges on each scale that suits the scores' range. The counts then decide among them."""
     low, high = summary.lowest, summary.highest
     edges: dict[ScoreScale, Floats] = {"linear": np.linspace(low, high if high > low else low + 1, BINS + 1)}
-    if low >= 0 and high > low:
-        floor = max(low, high * 1e-6)
-        if summary.in_probability_range:
-            ends = special.logit([min(floor, 0.999), min(high, 1 - 1e-4)])
-            edges["logit"] = special.expit(np.linspace(ends[0], ends[1], BINS + 1))
-        else:
-            edges["log"] = np.geomspace(floor, high, BINS + 1)
+    if summary.in_probability_range and high > low:
+        shift = float(summary.is_negated)  # to the probability of a positive
+        low, high = low + shift, high + shift
+        ends = special.logit([min(max(low, high * 1e-6), 0.999), min(high, 1 - 1e-4)])
+        edges[summary.logit_scale] = special.expit(np.linspace(ends[0], ends[1], BINS + 1)) - shift
+    elif high > low >= 0 and not summary.is_negated:
+        edges["log"] = np.geomspace(max(low, high * 1e-6), high, BINS + 1)
     return edges
 
 

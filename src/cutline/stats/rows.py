@@ -147,6 +147,7 @@ class Cases(Rows):
     fn_cost: Floats | float | None = None
     tier: Floats | None = None  # the values of the policy's tier column
     model_score: Floats | None = None  # where a rule has put something else in `score`
+    is_negated: bool = field(default=False, kw_only=True)  # whether `score` was, since lower is positive
 
     def __len__(self) -> int:
         return len(self.positive)
@@ -155,6 +156,11 @@ class Cases(Rows):
         """Each row's tier. A value equal to an edge belongs to the tier above."""
         assert self.tier is not None
         return np.searchsorted(edges, self.tier, side="right")
+
+    @property
+    def probability(self) -> Floats:
+        """Of a positive, if the scores are probabilities. Where lower is positive they are a negative's."""
+        return 1 + self.score if self.is_negated else self.score
 
     def flagged(self, threshold: float) -> Bools:
         """Compared at the scores' own precision, as `score >= threshold` is in NumPy and Polars."""

@@ -225,7 +225,7 @@ class BinaryTask(Task[Cases, BinaryEvidence]):
         return ScoreSummary.of(rows)
 
     def summariser(self, summary: ScoreSummary) -> CumulativeCounter:
-        marks = ([0.5], *bin_edges(summary).values()) if self.charted else ()
+        marks = ([summary.even_odds], *bin_edges(summary).values()) if self.charted else ()
         own = [self.threshold] * math.isfinite(self.threshold)
         cuts = CumulativeCounter.cut_points(summary.positive_scores, own, self.cuts, *marks)
         return CumulativeCounter(cuts, self.policy.tiers.edges if self.policy.tiers else ())

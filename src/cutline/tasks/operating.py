@@ -70,7 +70,8 @@ def alternatives(evidence: BinaryEvidence, index: int) -> dict[str, Operating]:
     if tp[down] > caught:
         found["down"] = operating(evidence, candidates[down])
     if evidence.has_probabilities:
-        found["default"] = operating(evidence, evidence.index(0.5), 0.5)
+        usual = evidence.summary.even_odds
+        found["default"] = operating(evidence, evidence.index(usual), usual)
     return found
 
 

@@ -55,7 +55,8 @@ def compare_binary(
     }
     evidence, metric = decisions[incumbent].evidence, _deciding(metric, policy, decisions[incumbent])
     if runs_backwards(evidence):
-        raise InputError("compare.error.backwards", name=incumbent, roc_auc=evidence.ranking.roc_auc)
+        key = "direction.error.backwards" if evidence.summary.is_negated else "compare.error.backwards"
+        raise InputError(key, name=incumbent, roc_auc=evidence.ranking.roc_auc)
     usual = (*RANKING, "f1", "recall", "precision", *["cost"] * policy.cost.given)
     metrics = {name: evidence.usable(name) for name in (*usual, metric, *(need.name for need in needs))}
     sides = {model: _side(decision) for model, decision in decisions.items()}

@@ -78,6 +78,7 @@ def _shared_roles(saved: DecisionResult, given: Mapping[str, Any]) -> Roles:
     optional = {role: known[role] for role in ("weight", "entity") if role in known and role not in given}
     return Roles(
         label=None,
+        lower_is_positive=given.get("lower_is_positive", False),
         time=_needed("time", known, given),
         weight=given.get("weight"),
         weights_are_counts=given.get("weights_are_counts")

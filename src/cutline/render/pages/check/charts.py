@@ -69,14 +69,14 @@ class _SweepCharts:
         return replace(chart, rules=rules, regions=regions)
 
     def roc(self) -> Chart:
-        raised, caught = np.append(1 - self.counts.specificity, 0), np.append(self.counts.recall, 0)
+        raised, caught = self._to_origin(1 - self.counts.specificity), self._to_origin(self.counts.recall)
         return self._curve("roc", raised, caught, (SHARE, SHARE))
 
     def gain(self) -> Chart:
         """With rare positives all of it happens in the first few percent, so that axis is logarithmic."""
         reviewed, caught = self.counts.flagged_share, self.counts.recall
         if self._prevalence >= 0.05:
-            return self._curve("gain", np.append(reviewed, 0), np.append(caught, 0), (SHARE, SHARE))
+            return self._curve("gain", self._to_origin(reviewed), self._to_origin(caught), (SHARE, SHARE))
         shares = np.geomspace(self._prevalence / 10, 1, 40).tolist()
         chart = self._curve(
             "gain", np.where(reviewed < shares[0], np.nan, reviewed), caught, (shares, shares)
@@ -107,6 +107,10 @@ class _SweepCharts:
         chart = self._by_threshold(key, Axis(say("chart.share_of_class"), number_format="percent"), series)
         return replace(chart, x=replace(chart.x, label=say(f"chart.axis.{key}")))
 
+    def _to_origin(self, shares: Values) -> Values:
+        """On to flagging nothing. The stops stay first, since the slider counts them."""
+        return np.append(shares, [np.nan, 0, shares[0]] if self.result.flags_low_scores else 0)
+
     @property
     def _prevalence(self) -> float:
         return float(self.result.counts.positives / self.result.counts.total)
@@ -135,7 +139,9 @@ class _SweepCharts:
 
     def _by_threshold(self, key: str, y: Axis, series: list[Series]) -> Chart:
         thresholds, (low, high) = self.sweep.thresholds, self._limits
-        x = Axis(threshold_label(self.result, self.say), self.bins.scale, limits=self._limits)
+        scale = self.bins.scale
+        assert scale != "negated_logit"  # which only the engine sees
+        x = Axis(threshold_label(self.result, self.say), scale, limits=self._limits)
         marks = {thresholds[stop]: label for stop, label in self._marks.items()}
         rules = [ReferenceLine("x", at, label) for at, label in marks.items() if low <= at <= high]
         return Chart(*self._titles(key), x, y, series, rules, slider_x=thresholds)
