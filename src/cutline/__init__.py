@@ -19,7 +19,17 @@ if TYPE_CHECKING:
     from cutline.api.show import show
     from cutline.api.train import TrainClassesReport, TrainReport, train
     from cutline.errors import InputError
-    from cutline.schema.policy import Classes, Costs, Labels, Limits, Policy, Stress, StressRule, Tiers
+    from cutline.schema.policy import (
+        Classes,
+        Costs,
+        Labels,
+        Limits,
+        ModelVersion,
+        Policy,
+        Stress,
+        StressRule,
+        Tiers,
+    )
     from cutline.schema.result import Finding
     from cutline.stats.curve import curve
     from cutline.stats.distributions import Estimate
@@ -35,6 +45,7 @@ __all__ = [
     "InputError",
     "Labels",
     "Limits",
+    "ModelVersion",
     "MonitorReport",
     "MulticlassReport",
     "Policy",
@@ -65,7 +76,8 @@ __version__ = "0.1.0"
 # A command and its report class are in the module of `api` that is named like the command.
 _HOMES = {
     **dict.fromkeys(
-        ("Classes", "Costs", "Labels", "Limits", "Policy", "Stress", "StressRule", "Tiers"), "schema.policy"
+        ("Classes", "Costs", "Labels", "Limits", "ModelVersion", "Policy", "Stress", "StressRule", "Tiers"),
+        "schema.policy",
     ),
     "CheckReport": "api.report",
     "Estimate": "stats.distributions",

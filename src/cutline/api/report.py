@@ -24,6 +24,7 @@ from cutline.io.writing.replacing import (
 from cutline.language.catalog import LANGUAGES, Translator, current_language
 from cutline.render.blocks import Page
 from cutline.render.pages import page_builder
+from cutline.render.pages.parts.versions import with_versions
 from cutline.schema.check import CheckResult
 from cutline.schema.direction import DirectedResult
 from cutline.schema.records import from_plain, to_plain
@@ -225,7 +226,7 @@ def open_result(saved: PathLike | Report | dict[str, Any], *, to_draw: bool = Fa
     if schema > SCHEMA:
         raise InputError("command.newer_report", source=source, schema=schema, known=SCHEMA)
     try:
-        result = from_plain(kind, plain, source)
+        result = from_plain(kind, {"cutline_version": None} | plain, source)
         result.policy.validate(source)
         page = _page(result, Translator())
         if to_draw:
@@ -243,5 +244,4 @@ def _page(result: Result, say: Translator) -> Page:
     if isinstance(result, DirectedResult) and result.lower_is_positive:
         variants = ["direction.score", *["direction.threshold"] * result.keeps_scores]
         say = Translator(say.language, flags=say.flags, variants=variants)
-    page: Page = page_builder(result.command)(result, say)
-    return page
+    return with_versions(page_builder(result.command)(result, say), result, say)

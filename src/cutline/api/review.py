@@ -39,6 +39,7 @@ from cutline.schema.check import CheckResult
 from cutline.schema.direction import as_evaluated, mirrored, negated
 from cutline.schema.formats import TimeUnit
 from cutline.schema.multiclass import MulticlassResult
+from cutline.schema.policy import Policy
 from cutline.schema.result import Result
 from cutline.schema.review import ReviewResult, SheetPart
 from cutline.schema.rules import RULES, RuleName
@@ -230,6 +231,7 @@ def _write(
         parts=parts,
         sheet=Path(sheets[0]).name,
         threshold=decided.threshold,
+        policy=Policy(model=decided.policy.model),
         rule=decided.rule,
         lower_is_positive=decided.lower_is_positive,
     )

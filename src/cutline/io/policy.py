@@ -97,10 +97,10 @@ def _with_numbers(value: Any) -> Any:
 
 
 def _asks_nothing(policy: Policy) -> bool:
-    """Whether it only says how sure to be, and who signed."""
+    """Whether it only says how sure to be, who signed, and what the model is called."""
     labels = replace(policy.labels, definition=None, signed_off_by=())
     cost = replace(policy.cost, signed_off_by=())
-    unset = Policy(policy.confidence, policy.evidence)
+    unset = Policy(policy.confidence, policy.evidence, model=policy.model)
     return replace(policy, labels=labels, cost=cost) == unset
 
 

@@ -20,6 +20,14 @@ class Limits:
 
 
 @dataclass(frozen=True)
+class ModelVersion:
+    """What the report calls the model."""
+
+    name: str | None = None
+    version: str | int | None = None  # no float, since 2026.10 would lose its zero
+
+
+@dataclass(frozen=True)
 class Labels:
     definition: str | None = None
     signed_off_by: tuple[str, ...] = ()
@@ -106,6 +114,7 @@ class Policy:
     margin: dict[str, Limits] = field(default_factory=dict)  # a challenger's lead over the incumbent
     classes: Classes = Classes()
     stress: Stress = Stress()
+    model: ModelVersion = ModelVersion()
     block: Block | None = None
 
     @property

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias, TypeVar
 
+from cutline import __version__
 from cutline.schema.formats import Formats
 from cutline.schema.policy import Policy
 from cutline.stats.distributions import Estimate
@@ -72,6 +73,7 @@ class Group:
 @dataclass(frozen=True, kw_only=True)
 class Result:
     command: str
+    cutline_version: str | None = __version__  # that made it; early reports do not say
     verdict: Verdict | None = None
     approved_by: str | None = None
     requirements: list[Judgement] = field(default_factory=list)

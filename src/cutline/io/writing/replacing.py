@@ -32,7 +32,7 @@ _BLANK = b"cutline checksum " + b"-" * 16
 # The start and the end of a page that has no checksum.
 _BARE_PAGE = re.compile(
     r"""(?sx) <!doctype\ html> .{,300} content="default-src\ 'none';\ img-src\ data:; .* </html>
-    | \#\#\ (✅|⚠️|❌|ℹ️)\ [^\n·]+\ ·\  .* (</details> | --filled\ [^\n]+)"""
+    | \#\#\ (✅|⚠️|❌|ℹ️)\ [^\n·]+\ ·\  .* (</details> | --filled\ [^\n]+) (\n\n [^\n]* cutline\ \d [^\n]*)?"""
 )
 
 
