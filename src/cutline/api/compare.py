@@ -51,6 +51,7 @@ from cutline.schema.compare import CompareResult
 from cutline.schema.direction import mirrored, negated
 from cutline.schema.formats import TimeUnit
 from cutline.stats.rows import Cases
+from cutline.tasks.abstaining import requires_coverage
 from cutline.tasks.binary import BinaryTask
 from cutline.tasks.multiclass import MulticlassTask
 from cutline.tasks.ranking import RankingTask
@@ -176,6 +177,8 @@ def compare(
         result = compare_models(task, queries, names, metric)
     elif classifiers:
         refuse_unjudged(policy, "compare", "require_each", "classes", "margin")
+        if requires_coverage(policy):
+            raise InputError("multiclass.abstain.error.compare")
         cases = load_classes(data, roles, classifiers, declared_classes(classes), reading)
         result = compare_models(MulticlassTask(policy, has_scores(cases)), cases, names, metric)
     else:

@@ -19,6 +19,7 @@ from cutline.api.hints import (
 from cutline.api.report import Report
 from cutline.diagnose.findings import with_repeats_told
 from cutline.errors import InputError
+from cutline.evaluate.abstention import evaluate_abstaining
 from cutline.evaluate.gate import conclude, refuse_unjudged
 from cutline.evaluate.multiclass import evaluate_classes
 from cutline.io.arguments import (
@@ -45,6 +46,7 @@ from cutline.schema.formats import TimeUnit
 from cutline.schema.multiclass import MulticlassResult
 from cutline.schema.policy import Policy
 from cutline.stats.rows import ClassCases
+from cutline.tasks.abstaining import requires_coverage
 from cutline.tasks.multiclass import MulticlassTask
 
 
@@ -71,6 +73,7 @@ def multiclass(
     labels: DataLike | None = None,
     id: ColumnLike | None = None,
     threshold: float | None = None,
+    abstain_below: float | None = None,
     validation: DataLike | None = None,
     policy: PolicyLike | None = None,
     require: LimitsLike | None = None,
@@ -121,7 +124,11 @@ def multiclass(
     threshold : float, optional
         Judge this threshold for the class `positive` instead of picking one.
     validation : path, data frame, dict of columns or tuple, optional
-        Rows on which to pick the threshold of the class `positive`, or a pair of labels and scores.
+        Rows on which to pick the threshold of the class `positive`, or the one for abstaining. It may be a
+        pair of labels and scores.
+    abstain_below : float, optional
+        Leave the rows whose top score is under this undecided, and judge the rest. Needs `score`. Where the
+        policy requires ``coverage``, the share of rows decided, it is picked unless given.
     min_recall : float, optional
         The least share to find of every class, or of the class `positive`.
     min_precision : float, optional
@@ -160,7 +167,13 @@ def multiclass(
         earlier = _load_validation(
             validation, picking, model, declared, reading.for_other_rows(main.origin.formats)
         )
-    result = evaluate_classes(main, policy, positive, checked_threshold(threshold), earlier)
+    if abstain_below is None and not requires_coverage(policy):
+        result = evaluate_classes(main, policy, positive, checked_threshold(threshold), earlier)
+    elif positive is not None or threshold is not None or policy.cost.given or policy.optimize:
+        raise InputError("multiclass.abstain.error.one_class")
+    else:
+        given = checked_threshold(abstain_below, option="abstain-below")
+        result = evaluate_abstaining(main, policy, given, earlier)
     return MulticlassReport.of(conclude(with_repeats_told(result), approved_by))
 
 

@@ -18,7 +18,7 @@ from cutline.io.privacy import ColumnRules
 from cutline.io.sampling import draw_samples
 from cutline.schema.multiclass import ClassThreshold, Mistake, MulticlassResult, OneClass
 from cutline.schema.policy import Classes, Limits, Policy
-from cutline.schema.result import Finding
+from cutline.schema.result import Finding, Judgement
 from cutline.stats.distributions import Estimate
 from cutline.stats.metrics import METRICS, RANKING, estimate
 from cutline.stats.multiclass import ClassMatrix
@@ -52,12 +52,27 @@ def evaluate_classes(
     task = replace(task, threshold=own.threshold if own else math.nan)
     if own and evidence.summary.calendar:  # how its days vary is measured at that threshold
         evidence = task.gather(dataset, evidence.summary)
+    judgements = judge_all(task, evidence, [need for need in needs if not _is_at_threshold(need)])
+    result = describe_classes(task, dataset, evidence, judgements)
+    if positive is not None:  # so that `monitor` knows which class the lines are on
+        result = replace(
+            result,
+            data=replace(result.data, positive=evidence.classes.names[evidence.classes.place(positive)]),
+        )
+    return _with_threshold(result, task, own, dataset, validation) if own else result
+
+
+def describe_classes(
+    task: MulticlassTask,
+    dataset: TableDataset[ClassCases],
+    evidence: ClassEvidence,
+    judgements: list[Judgement],
+) -> MulticlassResult:
     available = task.available(evidence)
     (estimates,) = task.estimates([evidence], available)
     unknown = Estimate(math.nan, reason="not_probabilities" if task.has_scores else "no_scores")
     classes = _classes(task, evidence)
-    judgements = judge_all(task, evidence, [need for need in needs if not _is_at_threshold(need)])
-    result = MulticlassResult(
+    return MulticlassResult(
         **shared_fields(task, dataset, evidence, dataset.roles.by),
         requirements=judgements,
         findings=[
@@ -67,7 +82,7 @@ def evaluate_classes(
         ],
         metrics={
             name: estimates.get(name, unknown)
-            for name in OVERALL
+            for name in ("coverage", *OVERALL)
             if name in (*available, *RANKING, "log_loss")
         },
         weights_are_counts=dataset.roles.weights_are_counts,
@@ -76,12 +91,6 @@ def evaluate_classes(
         decided_by="predicted" if "predicted" in dataset.head.roles else "score",
         confusion=_confusion(evidence.sums.matrix),
     )
-    if positive is not None:  # so that `monitor` knows which class the lines are on
-        result = replace(
-            result,
-            data=replace(result.data, positive=evidence.classes.names[evidence.classes.place(positive)]),
-        )
-    return _with_threshold(result, task, own, dataset, validation) if own else result
 
 
 def require_two_classes(dataset: TableDataset[ClassCases], evidence: ClassEvidence) -> None:

@@ -104,7 +104,7 @@ def named_by_role(roles: Roles) -> Roles:
     return replace(roles, **arrays, by=by, by_values={}, mentioned=())
 
 
-def checked_threshold(threshold: Any, predicted: Column = None) -> float | None:
+def checked_threshold(threshold: Any, predicted: Column = None, option: str = "threshold") -> float | None:
     """Hard predictions are read as the scores 0 and 1, so their threshold is 1."""
     if threshold is None:
         return None if predicted is None else 1.0
@@ -115,7 +115,7 @@ def checked_threshold(threshold: Any, predicted: Column = None) -> float | None:
             raise InputError("check.error.several_thresholds", count=len(several))
         threshold = several[0]
     if isinstance(threshold, str) or not hasattr(threshold, "__float__") or not math.isfinite(threshold):
-        raise InputError("check.error.bad_threshold", value=threshold)
+        raise InputError("check.error.bad_threshold", option=option, value=threshold)
     return float(threshold)
 
 

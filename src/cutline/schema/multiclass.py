@@ -37,6 +37,15 @@ class ClassThreshold:
     metrics: dict[str, Estimate]
 
 
+@dataclass(frozen=True)
+class Abstention:
+    """Beside it, the result's classes, confusions and metrics are of the decided rows alone."""
+
+    selection: Selection
+    actual: dict[str, float]  # each class's weight among all the rows
+    metrics: dict[str, Estimate]  # were all the rows decided
+
+
 @dataclass(frozen=True, kw_only=True)
 class MulticlassResult(DecisionResult):
     command: str = "multiclass"
@@ -45,9 +54,16 @@ class MulticlassResult(DecisionResult):
     decided_by: Literal["predicted", "score", "leaning"] | None = None  # how each row got its class
     threshold: float | None = None
     singled_out: ClassThreshold | None = None
+    abstain_below: float | None = None  # on the top score
+    abstention: Abstention | None = None
     confusion: dict[str, dict[str, float]] = field(default_factory=dict)  # by actual class; no zeros
     groups: dict[str, list[Group]] = field(default_factory=dict)  # by column
 
     @property
     def weight(self) -> float:
+        return sum(self.abstention.actual.values()) if self.abstention else self.decided
+
+    @property
+    def decided(self) -> float:
+        """The weight of the rows that got a class."""
         return float(sum(one.counts.positives for one in self.classes.values()))

@@ -32,7 +32,7 @@ class Scope(NamedTuple):
     population: Hashable = None
     group: GroupKey | None = None
     tier: int | None = None
-    view: Callable[[Any], Cases] | None = None  # makes binary cases of another task's rows
+    view: Callable[[Any], Any] | None = None  # picks some of them, or makes binary cases of them
 
 
 @dataclass

@@ -141,6 +141,7 @@ class ClassSums(Mergeable):
     matrix: ClassMatrix
     log_loss: Mean | None = None
     rankings: dict[str, CumulativeCounts] = field(default_factory=dict)  # by class key
+    top_scores: CumulativeCounts | None = None  # where the model abstains; the other sums lack those rows
 
 
 @dataclass(frozen=True)
@@ -150,8 +151,10 @@ class AgainstRest:
     key: str
     scored: bool = True
     costs: tuple[Any, Any] = (None, None)
+    among: Callable[[ClassCases], ClassCases] | None = None  # picks the rows that count
 
     def __call__(self, rows: ClassCases) -> Cases:
+        rows = self.among(rows) if self.among else rows
         return replace(
             rows.against_rest(self.key, scored=self.scored), fp_cost=self.costs[0], fn_cost=self.costs[1]
         )
@@ -161,11 +164,13 @@ class AgainstRest:
 class ClassEvidence(Evidence[ClassSummary, ClassSums]):
     @property
     def rows(self) -> int:
-        return int(self.sums.matrix.rows.sum())
+        return self.sums.top_scores.rows if self.sums.top_scores else int(self.sums.matrix.rows.sum())
 
     def emptied(self) -> ClassSums:
         rankings = {key: one.mapped(np.zeros_like, np.zeros_like) for key, one in self.sums.rankings.items()}
-        return ClassSums(self.sums.matrix.emptied(), None, rankings)
+        top = self.sums.top_scores
+        top = top and replace(top.mapped(np.zeros_like, np.zeros_like), rows=0)
+        return ClassSums(self.sums.matrix.emptied(), None, rankings, top)
 
     @cached_property
     def classes(self) -> ClassPolicy:
@@ -198,7 +203,7 @@ class ClassEvidence(Evidence[ClassSummary, ClassSums]):
         )
 
     def _scope(self, view: AgainstRest) -> Scope:
-        return self.scope._replace(view=view)
+        return self.scope._replace(view=replace(view, among=self.scope.view))
 
 
 @dataclass(frozen=True)
@@ -233,16 +238,16 @@ class MulticlassTask(Task[ClassCases, ClassEvidence]):
         return ClassSummary.covering(rows, scores=scores, are_probabilities=add_up)
 
     def summariser(self, summary: ClassSummary) -> Callable[[ClassCases], ClassSums]:
-        return partial(self._sums, summary, list(summary.scores))
+        return partial(self.summed_rows, summary, list(summary.scores))
 
     def group_summariser(self, summary: ClassSummary, *, judged: bool) -> Callable[[ClassCases], ClassSums]:
         """Rankings take much memory, so groups have only those that the policy may ask about."""
         names = (name.strip().lower() for table in self.policy.require_each.values() for name in table)
         is_ranked = any("@" in name or name.endswith((*RANKING, "ks")) for name in names)
         keys = list(summary.scores) if is_ranked else [self.tuned.key] if self.tuned else []
-        return partial(self._sums, summary, keys if judged else [])
+        return partial(self.summed_rows, summary, keys if judged else [])
 
-    def _sums(self, summary: ClassSummary, ranked: Sequence[str], rows: ClassCases) -> ClassSums:
+    def summed_rows(self, summary: ClassSummary, ranked: Sequence[str], rows: ClassCases) -> ClassSums:
         rankings, tuned = {}, self.tuned
         for key in summary.scores.keys() & ranked:
             view = tuned if tuned and tuned.key == key else AgainstRest(key)
@@ -330,7 +335,7 @@ class MulticlassTask(Task[ClassCases, ClassEvidence]):
             return AtPoints(
                 metric,
                 evidence.points[place],
-                metric.needs != "scores" or 0 < sums.matrix.rows[place] < evidence.rows,
+                metric.needs != "scores" or 0 < sums.matrix.rows[place] < sums.matrix.rows.sum(),
             )
         if name in RANKING:
             return _MeanOfRankings(

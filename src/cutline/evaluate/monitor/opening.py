@@ -27,6 +27,7 @@ from cutline.schema.multiclass import MulticlassResult
 from cutline.schema.rank import RankResult
 from cutline.stats.labels import ClassNames, same_label
 from cutline.stats.periods import Every
+from cutline.tasks.abstaining import AbstainingTask
 from cutline.tasks.binary import BinaryTask
 from cutline.tasks.multiclass import MulticlassTask
 from cutline.tasks.ranking import RankingTask
@@ -144,7 +145,7 @@ def _open_classes(
 ) -> Opened:
     names, known = list(saved.classes), saved.data.columns
     scores = scores_by_class(given["score"], names) if "score" in given else saved.data.scores
-    if not scores and (saved.singled_out or saved.decided_by == "score"):
+    if not scores and (saved.singled_out or saved.abstention or saved.decided_by == "score"):
         _needed("score", {}, given)
     is_predicted = "predicted" in given or "predicted" in known or not scores
     output = ClassOutput(_needed("predicted", known, given) if is_predicted else None, scores)
@@ -156,6 +157,8 @@ def _open_classes(
     task = MulticlassTask(
         saved.policy, bool(scores), positive, math.nan if threshold is None else threshold, commonest
     )
+    if saved.abstain_below is not None:
+        task = AbstainingTask(**vars(task), abstain_below=saved.abstain_below)
     return task, load_classes(data, _with_labels(roles, saved, reading, given), {"": output}, names, reading)
 
 

@@ -19,7 +19,7 @@ from cutline.schema.result import Result
 from cutline.stats.metrics import RANKING, Metric
 from cutline.tasks.requirements import Quantity, Requirement
 
-LABEL_FREE = ("alerts_per_day", "flagged_share")
+LABEL_FREE = ("coverage", "alerts_per_day", "flagged_share")
 CHANCE_SHARE = 0.02  # of a stated requirement's error rate: scores that are upside down are hard to miss
 
 

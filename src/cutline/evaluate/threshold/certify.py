@@ -13,7 +13,7 @@ from cutline.stats.metrics import Metric
 from cutline.stats.points import Points
 from cutline.stats.scan_level import scan_level
 from cutline.tasks.binary import BinaryEvidence
-from cutline.tasks.measurement import AtPoints
+from cutline.tasks.measurement import AtPoints, Measurement
 from cutline.tasks.requirements import Requirement
 
 HEADROOM = 0.9  # the predictive power that a pick on validation data needs; 90% is a customary power
@@ -46,7 +46,7 @@ def tests_at(
     Where nothing gives them such a start, the level is lowered as for a maximally selected statistic.
     """
     policy, measured = evidence.policy, measure_at(evidence, needs, candidates)
-    tested = [_tested(need, one, policy) for need, one in zip(needs, measured, strict=True)]
+    tested = [plain_tests(need, one, policy) for need, one in zip(needs, measured, strict=True)]
     if policy.evidence == "observed":
         return tested
     floors = [tests.passes for tests in tested if tests.need.metric.best_at == "low"]
@@ -67,7 +67,8 @@ def measure_at(
     return measured
 
 
-def _tested(need: Requirement[Metric], measured: AtPoints, policy: Policy) -> CandidateTests:
+def plain_tests(need: Requirement[Metric], measured: Measurement, policy: Policy) -> CandidateTests:
+    """With no correction for a search."""
     value, distribution = measured.value, measured.distribution
     p_missed, passes = (
         np.nan_to_num(need.p_missed(distribution), nan=1.0),

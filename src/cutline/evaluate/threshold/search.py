@@ -50,10 +50,10 @@ class Pick:
 
 def pick_threshold(evidence: BinaryEvidence, growth: float | None = None) -> Pick:
     """`growth` is the main file's size over this one's, where `evidence` is of validation data."""
-    needs = [_resized(need, growth) for need in evidence.requirements]
-    movable = _movable(evidence, needs)
+    needs = [resized(need, growth) for need in evidence.requirements]
+    movable = movable_among(evidence, needs)
     constrained = any(not need.implied_by for need in movable)
-    objective = _objective(evidence, constrained)
+    objective = objective_of(evidence, constrained)
     metric, candidates = METRICS[objective or "f1"], evidence.candidates
     savings = expected_savings(evidence) if objective in ("cost", "savings") else None
     if not constrained:
@@ -74,10 +74,12 @@ def judge_searched(evidence: BinaryEvidence, index: int) -> list[Judgement]:
     """At one cut, as sternly as if a search of these rows had led to it."""
     needs, shortlist = evidence.requirements, np.array([index])
     measure_at(evidence, needs, index)  # so that one pass serves the search and the judgements
-    return _judgements(evidence, tests_at(evidence, _movable(evidence, needs), shortlist), shortlist, index)
+    return _judgements(
+        evidence, tests_at(evidence, movable_among(evidence, needs), shortlist), shortlist, index
+    )
 
 
-def _movable(evidence: BinaryEvidence, needs: Needs) -> Needs:
+def movable_among(evidence: BinaryEvidence, needs: Needs) -> Needs:
     """Those that the threshold bears on."""
     return [
         one
@@ -101,7 +103,7 @@ def _judgements(
     ]
 
 
-def _objective(evidence: BinaryEvidence, constrained: bool) -> str | None:
+def objective_of(evidence: BinaryEvidence, constrained: bool) -> str | None:
     policy = evidence.policy
     if policy.optimize is None:
         return "cost" if policy.cost.given else None if constrained else "f1"
@@ -111,7 +113,7 @@ def _objective(evidence: BinaryEvidence, constrained: bool) -> str | None:
     return name
 
 
-def _resized(need: Requirement[Metric], growth: float | None) -> Requirement[Metric]:
+def resized(need: Requirement[Metric], growth: float | None) -> Requirement[Metric]:
     """A line on a sum of money is meant for the main file, so on validation data it scales with the rows."""
     if growth is None or need.metric.number_format != "money":
         return need
@@ -148,20 +150,20 @@ def _search(
     """Tests all candidates or, where there are many, a grid of them and then all around the choice."""
     candidates = evidence.candidates[: len(merits)]
     most = MOST_MEASURED if evidence.sampling else MOST_TESTED
-    places = _grid(merits, most)
+    places = grid_of(merits, most)
     if len(places) < len(candidates):
         places = np.union1d(places, _best_observed(evidence, needs, candidates))
     caught = evidence.ranking.tp / evidence.ranking.positives
     is_useful = caught >= min(USEFUL_POSITIVES / evidence.summary.positives, USEFUL_RECALL)
     for rounds in count(1):
         tested = tests_at(evidence, needs, candidates[places])
-        allowed, basis, chance = _qualifying(tested, evidence.policy, growth, is_useful[places])
+        allowed, basis, chance = qualifying(tested, evidence.policy, growth, is_useful[places])
         preference = (
-            merits[places] if objective and basis == "qualified" else _preference(tested, basis, chance)
+            merits[places] if objective and basis == "qualified" else preference_among(tested, basis, chance)
         )
         choice = np.lexsort((-merits[places], -preference, ~allowed))[0]
         start, stop = places[max(choice - 1, 0)], places[min(choice + 1, len(places) - 1)] + 1
-        closer = np.union1d(places, start + _grid(merits[start:stop], most))
+        closer = np.union1d(places, start + grid_of(merits[start:stop], most))
         if len(closer) == len(places) or (evidence.sampling and rounds == MOST_PASSES):
             break
         places = closer
@@ -184,7 +186,7 @@ def _best_observed(evidence: BinaryEvidence, needs: Needs, candidates: Ints) -> 
     return list(behind.argmin(axis=1))
 
 
-def _grid(merits: Floats, most: int) -> Ints:
+def grid_of(merits: Floats, most: int) -> Ints:
     """Positions: all of them, or the first and the best of each of `most` equal stretches, and the last."""
     stride = -(-len(merits) // most) if len(merits) > 2 * most else 1
     stretches = np.pad(merits, (0, -len(merits) % stride), constant_values=-np.inf).reshape(-1, stride)
@@ -192,7 +194,7 @@ def _grid(merits: Floats, most: int) -> Ints:
     return np.unique(np.concatenate((firsts, firsts + stretches.argmax(axis=1), [len(merits) - 1])))
 
 
-def _qualifying(
+def qualifying(
     tested: list[CandidateTests], policy: Policy, growth: float | None, is_useful: Bools
 ) -> tuple[Bools, Basis, Floats | None]:
     """The best kind of candidate that exists. The policy's own lines come before the implied savings."""
@@ -221,7 +223,7 @@ def _qualifying(
     return allowed, basis, chance
 
 
-def _preference(tested: list[CandidateTests], basis: Basis, chance: Floats | None) -> Floats:
+def preference_among(tested: list[CandidateTests], basis: Basis, chance: Floats | None) -> Floats:
     """What to maximise where no objective decides."""
     stated = [one for one in tested if not one.need.implied_by]
     if basis == "nearest":

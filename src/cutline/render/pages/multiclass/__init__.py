@@ -2,6 +2,7 @@
 
 from cutline.language.catalog import Translator
 from cutline.render.blocks import Block, Cell, Facts, Figure, Figures, Page, Section, TableBlock, Text
+from cutline.render.pages.multiclass.abstention import abstention_section, coverage_figure
 from cutline.render.pages.multiclass.tables import classes_section, confusion_section, weakest_first
 from cutline.render.pages.parts.figures import (
     cell,
@@ -26,6 +27,7 @@ def page(result: MulticlassResult, say: Translator) -> Page:
         *requirements_section(result, say),
         *findings_section(result, say),
         *_threshold_section(result, say),
+        *abstention_section(result, say),
         classes_section(result, say),
         confusion_section(result, say),
         *group_sections(
@@ -62,7 +64,7 @@ def _first_screen(result: MulticlassResult, say: Translator) -> list[Block]:
     contenders += [(say(f"multiclass.baseline.{who}"), values) for who, values in result.baselines.items()]
     return [
         banner_asking_for("multiclass.more_rows", result, headline, say, more),
-        Figures(items),
+        Figures([*coverage_figure(result, say), *items]),
         *_how_decided(result, say),
         contenders_table("baselines", contenders, [*shown, "accuracy"], say),
     ]
@@ -77,7 +79,7 @@ def _overall_figures(result: MulticlassResult, lead: str, say: Translator) -> tu
     return say("multiclass.summary", metric=metric, value=estimate.value, guess=guess), [
         Figure(metric, say.spell(estimate.value, "number"), interval(estimate, "number", say)),
         Figure(say("multiclass.figure.weakest"), name, found),
-        Figure(say("multiclass.figure.right"), rate(right, result.weight, say).text),
+        Figure(say("multiclass.figure.right"), rate(right, result.decided, say).text),
     ]
 
 
@@ -102,6 +104,8 @@ def _how_decided(result: MulticlassResult, say: Translator) -> list[Block]:
     notes = [say(f"multiclass.decided_by.{result.decided_by}", column=result.data.columns.get("predicted"))]
     if own := result.singled_out:
         notes.append(say("multiclass.decided_by.beside_threshold", name=own.name))
+    if result.abstain_below is not None:
+        notes.append(say("multiclass.abstain.rule", threshold=result.abstain_below))
     return [Text(say("common.space").join(notes), quiet=True)]
 
 
