@@ -67,6 +67,8 @@ def check(
     max_flagged_share: float | None = None,
     fp_cost: CostLike | None = None,
     fn_cost: CostLike | None = None,
+    per_alert: CostLike | None = None,
+    recovered: CostLike | None = None,
     optimize: str | None = None,
     beta: float | None = None,
     confidence: float | None = None,

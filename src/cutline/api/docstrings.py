@@ -66,6 +66,10 @@ fp_cost : float, str or array-like, optional
     What a false alarm costs: one number, or a column.
 fn_cost : float, str or array-like, optional
     What a miss costs: one number, or a column.
+per_alert : float, str or array-like, default 0
+    What is paid for every alert, true or false: one number, or a column.
+recovered : float, str or array-like, default 1
+    The share of a caught positive's loss that acting saves, from 0 to 1: one number, or a column.
 optimize : str, optional
     The metric that chooses among the thresholds that qualify. Where there are costs it is ``"cost"``.
 beta : float, default 2

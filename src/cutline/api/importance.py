@@ -46,6 +46,8 @@ def importance(
     policy: PolicyLike | None = None,
     fp_cost: CostLike | None = None,
     fn_cost: CostLike | None = None,
+    per_alert: CostLike | None = None,
+    recovered: CostLike | None = None,
     beta: float | None = None,
     confidence: float | None = None,
     encoding: str | None = None,

@@ -61,6 +61,8 @@ def monitor(
     reveal: Sequence[str] | str | None = None,
     fp_cost: ColumnLike | None = None,
     fn_cost: ColumnLike | None = None,
+    per_alert: ColumnLike | None = None,
+    recovered: ColumnLike | None = None,
     as_of: str | date | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
@@ -96,6 +98,10 @@ def monitor(
         What each false alarm costs, where `report` takes that from a column.
     fn_cost : str or array-like, optional
         What each miss costs, where `report` takes that from a column.
+    per_alert : str or array-like, optional
+        What is paid for each alert, where `report` takes that from a column.
+    recovered : str or array-like, optional
+        The share of each loss that acting saves, where `report` takes that from a column.
     as_of : str or date, optional
         The day up to which labels were collected, from which the policy's label delay counts back. By
         default it is the last row's day.

@@ -83,6 +83,8 @@ def multiclass(
     max_flagged_share: float | None = None,
     fp_cost: float | None = None,
     fn_cost: float | None = None,
+    per_alert: float | None = None,
+    recovered: float | None = None,
     optimize: str | None = None,
     beta: float | None = None,
     confidence: float | None = None,
@@ -139,6 +141,10 @@ def multiclass(
         What a false alarm for the class `positive` costs.
     fn_cost : float, optional
         What a miss of the class `positive` costs.
+    per_alert : float, default 0
+        What is paid for every alert for the class `positive`, true or false.
+    recovered : float, default 1
+        The share of the loss that catching a row of the class `positive` saves.
 
     Returns
     -------

@@ -84,6 +84,8 @@ def review(
     max_flagged_share: float | None = None,
     fp_cost: CostLike | None = None,
     fn_cost: CostLike | None = None,
+    per_alert: CostLike | None = None,
+    recovered: CostLike | None = None,
     optimize: str | None = None,
     beta: float | None = None,
     confidence: float | None = None,
@@ -205,7 +207,7 @@ def _as_saved(data: Data, saved: Result, given: Mapping[str, Any]) -> tuple[Data
     roles: dict[str, Any] = {role: known.get(role, role) for role in ("label", scored)}
     roles |= {"positive": saved.data.positive, "weight": known.get("weight")}
     if saved.decision_rule.roles:
-        roles |= {"fp_cost": costs.false_positive, "fn_cost": costs.false_negative}
+        roles |= costs.terms._asdict()
     roles |= {role: given[role] for role in roles if given.get(role) is not None}
     return load(
         data,

@@ -17,7 +17,8 @@ PANELS = {
     ),
     "policy": (
         *("policy", "require", "min_recall", "min_precision", "max_alerts_per_day", "max_flagged_share"),
-        *("fp_cost", "fn_cost", "optimize", "beta", "confidence", "evidence", "approved_by"),
+        *("fp_cost", "fn_cost", "per_alert", "recovered"),
+        *("optimize", "beta", "confidence", "evidence", "approved_by"),
     ),
     "own": (),
     "reading": (

@@ -20,11 +20,12 @@ from cutline.io.sampling import draw_samples
 from cutline.io.time_counters import counts_on
 from cutline.schema.diagnosis import Explanation, Segments, Shift
 from cutline.schema.result import Finding
+from cutline.stats.costs import COSTS
 from cutline.stats.rows import Cases
 from cutline.stats.sample import Sample
 from cutline.tasks.operating import Decision
 
-_AMOUNTS = ("fp_cost", "fn_cost", "tier")  # these may well be known only once the outcome is
+_AMOUNTS = (*COSTS, "tier")  # these may well be known only once the outcome is
 
 
 def explain(

@@ -103,8 +103,12 @@ def measure_segment(
     inside = reduce(np.logical_and, map(rows.meeting, conditions))
     wrong = sample.flagged != sample.cases.positive
     money = share = math.nan
-    if (cost := sample.cases.fn_cost if error == "miss" else sample.cases.fp_cost) is not None:
-        paid = wrong * cost * (1.0 if sample.weight is None else sample.weight)
+    if costs := sample.cases.costs:
+        paid = (
+            wrong
+            * (costs.fn if error == "miss" else costs.fp)
+            * (1.0 if sample.weight is None else sample.weight)
+        )
         money = float(paid[inside].sum())
         share = float(ratio(money, paid.sum()))
     parts = {"errors": inside & wrong, "cases": inside, "rest_errors": ~inside & wrong, "rest_cases": ~inside}

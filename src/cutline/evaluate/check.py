@@ -116,10 +116,7 @@ def _diagnose(
 def _cheaper_by_loss(ruling: Ruling) -> list[Finding]:
     """Tries the other rule, exactly as `--rule expected-loss` would."""
     plain, policy = ruling.decision, ruling.decision.evidence.policy
-    has_column = any(
-        isinstance(cost, str) for cost in (policy.cost.false_positive, policy.cost.false_negative)
-    )
-    if not (has_column and ruling.rule.calibrator) or "expected_loss_saves" in policy.silence:
+    if not (policy.cost.has_column and ruling.rule.calibrator) or "expected_loss_saves" in policy.silence:
         return []
     try:
         other = decide_by_rule(

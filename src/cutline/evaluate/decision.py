@@ -127,7 +127,7 @@ def decide_by_rule(
     rule, even = kind(calibrator=calibrator), None
     if rule.roles:
         costs, *_ = (CostColumns.checked(one) for one in (source, validation) if one)
-        even = rule.break_even(None if "fp_cost" in costs.zeros else float(policy.cost.false_positive or 0))
+        even = rule.break_even(policy.cost.terms._replace(**dict.fromkeys(costs.zeros)))
     ranked, earlier = source.map_cases(rule.ranked), validation.map_cases(rule.ranked) if validation else None
     decision = decide(
         ranked, policy, threshold=threshold, validation=earlier, scored=scored, held_out=held_out
@@ -155,7 +155,7 @@ class CostColumns(Mergeable):
     def of(batch: Batch[Cases]) -> "CostColumns":
         cases, table = batch.cases, batch.table
         zeros: dict[str, Floats] = {}
-        for role, cost in (("fp_cost", cases.fp_cost), ("fn_cost", cases.fn_cost)):
+        for role, cost in cases.cost_terms._asdict().items():
             if isinstance(cost, np.ndarray):
                 zeros[role] = np.bincount(cases.positive[cost == 0], minlength=2).astype(np.float64)
                 if zeros[role].any():  # blank costs were read as zeros

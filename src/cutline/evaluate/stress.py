@@ -9,6 +9,7 @@ The mixture of counts, and the allowance for few changed rows, are our own.
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from cutline.evaluate.gate import judge_all
 from cutline.io.dataset import Dataset
 from cutline.schema.check import StressResult, Trial
 from cutline.schema.result import Finding, Judgement
-from cutline.stats.cumulative import ClassCounts, CumulativeCounts, CumulativeSum
+from cutline.stats.arrays import Floats
+from cutline.stats.cumulative import CaughtCosts, ClassCounts, CumulativeCounts, CumulativeSum
 from cutline.stats.distributions import Estimate
 from cutline.stats.groups import ByValue
 from cutline.stats.metrics import METRICS, estimate
@@ -25,6 +27,7 @@ from cutline.tasks.binary import BinaryEvidence, BinaryTask
 from cutline.tasks.operating import Decision
 
 NOTABLE_DROP = 0.05  # in recall; a smaller one is not worth a warning, however sure
+Summed = TypeVar("Summed", bound=CumulativeSum)
 
 
 def stress_test(
@@ -111,20 +114,43 @@ def _mixed_side(real: ClassCounts, changed: ClassCounts, share: float) -> ClassC
         real,
         weight=_mixed_sum(real.weight, changed.weight, share),
         cost=_mixed_sum(real.cost, changed.cost, share) if real.cost and changed.cost else real.cost,
+        caught=_mixed_caught(real, changed, share),
         tied=(1 - share) * real.tied + scale * changed.tied,
         lowest=min(real.lowest, changed.lowest),
         highest=max(real.highest, changed.highest),
     )
 
 
-def _mixed_sum(real: CumulativeSum, changed: CumulativeSum, share: float) -> CumulativeSum:
-    """Where the changed rows are worth fewer than the real ones, their noise widens the intervals."""
+def _mixed_caught(real: ClassCounts, changed: ClassCounts, share: float) -> CaughtCosts | None:
+    if not (real.cost and real.caught and changed.cost and changed.caught):
+        return real.caught
+    # The geometric mean of the factors on the two sums' squares keeps their correlation.
+    own, other = np.sqrt(
+        _factors(real.cost, changed.cost, share)[1]
+        * _factors(real.caught.cost, changed.caught.cost, share)[1]
+    )
+    products = own * real.caught.products + other * changed.caught.products
+    return replace(
+        real.caught, cost=_mixed_sum(real.caught.cost, changed.caught.cost, share), products=products
+    )
+
+
+def _mixed_sum(real: Summed, changed: Summed, share: float) -> Summed:
+    of_sums, of_squares = _factors(real, changed, share)
+    return replace(
+        real,
+        sums=of_sums[0] * real.sums + of_sums[1] * changed.sums,
+        squares=of_squares[0] * real.squares + of_squares[1] * changed.squares,
+    )
+
+
+def _factors(real: CumulativeSum, changed: CumulativeSum, share: float) -> tuple[Floats, Floats]:
+    """On the real and the changed sums, and on their squares.
+
+    Where the changed rows are worth fewer than the real ones, their noise widens the intervals.
+    """
     if not (changed.sums[-1] and real.sums[-1]):
-        return real
+        return np.array([1.0, 0]), np.array([1.0, 0])
     scale, squares_scale = real.sums[-1] / changed.sums[-1], real.squares[-1] / changed.squares[-1]
     noise = (1 - share + share * math.sqrt(max(scale**2 / squares_scale, 1))) ** 2
-    return CumulativeSum(
-        (1 - share) * real.sums + share * scale * changed.sums,
-        noise * ((1 - share) * real.squares + share * squares_scale * changed.squares),
-        real.largest,
-    )
+    return np.array([1 - share, share * scale]), noise * np.array([1 - share, share * squares_scale])

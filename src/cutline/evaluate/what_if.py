@@ -37,7 +37,7 @@ def at_positive_rate(at: Points, rate: float) -> Points:
     def scaled(cells: Counts) -> Counts:
         return Counts(up * cells.tp, down * cells.fp, up * cells.fn, down * cells.tn)
 
-    return replace(at, cells=scaled(at.cells), money=at.money and scaled(at.money))
+    return replace(at, cells=scaled(at.cells), money=at.money and at.money.mapped(scaled))
 
 
 def _at_rate(at: Points, rate: float, evidence: BinaryEvidence) -> AtRate:
@@ -50,14 +50,16 @@ def _at_rate(at: Points, rate: float, evidence: BinaryEvidence) -> AtRate:
 def _with_costs(found: WhatIf, decision: Decision, ratios: Sequence[float]) -> WhatIf:
     evidence = decision.evidence
     positive, negative = evidence.cumulative.positive, evidence.cumulative.negative
-    caught, raised = ((side.cost or side.weight).sums for side in (positive, negative))
-    miss, alarm = caught[-1] / positive.weight.sums[-1], raised[-1] / negative.weight.sums[-1]
+    loss, raised = ((side.cost or side.weight).sums for side in (positive, negative))
+    miss, alarm = loss[-1] / positive.weight.sums[-1], raised[-1] / negative.weight.sums[-1]
     if not (miss and alarm):
         return found
     # At the ratio r an option costs `alarms + r * misses`. The first is the pick; the second flags nothing.
     cuts = np.append([decision.index, 0], evidence.candidates)
-    alarms, misses = raised[cuts], np.maximum(caught[-1] - caught[cuts], 0) * (alarm / miss)
-    alarms[1], misses[1] = 0, caught[-1] * (alarm / miss)
+    # The ratio scales each positive's loss, also the part that acting does not save. Alerts keep their price.
+    paid, saved = (raised + positive.caught.fees, positive.recovered) if positive.caught else (raised, loss)
+    alarms, misses = paid[cuts], np.maximum(loss[-1] - saved[cuts], 0) * (alarm / miss)
+    alarms[1], misses[1] = 0, loss[-1] * (alarm / miss)
 
     def at_costs(times: float) -> AtCosts:
         costs = alarms + times * misses

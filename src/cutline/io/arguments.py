@@ -14,9 +14,10 @@ from cutline.io.binary import load
 from cutline.io.cells.zones import checked_zone
 from cutline.io.dataset import Dataset
 from cutline.io.opening import is_name
-from cutline.io.roles import COSTS, Column, Data, LabelSource, Reading, Roles, numeric_costs
+from cutline.io.roles import Column, Data, LabelSource, Reading, Roles, numeric_costs
 from cutline.language.text import normalise
 from cutline.schema.policy import Policy
+from cutline.stats.costs import COSTS
 from cutline.stats.rows import Cases
 
 LARGEST_K = 999_999_999
@@ -50,7 +51,7 @@ def labels_first(data: Data, label: Column, example: str) -> tuple[Data, Column]
 
 def roles_of(options: Mapping[str, Any], policy: Policy, by: Any = None, **columns: Column) -> Roles:
     """`columns` are the label and the score or prediction. The policy names costs, tiers and groups."""
-    costs: dict[str, Column] = {"fp_cost": policy.cost.false_positive, "fn_cost": policy.cost.false_negative}
+    costs: dict[str, Column] = policy.cost.terms._asdict()
     # A cost that the caller gave may be an array, which the policy holds only by name.
     costs |= {role: options[role] for role in costs if options.get(role) is not None}
     groups, group_values = groups_of(by)

@@ -17,6 +17,7 @@ from cutline.io.table import Table
 from cutline.schema.result import Origin
 from cutline.stats.additive import Mergeable, MergedBy, same
 from cutline.stats.arrays import BLOCK_ROWS, Bools, Floats, Values, mix_bits
+from cutline.stats.costs import COSTS
 from cutline.stats.labels import ClassNames
 from cutline.stats.rows import Cases
 
@@ -119,7 +120,7 @@ class BinaryReader(Reader[Cases]):
             }
         shared, costs = read.shared(self.roles), self._costs(read, positive)
         tier = read.numbers("tier") if "tier" in table.roles else None
-        cases = Cases(positive, next(iter(scores.values())), *costs, tier, labelled=labelled, **shared)
+        cases = Cases(positive, next(iter(scores.values())), tier=tier, labelled=labelled, **costs, **shared)
         if self.roles.lower_is_positive:
             cases, scores = replace(cases, is_negated=True), {model: 0 - one for model, one in scores.items()}
         valid = read.validated({model: replace(cases, score=score) for model, score in scores.items()})
@@ -145,19 +146,20 @@ class BinaryReader(Reader[Cases]):
             fingerprint=str(own.fingerprint or ""),
         )
 
-    def _costs(self, read: RoleReader, positive: Bools) -> tuple[Values, Values]:
-        """A cost may be blank in the rows that it cannot apply to. One cost alone prices nothing."""
+    def _costs(self, read: RoleReader, positive: Bools) -> dict[str, Values]:
+        """A cost may be blank in the rows that it cannot apply to. Live rows that lack one have no costs."""
         costs: dict[str, Values] = {}
-        for role, applies in (("fp_cost", False), ("fn_cost", True)):
+        for role in COSTS:
             costs[role] = self.costs[role] if role in self.costs else read.amounts(role)
             if (blank := read.gaps.get(role)) is not None:
-                costs[role], read.gaps[role] = (
-                    np.where(blank, 0.0, costs[role]),
-                    blank & (positive == applies),
-                )
-        if self.known and any(cost is None for cost in costs.values()):
-            return None, None
-        return costs["fp_cost"], costs["fn_cost"]
+                applies = {"fp_cost": ~positive, "per_alert": blank}.get(role, positive)
+                costs[role], read.gaps[role] = np.where(blank, 0.0, costs[role]), blank & applies
+        if np.ndim(costs["recovered"]):
+            read.table.refuse(read.table.roles["recovered"], costs["recovered"] > 1, "data.cell.recovered")
+        expected = {*COSTS[:2], *self.roles.optional}
+        if self.known and any(costs[role] is None and role in expected for role in COSTS):
+            return {}
+        return costs
 
 
 def _scores(read: RoleReader, role: str) -> Floats:

@@ -55,7 +55,7 @@ def load_classes(
             else {_role("score", model, title): one for title, one in output.scores.items()}
         )
     patterns = {model: output.pattern for model, output in models.items() if output.pattern}
-    roles = replace(roles, score=None, predicted=None, fp_cost=None, fn_cost=None, tier=None, own=own)
+    roles = replace(roles, score=None, predicted=None, tier=None, own=own).without_costs()
     tables, roles = open_roles(data, roles, reading, patterns=list(patterns.values()))
     titles = {
         model: _matches(tables, patterns[model]) if model in patterns else list(one.scores)

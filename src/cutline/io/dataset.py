@@ -18,6 +18,7 @@ from cutline.schema.formats import Formats
 from cutline.schema.result import Origin
 from cutline.stats.additive import Mergeable, MergedBy, NamedSummaries, Summary, same
 from cutline.stats.arrays import Bools
+from cutline.stats.costs import COSTS
 from cutline.stats.rows import AnyRows
 
 Held = TypeVar("Held", bound=Sized)
@@ -239,7 +240,7 @@ def origin_of(table: Table, dropped: int) -> Origin:
     )
 
 
-COLUMN_ROLES = ("label", "score", "predicted", "weight", "time", "entity", "fp_cost", "fn_cost", "tier")
+COLUMN_ROLES = ("label", "score", "predicted", "weight", "time", "entity", *COSTS, "tier")
 
 
 def open_roles(

@@ -15,8 +15,9 @@ from cutline.io.formats.text import read_text
 from cutline.language.catalog import Translator, sentences
 from cutline.language.numbers import parse_number
 from cutline.language.text import normalise
-from cutline.schema.policy import Policy
+from cutline.schema.policy import COST_KEYS, Policy
 from cutline.schema.records import from_plain, to_plain
+from cutline.stats.costs import COSTS
 
 SHORTCUTS = {
     "min_recall": "recall",
@@ -26,7 +27,6 @@ SHORTCUTS = {
 }
 SETTINGS = ("confidence", "evidence", "optimize", "beta")
 NUMERIC = ("confidence", "require", "require_each", "margin", "cost", "classes", "tiers")
-COSTS = {"fp_cost": "false_positive", "fn_cost": "false_negative"}
 
 Margins: TypeAlias = Sequence[str] | Mapping[str, Any] | None
 
@@ -49,7 +49,12 @@ def policy_of(options: Mapping[str, Any]) -> Policy:
         **{name: getattr(extra, name) for name in SETTINGS if name in given},
         require={name.strip().lower(): lines for name, lines in (policy.require | extra.require).items()},
         cost=replace(
-            policy.cost, **{key: _cost(name, given[name]) for name, key in COSTS.items() if name in given}
+            policy.cost,
+            **{
+                key: _cost(name, given[name])
+                for name, key in zip(COSTS, COST_KEYS, strict=True)
+                if name in given
+            },
         ),
     )
     if is_file and (written == Policy() or _asks_nothing(policy)):

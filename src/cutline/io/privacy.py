@@ -19,6 +19,7 @@ from cutline.io.time_counters import spell_periods
 from cutline.language.text import normalise
 from cutline.schema.policy import Policy
 from cutline.stats.arrays import Floats
+from cutline.stats.costs import COSTS
 from cutline.stats.labels import NO, YES
 from cutline.stats.rows import Levels
 from cutline.stats.sample import (
@@ -32,7 +33,7 @@ from cutline.stats.sample import (
 )
 
 SHORT_CODE = 1000  # under an identifier's name, four digits are enough
-_AMOUNTS = ("fp_cost", "fn_cost", "tier")
+_AMOUNTS = (*COSTS, "tier")
 
 # These two are matched against `words_of` a column's name.
 _NAMES_PEOPLE = re.compile(

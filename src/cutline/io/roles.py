@@ -9,13 +9,13 @@ from typing import Any, TypeAlias
 from cutline.errors import InputError
 from cutline.language.numbers import parse_number
 from cutline.schema.formats import Formats, Mark, Order, TimeUnit
+from cutline.stats.costs import COSTS, CostTerms
 
 # A path, a glob, "-" for standard input, a data frame, a dict of columns, or None with arrays for roles.
 Data: TypeAlias = Any
 # A column's name, or its values.
 Column: TypeAlias = Any
 
-COSTS = ("fp_cost", "fn_cost")
 # The roles that cannot share a column. Others can: an amount may be the score, a cost and the tier.
 _EXCLUSIVE = {
     "label": ("score", "predicted", "weight", "time", "entity", "id"),
@@ -39,6 +39,8 @@ class Roles:
     entity: Column = None
     fp_cost: Column = None  # or one number for all rows
     fn_cost: Column = None
+    per_alert: Column = None
+    recovered: Column = None
     tier: Column = None
     by: tuple[str, ...] = ()
     by_values: Mapping[str, Column] = field(default_factory=dict)  # those of `by` that came as arrays
@@ -50,6 +52,13 @@ class Roles:
     def scored_by_model(self, scores: Column) -> "Roles":
         """A `Model` scores positives higher, so its scores are turned back for the reader to negate."""
         return replace(self, score=0 - scores if self.lower_is_positive else scores)
+
+    @property
+    def cost_terms(self) -> CostTerms:
+        return CostTerms(self.fp_cost, self.fn_cost, self.per_alert, self.recovered)
+
+    def without_costs(self) -> "Roles":
+        return replace(self, **CostTerms()._asdict())
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from cutline.stats.counts import Counts
 from cutline.stats.curve import curve_of
 from cutline.stats.distributions import Estimate
 from cutline.stats.metrics import METRICS, Metric
+from cutline.stats.money import Money
 from cutline.stats.points import Points
 from cutline.stats.ranking import Ranking
 from cutline.stats.rows import Cases
@@ -62,8 +63,9 @@ def binary_values(
         return Points.of(Counts(*blocks.sums(cell, 4, terms).T)).cells
 
     money, tiers = None, []
-    if metric.needs == "costs":
-        money = cells(np.where(cases.positive, np.asarray(cases.fn_cost), np.asarray(cases.fp_cost)))
+    if metric.needs == "costs" and (costs := cases.costs):
+        right = costs.if_right(cases.positive)
+        money = Money(cells(costs.if_wrong(cases.positive)), None if right is None else cells(right))
     if metric.needs == "tiers" and policy.tiers and cases.tier is not None:
         tier = cases.tiers(policy.tiers.edges)
         tiers = [(policy.tiers.weight(i), cells(tier == i)) for i in np.unique(tier[cases.positive])]

@@ -19,11 +19,11 @@ from numpy.typing import ArrayLike
 from cutline.errors import InputError
 from cutline.io.formats.frames import check_indexes
 from cutline.io.libraries import library_of
-from cutline.io.roles import COSTS
 from cutline.models.frame import Frame
 from cutline.models.model import place_in
 from cutline.stats import special
 from cutline.stats.arrays import Bools, Floats
+from cutline.stats.costs import COSTS, CostMatrix, CostTerms
 from cutline.stats.labels import binary_labels, same_label
 
 LOGISTIC = {"xgboost": "binary:logistic", "lightgbm": "binary"}
@@ -48,6 +48,9 @@ class CostObjective:
 
     Each cost is a number, the name of a column of `X`, or one number for each row. The fitted model's
     score reaches 0.5 where flagging a row is expected to cost less than letting it pass.
+
+    `per_alert` is paid for every alert, and `recovered` is the share of a caught positive's loss that acting
+    saves. A miss then counts for what catching it would have saved.
     """
 
     fp_cost: Any = 1.0
@@ -55,45 +58,68 @@ class CostObjective:
     alpha: float = 1.0
     beta: float = 1.0
     positive: object = None
+    per_alert: Any = None
+    recovered: Any = None
 
-    def weights(self, y: ArrayLike, X: Any = None, sample_weight: ArrayLike | None = None) -> Floats:
-        """What an error on each row costs, scaled so that the currency does not change the regularisation."""
-        check_indexes({"X": X, "y": y, "weight": sample_weight, "fp": self.fp_cost, "fn": self.fn_cost})
+    def targets(
+        self, y: ArrayLike, X: Any = None, sample_weight: ArrayLike | None = None
+    ) -> tuple[Bools, Floats]:
+        """Whether each row is cheaper flagged, and by how much: the labels and the weights to learn from.
+
+        The weights are scaled so that the currency does not change the regularisation.
+        """
+        given = {name: getattr(self, name) for name in COSTS}
+        check_indexes({"X": X, "y": y, "weight": sample_weight, **given})
         positive = binary_labels(y, self.positive)
         all_rows = np.ones_like(positive)
-        fp, fn = (
-            _per_row("fp_cost", self.fp_cost, X, ~positive),
-            _per_row("fn_cost", self.fn_cost, X, positive),
+        used = CostTerms(~positive, positive, all_rows, positive)
+        terms = CostTerms(
+            *(
+                None if cost is None and name in COSTS[2:] else _per_row(name, cost, X, rows)
+                for (name, cost), rows in zip(given.items(), used, strict=True)
+            )
         )
+        if terms.recovered is not None and terms.recovered.max() > 1:
+            raise InputError("model.error.recovered", value=float(terms.recovered.max()))
         alpha, beta = (_per_row(name, getattr(self, name), X, all_rows) for name in ("alpha", "beta"))
         weight = _per_row("sample_weight", 1.0 if sample_weight is None else sample_weight, X, all_rows)
         if not weight.any():
             raise InputError("model.error.zero_weights")
-        costs: Floats = weight * np.where(positive, beta * fn, alpha * fp)
-        if not (costs[positive].any() and costs[~positive].any()):
+        matrix = CostMatrix.of(*terms)
+        costs: Floats = weight * np.where(positive, beta * np.abs(matrix.benefit), alpha * matrix.fp)
+        flagged: Bools = positive & (matrix.benefit >= 0)
+        if matrix.tp is not None and not (matrix.benefit[positive] > 0).any():
+            raise InputError("model.error.never_pays")
+        if not (costs[flagged].any() and costs[~flagged].any()):
             raise InputError("model.error.no_cost")
-        return costs * float(weight.sum() / costs.sum())
+        return flagged, costs * float(weight.sum() / costs.sum())
+
+    def weights(self, y: ArrayLike, X: Any = None, sample_weight: ArrayLike | None = None) -> Floats:
+        """Those of `targets`, for use with `y` itself: a positive not worth catching weighs nothing."""
+        flagged, weights = self.targets(y, X, sample_weight)
+        return np.where(flagged == binary_labels(y, self.positive), weights, 0.0)
 
     def loss(
         self, y: ArrayLike, margin: Floats, X: Any = None, sample_weight: ArrayLike | None = None
     ) -> float:
         """Summed over the rows, at scores in log-odds."""
-        against = np.where(binary_labels(y, self.positive), -margin, margin)
-        return float(self.weights(y, X, sample_weight) @ np.logaddexp(0, against))
+        flagged, weights = self.targets(y, X, sample_weight)
+        return float(weights @ np.logaddexp(0, np.where(flagged, -margin, margin)))
 
     def gradients(
         self, y: ArrayLike, margin: Floats, X: Any = None, sample_weight: ArrayLike | None = None
     ) -> tuple[Floats, Floats]:
         """The first and second derivative of `loss` for each row."""
-        weights = self.weights(y, X, sample_weight)
-        return _derivatives(binary_labels(y, self.positive), margin, weights)
+        flagged, weights = self.targets(y, X, sample_weight)
+        return _derivatives(flagged, margin, weights)
 
     def dataset(
         self, kind: Callable[..., Any], X: Any, y: ArrayLike, weight: ArrayLike | None = None, **options: Any
     ) -> Any:
         """An `xgboost.DMatrix`, `xgboost.QuantileDMatrix` or `lightgbm.Dataset` that carries the costs."""
-        label = binary_labels(y, self.positive).astype(np.float32)
-        data = kind(X, label=label, weight=self.weights(y, X, weight), **options)
+        flagged, weights = self.targets(y, X, weight)
+        label = flagged.astype(np.float32)
+        data = kind(X, label=label, weight=weights, **options)
         if "xgboost" in library_of(data):
             data.set_info(label_lower_bound=label)  # a mark that survives being cut into folds
         else:
@@ -126,7 +152,9 @@ class CostObjective:
             raise InputError("model.error.only_binary")
         weight = weight if np.size(weight) and weight is not None else None
         self._refuse_unseen(y)
-        return _derivatives(y, np.ravel(margin), self.weights(y, None, weight))
+        flagged, weights = self.targets(y, None, weight)
+        labels = np.where(flagged == binary_labels(y, self.positive), y, 1 - y)
+        return _derivatives(labels, np.ravel(margin), weights)
 
     def _refuse_unseen(self, y: Floats) -> None:
         """A library shows its objective neither the columns nor the labels' names, so none may be needed."""

@@ -13,12 +13,13 @@ from cutline.io.arguments import named_by_role
 from cutline.io.binary import load
 from cutline.io.dataset import Batch
 from cutline.io.headers import matches
-from cutline.io.roles import COSTS, Data, Reading, Roles
+from cutline.io.roles import Data, Reading, Roles
 from cutline.models.check import SuppliedModel
 from cutline.models.frame import Frame
 from cutline.schema.check import CheckResult
 from cutline.schema.policy import StressRule, change_of, hits_all_rows, named_rules
 from cutline.schema.result import Finding, Severity
+from cutline.stats.costs import COSTS
 from cutline.stats.labels import same_label
 from cutline.stats.rows import Cases
 

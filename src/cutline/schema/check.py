@@ -212,14 +212,17 @@ class CheckResult(DecisionResult, DirectedResult):
             self, alternatives={OPPOSITE.get(way, way): one for way, one in self.alternatives.items()}
         )
 
-    def rank_values(self, score: Floats, fp_cost: Values = None, fn_cost: Values = None) -> Floats:
+    def rank_values(
+        self,
+        score: Floats,
+        fp_cost: Values = None,
+        fn_cost: Values = None,
+        per_alert: Values = None,
+        recovered: Values = None,
+    ) -> Floats:
         """What the threshold applies to. Costs that the policy holds as numbers need not be given."""
-        costs = self.policy.cost
-        alarm, miss = (
-            costs.false_positive if fp_cost is None else fp_cost,
-            costs.false_negative if fn_cost is None else fn_cost,
-        )
-        return self.decision_rule.values(score, alarm, miss)
+        pairs = zip((fp_cost, fn_cost, per_alert, recovered), self.policy.cost.terms, strict=True)
+        return self.decision_rule.values(score, *(own if given is None else given for given, own in pairs))
 
     @property
     def is_consistent(self) -> bool:

@@ -6,7 +6,9 @@ from itertools import pairwise
 from typing import ClassVar, Literal
 
 from cutline.errors import InputError
+from cutline.stats.costs import CostTerms
 
+COST_KEYS = ("false_positive", "false_negative", "per_alert", "recovered")  # in the order of `CostTerms`
 CHANGES = ("split", "scale", "shift", "set", "blank")
 EVASIONS = ("split", "scale", "shift")  # what a fraudster does; the others are faults, which hit any row
 
@@ -41,10 +43,38 @@ class Costs:
     false_positive: float | str | None = None
     false_negative: float | str | None = None
     signed_off_by: tuple[str, ...] = ()
+    per_alert: float | str | None = None  # paid for every alert, true or false; 0 unless given
+    recovered: float | str | None = (
+        None  # the share of a caught positive's loss that is saved; 1 unless given
+    )
+
+    @property
+    def terms(self) -> CostTerms:
+        """Where every alert is paid for, a false one need do no further harm."""
+        is_harmless = self.false_positive is None and self.per_alert is not None
+        harm = 0.0 if is_harmless else self.false_positive
+        return CostTerms(harm, self.false_negative, self.per_alert, self.recovered)
 
     @property
     def given(self) -> bool:
-        return self.false_positive is not None or self.false_negative is not None
+        return any(term is not None for term in self.terms)
+
+    @property
+    def has_column(self) -> bool:
+        return any(isinstance(term, str) for term in self.terms)
+
+    def validate(self, source: str) -> None:
+        terms = self.terms
+        for key, cost in zip(COST_KEYS, terms, strict=True):
+            if isinstance(cost, int | float):
+                if key == "recovered" and cost > 1:
+                    raise InputError("policy.recovered", source=source, value=cost)
+                require_range(cost, (0, 1 if key == "recovered" else math.inf), f"cost.{key}", source)
+        if terms.fn_cost is None and (terms.per_alert, terms.recovered) != (None, None):
+            key = "per_alert" if terms.recovered is None else "recovered"
+            raise InputError("policy.no_loss", source=source, key=key)
+        if self.given and None in terms[:2]:
+            raise InputError("policy.one_cost", source=source, key=COST_KEYS[terms.index(None)])
 
 
 @dataclass(frozen=True)
@@ -137,20 +167,16 @@ class Policy:
 
     def validate(self, source: str) -> None:
         """Checks all that does not depend on the command. Commands check the metrics that they know."""
-        costs = {"false_positive": self.cost.false_positive, "false_negative": self.cost.false_negative}
         ranges = {
             "confidence": (self.confidence, 0.5, 0.9999),
             "beta": (self.beta, 0.01, 100),
             "labels.delay_days": (self.labels.delay_days, 0, 3650),
             "stress.share": (self.stress.share, 0.001, 1),
-            **{f"cost.{key}": (cost, 0, math.inf) for key, cost in costs.items()},
         }
         for key, (value, low, high) in ranges.items():
             if isinstance(value, int | float):
                 require_range(value, (low, high), key, source)
-        for key, cost in costs.items():
-            if cost is None and self.cost.given:
-                raise InputError("policy.one_cost", source=source, key=key)
+        self.cost.validate(source)
         if tiers := self.tiers:
             if not tiers.edges or not all(low < high for low, high in pairwise(tiers.edges)):
                 raise InputError("policy.tier_edges", source=source)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from cutline.schema.records import are_parallel
 from cutline.stats import special
 from cutline.stats.arrays import Bools, Floats, Values
+from cutline.stats.costs import COSTS, CostTerms
 from cutline.stats.cuts import ScoreScale, mirrored_scale
 from cutline.stats.rows import Cases
 
@@ -70,13 +71,13 @@ class Rule:
     block_threshold: float | None = field(default=None, kw_only=True)
     flags_low: bool = field(default=False, kw_only=True)  # whether it acts at or below its thresholds
 
-    def values(self, score: Floats, fp_cost: Values = None, fn_cost: Values = None) -> Floats:
-        """What the threshold applies to."""
+    def values(self, score: Floats, *costs: Values) -> Floats:
+        """What the threshold applies to. `costs` are in the order of `CostTerms`."""
         return score
 
     def ranked(self, cases: Cases) -> Cases:
         """With `values` in place of the scores."""
-        values = self.values(cases.score, cases.fp_cost, cases.fn_cost)
+        values = self.values(cases.score, *cases.cost_terms)
         if values is cases.score:
             return cases
         return replace(cases, score=values, model_score=cases.score, is_negated=False)
@@ -101,8 +102,8 @@ class Rule:
             [self.reaches(values, one) for one in (edge, self.threshold)], ["block", "review"], "allow"
         )
 
-    def break_even(self, fp_cost: float | None) -> float | None:
-        """The threshold at which flagging just pays, if the rule knows it. `None` is a column of costs."""
+    def break_even(self, fixed: CostTerms) -> float | None:
+        """The threshold at which flagging just pays, if the rule knows it. `fixed` leaves columns out."""
         return None
 
 
@@ -111,20 +112,24 @@ class ExpectedLossRule(Rule):
     """Bayes' minimum-risk rule: ranks each case by what flagging it is expected to save."""
 
     name = "expected-loss"
-    roles = ("fp_cost", "fn_cost")
+    roles = COSTS
     needs_calibrator = True
     keeps_scores = False
 
-    def values(self, score: Floats, fp_cost: Values = None, fn_cost: Values = None) -> Floats:
-        """p·fn − (1 − p)·fp, plus `fp_cost` where that is one number, which keeps the loss positive.
+    def values(self, score: Floats, *costs: Values) -> Floats:
+        """The expected saving, plus those costs of an alert that are one number, which keeps it positive.
 
         Without a calibrator the scores are taken to be probabilities.
         """
-        loss: Floats = (self.calibrator(score) if self.calibrator else score) * (fn_cost + fp_cost)
-        return loss - fp_cost if np.ndim(fp_cost) else loss
+        terms = CostTerms(*costs)
+        at_stake = terms.fn_cost if terms.recovered is None else terms.recovered * terms.fn_cost
+        loss: Floats = (self.calibrator(score) if self.calibrator else score) * (at_stake + terms.fp_cost)
+        for cost in (terms.fp_cost, terms.per_alert):
+            loss = loss - cost if np.ndim(cost) else loss
+        return loss
 
-    def break_even(self, fp_cost: float | None) -> float | None:
-        return fp_cost or 0.0
+    def break_even(self, fixed: CostTerms) -> float | None:
+        return float((fixed.fp_cost or 0) + (fixed.per_alert or 0))
 
 
 RULES: dict[RuleName, type[Rule]] = {rule.name: rule for rule in (Rule, ExpectedLossRule)}

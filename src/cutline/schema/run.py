@@ -59,7 +59,9 @@ class Postprocessing:
     threshold: float | None = None
     positive: int = 1  # the class that the threshold is for
     calibrator: Calibrator | None = None  # under the expected-loss rule only, as are the costs
-    costs: list[float | str] = field(default_factory=list)  # of a false alarm and of a miss
+    costs: list[float | str] = field(
+        default_factory=list
+    )  # in the order of `CostTerms`; the last two may be left out
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,10 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from cutline.errors import InputError
 from cutline.io.binary import load
 from cutline.io.dataset import Dataset
-from cutline.io.roles import COSTS, Data, Reading, Roles
+from cutline.io.roles import Data, Reading, Roles
 from cutline.language.catalog import Translator
 from cutline.language.text import normalise
+from cutline.stats.costs import COSTS
 from cutline.stats.labels import NO, YES, same_label
 from cutline.stats.rows import Cases
 
@@ -100,6 +101,6 @@ def last_step(estimator: Any) -> tuple[str, Any]:
 
 def source_of(X: Data, roles: Roles, *, one_class_ok: bool = False) -> Dataset[Cases]:
     """`X` is read only where a role names a column of it: it may be sparse, or a list of texts."""
-    named = (roles.fp_cost, roles.fn_cost, roles.tier, roles.time, *roles.by)
+    named = (*roles.cost_terms, roles.tier, roles.time, *roles.by)
     data = X if any(isinstance(column, str) for column in named) else None
     return load(data, roles, Reading(), one_class_ok=one_class_ok)

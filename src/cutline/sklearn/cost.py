@@ -13,6 +13,7 @@ from cutline.io.formats.frames import check_indexes
 from cutline.io.libraries import library_of
 from cutline.models.objective import CostObjective, refuse_reweighting
 from cutline.sklearn.base import BinaryWrapper, has, last_step, refuse_cost_arrays
+from cutline.stats.costs import COSTS, CostTerms
 
 
 class CostClassifier(BinaryWrapper):
@@ -23,7 +24,7 @@ class CostClassifier(BinaryWrapper):
     """
 
     # Costs that are passed to `fit` need no request where metadata routing is on.
-    __metadata_request__fit = {"fp_cost": True, "fn_cost": True}  # noqa: RUF012
+    __metadata_request__fit = dict.fromkeys(COSTS, True)
 
     def __init__(
         self,
@@ -31,6 +32,8 @@ class CostClassifier(BinaryWrapper):
         *,
         fp_cost: float | str = 1.0,
         fn_cost: float | str = 1.0,
+        per_alert: float | str | None = None,
+        recovered: float | str | None = None,
         alpha: float = 1.0,
         beta: float = 1.0,
         positive: object = None,
@@ -38,6 +41,8 @@ class CostClassifier(BinaryWrapper):
         self.estimator = estimator
         self.fp_cost = fp_cost
         self.fn_cost = fn_cost
+        self.per_alert = per_alert
+        self.recovered = recovered
         self.alpha = alpha
         self.beta = beta
         self.positive = positive
@@ -50,29 +55,31 @@ class CostClassifier(BinaryWrapper):
         *,
         fp_cost: Any = None,
         fn_cost: Any = None,
+        per_alert: Any = None,
+        recovered: Any = None,
         eval_set: Any = None,
         **params: Any,
     ) -> Self:
         """`eval_set` is weighted by the costs too, so that early stopping watches the same loss."""
-        costs = {"fp_cost": fp_cost, "fn_cost": fn_cost}
+        costs = CostTerms(fp_cost, fn_cost, per_alert, recovered)._asdict()
         check_indexes({"X": X, "y": y, **costs})
         refuse_cost_arrays(self)
-        if eval_set and (np.ndim(fp_cost) or np.ndim(fn_cost)):
+        if eval_set and any(map(np.ndim, costs.values())):
             raise InputError("model.error.eval_costs")
         y = self._read_classes(y)
-        fp, fn = (getattr(self, name) if given is None else given for name, given in costs.items())
-        objective = CostObjective(fp, fn, self.alpha, self.beta, self.positive_)
+        costs = {name: getattr(self, name) if given is None else given for name, given in costs.items()}
+        objective = CostObjective(**costs, alpha=self.alpha, beta=self.beta, positive=self.positive_)
         estimator = clone(self.estimator)
         prefix, last = last_step(estimator)
         _refuse_unsuited(estimator, last)
-        extra: dict[str, Any] = {"sample_weight": objective.weights(y, X, sample_weight)}
+        flagged, weights = objective.targets(y, X, sample_weight)
+        extra: dict[str, Any] = {"sample_weight": weights}
         if eval_set:
-            sets = [
-                (_transformed(estimator, X, y, rows), self._numbered(labels)) for rows, labels in eval_set
-            ]
-            extra |= _evaluating(last, sets, [objective.weights(labels, rows) for rows, labels in eval_set])
+            rows = [_transformed(estimator, X, y, rows) for rows, _ in eval_set]
+            flags, costed = zip(*(objective.targets(labels, rows) for rows, labels in eval_set), strict=True)
+            extra |= _evaluating(last, list(zip(rows, map(self._numbered, flags), strict=True)), list(costed))
         params |= {prefix + name: value for name, value in extra.items()}
-        self.estimator_ = estimator.fit(X, self._numbered(y), **params)
+        self.estimator_ = estimator.fit(X, self._numbered(flagged), **params)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -88,9 +95,9 @@ class CostClassifier(BinaryWrapper):
     def decision_function(self, X: Any) -> Any:
         return self._fitted.decision_function(X)
 
-    def _numbered(self, y: Any) -> Any:
+    def _numbered(self, flagged: Any) -> Any:
         """XGBoost takes 0 and 1 only."""
-        return (np.ravel(y) == self.classes_[1]).astype(np.int64)
+        return (flagged == bool(self._place)).astype(np.int64)
 
 
 def _refuse_unsuited(estimator: Any, last: Any) -> None:

@@ -38,6 +38,8 @@ class Scorer:
     policy: Any = None
     fp_cost: float | str | None = None
     fn_cost: float | str | None = None
+    per_alert: float | str | None = None
+    recovered: float | str | None = None
     beta: float | None = None
     time: str | None = None
     positive: object = None
@@ -84,7 +86,7 @@ class Scorer:
     @property
     def _kwargs(self) -> dict[str, Any]:
         roles = self._roles(None, self.positive, None)
-        needs, costs = metric_for(self.metric, roles).needs, (roles.fp_cost, roles.fn_cost)
+        needs, costs = metric_for(self.metric, roles).needs, roles.cost_terms
         if needs and (needs != "costs" or any(isinstance(cost, str) for cost in costs)):
             raise InputError("model.error.tuning", metric=self.metric)
         return {} if self.positive is None else {"pos_label": self.positive}
@@ -93,7 +95,7 @@ class Scorer:
         """An undefined value is the worst, since the tuner would take NaN for the best."""
         roles = replace(self._roles(y, self.positive, sample_weight), time=None, tier=None)
         if metric_for(self.metric, roles).needs is None:
-            roles = replace(roles, fp_cost=None, fn_cost=None)
+            roles = roles.without_costs()
         positive = source_of(None, replace(roles, score=np.zeros(len(y)))).origin.positive
         labels, codes = np.unique(predicted, return_inverse=True)
         flagged = np.array([same_label(label, positive) for label in labels], np.float64)[codes]

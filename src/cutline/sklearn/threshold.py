@@ -41,6 +41,8 @@ class PolicyThresholdClassifier(BinaryWrapper):
         min_precision: float | None = None,
         fp_cost: float | str | None = None,
         fn_cost: float | str | None = None,
+        per_alert: float | str | None = None,
+        recovered: float | str | None = None,
         optimize: str | None = None,
         time: str | None = None,
         positive: object = None,
@@ -52,6 +54,8 @@ class PolicyThresholdClassifier(BinaryWrapper):
         self.min_precision = min_precision
         self.fp_cost = fp_cost
         self.fn_cost = fn_cost
+        self.per_alert = per_alert
+        self.recovered = recovered
         self.optimize = optimize
         self.time = time
         self.positive = positive

@@ -43,12 +43,12 @@ class CellMoments(Mergeable):
     days: Floats | None = None  # cells by days
     entities: Floats | None = None  # cells by cells
     entity_days: Floats | None = None
+    products: Floats | None = None  # as `squares`, of each cell's two sums of money, where it has two
 
     def __getitem__(self, thresholds: Values) -> "CellMoments":
-        days, entities, entity_days = (
-            None if one is None else one[thresholds] for one in (self.days, self.entities, self.entity_days)
-        )
-        return CellMoments(self.sums[thresholds], self.squares[thresholds], days, entities, entity_days)
+        parts: list[Values] = [getattr(self, item.name) for item in fields(self)]
+        taken: list[Values] = [None if one is None else one[thresholds] for one in parts]
+        return CellMoments(*taken)
 
     @staticmethod
     def stacked(parts: Sequence["CellMoments"]) -> "CellMoments":
@@ -59,9 +59,16 @@ class CellMoments(Mergeable):
 
         return CellMoments(*(stack(item.name) for item in fields(CellMoments)))
 
+    def variance(self, gradient: Floats) -> Values:
+        """Of a figure that has this `gradient` by the cells, were the rows independent."""
+        rows = (gradient**2 * self.squares).sum(-1)
+        if self.products is None:
+            return rows
+        return np.maximum(rows + 2 * (gradient[..., 4:8] * gradient[..., 8:12] * self.products).sum(-1), 0)
+
     def along(self, gradient: Floats) -> Moments:
         """Of a figure that has this `gradient` by the cells."""
-        rows = (gradient**2 * self.squares).sum(-1)
+        rows = self.variance(gradient)
         days = None if self.days is None else np.einsum("...i,...ij->...j", gradient, self.days)
         if self.entities is None:
             return Moments(rows, days)
@@ -153,27 +160,35 @@ class Units:
         flagged = flagged.take(np.argsort(step.take(flagged), kind="stable"))
         parts = np.split(flagged, np.searchsorted(step.take(flagged), np.arange(1, steps)))
         products = alone[:, :, None] * np.eye(alone.shape[1])
-        for amount in amounts:
-            cells = slice(first, first + 2 * amount.width)
+        money = [one for one in amounts if one.is_money]  # a figure mixes these freely, so they go together
+        for kind in filter(None, (amounts[:1], money, amounts[1 + len(money) :])):
+            cells = slice(first, first + 2 * sum(one.width for one in kind))
             first = cells.stop
-            products[:, cells, cells] += self._beyond_rows(parts, amount[self.rows])
-            if amount.is_money:
+            products[:, cells, cells] += self._beyond_rows(parts, [one[self.rows] for one in kind])
+            if kind is money:
                 sizes = np.ones(len(all_steps)) if (weight := amounts[0].terms) is None else weight.copy()
                 sizes[self.rows] = np.bincount(self.unit, sizes.take(self.rows)).take(self.unit)
-                products[:, cells, :4] = amount.at_steps(all_steps, steps, sizes) / 4
+                products[:, cells, :4] = (
+                    np.hstack([one.at_steps(all_steps, steps, sizes) for one in money]) / 4
+                )
                 products[:, :4, cells] = products[:, cells, :4].swapaxes(1, 2)
+        if len(money) == 2:  # a row that is a unit by itself also has both sums
+            terms, wrong = np.array(money[1].terms), np.arange(4, 8)
+            terms[self.rows] = 0
+            products[:, wrong, wrong + 4] += money[0].at_steps(all_steps, steps, terms)[..., 0]
+            products[:, wrong + 4, wrong] = products[:, wrong, wrong + 4]
         return products
 
-    def _beyond_rows(self, parts: Sequence[Ints], amount: Terms) -> Floats:
+    def _beyond_rows(self, parts: Sequence[Ints], amounts: Sequence[Terms]) -> Floats:
         """Products of different rows of a unit. Each threshold updates only the units whose rows it flags."""
-        width, diagonal = amount.width, np.arange(2 * amount.width)
-        totals = _unit_sums(self.unit, amount)
+        width = sum(one.width for one in amounts)
+        totals, diagonal = _unit_sums(self.unit, amounts), np.arange(2 * width)
         flagged, changes = np.zeros_like(totals), np.zeros((len(parts), 2 * width, 2 * width))
-        changes[0, width:, width:] = totals.T @ totals - np.diag(_own_squares(amount))
+        changes[0, width:, width:] = totals.T @ totals - np.diag(_own_squares(amounts))
         for place, rows in enumerate(parts):
             if not len(rows):
                 continue
-            units, moving = self.unit.take(rows), amount[rows]
+            units, moving = self.unit.take(rows), [one[rows] for one in amounts]
             starts = np.diff(units, prepend=-1) > 0
             moved, units = _unit_sums(np.cumsum(starts) - 1, moving), units.compress(starts)
             before = flagged.take(units, axis=0)
@@ -239,6 +254,8 @@ class Clusters:
 
         cells = CellMoments(summed([None] * len(amounts)), summed([one.unit for one in amounts]))
         cells = replace(cells, days=np.concatenate(daily, axis=1) if by_day else None)
+        if len(money := [one for one in amounts if one.is_money]) == 2:
+            cells = replace(cells, products=money[0].at_steps(step, steps, money[1].unit)[..., 0])
         if self.entities is None:
             return cells
         is_same = all(one.unit is one.terms for one in amounts)
@@ -258,11 +275,16 @@ def _cell_order(width: int) -> Ints:
     return np.arange(2 * width).reshape(2, -1, 2).swapaxes(0, 1).ravel()
 
 
-def _unit_sums(unit: Ints, amount: Terms) -> Floats:
-    size = (int(unit[-1]) + 1 if len(unit) else 0) * amount.width
-    sums = np.bincount(unit * amount.width + amount.column, amount.terms, size)
-    return sums.astype(np.float64, copy=False).reshape(-1, amount.width)
+def _unit_sums(unit: Ints, amounts: Sequence[Terms]) -> Floats:
+    units = int(unit[-1]) + 1 if len(unit) else 0
+    sums = [
+        np.bincount(unit * one.width + one.column, one.terms, units * one.width).reshape(-1, one.width)
+        for one in amounts
+    ]
+    return (np.hstack(sums) if sums[1:] else sums[0]).astype(np.float64, copy=False)
 
 
-def _own_squares(amount: Terms) -> Values:
-    return np.bincount(amount.column, None if amount.terms is None else amount.terms**2, amount.width)
+def _own_squares(amounts: Sequence[Terms]) -> Values:
+    return np.concatenate(
+        [np.bincount(one.column, None if one.terms is None else one.terms**2, one.width) for one in amounts]
+    )

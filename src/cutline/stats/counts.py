@@ -1,7 +1,7 @@
 """The confusion matrix, and sums that carry their variance."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -79,6 +79,24 @@ class Total:
         """Without its largest term."""
         rest, squares = np.maximum(self.sum - self.seen, 0), np.maximum(self.squares - self.seen**2, 0)
         return Total(np.where(squares > 1e-12 * self.squares, rest, 0), squares, self.largest)
+
+    def net_of(self, other: "Total", correlation: Values) -> tuple["Total", "Total"]:
+        """Two independent totals that differ by as much as these two of the same rows, and as surely.
+
+        The same amount is taken off both, each keeping its shape, until their variances add up to that of
+        the difference. Totals that are proportional cancel exactly. This method is our own.
+        """
+        first, second = (np.nan_to_num(ratio(one.squares, one.sum)) for one in (self, other))
+        curvature = np.nan_to_num(ratio(first, self.sum)) + np.nan_to_num(ratio(second, other.sum))
+        slope, excess = first + second, 2 * correlation * np.sqrt(self.squares * other.squares)
+        shared = np.nan_to_num(ratio(excess, slope + np.sqrt(np.maximum(slope**2 - curvature * excess, 0))))
+        shared = np.minimum(shared, np.minimum(self.sum, other.sum))
+
+        def rest(own: Total, against: Total) -> Total:
+            left: Total = (1 - np.nan_to_num(ratio(shared, own.sum))) * own
+            return replace(left, largest=np.maximum(left.largest, own.largest - against.largest))
+
+        return rest(self, other), rest(other, self)
 
     def gamma(self, unseen: float) -> tuple[Values, Values]:
         """Shape and scale of the gamma law with these moments and `unseen` more of the largest rows.

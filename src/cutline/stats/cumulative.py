@@ -1,15 +1,17 @@
 """Cumulative counts: sums over the rows at or above fixed cut points. Those of separate batches add up."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 
 from cutline.stats.additive import Mergeable, MergedBy, same
 from cutline.stats.arrays import Floats, Ints, Values, pick, ratio, running_sum
 from cutline.stats.counts import Counts, Total
+from cutline.stats.money import Money
 from cutline.stats.ranking import SortedScores
 from cutline.stats.rows import Cases
 
@@ -27,10 +29,13 @@ class CumulativeSum(Mergeable):
     # The largest term that each cut flags, and that it leaves. `None` where all terms are alike.
     largest: Annotated[Floats | None, MergedBy(np.maximum)] = None
 
-    def __getitem__(self, index: Ints) -> "CumulativeSum":
-        return CumulativeSum(
-            self.sums[index], self.squares[index], None if self.largest is None else self.largest[:, index]
-        )
+    def __getitem__(self, index: Ints) -> Self:
+        largest = None if self.largest is None else self.largest[:, index]
+        return replace(self, sums=self.sums[index], squares=self.squares[index], largest=largest)
+
+    def mapped(self, change: Callable[[Floats], Floats]) -> Self:
+        """Good for values, not for limits."""
+        return replace(self, sums=(sums := change(self.sums)), squares=sums, largest=None)
 
     def split(self, index: Values, unseen: Values) -> tuple[Total, Total]:
         """The flagged and the unflagged part at the cuts in `index`, with the `unseen` term of each."""
@@ -93,39 +98,66 @@ class CostHistogram(Mergeable):
 
 
 @dataclass(frozen=True)
+class CumulativeCost(CumulativeSum):
+    """Of what one outcome costs."""
+
+    price: Annotated[float | None, MergedBy(same)] = None  # where that is one number
+    amounts: CostHistogram | None = None  # where it is a column
+
+    def unseen(self, weight: Values, total: Values) -> Values:
+        """The cost of one more row of this `weight`, in a class that weighs `total`."""
+        if self.amounts is None or self.largest is None:
+            return (self.price or 0) * weight
+        return np.maximum(self.largest[0, -1], self.amounts.unseen(weight, total))
+
+
+@dataclass(frozen=True)
+class CaughtCosts(Mergeable):
+    """What the positives cost when they are flagged, where that is not nothing."""
+
+    cost: CumulativeCost
+    fees: Floats  # the part of it that is paid for the alerts
+    products: Floats  # of each row's cost when caught and when missed, which estimate their covariance
+
+    def __getitem__(self, index: Ints) -> "CaughtCosts":
+        return CaughtCosts(self.cost[index], self.fees[index], self.products[index])
+
+    def mapped(self, change: Callable[[Floats], Floats]) -> "CaughtCosts":
+        return CaughtCosts(self.cost.mapped(change), change(self.fees), change(self.products))
+
+
+@dataclass(frozen=True)
 class ClassCounts(Mergeable):
     """One class."""
 
     weight: CumulativeSum
-    cost: CumulativeSum | None
+    cost: CumulativeCost | None  # when it is decided wrongly
     tied: Floats  # the weight that scores exactly the cut
     below: Annotated[Floats, MergedBy(np.maximum)]  # the highest score under the cut
     lowest: Annotated[float, MergedBy(min)]  # score
     highest: Annotated[float, MergedBy(max)]
     lightest: Annotated[tuple[float, float], MergedBy(min)]  # the least weight, and its lowest score
     heaviest: Annotated[tuple[float, float], MergedBy(max)]  # the most, and its highest score
-    price: Annotated[float | None, MergedBy(same)]  # of an error, where that is one number
-    amounts: CostHistogram | None  # where it is a column
+    caught: CaughtCosts | None = None
 
     def __getitem__(self, index: Ints) -> "ClassCounts":
         weight, cost = self.weight[index], self.cost and self.cost[index]
-        return replace(self, weight=weight, cost=cost, tied=self.tied[index], below=self.below[index])
+        tied, below, caught = self.tied[index], self.below[index], self.caught and self.caught[index]
+        return replace(self, weight=weight, cost=cost, tied=tied, below=below, caught=caught)
 
     def mapped(self, change: Callable[[Floats], Floats]) -> "ClassCounts":
-        def apply(summed: CumulativeSum) -> CumulativeSum:
-            return CumulativeSum(sums := change(summed.sums), sums)
+        cost, caught = self.cost and self.cost.mapped(change), self.caught and self.caught.mapped(change)
+        return replace(self, weight=self.weight.mapped(change), cost=cost, caught=caught)
 
-        return replace(self, weight=apply(self.weight), cost=self.cost and apply(self.cost), amounts=None)
-
-    def money(self, index: Values, unseen: Values) -> tuple[Total, Total]:
+    def money(self, cost: CumulativeCost, index: Values, unseen: Values) -> tuple[Total, Total]:
         """`unseen` is the weight of one more flagged row, and of one more unflagged."""
+        return cost.split(index, [cost.unseen(one, self.weight.sums[..., -1]) for one in unseen])
+
+    @property
+    def recovered(self) -> Floats:
+        """The loss that acting saves at each cut, before the alerts are paid for."""
         assert self.cost
-        if self.amounts is None or self.cost.largest is None:
-            return self.cost.split(index, [(self.price or 0) * weight for weight in unseen])
-        largest, total = self.cost.largest[0, -1], self.weight.sums[-1]
-        return self.cost.split(
-            index, [np.maximum(largest, self.amounts.unseen(one, total)) for one in unseen]
-        )
+        return self.cost.sums - (self.caught.cost.sums - self.caught.fees if self.caught else 0)
 
 
 @dataclass(frozen=True)
@@ -136,7 +168,7 @@ class CumulativeCounts(Mergeable):
     negative: ClassCounts
     tiers: dict[int, "CumulativeCounts"] = field(default_factory=dict)
 
-    def cells(self, index: Values) -> tuple[Counts, Counts | None]:
+    def cells(self, index: Values) -> tuple[Counts, Money | None]:
         """The weight and the money in each cell, as `Total`s."""
         positive, negative = self.positive, self.negative
         unseen: Values = ((1.0, 1.0), (1.0, 1.0))
@@ -150,9 +182,16 @@ class CumulativeCounts(Mergeable):
         (tp, fn), (fp, tn) = positive.weight.split(index, unseen[0]), negative.weight.split(index, unseen[1])
         if not (positive.cost and negative.cost):
             return Counts(tp, fp, fn, tn), None
-        caught, missed = positive.money(index, unseen[0])
-        raised, spared = negative.money(index, unseen[1])
-        return Counts(tp, fp, fn, tn), Counts(caught, raised, missed, spared)
+        stopped, missed = positive.money(positive.cost, index, unseen[0])
+        raised, spared = negative.money(negative.cost, index, unseen[1])
+        money = Money(Counts(stopped, raised, missed, spared))
+        if caught := positive.caught:
+            (paid, unpaid), free = positive.money(caught.cost, index, unseen[0]), 0 * raised
+            above, below = CumulativeSum(caught.products, caught.products).split(index, (0, 0))
+            money = Money.of(
+                money.wrong, Counts(paid, free, unpaid, free), Counts(above.sum, 0, below.sum, 0)
+            )
+        return Counts(tp, fp, fn, tn), money
 
     def at_cuts(self, index: Ints) -> "CumulativeCounts":
         """With only some of its cuts."""
@@ -195,15 +234,17 @@ class CumulativeCounter:
 
     def _side(self, cases: Cases, positive: bool) -> ClassCounts:
         rows = cases.positive if positive else ~cases.positive
-        cost = cases.fn_cost if positive else cases.fp_cost
-        column = cost if isinstance(cost, np.ndarray) else None
-        scores = SortedScores(
-            pick(cases.score, rows), keep_order=cases.weight is not None or column is not None
+        matrix = cases.costs
+        cost, if_caught = (
+            (matrix.fn, matrix.tp) if matrix and positive else (matrix.fp if matrix else None, None)
         )
-        weight, costs = (
-            None if one is None else scores.from_top(pick(one, rows)) for one in (cases.weight, column)
-        )
-        reaching = scores.reaching(self.cuts)
+        columns: Values = (cases.weight, cost, if_caught)
+        scores = SortedScores(pick(cases.score, rows), keep_order=any(map(np.ndim, columns)))
+
+        def in_order(values: Values) -> Values:
+            return scores.from_top(pick(values, rows)) if np.ndim(values) else values
+
+        weight, reaching = in_order(cases.weight), scores.reaching(self.cuts)
         exceeding = scores.exceeding(self.cuts, reaching)
         sampling = None if cases.weights_are_counts else weight
         above: Values
@@ -212,28 +253,38 @@ class CumulativeCounter:
         else:
             running = running_sum(weight)
             weights, above = _cumulative_sum(reaching, weight, sampling, running), running[exceeding]
-        money, price = None, None
-        if costs is not None:
+
+        def summed(column: Values) -> CumulativeCost:
+            if not np.ndim(column):
+                price = float(column)
+                return CumulativeCost(price * weights.sums, price**2 * weights.squares, price=price)
+            costs = in_order(column)
             terms = costs if weight is None else costs * weight
-            money = _cumulative_sum(reaching, terms, costs if sampling is None else terms, running_sum(terms))
-        elif cost is not None:
-            price = float(cost)
-            money = CumulativeSum(price * weights.sums, price**2 * weights.squares)
+            found = _cumulative_sum(reaching, terms, costs if sampling is None else terms, running_sum(terms))
+            return CumulativeCost(**vars(found), amounts=CostHistogram.of(column, cases.weight))
+
+        def total(values: Values, *weighted_by: Floats | None) -> Floats:
+            terms = math.prod((one for one in weighted_by if one is not None), start=in_order(values))
+            return running_sum(np.broadcast_to(terms, len(scores)))[reaching]
+
+        caught = None
+        if if_caught is not None:
+            fees = total(0.0 if cases.per_alert is None else cases.per_alert, weight)
+            caught = CaughtCosts(summed(if_caught), fees, total(cost * if_caught, weight, sampling))
         lightest, heaviest = (1.0 if sampling is None else np.inf, 0.0), (0.0, 0.0)
         if sampling is not None and len(sampling):
             places = len(sampling) - 1 - sampling[::-1].argmin(), sampling.argmax()
             lightest, heaviest = ((float(sampling[one]), float(scores.scores[-1 - one])) for one in places)
         return ClassCounts(
             weight=weights,
-            cost=money,
+            cost=None if cost is None else summed(cost),
             tied=weights.sums - above,
             below=scores.next_below(reaching),
             lowest=float(scores.scores[:1].min(initial=np.inf)),
             highest=float(scores.scores[-1:].max(initial=-np.inf)),
             lightest=lightest,
             heaviest=heaviest,
-            price=price,
-            amounts=None if column is None else CostHistogram.of(column, cases.weight),
+            caught=caught,
         )
 
 

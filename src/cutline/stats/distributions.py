@@ -13,11 +13,10 @@ import numpy as np
 
 from cutline.stats import special
 from cutline.stats.arrays import Floats, Values, ratio
-from cutline.stats.counts import Counts, Total
+from cutline.stats.counts import Total
 
 # Standard errors at which `Mover` finds its limits; those of the usual confidences are among them.
 _Z_STEPS = np.array([1e-3, 0.6, 1.282, 1.645, 1.96, 2.326, 2.576, 3, 3.5, 4.2, 5, 6.5, 8])
-_GRID = 32  # parts in each of four rounds, which find a limit of the savings to 0.003% of the cost
 _Z_BOTH_SIDES = np.concatenate((-_Z_STEPS[::-1], _Z_STEPS))
 
 
@@ -97,58 +96,6 @@ class GammaTotal:
     def _quantile(self, share: Values, unseen: float) -> Values:
         shape, scale = self.total.gamma(unseen)
         return np.where(shape > 0, special.gammaincinv(shape, share) * scale, 0.0)
-
-
-@dataclass(frozen=True)
-class SavingsDistribution:
-    """Of the share saved on the cheaper of flagging nothing and flagging everything.
-
-    Our own method, by inverting a test: "saves more than s" is a claim that one sum of money exceeds another,
-    once for each baseline.
-    """
-
-    money: Counts  # of `Total`s: what the rows of each cell cost when they are decided wrongly
-    inflation: Values = 1.0
-
-    def p_at_most(self, line: Values) -> Values:
-        """One huge amount caught makes a gamma law forget the others, so it is also tried without."""
-        tp, fp, fn, tn = self.money
-        whole, trimmed = (
-            self._against_baselines(line, Counts(one, fp, fn, tn)) for one in (tp, tp.trimmed())
-        )
-        return np.maximum(
-            np.minimum(whole[0].p_at_most(0.5), trimmed[0].p_at_most(0.5)), whole[1].p_at_most(0.5)
-        )
-
-    def p_at_least(self, line: Values) -> Values:
-        # A few heavy-tailed amounts seldom show how large the money caught can be: allow for one more.
-        with_unseen = [
-            replace(one, hits=one.hits + Total.of_equal_terms(one.hits.largest, one.hits.largest))
-            for one in self._against_baselines(line, self.money)
-        ]
-        return np.minimum(2 * np.minimum(*(one.p_at_least(0.5) for one in with_unseen)), 1)
-
-    def limits(self, tail: Values) -> tuple[Values, Values]:
-        # A search on log(cost / baseline) for both limits at once, on a grid that narrows each round.
-        cheap, step = np.full((2, 1), -16.0), 32.0
-        for _ in range(4):
-            step /= _GRID
-            low, high = 1 - np.exp(cheap + step * np.arange(1, _GRID))
-            too_cheap = np.array([self.p_at_most(low) > tail, self.p_at_least(high) <= tail])
-            cheap += step * too_cheap.sum(axis=1, keepdims=True)
-        return 1 - np.exp(cheap[0, 0] + step), 1 - np.exp(cheap[1, 0])
-
-    def inflated(self, factor: Values) -> ConfidenceDistribution:
-        return SavingsDistribution(self.money, factor * self.inflation)
-
-    def _against_baselines(self, line: Values, money: Counts) -> list[ClopperPearson]:
-        tp, fp, fn, tn = money.map(lambda cell: cell.inflated(self.inflation))
-        return [
-            ClopperPearson(
-                (1 - line) * avoided + np.maximum(-line, 0) * kept, added + np.maximum(line, 0) * kept
-            )
-            for avoided, added, kept in ((tp, fp, fn), (tn, fn, fp))
-        ]
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,9 @@ from cutline.stats.distributions import (
     Estimate,
     GammaTotal,
     Mover,
-    SavingsDistribution,
     SplitLimits,
 )
+from cutline.stats.money import Money, SavingsDistribution
 from cutline.stats.points import Points
 from cutline.stats.ranking import KolmogorovSmirnov, LogitDeLong, Ranking, Wilson
 
@@ -148,13 +148,6 @@ def _likelihood_ratio(positives: Callable[[Counts], Values], negatives: Callable
     return of_counts(formula, range=(0, math.inf), number_format="number")
 
 
-def _savings(at: Points) -> Values:
-    """The share saved on the cheaper constant decision (Bahnsen and others 2014, SIAM Data Mining)."""
-    money = _money(at).map(lambda cell: cell.sum)
-    baseline = np.minimum(money.positives, money.negatives)
-    return 1 - ratio(money.fp + money.fn, np.where(baseline > 0, baseline, np.nan))
-
-
 def _tiered_f1(at: Points) -> Values:
     """Our own metric: a weighted mean of F1 within the tiers of an amount."""
     return _mean_f1(at, *(cell.sum for _, cells in at.tiers for cell in cells))
@@ -206,7 +199,7 @@ def _ranking(at: Points) -> Ranking:
     return at.ranking
 
 
-def _money(at: Points) -> Counts:
+def _money(at: Points) -> Money:
     assert at.money
     return at.money
 
@@ -239,10 +232,15 @@ METRICS: dict[str, Metric] = {
         best_at="low",
         needs="time",
     ),
-    "cost": of_total(lambda at: _money(at).fp + _money(at).fn, number_format="money", needs="costs"),
-    "money_missed": of_total(lambda at: _money(at).fn, number_format="money", best_at="low", needs="costs"),
+    "cost": of_total(lambda at: _money(at).cost, number_format="money", needs="costs"),
+    "money_missed": of_total(
+        lambda at: _money(at).wrong.fn, number_format="money", best_at="low", needs="costs"
+    ),
     "savings": Metric(
-        _savings, lambda at: SavingsDistribution(_money(at)), range=(-math.inf, 1), needs="costs"
+        lambda at: _money(at).savings,
+        lambda at: SavingsDistribution(_money(at)),
+        range=(-math.inf, 1),
+        needs="costs",
     ),
     "average_precision": of_ranking(
         lambda ranking: ranking.average_precision,

@@ -15,6 +15,7 @@ from cutline.stats.cumulative import unseen_weights
 from cutline.stats.distributions import ClopperPearson, ConfidenceDistribution, Estimate, SplitNormal
 from cutline.stats.influence import cell_gradient
 from cutline.stats.metrics import METRICS, estimate
+from cutline.stats.money import Money
 from cutline.stats.points import Points
 from cutline.stats.rows import ClassCases, class_key
 
@@ -263,7 +264,7 @@ def money(matrix: ClassMatrix, costs: Floats) -> dict[str, MatrixStatistic]:
     saved, added, shared = (matrix.total(amounts) for amounts in (baseline - kept, costs - kept, kept))
     # A binary decision has a second baseline, which is put out of reach here.
     second = Total.of_equal_terms(1e9 * (saved + added + shared).sum, saved.largest)
-    at = Points(matrix.cells(0), money=Counts(saved, added, shared, second))
+    at = Points(matrix.cells(0), money=Money(Counts(saved, added, shared, second)))
     cost, savings = (float(METRICS[name].value(at)) for name in ("cost", "savings"))
     # On a baseline that costs nothing, savings are undefined.
     savings = savings if math.isfinite(savings) else math.nan

@@ -9,6 +9,7 @@ import numpy as np
 from cutline.stats.arrays import Floats, Values, ratio
 from cutline.stats.counts import Counts, Total
 from cutline.stats.design import NOTHING_FLAGGED, Design
+from cutline.stats.money import Money
 from cutline.stats.ranking import Ranking
 
 POSITIVES, NEGATIVES = np.array([[1.0, 0, 1, 0], [0, 1, 0, 1]])  # which of the four cells
@@ -17,7 +18,7 @@ POSITIVES, NEGATIVES = np.array([[1.0, 0, 1, 0], [0, 1, 0, 1]])  # which of the 
 @dataclass(frozen=True)
 class Points:
     cells: Counts  # of `Total`s
-    money: Counts | None = None  # of `Total`s: what the rows of each cell cost when decided wrongly
+    money: Money | None = None
     ranking: Ranking | None = None
     ranking_squares: Ranking | None = None  # the same sums of squared weights, where weights differ
     days: Values = None
@@ -38,11 +39,15 @@ class Points:
     @property
     def totals(self) -> list[Total]:
         """The four cells, then the money in them, then each tier's cells."""
-        return [*self.cells, *(self.money or ()), *(cell for _, cells in self.tiers for cell in cells)]
+        money = self.money.totals if self.money else ()
+        return [*self.cells, *money, *(cell for _, cells in self.tiers for cell in cells)]
 
     def with_totals(self, totals: Iterable[Total]) -> "Points":
         rest = iter(totals)
-        cells, money = Counts(*islice(rest, 4)), self.money and Counts(*islice(rest, 4))
+        cells, money = (
+            Counts(*islice(rest, 4)),
+            self.money and self.money.mapped(lambda _: Counts(*islice(rest, 4))),
+        )
         tiers = tuple((weight, Counts(*islice(rest, 4))) for weight, _ in self.tiers)
         return replace(self, cells=cells, money=money, tiers=tiers)
 

@@ -12,6 +12,7 @@ from cutline.language.text import normalise
 from cutline.stats.additive import Mergeable, MergedBy
 from cutline.stats.arrays import Bools, Floats, Ints, Times, Values
 from cutline.stats.clusters import Clusters, Moments
+from cutline.stats.costs import CostMatrix, CostTerms
 from cutline.stats.days import Calendar, DailyRows
 from cutline.stats.labels import AS_DIGIT
 
@@ -148,9 +149,19 @@ class Cases(Rows):
     tier: Floats | None = None  # the values of the policy's tier column
     model_score: Floats | None = None  # where a rule has put something else in `score`
     is_negated: bool = field(default=False, kw_only=True)  # whether `score` was, since lower is positive
+    per_alert: Floats | float | None = None
+    recovered: Floats | float | None = None
 
     def __len__(self) -> int:
         return len(self.positive)
+
+    @property
+    def cost_terms(self) -> CostTerms:
+        return CostTerms(self.fp_cost, self.fn_cost, self.per_alert, self.recovered)
+
+    @property
+    def costs(self) -> CostMatrix | None:
+        return None if self.fp_cost is None or self.fn_cost is None else CostMatrix.of(*self.cost_terms)
 
     def tiers(self, edges: tuple[float, ...]) -> Ints:
         """Each row's tier. A value equal to an edge belongs to the tier above."""

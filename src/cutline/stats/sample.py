@@ -110,7 +110,7 @@ class Sample:
     def _contents(self, rows: Ints, entity: Ints | None) -> list[Values]:
         cases = self.cases
         contents: list[Values] = [cases.positive[rows], self.flagged[rows]]
-        for one in (cases.weight, cases.fp_cost, cases.fn_cost, *self.columns.values()):
+        for one in (cases.weight, *cases.cost_terms, *self.columns.values()):
             if isinstance(one, np.ndarray):
                 contents.append(single_precision(one[rows]))
             elif isinstance(one, Levels | Opaque):

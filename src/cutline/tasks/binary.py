@@ -292,7 +292,7 @@ class BinaryTask(Task[Cases, BinaryEvidence]):
             )
 
         def flagging(share: float) -> Points:
-            money = whole.money and at_random(whole.money, share)
+            money = whole.money and whole.money.mapped(lambda cells: at_random(cells, share))
             return replace(whole, cells=at_random(whole.cells, share), money=money)
 
         return {name: brief_metrics(flagging(share)) | ranking for name, share in shares.items()}

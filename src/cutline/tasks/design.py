@@ -185,10 +185,12 @@ def _amounts(cases: Cases, edges: tuple[float, ...]) -> list[Terms]:
     negative, weight = (~cases.positive).view(np.uint8), cases.weight
     unit = None if cases.weights_are_counts else weight
     amounts = [Terms(negative, 2, weight, unit)]
-    if cases.fp_cost is not None and cases.fn_cost is not None:
-        cost = np.where(cases.positive, cases.fn_cost, cases.fp_cost)
-        money = cost if weight is None else weight * cost
-        amounts.append(Terms(negative, 2, money, cost if cases.weights_are_counts else money, is_money=True))
+    matrix = cases.costs
+    for cost in (matrix.if_wrong(cases.positive), matrix.if_right(cases.positive)) if matrix else ():
+        if cost is not None:
+            money = cost if weight is None else weight * cost
+            each = cost if cases.weights_are_counts else money
+            amounts.append(Terms(negative, 2, money, each, is_money=True))
     if edges and cases.tier is not None:
         amounts.append(Terms(2 * cases.tiers(edges) + negative, 2 * len(edges) + 2, weight, unit))
     return amounts

@@ -14,6 +14,7 @@ from cutline.schema.policy import Limits, Policy, require_range
 from cutline.stats import special
 from cutline.stats.additive import Mergeable, MergedBy, NamedSummaries
 from cutline.stats.arrays import Bools, Floats, ratio
+from cutline.stats.costs import CostTerms
 from cutline.stats.counts import Counts
 from cutline.stats.cumulative import CumulativeCounter, CumulativeCounts
 from cutline.stats.cuts import ScoreSummary
@@ -150,14 +151,12 @@ class AgainstRest:
 
     key: str
     scored: bool = True
-    costs: tuple[Any, Any] = (None, None)
+    costs: CostTerms = field(default_factory=CostTerms)
     among: Callable[[ClassCases], ClassCases] | None = None  # picks the rows that count
 
     def __call__(self, rows: ClassCases) -> Cases:
         rows = self.among(rows) if self.among else rows
-        return replace(
-            rows.against_rest(self.key, scored=self.scored), fp_cost=self.costs[0], fn_cost=self.costs[1]
-        )
+        return replace(rows.against_rest(self.key, scored=self.scored), **self.costs._asdict())
 
 
 @dataclass(frozen=True)
@@ -221,10 +220,9 @@ class MulticlassTask(Task[ClassCases, ClassEvidence]):
         """The class that has its own threshold."""
         if self.positive is None or not self.has_scores:
             return None
-        costs = self.policy.cost.false_positive, self.policy.cost.false_negative
-        if any(isinstance(cost, str) for cost in costs):
+        if self.policy.cost.has_column:
             raise InputError("multiclass.error.cost_column")
-        return AgainstRest(class_key(self.positive), costs=costs)
+        return AgainstRest(class_key(self.positive), costs=self.policy.cost.terms)
 
     @property
     def scans(self) -> bool:

@@ -113,7 +113,7 @@ def _two_classes(
     postprocessing = replace(postprocessing, threshold=result.threshold)
     if ruling.rule.needs_calibrator:
         postprocessing = replace(
-            postprocessing, calibrator=result.calibrator, costs=[roles.fp_cost, roles.fn_cost]
+            postprocessing, calibrator=result.calibrator, costs=roles.cost_terms.stored()
         )
     return TrainResult(**fields), postprocessing
 

@@ -143,7 +143,7 @@ def _features(
 
 def _rules(labelled: TrainingTable, asked: RuleName | None) -> list[RuleName]:
     """`predict` can apply the expected-loss rule only with costs that it finds in the table."""
-    columns = [cost for cost in (labelled.roles.fp_cost, labelled.roles.fn_cost) if isinstance(cost, str)]
+    columns = [cost for cost in labelled.roles.cost_terms if isinstance(cost, str)]
     possible = bool(columns) and labelled.table.unnamed.keys().isdisjoint(columns)
     if asked == "expected-loss" and not possible:
         raise InputError("check.error.rule_needs_cost_column")
@@ -177,7 +177,7 @@ def _balancings(
     cases = labelled.cases
     if cases.fn_cost is not None and len(labelled.labels.names) == 2:
         costs, seen = np.zeros(len(cases)), cases[training]
-        costs[training] = CostObjective(seen.fp_cost, seen.fn_cost).weights(seen.positive)
+        costs[training] = CostObjective(**seen.cost_terms._asdict()).weights(seen.positive)
         balancings["cost_xgboost"] = Rebalancing(costs, seed=seed)
     return balancings
 

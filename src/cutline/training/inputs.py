@@ -27,12 +27,13 @@ from cutline.language.catalog import Translator
 from cutline.language.numbers import parse_number
 from cutline.schema.formats import Formats
 from cutline.stats.arrays import Floats, Ints, Values
+from cutline.stats.costs import COSTS
 from cutline.stats.rows import Cases, Levels, class_key
 from cutline.training.features import with_parsed_numbers
 from cutline.training.splitting import SplitPlan
 
 MOST_CLASSES = 50  # each costs a tree in every round, and a label with more is likelier a number or a key
-ROLES = ("label", "weight", "time", "entity", "fp_cost", "fn_cost", "tier")
+ROLES = ("label", "weight", "time", "entity", *COSTS, "tier")
 
 _UNITS = {"": "days", "d": "days", "w": "weeks", "h": "hours", "min": "minutes", "s": "seconds"}
 
@@ -126,7 +127,7 @@ def read_training_table(data: Data, roles: Roles, reading: Reading) -> TrainingT
     if not several:
         labels = Levels(cases.positive.astype(np.int64), (origin.negative, origin.positive))
 
-    numbers = [name for role in ("weight", "fp_cost", "fn_cost", "tier") if (name := table.roles.get(role))]
+    numbers = [name for role in ("weight", *COSTS, "tier") if (name := table.roles.get(role))]
     frame = with_parsed_numbers(table, numbers)
     if named["time"]:
         frame = frame.with_columns(pl.Series(named["time"], order))

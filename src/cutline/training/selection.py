@@ -19,6 +19,7 @@ from cutline.schema.rules import RULES, RuleName
 from cutline.schema.run import ModelParameters
 from cutline.schema.train import CandidateResult
 from cutline.stats.arrays import Floats, Ints
+from cutline.stats.costs import CostMatrix
 from cutline.stats.metrics import METRICS
 from cutline.stats.rows import Cases
 from cutline.tasks.binary import gather
@@ -132,7 +133,7 @@ def binary_metric(
         at = evidence.at(index)
         values.append(float(metric.value(at)))
         if name == "cost" and at.money and not policy.require:
-            values.append(float(at.money.positives.sum))  # flagging nothing
+            values.append(float(at.money.baselines[0]))  # flagging nothing
     return (max if metric.higher_is_better else min)(values)
 
 
@@ -177,11 +178,11 @@ def _usable(rules: list[RuleName], source: Dataset[Cases]) -> list[RuleName]:
 def ruling_of(rule: RuleName, test: Dataset[Cases], validation: Dataset[Cases], policy: Policy) -> Ruling:
     """The scores are calibrated, so with fixed costs the break-even point stands unless clearly beaten."""
     ruling = decide_by_rule(rule, test, policy, validation=validation, held_out=True)
-    picked, alarm, miss = ruling.decision, policy.cost.false_positive, policy.cost.false_negative
+    picked = ruling.decision
     only_cost = (picked.selection.basis, picked.selection.objective) == ("optimum", "cost")
-    if not (only_cost and isinstance(alarm, int | float) and isinstance(miss, int | float)):
+    if not only_cost or policy.cost.has_column:
         return ruling
-    even = float(f"{alarm / (alarm + miss):.4g}")
+    even = float(f"{CostMatrix.of(*policy.cost.terms).break_even:.4g}")
     both = gather(validation, policy, [even, picked.threshold])
     if is_clearly_cheaper(both, both.index(picked.threshold), both.index(even)):
         return ruling

@@ -116,10 +116,12 @@ def _side(decision: Decision) -> ModelSummary:
     evidence, at = decision.evidence, decision.evidence.at(decision.index)
     heaviest, positive = at.heaviest_positive, evidence.cumulative.positive
     weight = heaviest if at.unseen_share > 0 else 0.0
-    money = weight * (positive.price or 0)
-    if positive.amounts:
-        money = float(positive.amounts.unseen(heaviest, at.counts.positives))
-    return ModelSummary(evidence.ranking, decision.threshold, at.counts, weight, money)
+    cost = positive.cost
+    money = weight * (cost.price or 0) if cost else 0.0
+    if cost and cost.amounts:
+        money = float(cost.amounts.unseen(heaviest, at.counts.positives))
+    share = float(positive.recovered[-1] / cost.sums[-1]) if cost and cost.sums[-1] else 1.0
+    return ModelSummary(evidence.ranking, decision.threshold, at.counts, weight, money, share)
 
 
 def _under(decision: Decision, policy: Policy) -> Decision:

@@ -45,6 +45,7 @@ class ModelSummary:
     counts: Counts
     unseen_weight: float  # of a positive, where it could be heavier than those seen
     unseen_money: float  # of such a miss, or of one as dear as the largest of all rows' amounts
+    recovered: float  # the share of the positives' loss that acting would save
 
     def at(self, budget: Budget, beta: float) -> Points:
         counts = self.counts if budget is None else self.ranking.top(budget)
@@ -108,8 +109,10 @@ class _Rows:
 
     def influence(self, name: str, budget: Budget, flagged: Values) -> Values:
         cases = self.cases
-        if name in MONEY:
-            amounts = Counts(0.0, cases.fp_cost if name == "cost" else 0.0, cases.fn_cost, 0.0)
+        if name in MONEY and (costs := cases.costs):
+            # What a positive costs even when it is caught is the same for both models.
+            alarm, miss = (costs.fp, costs.benefit) if name == "cost" else (0.0, costs.fn)
+            amounts = Counts(0.0, alarm, miss, 0.0)
         else:
             amounts = cell_gradient(METRICS[name], self.side.at(budget, self.pairing.beta))
         return by_cell(cases.positive, flagged, amounts)
@@ -168,7 +171,7 @@ class Paired:
 def _unseen(name: str, side: ModelSummary, at: Points) -> float:
     """What one miss would change that is heavier, or dearer, than those that the sample shows."""
     if name in MONEY:
-        return side.unseen_money
+        return side.unseen_money * (side.recovered if name == "cost" else 1)
     if name in RANKING:
         return float(side.unseen_weight / (side.unseen_weight + side.counts.positives) / 2)
     gradient = cell_gradient(METRICS[name], at)

@@ -69,7 +69,7 @@ class History:
         if days.stop - days.start < 2:
             return Dispersion()
         gradients = gradient(cells.sums[start:stop].sum(axis=0))
-        rows = gradients**2 @ cells.squares[start:stop].sum(axis=0)
+        rows = cells.variance(gradients)[start:stop].sum()
         return Dispersion.about_mean(gradients @ np.asarray(cells.days)[:, days], rows, self.calendar[days])
 
     def differences(self, cells: CellMoments, gradient: Gradient, usual: Bools) -> Dispersion:
@@ -93,9 +93,13 @@ class History:
         def before(terms: Values, edges: Values = self.edges) -> Values:
             return running_sums(terms)[edges]
 
-        sums, squares = (before(one * usual[:, None], slice(None)) for one in (cells.sums, cells.squares))
-        gradients, pairs = gradient(sums), before(paired * 1.0)
-        rows = 2 * pairs * (gradients**2 * squares).sum(axis=1) / np.maximum(before(usual[period] * 1.0), 1)
+        sums, squares, products = (
+            None if one is None else before(one * usual[:, None], slice(None))
+            for one in (cells.sums, cells.squares, cells.products)
+        )
+        so_far = CellMoments(np.asarray(sums), np.asarray(squares), products=products)
+        gradients, pairs = gradient(so_far.sums), before(paired * 1.0)
+        rows = 2 * pairs * so_far.variance(gradients) / np.maximum(before(usual[period] * 1.0), 1)
         lagged = np.concatenate((np.zeros_like(changes[:1]), changes[:-1] * calendar.is_daily))
         variance, covariance = (
             np.einsum("pi,pij,pj->p", gradients, before(changes[:, :, None] * other[:, None, :]), gradients)

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 from cutline.errors import InputError
 from cutline.evaluate.monitor.periods import Live
@@ -17,7 +17,7 @@ from cutline.io.headers import require_matches
 from cutline.io.lists import ListColumns, load_queries
 from cutline.io.live import ByPeriod
 from cutline.io.opening import LABEL_ROLES, is_name
-from cutline.io.roles import COSTS, Column, Data, Reading, Roles
+from cutline.io.roles import Column, Data, Reading, Roles
 from cutline.io.table import Table
 from cutline.language.text import normalise
 from cutline.schema.check import CheckResult
@@ -25,6 +25,7 @@ from cutline.schema.decision import DecisionResult
 from cutline.schema.formats import Formats
 from cutline.schema.multiclass import MulticlassResult
 from cutline.schema.rank import RankResult
+from cutline.stats.costs import COSTS
 from cutline.stats.labels import ClassNames, same_label
 from cutline.stats.periods import Every
 from cutline.tasks.abstaining import AbstainingTask
@@ -118,7 +119,7 @@ def _open_binary(
     scored, other = ("predicted", "score") if saved.threshold is None else ("score", "predicted")
     if other in given:
         raise InputError(f"monitor.error.not_{other}")
-    priced = dict(zip(COSTS, (policy.cost.false_positive, policy.cost.false_negative), strict=True))
+    priced = policy.cost.terms._asdict()
     known = {role: cost for role, cost in priced.items() if isinstance(cost, str)} | saved.data.columns
     for role in COSTS:
         if role in given and role not in known:
@@ -131,7 +132,7 @@ def _open_binary(
     }
     own[scored] = _one_column(_needed(scored, known, given))
     optional = {role: known[role] for role in (*COSTS, "tier") if role in known and role not in own}
-    roles = replace(roles, optional={**roles.optional, **optional}, **cast(dict[str, Any], own))
+    roles = replace(roles, optional={**roles.optional, **optional}, **own)
     classes, positive = ClassNames(saved.data.positive, saved.data.negative), given.get("positive")
     if positive is not None and not same_label(positive, classes.positive):
         classes = ClassNames(str(positive), "")

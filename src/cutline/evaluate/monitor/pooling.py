@@ -14,11 +14,12 @@ from cutline.evaluate.monitor.periods import PeriodStatistics
 from cutline.stats import special
 from cutline.stats.arrays import Floats, Values, ratio, running_sum
 from cutline.stats.clusters import CellMoments, Moments
-from cutline.stats.counts import Total
+from cutline.stats.counts import Counts, Total
 from cutline.stats.days import WEEK, Calendar
 from cutline.stats.design import DesignEffect
 from cutline.stats.distributions import ConfidenceDistribution, Estimate, Normal
 from cutline.stats.metrics import Metric, estimate
+from cutline.stats.money import Money
 from cutline.stats.points import POSITIVES, Points
 from cutline.tasks.measurement import AtPoints, Linearised, Measurement, Statistic, cluster_size
 
@@ -75,7 +76,8 @@ class Pool(ABC, Generic[Kind]):
         for period, cells in zip(self.periods, self._by_period, strict=True):
             assert cells.days is not None
             np.add.at(days.T, calendar.places(period.calendar.dates), cells.days.T)
-        return CellMoments(sums, squares, days)
+        products = CellMoments.stacked([replace(one, days=None) for one in self._by_period]).products
+        return CellMoments(sums, squares, days, products=products)
 
     @cached_property
     def _by_period(self) -> list[CellMoments]:
@@ -84,10 +86,7 @@ class Pool(ABC, Generic[Kind]):
     @cached_property
     def _running(self) -> list[Floats | None]:
         stacked = CellMoments.stacked([replace(one, days=None) for one in self._by_period])
-        return [
-            None if one is None else running_sums(one)
-            for one in (stacked.sums, stacked.squares, None, stacked.entities, stacked.entity_days)
-        ]
+        return [None if one is None else running_sums(one) for one in vars(stacked).values()]
 
     def _window(self, start: Values, stop: Values) -> CellMoments:
         sums: Values = [
@@ -149,8 +148,10 @@ class CountPool(Pool[AtPoints]):
         cells, largest = self._window(start, stop), self._largest
         totals = (np.moveaxis(one, -1, 0) for one in (cells.sums, cells.squares, largest[stop - 1]))
         at = self._like.with_totals(map(Total, *totals))
-        scale = self._money_scale(start, stop)
-        money = at.money and at.money.map(lambda cell: scale * cell)
+        money, scale = at.money, self._money_scale(start, stop)
+        if money and money.right and cells.products is not None:
+            money = Money.of(money.wrong, money.right, Counts(*np.moveaxis(cells.products, -1, 0)))
+        money = money and money.mapped(lambda sums: sums.map(lambda cell: scale * cell))
         return replace(at, days=self.history.exposure(start, stop), money=money)
 
     @cached_property

@@ -15,13 +15,13 @@ from cutline.evaluate.monitor.standings import is_settled
 from cutline.io.headers import selected
 from cutline.io.live import PeriodSample, sample_periods
 from cutline.io.privacy import ColumnRules
-from cutline.io.roles import COSTS
 from cutline.language.text import normalise
 from cutline.schema.check import CheckResult
 from cutline.schema.decision import DailyAlerts
 from cutline.schema.diagnosis import Profile, Shift
 from cutline.schema.monitor import Period, Standing
 from cutline.schema.result import Finding
+from cutline.stats.costs import COSTS
 from cutline.stats.metrics import METRICS, RATES
 from cutline.stats.points import Points
 from cutline.stats.rows import Cases

@@ -5,6 +5,7 @@ import numpy as np
 from cutline.diagnose.calibrator import fit_calibrator
 from cutline.stats import special
 from cutline.stats.arrays import Floats, Values, increments, ratio
+from cutline.stats.costs import CostMatrix
 from cutline.stats.cumulative import ClassCounts
 from cutline.tasks.binary import BinaryEvidence
 
@@ -22,7 +23,7 @@ def expected_savings(evidence: BinaryEvidence) -> Floats | None:
     """
     cumulative, candidates = evidence.cumulative, evidence.candidates
     positive, negative = cumulative.positive, cumulative.negative
-    if not (evidence.scored and positive.amounts and positive.cost and negative.cost):
+    if not (evidence.scored and positive.cost and positive.cost.amounts and negative.cost):
         return None
     if len(candidates) > MOST_CANDIDATES:
         return None
@@ -33,7 +34,13 @@ def expected_savings(evidence: BinaryEvidence) -> Floats | None:
     alarm = ratio(increments(negative.cost.sums), increments(negative.weight.sums))
     alarm = np.where(np.isfinite(alarm), alarm, negative.cost.sums[-1] / negative.weight.sums[-1])
     amounts, tied = _expected_amounts(positive), positive.tied + negative.tied
-    gain = chance * amounts - (1 - chance) * alarm
+    if positive.caught and positive.cost.sums[-1]:
+        fee, share = (
+            positive.caught.fees[-1] / positive.weight.sums[-1],
+            positive.recovered[-1] / positive.cost.sums[-1],
+        )
+        amounts = CostMatrix.of(0, amounts, fee, share).benefit
+    gain = CostMatrix(alarm, amounts).expected_saving(chance)
     between = (gain + np.append(gain[0], gain[:-1])) / 2
     savings: Floats = np.cumsum(tied * gain + (rows - tied) * between)[candidates]
     # The calibrator is checked against the labels, still at the expected amounts. Were it right, the rows
@@ -49,8 +56,7 @@ def is_clearly_cheaper(evidence: BinaryEvidence, index: int, other: int) -> bool
     """Only the rows between the two cuts differ, so only they add noise."""
     at = evidence.at(np.array([index, other]))
     assert at.money
-    gain = np.diff((at.money.fp + at.money.fn).sum)[0]
-    variance = sum(abs(np.diff(cell.squares)[0]) for cell in (at.money.fp, at.money.fn))
+    gain, variance = np.diff(at.money.cost.sum)[0], abs(np.diff(at.money.change_variance)[0])
     return bool(gain > CLEAR_GAIN * np.sqrt(variance * evidence.entity_size))
 
 
@@ -61,7 +67,7 @@ def _expected_amounts(positive: ClassCounts) -> Values:
     JASA). Otherwise it is their mean, which all rows tell best if the positives are like them.
     """
     assert positive.cost
-    assert positive.amounts
+    assert positive.cost.amounts
     sums = positive.weight.sums
     weight, money, mean = increments(sums), increments(positive.cost.sums), positive.cost.sums[-1] / sums[-1]
     used = (weight > 0) & (money > 0)
@@ -72,7 +78,7 @@ def _expected_amounts(positive: ClassCounts) -> Values:
     slope = ratio(x @ y, x @ x)
     error = np.sqrt(ratio(np.square(y - slope * x).sum(), (len(x) - 2) * (x @ x)))
     if not abs(slope) > CLEAR_DIFFERENCE * error:
-        is_alike = positive.amounts.could_give(money[used] / weight[used], CLEAR_DIFFERENCE)
-        return positive.amounts.mean if is_alike else mean
+        is_alike = positive.cost.amounts.could_give(money[used] / weight[used], CLEAR_DIFFERENCE)
+        return positive.cost.amounts.mean if is_alike else mean
     trend = np.exp(slope * rank)
     return trend * (money / trend).sum() / sums[-1]

@@ -151,16 +151,21 @@ def rule_section(result: CheckResult, say: Translator) -> list[Block]:
     calibrator, costs, columns = result.calibrator, result.policy.cost, result.data.columns
     if not result.decision_rule.needs_calibrator or calibrator is None:
         return []
-    alarm, miss = (
-        columns.get(role) or (cost if isinstance(cost, str) else say.spell(cost, "exact"))
-        for role, cost in (("fp_cost", costs.false_positive), ("fn_cost", costs.false_negative))
-    )
-    is_net = "fp_cost" in columns or isinstance(costs.false_positive, str)
+    named = {
+        role: columns.get(role) or (cost if isinstance(cost, str) else say.spell(cost, "exact"))
+        for role, cost in costs.terms._asdict().items()
+        if cost is not None
+    }
+    at_stake = " × ".join(named[role] for role in ("recovered", "fn_cost") if role in named)
+    of_alert = [role for role in ("fp_cost", "per_alert") if role in named]
+    varying = [role for role in of_alert if role in columns or isinstance(getattr(costs.terms, role), str)]
+    formula = " - ".join([f"p × ({at_stake} + {named['fp_cost']})", *(named[role] for role in varying)])
+    even = result.decision_rule.break_even(costs.terms._replace(**dict.fromkeys(varying)))
     steps = [
         "x = " + _PLACES[calibrator.scale].format(score=columns.get("score", "score")),
         say("check.rule.interpolate"),
         "p = 1 / (1 + exp(-z))",
-        say("check.rule.loss", formula=f"p × ({miss} + {alarm})" + f" - {alarm}" * is_net),
+        say("check.rule.loss", formula=formula),
         say("check.rule.flag", threshold=result.threshold),
     ]
     knots = zip(calibrator.knots, calibrator.log_odds, strict=True)
@@ -170,6 +175,6 @@ def rule_section(result: CheckResult, say: Translator) -> list[Block]:
         TableBlock(
             "calibrator", ["x", "z"], [[cell(value, "exact", say) for value in knot] for knot in knots]
         ),
-        Text(say("check.rule.even", even="0" if is_net else alarm), quiet=True),
+        Text(say("check.rule.even", even=say.spell(even, "exact")), quiet=True),
     ]
     return [Section(say("check.rule.title"), blocks)]
