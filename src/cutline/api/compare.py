@@ -178,7 +178,7 @@ def compare(
         )
         result = compare_models(task, queries, names, metric)
     elif classifiers:
-        refuse_unjudged(policy, "compare", "require_each", "classes", "margin")
+        refuse_unjudged(policy, "compare", "require_each", "parity", "classes", "margin")
         if requires_coverage(policy):
             raise InputError("multiclass.abstain.error.compare")
         cases = load_classes(data, roles, classifiers, declared_classes(classes), reading)
@@ -191,7 +191,7 @@ def compare(
             raise InputError("compare.error.thresholds", given=len(given), models=len(models))
         main, earlier = load(data, _with_models(roles, models), reading), None
         if validation is not None:
-            picking = replace(roles, by=tuple(policy.require_each))
+            picking = replace(roles, by=policy.judged_columns)
             earlier = _load_validation(
                 validation, picking, models, reading.for_other_rows(main.origin.formats)
             )

@@ -169,7 +169,7 @@ def multiclass(
     model = ClassOutput(predicted, scores_by_class(score, declared))
     main, earlier = load_classes(data, roles, {"": model}, declared, reading), None
     if validation is not None:
-        picking = replace(named_by_role(roles), by=tuple(policy.require_each))
+        picking = replace(named_by_role(roles), by=policy.judged_columns)
         earlier = _load_validation(
             validation, picking, model, declared, reading.for_other_rows(main.origin.formats)
         )

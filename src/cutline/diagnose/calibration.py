@@ -23,6 +23,7 @@ from cutline.stats.metrics import METRICS
 from cutline.stats.points import Points
 from cutline.stats.rows import Cases
 from cutline.tasks.binary import BinaryEvidence
+from cutline.tasks.measurement import AtPoints
 from cutline.tasks.operating import Decision
 
 # Bins start at these multiples of 1/GRID: ECE's ten equal ones, cut finer toward 0 for rare events.
@@ -169,8 +170,10 @@ def _sampled_negatives(decision: Decision, facts: dict[str, Any], factor: float)
     for need in decision.evidence.requirements:
         if need.implied_by == "chance":  # sampling negatives does not change ROC-AUC
             continue
-        own = decision.evidence.within(need.group)
-        seen, implied = need.metric.value(own.at(decision.index)), need.metric.value(unsampled(own))
+        seen = decision.evidence.measure_at(need, decision.index).value
+        implied = decision.evidence.measure_need(
+            need, lambda own, one: AtPoints(one.metric, unsampled(own))
+        ).value
         if need.reaches(seen, need.limits.green) and not need.reaches(implied, need.limits.green):
             facts |= {"metric": need.name, "implied": float(implied), "line": need.limits.green}
             return Finding("resampled_rate", "blocker", facts, "breaks")

@@ -10,6 +10,7 @@ from cutline.schema.result import AnyResult, Finding
 from cutline.stats.arrays import Bools, Values
 from cutline.stats.metrics import METRICS, estimate
 from cutline.tasks.binary import BinaryEvidence
+from cutline.tasks.measurement import AtPoints
 from cutline.tasks.operating import Decision, merit, operating
 from cutline.tasks.requirements import Requirement
 
@@ -148,7 +149,10 @@ def _meets_policy(evidence: BinaryEvidence) -> Bools:
     meets = np.ones(len(evidence.candidates), dtype=bool)
     for need in evidence.requirements:
         if need.metric.best_at != "any" and not need.implied_by:
-            value = need.metric.value(evidence.within(need.group).at(evidence.candidates))
+            measured = evidence.measure_need(
+                need, lambda part, one: AtPoints(one.metric, part.at(evidence.candidates))
+            )
+            value = measured.value
             meets &= np.isnan(value) | need.reaches(value, need.limits.green)
     return meets
 

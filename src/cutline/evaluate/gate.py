@@ -19,6 +19,7 @@ from cutline.stats.arrays import ratio
 from cutline.stats.distributions import ClopperPearson, ConfidenceDistribution, Estimate, Normal
 from cutline.tasks.binary import BinaryTask
 from cutline.tasks.measurement import AtPoints, Measurement
+from cutline.tasks.parity import MeasuredParity
 from cutline.tasks.requirements import ROUNDING, Requirement
 from cutline.tasks.task import Gathered, Task
 
@@ -58,18 +59,24 @@ def judge(
 
 def judge_measured(
     need: Requirement[Any],
-    measured: Measurement,
+    measured: Measurement | MeasuredParity,
     policy: Policy,
     size: int,
     level: float | None = None,
     certified: bool = True,
 ) -> Judgement:
     """`size` counts what a yellow asks for more of."""
-    if math.isfinite(value := measured.value):
-        return judge(need, value, measured.distribution, policy, size, level=level, certified=certified)
-    unknown = judge(need, math.nan, Normal(math.nan, math.nan), policy, size)
-    lacks_positives = isinstance(measured, AtPoints) and not measured.at.counts.positives
-    return replace(unknown, status="too_little_evidence") if need.group and lacks_positives else unknown
+    is_defined = math.isfinite(value := measured.value)
+    distribution = measured.distribution if is_defined else Normal(math.nan, math.nan)
+    found = judge(
+        need, value if is_defined else math.nan, distribution, policy, size, level=level, certified=certified
+    )
+    if isinstance(measured, MeasuredParity):
+        found = replace(found, groups=measured.groups(policy.confidence))
+        if not measured.is_complete and found.status in ("met", "too_little_evidence"):
+            return replace(found, status="too_little_evidence", more_positives=None)
+    lacks_positives = not is_defined and isinstance(measured, AtPoints) and not measured.at.counts.positives
+    return replace(found, status="too_little_evidence") if need.group and lacks_positives else found
 
 
 def judge_all(
@@ -93,7 +100,8 @@ def _status(
     if need.fails(value, distribution, alpha):
         return "ruled_out" if need.limits.red is None else "past_red_line"
     if not need.reaches(value, need.limits.green):
-        return "short" if need.limits.red is None else "between_lines"
+        is_between = need.limits.red is not None and need.reaches(value, need.limits.red)
+        return "between_lines" if is_between else "short"
     return "met" if alpha is None or need.p_missed(distribution) <= level else "too_little_evidence"
 
 
@@ -165,9 +173,11 @@ def _judged_sections(result: Result) -> list[str]:
     """Those whose requirements the result really holds. Tiers and classes only define metrics."""
     judgements, policy = result.requirements, result.policy
     scopes = [scope for one in judgements for scope in one.scope]
-    columns = {scope.get("column") for scope in scopes}
+    columns = {scope.get("column") for scope in scopes if scope["kind"] != "parity"}
+    compared = {scope["column"] for scope in scopes if scope["kind"] == "parity"}
     is_judged = {
         "require_each": all(column in columns for column, table in policy.require_each.items() if table),
+        "parity": all(column in compared for column, table in policy.parity.items() if table),
         "cost": any(one.implied_by == "costs" for one in judgements),
         "margin": any("_lead" in one.metric for one in judgements),
         "stress": any(scope["kind"] == "stress" for scope in scopes)

@@ -26,6 +26,7 @@ from cutline.stats.rows import ClassCases, class_key
 from cutline.tasks.design import expect
 from cutline.tasks.multiclass import OVERALL, AgainstRest, ClassEvidence, MulticlassTask
 from cutline.tasks.operating import Decision, all_metrics
+from cutline.tasks.parity import Parity
 from cutline.tasks.requirements import Requirement
 
 MOST_MISTAKES = 10  # that are listed; a reader acts on few
@@ -123,11 +124,14 @@ def _singled_out(
                 "multiclass.error.no_rows_of", place=one.head.place(one.head.roles["label"]), name=name
             )
     tables: dict[str | None, dict[str, Limits]] = {None: {}}
-    for need in needs:
-        if _is_at_threshold(need) and not need.implied_by:
+    parity: dict[str, dict[str, Limits]] = {}
+    for need in filter(_is_at_threshold, needs):
+        if isinstance(need, Parity):
+            parity.setdefault(need.column, {})[need.name] = need.limits
+        elif not need.implied_by:
             tables.setdefault(need.group and need.group.column, {})[need.name] = need.limits
     each = {column: table for column, table in tables.items() if column}
-    policy = replace(task.policy, require=tables[None], require_each=each, classes=Classes())
+    policy = replace(task.policy, require=tables[None], require_each=each, parity=parity, classes=Classes())
     return decide(
         dataset.map_cases(view),
         policy,

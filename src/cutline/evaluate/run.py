@@ -45,12 +45,12 @@ def _between_days(
     calendar = evidence.summary.calendar
     if not (calendar and calendar.is_daily):
         return None
-    needs = task.requirements(evidence)
+    needs = [one for need in task.requirements(evidence) for one in need.components]
     pairs = zip(needs, task.measure_all(evidence, needs), strict=True)
     watched = [
         (need.name, need.scope, one)
         for need, one in pairs
-        if not isinstance(one, AtPoints) or one.is_answerable
+        if isinstance(one, Measurement) and (not isinstance(one, AtPoints) or one.is_answerable)
     ]
     found = []
     for name, scope, measured in (*watched, *((name, [], one) for name, one in rates.items())):

@@ -41,7 +41,7 @@ def stress_test(
     index = int(real.index(threshold))
     before, trials, judgements = _figures(real, index), [], []
     for name, cases in changed.items():
-        sums = task.summed(summary, cases, list(policy.require_each)).parts
+        sums = task.summed(summary, cases, policy.judged_columns).parts
         mixed, alone = (
             _mixed_evidence(real, sums["sums"], sums["by_value"], share) for share in (policy.stress.share, 1)
         )

@@ -60,7 +60,7 @@ def roles_of(options: Mapping[str, Any], policy: Policy, by: Any = None, **colum
         **costs,
         **{name: options[name] for name in SHARED_ROLES if name in options},
         tier=policy.tiers.column if policy.tiers else None,
-        by=tuple(dict.fromkeys([*groups, *policy.require_each])),
+        by=tuple(dict.fromkeys([*groups, *policy.judged_columns])),
         by_values=group_values,
         mentioned=patterns_of(options),
     )

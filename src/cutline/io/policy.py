@@ -26,7 +26,7 @@ SHORTCUTS = {
     "max_flagged_share": "flagged_share",
 }
 SETTINGS = ("confidence", "evidence", "optimize", "beta")
-NUMERIC = ("confidence", "require", "require_each", "margin", "cost", "classes", "tiers")
+NUMERIC = ("confidence", "require", "require_each", "parity", "margin", "cost", "classes", "tiers")
 
 Margins: TypeAlias = Sequence[str] | Mapping[str, Any] | None
 
@@ -81,7 +81,7 @@ def partial_policy(table: Mapping[str, Any], source: str) -> Policy:
     }
     policy = from_plain(Policy, plain, source)
     classes = policy.classes
-    nested = (policy.require_each, classes.require, classes.cost)
+    nested = (policy.require_each, policy.parity, classes.require, classes.cost)
     for names in (policy.require, policy.margin, classes.weights, *nested):
         by_name(names.items(), source)
     for names in (inner for outer in nested for inner in outer.values()):

@@ -82,7 +82,7 @@ class ColumnRules:
 
     @staticmethod
     def of(policy: Policy, by: Iterable[str] = (), private: Iterable[str] = ()) -> "ColumnRules":
-        named = (*by, *policy.require_each, *(rule.column for rule in policy.stress.rules))
+        named = (*by, *policy.judged_columns, *(rule.column for rule in policy.stress.rules))
         return ColumnRules(policy.ignore, (*policy.reveal, *map(glob.escape, named)), frozenset(private))
 
 

@@ -118,7 +118,7 @@ def _generated(rule: StressRule, ruling: Ruling, supplied: SuppliedModel) -> Cas
 def _given(
     data: Data, ruling: Ruling, supplied: SuppliedModel | None, roles: Roles, reading: Reading
 ) -> dict[str, Cases]:
-    origin, grouped = ruling.source.origin, tuple(ruling.decision.evidence.policy.require_each)
+    origin, grouped = ruling.source.origin, ruling.decision.evidence.policy.judged_columns
     roles = replace(named_by_role(roles), positive=origin.positive, time=None, entity=None, by=grouped)
     if supplied and roles.score is None:
         roles = roles.scored_by_model(supplied.scored.inputs.on(data, reading).scores())

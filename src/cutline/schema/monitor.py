@@ -71,6 +71,7 @@ class Standing:
     lapse: Lapse | None = None  # in the latest period that could be judged
     lapsed_periods: list[str] = field(default_factory=list)
     at_best: bool = False  # whether `recent` takes rows without a settled label as decided rightly
+    groups: list[Group] = field(default_factory=list)  # that a parity compares in `recent`, the lowest first
 
 
 @dataclass(frozen=True)

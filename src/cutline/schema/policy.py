@@ -1,7 +1,7 @@
 """The business's requirements and costs. The fields are the keys of the policy file."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import ClassVar, Literal
 
@@ -139,6 +139,7 @@ class Policy:
     labels: Labels = Labels()
     require: dict[str, Limits] = field(default_factory=dict)
     require_each: dict[str, dict[str, Limits]] = field(default_factory=dict)  # by column
+    parity: dict[str, dict[str, Limits]] = field(default_factory=dict)  # by column: lowest rate over highest
     cost: Costs = Costs()
     tiers: Tiers | None = None
     margin: dict[str, Limits] = field(default_factory=dict)  # a challenger's lead over the incumbent
@@ -152,10 +153,28 @@ class Policy:
         return 1 - self.confidence
 
     @property
+    def judged_columns(self) -> tuple[str, ...]:
+        """Those on whose groups it has requirements."""
+        return tuple(self.require_each | self.parity)
+
+    @property
+    def group_tables(self) -> list[dict[str, Limits]]:
+        return [*self.require_each.values(), *self.parity.values()]
+
+    @property
+    def has_lines(self) -> bool:
+        return bool(self.require or self.judged_columns)
+
+    @property
+    def ungrouped(self) -> "Policy":
+        return replace(self, require_each={}, parity={})
+
+    @property
     def sections(self) -> list[str]:
         """Those that it has, of the sections that not every command can judge."""
         given = {
             "require_each": self.require_each,
+            "parity": self.parity,
             "cost": self.cost.given,
             "tiers": self.tiers,
             "margin": self.margin,

@@ -43,6 +43,15 @@ class Finding:
         return replace(self, evidence=evidence)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Group:
+    """The rows with one value of a `by` column, or in one tier."""
+
+    scope: dict[str, Any]
+    rows: int | None = None  # early reports lack it
+    metrics: dict[str, Estimate] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class Judgement:
     """One requirement against the data. `low` and `high` are the one-sided limits that decided it."""
@@ -59,15 +68,7 @@ class Judgement:
     scope: list[dict[str, Any]] = field(default_factory=list)  # where it applies: `gate.scope.<kind>`
     implied_by: Literal["chance", "costs"] | None = None
     more_positives: int | None = None  # about how many more would settle it
-
-
-@dataclass(frozen=True, kw_only=True)
-class Group:
-    """The rows with one value of a `by` column, or in one tier."""
-
-    scope: dict[str, Any]
-    rows: int | None = None  # early reports lack it
-    metrics: dict[str, Estimate] = field(default_factory=dict)
+    groups: list[Group] = field(default_factory=list)  # that a parity compares, the lowest rate first
 
 
 @dataclass(frozen=True, kw_only=True)

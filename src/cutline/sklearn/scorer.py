@@ -78,7 +78,7 @@ class Scorer:
 
     @property
     def _policy(self) -> Policy:
-        return replace(policy_of(vars(self)), require_each={})
+        return policy_of(vars(self)).ungrouped
 
     # TunedThresholdClassifierCV takes a scorer apart into these three.
     _sign = 1

@@ -81,7 +81,7 @@ class PolicyThresholdClassifier(BinaryWrapper):
             "weight": None if weight is None else weight[rows],
             "entity": None if groups is None else np.asarray(groups)[rows],
             # scikit-learn reads weights as repeats. Only a verdict needs the more cautious reading.
-            "weights_are_counts": not (policy.require or policy.require_each or policy.cost.given),
+            "weights_are_counts": not (policy.has_lines or policy.cost.given),
         }
         roles = roles_of(options, policy, label=y[rows] == self.positive_, score=scores)
         self._keep(decide(source_of(X if len(rows) == len(y) else _safe_indexing(X, rows), roles), policy))

@@ -4,10 +4,11 @@ For the idea, see Xie and Singh (2013, International Statistical Review).
 """
 
 import math
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -98,16 +99,15 @@ class GammaTotal:
         return np.where(shape > 0, special.gammaincinv(shape, share) * scale, 0.0)
 
 
-@dataclass(frozen=True)
-class Mover:
-    """Of any `formula` of independent totals: MOVER, the method of variance estimates recovery.
+class TabulatedLimits(ABC):
+    """A confidence distribution that is known by its limits at some normal scores, and linear between."""
 
-    Each total in turn is moved to its own gamma limits, and the squared effects on the value are added up.
-    This follows Zou and Donner (2008, Statistics in Medicine); its use on any formula is our own.
-    """
+    z_scores: ClassVar[Floats] = _Z_BOTH_SIDES
 
-    formula: Callable[..., Values]  # of the totals' sums
-    totals: Sequence[Total]
+    @property
+    @abstractmethod
+    def _curve(self) -> Floats:
+        """The limits at each of `z_scores`, along a new first axis."""
 
     def p_at_most(self, line: Values) -> Values:
         return np.nan_to_num(special.ndtr(self._z(self._curve <= line, line)), nan=1.0)
@@ -117,14 +117,41 @@ class Mover:
 
     def limits(self, tail: Values) -> tuple[Values, Values]:
         z = special.ndtri(tail)
-        return np.interp(z, _Z_BOTH_SIDES, self._curve), np.interp(-z, _Z_BOTH_SIDES, self._curve)
+        return self._limit(z), self._limit(-z)
+
+    def _limit(self, z: Values) -> Values:
+        if self._curve.ndim == 1:
+            return np.interp(z, self.z_scores, self._curve)
+        place = np.interp(np.broadcast_to(z, self._curve.shape[1:]), self.z_scores, range(len(self.z_scores)))
+        low, high = self._around(np.maximum(np.ceil(place), 1).astype(np.intp))
+        return high - (np.maximum(np.ceil(place), 1) - place) * (high - low)
+
+    def _z(self, passed: Values, line: Values) -> Values:
+        place = np.clip(passed.sum(axis=0), 1, len(self.z_scores) - 1)
+        low, high = self._around(place)
+        part = np.clip(np.where(high == low, passed[-1], ratio(line - low, high - low)), 0, 1)
+        return self.z_scores[place - 1] + part * (self.z_scores[place] - self.z_scores[place - 1])
+
+    def _around(self, place: Values) -> Iterator[Values]:
+        return (np.take_along_axis(self._curve, at[None], axis=0)[0] for at in (place - 1, place))
+
+
+@dataclass(frozen=True)
+class Mover(TabulatedLimits):
+    """Of any `formula` of independent totals: MOVER, the method of variance estimates recovery.
+
+    Each total in turn is moved to its own gamma limits, and the squared effects on the value are added up.
+    This follows Zou and Donner (2008, Statistics in Medicine); its use on any formula is our own.
+    """
+
+    formula: Callable[..., Values]  # of the totals' sums
+    totals: Sequence[Total]
 
     def inflated(self, factor: Values) -> ConfidenceDistribution:
         return Mover(self.formula, [total.inflated(factor) for total in self.totals])
 
     @cached_property
     def _curve(self) -> Floats:
-        """The limits at each of `_Z_BOTH_SIDES`, along a new first axis."""
         sums = [total.sum for total in self.totals]
         value = self.formula(*sums)
         z, squares = (
@@ -140,12 +167,6 @@ class Mover:
             squares += np.square([np.fmin(np.fmin(*changes), 0), np.fmax(np.fmax(*changes), 0)])
         below, above = np.sqrt(np.maximum.accumulate(squares, axis=1))
         return np.concatenate((value - below[::-1], value + above))
-
-    def _z(self, passed: Values, line: Values) -> Values:
-        place = np.clip(passed.sum(axis=0), 1, len(_Z_BOTH_SIDES) - 1)
-        low, high = (np.take_along_axis(self._curve, at[None], axis=0)[0] for at in (place - 1, place))
-        part = np.clip(np.where(high == low, passed[-1], ratio(line - low, high - low)), 0, 1)
-        return _Z_BOTH_SIDES[place - 1] + part * (_Z_BOTH_SIDES[place] - _Z_BOTH_SIDES[place - 1])
 
 
 def _wilson_hilferty(shape: Values, scale: Values, z: Values) -> Values:

@@ -81,5 +81,5 @@ class AbstainingTask(MulticlassTask):
 
 
 def requires_coverage(policy: Policy) -> bool:
-    tables = (policy.require, *policy.require_each.values())
+    tables = (policy.require, *policy.group_tables)
     return any(name.strip().lower() == "coverage" for table in tables for name in table)

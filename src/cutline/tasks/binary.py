@@ -23,6 +23,7 @@ from cutline.stats.ranking import Ranking
 from cutline.stats.rows import Cases
 from cutline.tasks.design import SampledRows
 from cutline.tasks.measurement import AtPoints
+from cutline.tasks.parity import MeasuredParity
 from cutline.tasks.requirements import Quantity, Requirement, named_metric
 from cutline.tasks.task import Evidence, Task
 
@@ -178,6 +179,9 @@ class BinaryEvidence(Evidence[ScoreSummary, CumulativeCounts]):
         concerns_positives = metric.higher_is_better and metric.best_at != "high"
         return AtPoints(metric, self.at(index), bool(len(self.candidates)) or not concerns_positives)
 
+    def measure_at(self, need: Requirement[Metric], index: Values) -> AtPoints | MeasuredParity:
+        return self.measure_need(need, lambda part, quantity: part.measure(quantity, index))
+
     def has(self, metric: Metric) -> bool:
         """Whether the data gives what the metric needs."""
         has = {
@@ -214,7 +218,7 @@ class BinaryEvidence(Evidence[ScoreSummary, CumulativeCounts]):
 @dataclass(frozen=True)
 class BinaryTask(Task[Cases, BinaryEvidence]):
     name = "binary"
-    sections = ("require_each", "cost", "tiers")
+    sections = ("require_each", "parity", "cost", "tiers")
 
     threshold: float = math.nan  # at which it is measured
     scored: bool = True

@@ -208,7 +208,7 @@ class ClassEvidence(Evidence[ClassSummary, ClassSums]):
 @dataclass(frozen=True)
 class MulticlassTask(Task[ClassCases, ClassEvidence]):
     name = "multiclass"
-    sections = ("require_each", "classes", "cost")
+    sections = ("require_each", "parity", "classes", "cost")
 
     has_scores: bool = False
     positive: object = None  # the class that is singled out. With scores, it has a threshold of its own
@@ -240,7 +240,7 @@ class MulticlassTask(Task[ClassCases, ClassEvidence]):
 
     def group_summariser(self, summary: ClassSummary, *, judged: bool) -> Callable[[ClassCases], ClassSums]:
         """Rankings take much memory, so groups have only those that the policy may ask about."""
-        names = (name.strip().lower() for table in self.policy.require_each.values() for name in table)
+        names = (name.strip().lower() for table in self.policy.group_tables for name in table)
         is_ranked = any("@" in name or name.endswith((*RANKING, "ks")) for name in names)
         keys = list(summary.scores) if is_ranked else [self.tuned.key] if self.tuned else []
         return partial(self.summed_rows, summary, keys if judged else [])

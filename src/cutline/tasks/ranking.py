@@ -61,7 +61,7 @@ class QueryEvidence(Evidence[QuerySummary, QuerySums]):
 @dataclass(frozen=True)
 class RankingTask(Task[Queries, QueryEvidence]):
     name = "ranking"
-    sections = ("require_each",)
+    sections = ("require_each", "parity")
     chance_metric = "query_auc"
 
     k: Sequence[int] = (10,)  # how many items users see; the first leads
@@ -71,7 +71,7 @@ class RankingTask(Task[Queries, QueryEvidence]):
     @cached_property
     def sizes(self) -> list[int]:
         """`k`, and the sizes that the policy names."""
-        tables = (self.policy.require, self.policy.margin, *self.policy.require_each.values())
+        tables = (self.policy.require, self.policy.margin, *self.policy.group_tables)
         names = [*(name.strip().lower() for table in tables for name in table), self.leading or ""]
         return sorted(
             {*self.k, *(int(name.partition("@")[2]) for name in names if "@" in name and self.find(name))}

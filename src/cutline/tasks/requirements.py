@@ -1,8 +1,8 @@
 """From the policy's lines to requirements on metrics that this data can answer."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, Protocol, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Literal, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -53,6 +53,14 @@ class Requirement(Quantity[Found]):
     scope: list[dict[str, Any]] = field(default_factory=list)
     implied_by: Literal["chance", "costs"] | None = None  # such a line must be beaten, not only reached
     group: GroupKey | None = None
+
+    def on(self, group: GroupKey, scope: dict[str, Any]) -> Self:
+        return replace(self, scope=[scope, *self.scope], group=group)
+
+    @property
+    def components(self) -> "list[Requirement[Any]]":
+        """Those whose metrics are measured to judge it."""
+        return [self]
 
     def lead(self, value: Values, line: float) -> Values:
         """How far `value` is on the good side of `line`."""

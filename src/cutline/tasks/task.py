@@ -18,9 +18,11 @@ from cutline.stats.groups import ByValue, GroupKey, reported_groups, sum_by_valu
 from cutline.stats.rows import AnyRows, RowSummary
 from cutline.tasks.design import SampledRows, Sampling, Scope
 from cutline.tasks.measurement import Measurement
+from cutline.tasks.parity import MeasuredParity, Parity
 from cutline.tasks.requirements import Quantity, Requirement, Traits, named_metric, parse_requirements
 
 First = TypeVar("First", bound=RowSummary)
+Measured = TypeVar("Measured", bound=Measurement)
 Summed = TypeVar("Summed", bound=Additive)
 
 
@@ -57,6 +59,18 @@ class Evidence(ABC, Generic[First, Summed]):
                 self, sums=sums, scope=self.scope._replace(group=group), by_value={}
             )
         return self._groups[group]
+
+    def measure_need(
+        self, need: Requirement[Any], measure: Callable[[Self, Quantity[Any]], Measured]
+    ) -> Measured | MeasuredParity:
+        """On its own group, or between the groups that it compares."""
+        if not isinstance(need, Parity):
+            return measure(self.within(need.group), need)
+        parts = [self.within(key) for key in need.groups]
+        has_days = bool(self.sampling and self.summary.calendar and self.summary.calendar.can_vary)
+        return MeasuredParity(
+            need, [measure(one, need.rate) for one in parts], [one.rows for one in parts], has_days
+        )
 
     @property
     def design(self) -> SampledRows | None:
@@ -172,7 +186,7 @@ class Task(ABC, Generic[AnyRows, Gathered]):
         """In two passes or, where the `scan` is known or not needed beforehand, in one."""
         if summary is None and self.scans:
             summary = dataset.aggregate(lambda batch: self.scan(batch.cases))
-        columns = list(self.policy.require_each)
+        columns = self.policy.judged_columns
         found = dataset.aggregate(lambda batch: self.summed(summary, batch.cases, columns))
         summary, sampling = summary or found.parts["summary"], None
         if summary.is_clustered:
@@ -199,14 +213,17 @@ class Task(ABC, Generic[AnyRows, Gathered]):
     def requirements(
         self, evidence: Gathered, groups: Callable[[str], Mapping[GroupKey, dict[str, Any]]] | None = None
     ) -> list[Requirement[Any]]:
-        """The policy's own, those on each group, and those implied: to save money and to beat chance."""
+        """The policy's own, those on groups, and those implied: to save money and to beat chance."""
         needs = self.stated(evidence)
         for column, table in self.policy.require_each.items():
             scopes = (groups or evidence.groups)(column)
             for need in self.parse(evidence, table):
-                needs += [
-                    replace(need, scope=[scope, *need.scope], group=key) for key, scope in scopes.items()
-                ]
+                needs += [need.on(key, scope) for key, scope in scopes.items()]
+        for column, table in self.policy.parity.items():
+            scopes = (groups or evidence.groups)(column)
+            for name, limits in table.items():
+                rates = self.parse(evidence, {name: Limits(1)})
+                needs += [Parity.of(rate, limits, column, scopes) for rate in rates]
         needs += self.implied(evidence)
         if needs or self.policy.margin:
             name = self.chance_metric
@@ -217,13 +234,15 @@ class Task(ABC, Generic[AnyRows, Gathered]):
         """The `requirements`, once it is sure that the data can tell them all."""
         needs = self.requirements(evidence)
         for need in needs:
-            if need.implied_by != "chance" and (error := self.obstacle(evidence, need)):
+            if need.implied_by != "chance" and (error := self.obstacle(evidence, need.components[0])):
                 raise error
         return needs
 
-    def measure_all(self, evidence: Gathered, needs: Iterable[Requirement[Any]]) -> list[Measurement]:
+    def measure_all(
+        self, evidence: Gathered, needs: Iterable[Requirement[Any]]
+    ) -> list[Measurement | MeasuredParity]:
         """Each on its own group. Their design is measured in one pass."""
-        measured = [self.measure(evidence.within(need.group), need) for need in needs]
+        measured = [evidence.measure_need(need, self.measure) for need in needs]
         for one in measured:
             one.expect()
         return measured

@@ -76,7 +76,7 @@ def fit_model(labelled: TrainingTable, policy: Policy, options: Mapping[str, Any
     )
     choice = selector.choose()
     if plan.order is not None:
-        has_lines = policy.require or policy.require_each or policy.classes.require
+        has_lines = policy.has_lines or policy.classes.require
         choice = selector.update(choice, np.flatnonzero(part == VALIDATION), may_switch=not has_lines)
     chosen, predictor = candidates[choice.name], choice.predictor
     if len(parameters.classes) > 2:

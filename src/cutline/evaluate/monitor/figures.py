@@ -96,7 +96,7 @@ def groups_of_periods(
     starts = [start for start, one in timeline.periods.items() if one.maturity in maturities_for("recall")]
     if not (columns and starts):
         return {}
-    task = replace(live.task, policy=replace(live.task.policy, require_each={}))
+    task = replace(live.task, policy=live.task.policy.ungrouped)
     datasets = (excerpt(live.dataset, some) for some in (starts, starts[-SCHEDULES[live.every].recent :]))
     whole, recent = (task.grouped(one, task.gather(one), columns) for one in datasets)
     scopes = {key: scope for column in columns for key, scope in whole.groups(column).items()}

@@ -86,9 +86,10 @@ def _shared_roles(saved: DecisionResult, given: Mapping[str, Any]) -> Roles:
         weights_are_counts=given.get("weights_are_counts")
         or (saved.weights_are_counts and "weight" in optional),
         entity=given.get("entity"),
-        by=tuple(dict.fromkeys([*groups, *saved.policy.require_each])),
+        by=tuple(dict.fromkeys([*groups, *saved.policy.judged_columns])),
         by_values=group_values,
-        optional=optional | {f"by {name}": name for name in saved.policy.require_each if name not in groups},
+        optional=optional
+        | {f"by {name}": name for name in saved.policy.judged_columns if name not in groups},
         is_live=True,
         mentioned=patterns_of(given),
     )

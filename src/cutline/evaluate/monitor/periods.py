@@ -41,8 +41,8 @@ class Live(Generic[AnyRows, Gathered]):
 
     @property
     def grouped(self) -> list[str]:
-        """The columns of `[require_each]` that are there."""
-        return [name for name in self.task.policy.require_each if name in self.table.roles.by]
+        """The columns of `[require_each]` and `[parity]` that are there."""
+        return [name for name in self.task.policy.judged_columns if name in self.table.roles.by]
 
 
 @dataclass(frozen=True)

@@ -312,7 +312,14 @@ class _Windows:
         return self._each(self.values < line, lambda one, scale: one.p_at_least(line / scale))
 
     def limits(self, tail: Values) -> tuple[Values, Values]:
-        low, high = self._distribution(0).limits(tail)
+        tails = np.broadcast_to(tail, self.scales.shape)
+        limits = [
+            self._distribution(place).limits(tails.flat[place])
+            if math.isfinite(one.value)
+            else (math.nan, math.nan)
+            for place, one in enumerate(self.statistics)
+        ]
+        low, high = np.transpose(limits).reshape(2, *self.scales.shape)
         return self.scales * low, self.scales * high
 
     def inflated(self, factor: Values) -> ConfidenceDistribution:

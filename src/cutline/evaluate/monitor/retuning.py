@@ -58,7 +58,7 @@ def _retune(
         return None
     size = sum(one.total for one in counts) / saved.counts.total
     policy, ends = _as_held(saved, periods[0], size, live.grouped), (periods[0].start, periods[-1].start)
-    if not (policy.require or policy.require_each or policy.cost.given):
+    if not (policy.has_lines or policy.cost.given):
         return None
     source = excerpt(live.dataset, (one.start for one in periods))
     if not is_broken and _reaches_lines(decide(source, policy, threshold=drift.task.threshold)):
@@ -105,7 +105,8 @@ def _as_held(
         if policy.optimize
         else None,
         require=held(policy.require),
-        require_each={name: held(policy.require_each[name]) for name in columns},
+        require_each={name: held(table) for name, table in policy.require_each.items() if name in columns},
+        parity={name: held(table) for name, table in policy.parity.items() if name in columns},
         cost=policy.cost if period.best_case.has(METRICS["cost"]) else Costs(),
     )
 

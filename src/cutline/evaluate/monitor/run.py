@@ -94,7 +94,7 @@ def _verdict_now(standings: Sequence[Standing], warnings: Sequence[Finding]) -> 
         is_excused = (
             one.implied_by == "chance"
             or one.state == "depends_on_size"
-            or (one.scope and one.state == "no_cases")
+            or (one.scope and one.scope[0]["kind"] != "parity" and one.state == "no_cases")
         )
         if one.state == "broken" or one.lapse:
             statuses.append("ruled_out" if one.state == "broken" else "short")

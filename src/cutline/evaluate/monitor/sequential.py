@@ -7,12 +7,14 @@ recovery. The scheme as a whole is our own.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
+from cutline.evaluate.monitor.periods import PeriodStatistics
 from cutline.evaluate.monitor.pooling import Pool
 from cutline.schema.policy import Limits
 from cutline.stats import special
@@ -65,6 +67,21 @@ def level_per_look(alpha: float, looks: int, window: int) -> float:
     return float(level)
 
 
+class Windows(Protocol):
+    """A figure over the periods from `start` to before `stop`."""
+
+    def __len__(self) -> int: ...
+    @property
+    def periods(self) -> Sequence[PeriodStatistics[Any]]: ...
+    def is_part_of_week(self, start: int, stop: int) -> bool: ...
+    def over(self, start: Values, stop: Values) -> tuple[Values, ConfidenceDistribution]: ...
+    def estimate(self, start: int, stop: int, confidence: float) -> Estimate: ...
+    def without(self, start: int, stop: int) -> Self: ...
+
+
+AnyWindows = TypeVar("AnyWindows", bound=Windows)
+
+
 @dataclass(frozen=True)
 class WindowTests:
     """Days are taken to vary as earlier ones did, since in a window a fall would pass for variation."""
@@ -78,6 +95,13 @@ class WindowTests:
 
     def __len__(self) -> int:
         return len(self.pool)
+
+    @property
+    def periods(self) -> Sequence[PeriodStatistics[Any]]:
+        return self.pool.periods
+
+    def is_part_of_week(self, start: int, stop: int) -> bool:
+        return bool(self.pool.is_part_of_week(start, stop))
 
     def over(self, start: Values, stop: Values) -> tuple[Values, ConfidenceDistribution]:
         (value, distribution), (moments, size) = (
@@ -109,8 +133,8 @@ class WindowTests:
 
 
 def alarms(
-    need: Requirement[Any], tests: WindowTests, schedule: Schedule, alpha: float, telling: Bools
-) -> tuple[list[Alarm | None], WindowTests]:
+    need: Requirement[Any], tests: AnyWindows, schedule: Schedule, alpha: float, telling: Bools
+) -> tuple[list[Alarm | None], AnyWindows]:
     """The state after each period. A line that is truly met raises any in a year with a chance of `alpha`.
 
     Only a week or more of `telling` periods can show a recovery, since single days may be lucky. The tests
@@ -124,7 +148,7 @@ def alarms(
         if alarm:
             good = (starts[:, look] > alarm.raised) & need.reaches(values[:, look], need.limits.green)
             for start in starts[good, look].tolist():
-                can_tell = telling[start : look + 1].all() and not tests.pool.is_part_of_week(start, look + 1)
+                can_tell = telling[start : look + 1].all() and not tests.is_part_of_week(start, look + 1)
                 if look + 1 - start == max(schedule.windows) or (
                     can_tell and _is_better(need, during, start, look + 1, alarm)
                 ):
@@ -141,7 +165,7 @@ def alarms(
 
 
 def _looks(
-    need: Requirement[Any], tests: WindowTests, schedule: Schedule, alpha: float, starts: Ints
+    need: Requirement[Any], tests: Windows, schedule: Schedule, alpha: float, starts: Ints
 ) -> tuple[Floats, Floats]:
     """By window and look: the value, and its p-value over the level that raises an alarm."""
     windows, stops = np.array(list(schedule.windows))[:, None], np.arange(1, len(tests) + 1)
@@ -156,7 +180,7 @@ def _looks(
 
 
 def lapses(
-    need: Requirement[Any], red: float, tests: WindowTests, schedule: Schedule, alpha: float
+    need: Requirement[Any], red: float, tests: Windows, schedule: Schedule, alpha: float
 ) -> dict[int, float]:
     """The periods that are each surely past the red line, with their values.
 
@@ -171,7 +195,7 @@ def lapses(
     return dict(zip(places[sure].tolist(), np.asarray(values)[sure].tolist(), strict=True))
 
 
-def _is_better(need: Requirement[Any], tests: WindowTests, start: int, stop: int, alarm: Alarm) -> bool:
+def _is_better(need: Requirement[Any], tests: Windows, start: int, stop: int, alarm: Alarm) -> bool:
     """A few cases that happen to go well do not end an alarm, however deep the fall was."""
     _, distribution = tests.over(start, stop)
     test = distribution.p_at_most if need.metric.higher_is_better else distribution.p_at_least

@@ -8,8 +8,8 @@ from typing import Any, get_args
 
 import numpy as np
 
+from cutline.evaluate.monitor.parity import ParityTests
 from cutline.evaluate.monitor.periods import PeriodStatistics, Timeline, present
-from cutline.evaluate.monitor.pooling import Pool
 from cutline.evaluate.monitor.sequential import RED_SHARE, Schedule, WindowTests, alarms, lapses
 from cutline.evaluate.monitor.series import MetricSeries
 from cutline.schema.decision import DecisionResult
@@ -17,9 +17,10 @@ from cutline.schema.monitor import Lapse, Maturity, Standing, State
 from cutline.schema.policy import Limits, Policy
 from cutline.schema.result import Result
 from cutline.stats.metrics import RANKING, Metric
+from cutline.tasks.parity import Parity
 from cutline.tasks.requirements import Quantity, Requirement
 
-LABEL_FREE = ("coverage", "alerts_per_day", "flagged_share")
+LABEL_FREE = ("coverage", "alerts_per_day", "flagged_share", "approval_rate")
 CHANCE_SHARE = 0.02  # of a stated requirement's error rate: scores that are upside down are hard to miss
 
 
@@ -47,33 +48,36 @@ def held_line(limits: Limits, saved: Result) -> float:
 @dataclass(frozen=True)
 class MonitoredRequirement:
     need: Requirement[Any]  # its green line is the one that is held
-    series: MetricSeries
+    series: Sequence[MetricSeries]  # of each of its components
     share: float  # of a stated requirement's error rate
     blank: Standing
 
     @cached_property
     def periods(self) -> list[PeriodStatistics[Any]]:
         """Those that can raise an alarm. Errors that are known count, however many labels are missing."""
-        need, task = self.need, self.series.task
+        need, task = self.need, self.series[0].task
+        periods = self.series[0].timeline.periods.values()
+        if isinstance(need, Parity):  # to take every group at its best bounds no ratio between them
+            return [one for one in periods if is_settled(need.name, one.maturity)]
         is_ranked = need.name in RANKING or getattr(need.metric, "needs", None) == "scores"
         partial: tuple[Maturity, ...] = (
             ("alerts_only", "incomplete") if task.has_best_case and not is_ranked else ()
         )
-        return [
-            one
-            for one in self.series.timeline.periods.values()
-            if one.maturity in (*partial, *maturities_for(need.name))
-        ]
+        return [one for one in periods if one.maturity in (*partial, *maturities_for(need.name))]
 
     @cached_property
     def obstacle(self) -> State | None:
-        need, timeline = self.need, self.series.timeline
+        need, timeline = self.need.components[0], self.series[0].timeline
         if depends_on_size(need):
             return "depends_on_size"
         is_untold = need.implied_by != "chance" and timeline.task.obstacle(timeline.any_period, need)
         if is_untold or any(one["kind"] == "any" for one in need.scope):
             return "no_column"
         return None if self.periods else "no_labels"
+
+    def tests(self, periods: Sequence[PeriodStatistics[Any]]) -> WindowTests | ParityTests | None:
+        parts = [WindowTests.of(pool) if (pool := one.pool(periods)) else None for one in self.series]
+        return ParityTests.of(self.need, parts) if isinstance(self.need, Parity) else parts[0]
 
 
 def monitored(saved: DecisionResult, timeline: Timeline[Any]) -> list[MonitoredRequirement]:
@@ -90,7 +94,9 @@ def monitored(saved: DecisionResult, timeline: Timeline[Any]) -> list[MonitoredR
             *(need.name, "no_cases", limits.green, "green" if limits.green == need.limits.green else "red"),
             *(need.metric.higher_is_better, need.metric.number_format, need.scope, need.implied_by),
         )
-        series = MetricSeries(need, timeline, saved, timeline.task, need.scope, need.group)
+        series = [
+            MetricSeries(one, timeline, saved, timeline.task, one.scope, one.group) for one in need.components
+        ]
         found.append(
             MonitoredRequirement(
                 replace(need, limits=limits),
@@ -100,7 +106,8 @@ def monitored(saved: DecisionResult, timeline: Timeline[Any]) -> list[MonitoredR
             )
         )
         if not found[-1].obstacle:
-            series.expect(found[-1].periods)
+            for one in series:
+                one.expect(found[-1].periods)
     return found
 
 
@@ -118,11 +125,11 @@ def _standing(watch: MonitoredRequirement, policy: Policy, schedule: Schedule, a
     if watch.obstacle:
         return replace(blank, state=watch.obstacle)
     settled = [one for one in periods if is_settled(name, one.maturity)]
-    sure = _follow(watch, watch.series.pool(settled), policy, schedule, alpha)
+    sure = _follow(watch, settled, policy, schedule, alpha)
     if len(settled) == len(periods):
         return sure
     # The other periods count at their best: so they can raise an alarm, but must not end one.
-    at_best = _follow(watch, watch.series.pool(periods), policy, schedule, alpha)
+    at_best = _follow(watch, periods, policy, schedule, alpha)
     if sure.state != "broken" and at_best.state == "broken":
         now = replace(at_best, at_best=True)
     elif not any(one.maturity in maturities_for(name) for one in periods):
@@ -133,18 +140,22 @@ def _standing(watch: MonitoredRequirement, policy: Policy, schedule: Schedule, a
 
 
 def _follow(
-    watch: MonitoredRequirement, pool: Pool[Any] | None, policy: Policy, schedule: Schedule, alpha: float
+    watch: MonitoredRequirement,
+    periods: Sequence[PeriodStatistics[Any]],
+    policy: Policy,
+    schedule: Schedule,
+    alpha: float,
 ) -> Standing:
     blank = watch.blank
-    if not pool:
+    if not (tests := watch.tests(periods)):
         return blank
-    telling = np.array([one.maturity in maturities_for(watch.need.name) for one in pool.periods])
-    states, tests = alarms(watch.need, WindowTests.of(pool), schedule, alpha, telling)
-    starts = [one.start for one in pool.periods]
+    telling = np.array([one.maturity in maturities_for(watch.need.name) for one in tests.periods])
+    states, tests = alarms(watch.need, tests, schedule, alpha, telling)
+    starts = [one.start for one in tests.periods]
     alarm = states[-1]
     calm_from = max((look + 1 for look, state in enumerate(states) if state), default=0)
-    first = alarm.start if alarm else max(len(pool) - schedule.recent, calm_from)
-    recent = tests.estimate(first, len(pool), policy.confidence)
+    first = alarm.start if alarm else max(len(tests) - schedule.recent, calm_from)
+    recent = tests.estimate(first, len(tests), policy.confidence)
     red_periods = [start for start, state in zip(starts, states, strict=True) if state]
     lapsed, red = {}, watch.need.limits.red
     if red is not None:
@@ -152,18 +163,19 @@ def _follow(
         found = lapses(held, red, tests, schedule, policy.alpha * watch.share)
         lapsed = {starts[place]: Lapse(starts[place], seen, red) for place, seen in found.items()}
     if not (alarm or math.isfinite(recent.value)):
-        return replace(blank, judged=len(pool), red_periods=red_periods)
+        return replace(blank, judged=len(tests), red_periods=red_periods)
     return replace(
         blank,
         state="broken" if alarm else "holds",
         recent=recent,
         first=starts[first],
         last=starts[-1],
-        pooled=len(pool) - first,
+        pooled=len(tests) - first,
         is_short=not watch.need.reaches(recent.value, blank.line),
-        judged=len(pool),
+        judged=len(tests),
         since=starts[alarm.raised] if alarm else None,
         red_periods=red_periods,
-        lapse=next(filter(None, map(lapsed.get, present(pool.periods))), None),
+        lapse=next(filter(None, map(lapsed.get, present(tests.periods))), None),
         lapsed_periods=list(lapsed),
+        groups=tests.groups(first, len(tests), policy.confidence) if isinstance(tests, ParityTests) else [],
     )

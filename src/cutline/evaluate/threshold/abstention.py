@@ -20,6 +20,7 @@ from cutline.tasks.abstaining import COVERAGE, AbstainingTask, top_scores
 from cutline.tasks.binary import BinaryTask
 from cutline.tasks.measurement import Measurement
 from cutline.tasks.multiclass import MOST_CELLS, ClassEvidence
+from cutline.tasks.parity import MeasuredParity
 from cutline.tasks.requirements import Requirement
 
 STEPS = 40  # from the least coverage that is allowed to all rows; each takes a confusion matrix of its own
@@ -83,8 +84,8 @@ def _at_each(
     thresholds: Sequence[float],
 ) -> Iterator[list[tuple[float, float, bool]]]:
     """One pass counts at as many thresholds as memory allows, and one more measures their design."""
-    summary, columns = whole.summary, list(task.policy.require_each)
-    if not any(getattr(need.metric, "needs", None) == "scores" for need in needs):
+    summary, columns = whole.summary, task.policy.judged_columns
+    if not any(getattr(need.components[0].metric, "needs", None) == "scores" for need in needs):
         summary = replace(summary, scores={})  # so that no ranking is counted
     most = max(MOST_CELLS // (whole.sums.matrix.sums.size * (1 + len(whole.by_value))), 1)
     for first in range(0, len(thresholds), most):
@@ -103,7 +104,9 @@ def _at_each(
             yield [_seen(need, one, task.policy) for need, one in zip(needs, own, strict=True)]
 
 
-def _seen(need: Requirement[Any], measured: Measurement, policy: Policy) -> tuple[float, float, bool]:
+def _seen(
+    need: Requirement[Any], measured: Measurement | MeasuredParity, policy: Policy
+) -> tuple[float, float, bool]:
     """Its value, the p-value of its being missed, and whether it is red."""
     if not math.isfinite(value := measured.value):
         return math.nan, 1.0, False

@@ -14,6 +14,7 @@ from cutline.stats.points import Points
 from cutline.stats.scan_level import scan_level
 from cutline.tasks.binary import BinaryEvidence
 from cutline.tasks.measurement import AtPoints, Measurement
+from cutline.tasks.parity import MeasuredParity, Parity
 from cutline.tasks.requirements import Requirement
 
 HEADROOM = 0.9  # the predictive power that a pick on validation data needs; 90% is a customary power
@@ -59,15 +60,17 @@ def tests_at(
 
 def measure_at(
     evidence: BinaryEvidence, needs: Sequence[Requirement[Metric]], index: Values
-) -> list[AtPoints]:
+) -> list[AtPoints | MeasuredParity]:
     """Each on its own group. Their design is measured in one pass."""
-    measured = [evidence.within(need.group).measure(need, index) for need in needs]
+    measured = [evidence.measure_at(need, index) for need in needs]
     for one in measured:
         one.expect()
     return measured
 
 
-def plain_tests(need: Requirement[Metric], measured: Measurement, policy: Policy) -> CandidateTests:
+def plain_tests(
+    need: Requirement[Metric], measured: Measurement | MeasuredParity, policy: Policy
+) -> CandidateTests:
     """With no correction for a search."""
     value, distribution = measured.value, measured.distribution
     p_missed, passes = (
@@ -83,6 +86,8 @@ def plain_tests(need: Requirement[Metric], measured: Measurement, policy: Policy
 
 def _corrected(tests: CandidateTests, evidence: BinaryEvidence, start: int | None) -> CandidateTests:
     need, whole = tests.need, evidence.within(tests.need.group).at(-1)
+    if isinstance(need, Parity):  # it may rise and fall anywhere, and may rest on the rows of both classes
+        return _scanned(tests, scan_level(0.5, round(sum(whole.effective_rows)), evidence.policy.alpha))
     is_precision = need.name == "precision"
     falls = need.name in ("precision", "lift")
     peak = np.argmax(np.nan_to_num(need.lead(tests.value, 0), nan=-np.inf))
@@ -91,7 +96,10 @@ def _corrected(tests: CandidateTests, evidence: BinaryEvidence, start: int | Non
         run[start:] = np.logical_and.accumulate(tests.passes[start:])
         return replace(tests, passes=run)
     floor = _unweighted(need.limits.green, whole) if is_precision else 0.5
-    level = scan_level(floor, round(whole.effective_rows[0]), evidence.policy.alpha)
+    return _scanned(tests, scan_level(floor, round(whole.effective_rows[0]), evidence.policy.alpha))
+
+
+def _scanned(tests: CandidateTests, level: float) -> CandidateTests:
     return replace(tests, level=level, passes=tests.passes & (tests.p_missed <= level))
 
 

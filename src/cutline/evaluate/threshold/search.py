@@ -26,12 +26,14 @@ from cutline.stats.arrays import Bools, Floats, Ints
 from cutline.stats.metrics import METRICS, Metric
 from cutline.tasks.binary import BinaryEvidence
 from cutline.tasks.operating import merit
+from cutline.tasks.parity import Parity
 from cutline.tasks.requirements import Requirement
 
 FAR_SHORT = 0.5  # of a line. Past it, being nearest says little, and the objective decides
 MOST_TESTED = 2000  # stretches of candidates in one round of the search, which bounds its time
 # With entities or days each round takes a pass over the rows, so there are fewer stretches and rounds.
 MOST_MEASURED, MOST_PASSES = 60, 2
+PARITY_WORK = 10  # each group of a parity takes about as long to test as so many other requirements
 MANY_ROWS, NEAR = 200_000, 3  # beyond so many, the search starts within so many times the likely alerts
 USEFUL_POSITIVES, USEFUL_RECALL = 10, 0.1  # the fewer of these is too little to rest an unproven threshold on
 
@@ -53,7 +55,7 @@ def pick_threshold(evidence: BinaryEvidence, growth: float | None = None) -> Pic
     needs = [resized(need, growth) for need in evidence.requirements]
     movable = movable_among(evidence, needs)
     constrained = any(not need.implied_by for need in movable)
-    objective = objective_of(evidence, constrained)
+    objective = objective_of(evidence, any(map(sets_aim, movable)))
     metric, candidates = METRICS[objective or "f1"], evidence.candidates
     savings = expected_savings(evidence) if objective in ("cost", "savings") else None
     if not constrained:
@@ -81,11 +83,7 @@ def judge_searched(evidence: BinaryEvidence, index: int) -> list[Judgement]:
 
 def movable_among(evidence: BinaryEvidence, needs: Needs) -> Needs:
     """Those that the threshold bears on."""
-    return [
-        one
-        for one in needs
-        if one.metric.best_at != "any" and evidence.within(one.group).measure(one, 0).is_answerable
-    ]
+    return [one for one in needs if one.metric.best_at != "any" and evidence.measure_at(one, 0).is_answerable]
 
 
 def _judgements(
@@ -103,10 +101,15 @@ def _judgements(
     ]
 
 
-def objective_of(evidence: BinaryEvidence, constrained: bool) -> str | None:
+def sets_aim(need: Requirement[Metric]) -> bool:
+    """Parity only rules thresholds out, since flagging nobody or everybody would serve it best."""
+    return not (need.implied_by or isinstance(need, Parity))
+
+
+def objective_of(evidence: BinaryEvidence, has_aim: bool) -> str | None:
     policy = evidence.policy
     if policy.optimize is None:
-        return "cost" if policy.cost.given else None if constrained else "f1"
+        return "cost" if policy.cost.given else None if has_aim else "f1"
     name = policy.optimize.strip().lower()
     if evidence.usable(name).best_at == "any":
         raise InputError("policy.not_optimizable", name=name)
@@ -149,7 +152,12 @@ def _search(
 ) -> tuple[Pick, Ints, list[CandidateTests]]:
     """Tests all candidates or, where there are many, a grid of them and then all around the choice."""
     candidates = evidence.candidates[: len(merits)]
-    most = MOST_MEASURED if evidence.sampling else MOST_TESTED
+    compared = sum(len(need.groups) for need in needs if isinstance(need, Parity))
+    most = (
+        MOST_MEASURED
+        if evidence.sampling
+        else max(MOST_TESTED // (1 + PARITY_WORK * compared), MOST_MEASURED)
+    )
     places = grid_of(merits, most)
     if len(places) < len(candidates):
         places = np.union1d(places, _best_observed(evidence, needs, candidates))
@@ -180,7 +188,7 @@ def _best_observed(evidence: BinaryEvidence, needs: Needs, candidates: Ints) -> 
     """Where the green lines, and the red ones, are least missed: a narrow window must not be stepped over."""
     behind = np.zeros((2, len(candidates)))
     for need in needs:
-        value = evidence.within(need.group).measure(need, candidates).value
+        value = evidence.measure_at(need, candidates).value
         lines = need.limits.green, need.limits.green if need.limits.red is None else need.limits.red
         behind += [_shortfall(need, value, line) for line in lines]
     return list(behind.argmin(axis=1))
@@ -233,9 +241,10 @@ def preference_among(tested: list[CandidateTests], basis: Basis, chance: Floats 
     depth = np.arange(len(tested[0].value), dtype=np.float64)
     if basis == "qualified":
         # Requirements that all pull one way leave the rest to be had at their edge.
-        if all(one.need.metric.best_at == "low" for one in stated):
+        aims = [one.need for one in stated if sets_aim(one.need)]
+        if all(need.metric.best_at == "low" for need in aims):
             return -depth
-        if all(_limits_alerts(one.need) for one in stated):
+        if all(map(_limits_alerts, aims)):
             return depth
     elif chance is not None:
         return chance

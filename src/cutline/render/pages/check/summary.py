@@ -18,13 +18,14 @@ from cutline.render.blocks import (
 from cutline.render.pages.parts.figures import (
     cell,
     change,
+    group_label,
     interval,
     metric_name,
     metrics_table,
     number_format_of,
     rate,
 )
-from cutline.render.pages.parts.groups import group_label, group_sections
+from cutline.render.pages.parts.groups import group_sections
 from cutline.render.pages.parts.verdict import banner
 from cutline.schema.check import BinaryGroup, CheckResult, StressResult, Trial
 from cutline.stats.arrays import ratio

@@ -19,8 +19,8 @@ from cutline.render.blocks import (
     TableBlock,
     Text,
 )
-from cutline.render.pages.parts.figures import cell, change, rate
-from cutline.render.pages.parts.groups import group_label, group_sections
+from cutline.render.pages.parts.figures import cell, change, group_label, rate
+from cutline.render.pages.parts.groups import group_sections
 from cutline.schema.compare import BinaryModel, ComparedGroup, CompareResult, Tightened
 from cutline.stats.arrays import Values
 from cutline.stats.curve import Confusion

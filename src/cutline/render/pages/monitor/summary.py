@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from cutline.language.catalog import Translator
 from cutline.render.blocks import Banner, Block, Figure, Figures
 from cutline.render.pages.parts.figures import interval, line_words, metric_name, number_format_of, subject
+from cutline.render.pages.parts.parity import with_extremes
 from cutline.render.pages.parts.verdict import MOST_REASONS, notice
 from cutline.schema.monitor import MonitorResult, Period
 from cutline.stats.counts import Counts
@@ -40,9 +41,10 @@ def _reasons(result: MonitorResult, say: Translator) -> Iterator[str]:
         }
         kind: str = one.implied_by or ("below" if one.higher_is_better else "above")
         kind = f"at_best_{kind}" if one.at_best and not one.implied_by else kind
-        yield say(
+        reason = say(
             f"monitor.reason.{kind}", metric=subject(one.metric, one.scope, say), first=one.first, **values
         )
+        yield with_extremes(reason, one, say)
     if len(broken) > MOST_REASONS:
         yield say("gate.more_reasons", count=len(broken) - MOST_REASONS)
     lapsed = [(one, one.lapse) for one in result.standings if one.lapse and one.state != "broken"]

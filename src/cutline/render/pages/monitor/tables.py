@@ -17,6 +17,7 @@ from cutline.render.pages.parts.figures import (
     subject,
 )
 from cutline.render.pages.parts.groups import estimates_table, group_sections
+from cutline.render.pages.parts.parity import parity_sections
 from cutline.render.pages.parts.verdict import MOST_SCOPED
 from cutline.schema.monitor import MonitoredGroup, MonitorResult, Period, Standing
 from cutline.schema.result import TaskName
@@ -45,7 +46,7 @@ def standings_section(result: MonitorResult, say: Translator) -> list[Block]:
         Gauges("requirements", header, rows),
         Text(say("common.space").join(notes), quiet=True),
     ]
-    return [Section(say("gate.requirements"), blocks)]
+    return [Section(say("gate.requirements"), blocks), *parity_sections(result.standings, say)]
 
 
 def _gauge(one: Standing, every: str, say: Translator) -> Gauge:

@@ -79,6 +79,10 @@ def scope_words(scope: Sequence[Mapping[str, Any]], say: Translator) -> str:
     return say.format_field(scope, "each:gate.scope")
 
 
+def group_label(scope: Mapping[str, Any], say: Translator) -> str:
+    return str(scope["value"]) if scope["kind"] == "value" else scope_words([scope], say)
+
+
 def reading_notes(origin: Origin, say: Translator) -> list[str]:
     """What was done in reading that the user might not expect."""
     notes = [say("gate.read.encoding", encoding=origin.encoding)] if origin.encoding else []
@@ -93,6 +97,8 @@ def reading_notes(origin: Origin, say: Translator) -> list[str]:
 def subject(metric: str, scope: Sequence[Mapping[str, Any]], say: Translator) -> str:
     """What a requirement is about: a metric, perhaps within a group."""
     name = metric_name(metric, say)
+    if scope and scope[0]["kind"] == "parity":
+        name, scope = say("parity.name", metric=metric_words(metric, say), **scope[0]), scope[1:]
     return say("gate.within", metric=name, scope=scope_words(scope, say)) if scope else name
 
 

@@ -1,11 +1,11 @@
 """The sections of `--by`."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from cutline.language.catalog import Translator
 from cutline.render.blocks import Block, Cell, Section, TableBlock, Text
-from cutline.render.pages.parts.figures import cell, interval, number_format_of, scope_words
+from cutline.render.pages.parts.figures import cell, group_label, interval, number_format_of
 from cutline.render.pages.parts.wording import short_name
 from cutline.schema.result import Group
 from cutline.stats.distributions import Estimate
@@ -28,10 +28,6 @@ def group_sections(
             blocks.append(Text(say("check.parts.more", count=len(parts) - MOST_SHOWN), quiet=True))
         sections.append(Section(say("check.parts.by", column=column), blocks))
     return sections
-
-
-def group_label(scope: Mapping[str, Any], say: Translator) -> str:
-    return str(scope["value"]) if scope["kind"] == "value" else scope_words([scope], say)
 
 
 def estimates_table(

@@ -19,6 +19,7 @@ from cutline.render.blocks import (
     Tone,
 )
 from cutline.render.pages.parts.figures import cell, line_words, subject
+from cutline.render.pages.parts.parity import parity_sections, with_extremes
 from cutline.schema.decision import DailyAlerts
 from cutline.schema.result import Finding, Judgement, Result, Severity, Status
 
@@ -68,6 +69,7 @@ def _reason(judgement: Judgement, say: Translator) -> str:
         worst=values["low" if judgement.higher_is_better else "high"],
         **values,
     )
+    reason = with_extremes(reason, judgement, say)
     if judgement.more_positives:
         reason += say("common.space") + say("gate.more_positives", count=judgement.more_positives)
     return reason
@@ -85,7 +87,10 @@ def requirements_section(result: Result, say: Translator) -> list[Block]:
     blocks: list[Block] = [Gauges("requirements", header, [_gauge(one, say) for one in shown])]
     if len(scoped) > MOST_SCOPED:
         note += say("common.space") + say("gate.more_groups", count=len(scoped) - MOST_SCOPED)
-    return [Section(say("gate.requirements"), [*blocks, Text(note, quiet=True)])]
+    return [
+        Section(say("gate.requirements"), [*blocks, Text(note, quiet=True)]),
+        *parity_sections(scoped, say),
+    ]
 
 
 def busiest_day(daily: DailyAlerts | None, say: Translator) -> list[Block]:
