@@ -26,6 +26,7 @@ Answer = TypeVar("Answer")
 INPUTS = ("data", "validation", "policy", "report", "truth", "labels", "filled", "stress", "run", "X")
 RUNS = ("report", "run")  # those that may name a run folder
 WRITE_ROWS = ("predict", "review")  # the commands whose `output` is more than the report
+WRITE_RULES = ("check", "show", "train")  # those whose report can be saved as SQL
 
 
 def command(function: Callable[Options, Answer]) -> Callable[Options, Answer]:
@@ -47,6 +48,8 @@ def command(function: Callable[Options, Answer]) -> Callable[Options, Answer]:
                 check_destination(path, inputs, given.get("out"))
                 if not writes_itself:
                     check_report_name(path)
+                if Path(path).suffix.lower() == ".sql" and function.__name__ not in WRITE_RULES:
+                    raise InputError("predict.error.no_sql", command=function.__name__)
             encodings: dict[str, str] = {}
             token, watching = tracker.set(progress_bar), detected.set(encodings)
             try:

@@ -35,7 +35,7 @@ from cutline.schema.run import REPORT, is_run_file
 if TYPE_CHECKING:
     import polars as pl
 
-FORMATS = (".html", ".htm", ".md", ".json")
+FORMATS = (".html", ".htm", ".md", ".json", ".sql")
 EXIT_CODES = {None: 0, "green": 0, "yellow": 3, "red": 4}
 
 AnyReport = TypeVar("AnyReport", bound="Report")
@@ -120,21 +120,41 @@ class Report(Result):
 
         return with_checksum(to_markdown(self.page(lang, flags=True)), "[//]: # (cutline {})")
 
+    def to_sql(self, *, score: str | None = None, predicted: str | None = None) -> str:
+        """The decision of a `check` as one expression in standard SQL.
+
+        It gives 1 or 0, or under a policy with ``[block]`` ``'block'``, ``'review'`` or ``'allow'``. It gives
+        NULL for a row whose score, or a cost that the rule needs, is missing.
+
+        Parameters
+        ----------
+        score, predicted : str, optional
+            The column of scores, or of hard predictions, where it is not the report's.
+        """
+        from cutline.api.saved_rule import SavedRule
+
+        return SavedRule.of(self, score, predicted).to_sql()
+
     def save(self, path: PathLike, lang: str | None = None) -> None:
         """Writes the report. It never replaces an input, or a report that someone has edited.
 
         Parameters
         ----------
         path : path
-            Its ending chooses the format: ``.html``, ``.md`` or ``.json``.
+            Its ending chooses the format: ``.html``, ``.md``, ``.json``, or ``.sql`` for the decision.
         lang : {"en", "zh"}, optional
             The language of a page. By default it is the report's own.
         """
         check_destination(path, self._call.inputs)
         check_report_name(path)
         ending = Path(path).suffix.lower()
-        render = self.to_markdown if ending == ".md" else self.to_html
-        write_report(path, (self.to_json() if ending == ".json" else render(lang)).encode())
+        if ending == ".sql":
+            text = with_checksum(self.to_sql(), "/* cutline {} */")
+        elif ending == ".json":
+            text = self.to_json()
+        else:
+            text = self.to_markdown(lang) if ending == ".md" else self.to_html(lang)
+        write_report(path, text.encode())
 
     def __repr__(self) -> str:
         from cutline.render.plain import encodable

@@ -55,6 +55,7 @@ def describe(ruling: Ruling, top: Sequence[str] = (), by: Sequence[str] = ()) ->
         rule=rule.name,
         threshold=decision.threshold if scored else None,
         calibrator=rule.calibrator,
+        single_precision=evidence.summary.positive_scores.itemsize == 4,
         counts=at.counts.plain(),
         metrics=metrics,
         selection=decision.selection,

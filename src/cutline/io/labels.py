@@ -13,7 +13,7 @@ from cutline.io.raw_table import RowError
 from cutline.io.table import Table
 from cutline.language.text import normalise
 from cutline.stats.arrays import Bools, Floats
-from cutline.stats.labels import NO, YES, ClassNames, missing_labels, pick_classes, same_label
+from cutline.stats.labels import ClassNames, missing_labels, pick_classes, prediction_words, same_label
 from cutline.stats.rows import Levels
 
 
@@ -90,14 +90,12 @@ def read_predictions(table: Table, classes: ClassNames) -> Floats:
     """Hard predictions as scores: 1 for the positive class, 0 for the other, NaN where missing."""
     name = table.roles["predicted"]
     levels = table.classes(name)
-    # 1 and 0 mean flagged and not, unless the labels use such words the other way round.
-    # -1 is left out: outlier detectors write it for the rows that they flag.
-    words = normalise(classes.positive) not in NO and normalise(classes.negative) not in YES
+    yes, no = prediction_words(classes)
     scores = {}
     for value in levels.names:
-        if same_label(value, classes.positive) or (words and normalise(value) in YES):
+        if same_label(value, classes.positive) or normalise(value) in yes:
             scores[value] = 1.0
-        elif same_label(value, classes.negative) or (words and normalise(value) in NO - {"-1"}):
+        elif same_label(value, classes.negative) or normalise(value) in no:
             scores[value] = 0.0
     unknown = [value for value in levels.names if value not in scores]
     if len(unknown) == 1 and not classes.negative and 0.0 not in scores.values():

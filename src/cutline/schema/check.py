@@ -1,11 +1,13 @@
 """What `check` found. Saved, it is the record of the decision."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
+from cutline.language.numbers import parse_number
 from cutline.schema.decision import DailyAlerts, DecisionResult
 from cutline.schema.diagnosis import Calibration, Explanation
 from cutline.schema.direction import DirectedResult, negated
@@ -178,6 +180,7 @@ class CheckResult(DecisionResult, DirectedResult):
     block_threshold: float | None = None  # `None` without [block], and where it is best to block nothing
     rule: RuleName = "score"  # what the threshold applies to
     calibrator: Calibrator | None = None  # fitted on the validation data, else on the main data
+    single_precision: bool = False  # whether the threshold was compared with float32 values
     validation: Origin | None = None
     daily: DailyAlerts | None = None
     roc_auc_standard_error: float = math.nan
@@ -204,8 +207,27 @@ class CheckResult(DecisionResult, DirectedResult):
         block = math.inf if self.policy.block and self.block_threshold is None else self.block_threshold
         threshold = 1.0 if self.threshold is None else self.threshold
         return RULES[self.rule](
-            threshold, self.calibrator, block_threshold=block, flags_low=self.flags_low_scores
+            threshold,
+            self.calibrator,
+            block_threshold=block,
+            flags_low=self.flags_low_scores,
+            single_precision=self.single_precision,
         )
+
+    @property
+    def rule_inputs(self) -> dict[str, str | float | None]:
+        """By role, the score's column and then each cost that the rule reads: a column, a number or `None`.
+
+        What came as an array without a name is named like its role.
+        """
+        scored, known = "predicted" if self.threshold is None else "score", self.data.columns
+        inputs = {scored: scored} | {
+            role: getattr(self.policy.cost.terms, role) for role in self.decision_rule.roles
+        }
+        for role, given in inputs.items():
+            with suppress(ValueError):  # text that spells a number is one, unless a column has that name
+                inputs[role] = parse_number(given) if isinstance(given, str) else given
+        return {role: known.get(role, given) for role, given in inputs.items()}
 
     def mirrored(self) -> Self:
         return replace(

@@ -1,5 +1,6 @@
 """What every command's result has."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -117,6 +118,13 @@ class Origin:
     formats: Formats = field(default_factory=Formats)
     merged_case: tuple[str, ...] = ()  # the columns that write a class or group in several letter cases
     scores: dict[str, str] = field(default_factory=dict)  # by class or model, where there are several
+
+    def formats_under(self, names: Mapping[str, str]) -> Formats:
+        """Its formats, also for each role whose column now has one of these names."""
+        renamed = {
+            name: self.formats[self.columns[role]] for role, name in names.items() if role in self.columns
+        }
+        return Formats.of(self.formats.columns | renamed, self.formats.missing)
 
 
 AnyResult = TypeVar("AnyResult", bound=Result)

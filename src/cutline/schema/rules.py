@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Literal, TypeAlias
+from itertools import pairwise
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cutline.schema.records import are_parallel
+from cutline.schema.sql import Sql, case, number, string
 from cutline.stats import special
 from cutline.stats.arrays import Bools, Floats, Values
 from cutline.stats.costs import COSTS, CostTerms
@@ -37,6 +39,22 @@ class Calibrator:
         """
         probability: Floats = special.expit(np.interp(on_scale(score, self.scale), self.knots, self.log_odds))
         return probability
+
+    def to_sql(self, score: Sql) -> Sql:
+        """The arithmetic of `np.interp` and `expit`, step by step, so that it rounds alike."""
+        knots, log_odds, place = self.knots, self.log_odds, score
+        ends = []  # where a logarithm is undefined
+        if self.scale != "linear":
+            place = Sql(f"LN({score})" if self.scale == "log" else f"LN({score} / (1 - {score}))")
+            ends = [(f"{score} <= 0", number(log_odds[0]))]
+            ends += [(f"{score} >= 1", number(log_odds[-1]))] * (self.scale != "log")
+        pieces = [
+            (f"{place} < {number(right)}", (high - low) / (right - left) * (place - left) + low)
+            for (left, low), (right, high) in pairwise(zip(knots, log_odds, strict=True))
+            if right > left
+        ]
+        first = f"{place} < {number(knots[0])}", number(log_odds[0])
+        return Sql(f"(1e0 / (1 + EXP(-{case([*ends, first, *pieces], number(log_odds[-1]))})))")
 
     def mirrored(self) -> "Calibrator":
         knots = [0.0 - knot for knot in self.knots[::-1]]
@@ -70,6 +88,7 @@ class Rule:
     # `None` where there are only two actions. No value reaches an infinite one, which blocks nothing.
     block_threshold: float | None = field(default=None, kw_only=True)
     flags_low: bool = field(default=False, kw_only=True)  # whether it acts at or below its thresholds
+    single_precision: bool = field(default=False, kw_only=True)  # of the values that it was made for
 
     def values(self, score: Floats, *costs: Values) -> Floats:
         """What the threshold applies to. `costs` are in the order of `CostTerms`."""
@@ -89,7 +108,14 @@ class Rule:
         """Compared at the precision of the values, as `Cases.flagged` does."""
         if math.isinf(threshold):
             return np.zeros(len(values), np.bool_)
-        return values <= float(threshold) if self.flags_low else values >= float(threshold)
+        return values <= self._edge(threshold) if self.flags_low else values >= self._edge(threshold)
+
+    def _edge(self, threshold: float) -> float:
+        """In single precision 0.7 is 0.69999999, and reaches 0.7. It must still, once widened or printed."""
+        if not (self.single_precision and abs(threshold) < float(np.finfo(np.float32).max)):
+            return float(threshold)
+        single = np.float32(threshold)
+        return (max if self.flags_low else min)(float(threshold), float(single), float(str(single)))
 
     def actions(self, values: Floats) -> NDArray[np.str_]:
         """What becomes of each of the `values`.
@@ -101,6 +127,37 @@ class Rule:
         return np.select(
             [self.reaches(values, one) for one in (edge, self.threshold)], ["block", "review"], "allow"
         )
+
+    def columns(self, score: Floats, *costs: Values) -> dict[str, NDArray[Any]]:
+        """What `predict` adds to the rows."""
+        values = self.values(score, *costs)
+        added: dict[str, NDArray[Any]] = {} if self.keeps_scores else {self.name.replace("-", "_"): values}
+        added["flagged"] = self.reaches(values, self.threshold).astype(np.int8)
+        return added if self.block_threshold is None else added | {"action": self.actions(values)}
+
+    def to_sql(self, score: Sql, *costs: Sql | float | None) -> Sql:
+        """The last of `columns`, or NULL for a row whose score or cost is missing or out of range.
+
+        >>> print(Rule(600, flags_low=True).to_sql(Sql("points")))  # doctest: +ELLIPSIS
+        CASE WHEN +points BETWEEN ... THEN CASE WHEN points <= 600 THEN 1 ELSE 0 END END
+        """
+        ranges = [score.between()] + [
+            cost.between(0, 1) if role == "recovered" else cost.between(0)
+            for role, cost in zip(self.roles, costs, strict=True)
+            if isinstance(cost, Sql)
+        ]
+        steps, otherwise = [(self.threshold, "1")], "0"
+        if self.block_threshold is not None:
+            steps = [(self.block_threshold, string("block")), (self.threshold, string("review"))]
+            otherwise = string("allow")
+        values, sign = self._values_in_sql(score, *costs), "<=" if self.flags_low else ">="
+        reached = [
+            (f"{values} {sign} {number(self._edge(at))}", act) for at, act in steps if math.isfinite(at)
+        ]
+        return case([(" AND ".join(ranges), case(reached, otherwise))])
+
+    def _values_in_sql(self, score: Sql, *costs: Sql | float | None) -> Sql:
+        return score
 
     def break_even(self, fixed: CostTerms) -> float | None:
         """The threshold at which flagging just pays, if the rule knows it. `fixed` leaves columns out."""
@@ -121,15 +178,26 @@ class ExpectedLossRule(Rule):
 
         Without a calibrator the scores are taken to be probabilities.
         """
-        terms = CostTerms(*costs)
-        at_stake = terms.fn_cost if terms.recovered is None else terms.recovered * terms.fn_cost
-        loss: Floats = (self.calibrator(score) if self.calibrator else score) * (at_stake + terms.fp_cost)
-        for cost in (terms.fp_cost, terms.per_alert):
-            loss = loss - cost if np.ndim(cost) else loss
+        loss: Floats = _expected_loss(self.calibrator(score) if self.calibrator else score, CostTerms(*costs))
+        return loss
+
+    def _values_in_sql(self, score: Sql, *costs: Sql | float | None) -> Sql:
+        wide = CostTerms(*(cost.as_double() if isinstance(cost, Sql) else cost for cost in costs))
+        probability = self.calibrator.to_sql(score.as_double()) if self.calibrator else score.as_double()
+        loss: Sql = _expected_loss(probability, wide)
         return loss
 
     def break_even(self, fixed: CostTerms) -> float | None:
         return float((fixed.fp_cost or 0) + (fixed.per_alert or 0))
+
+
+def _expected_loss(probability: Values, terms: CostTerms) -> Values:
+    """Of arrays, or of SQL."""
+    at_stake = terms.fn_cost if terms.recovered is None else terms.recovered * terms.fn_cost
+    loss = probability * (at_stake + terms.fp_cost)
+    for cost in (terms.fp_cost, terms.per_alert):
+        loss = loss - cost if np.ndim(cost) else loss
+    return loss
 
 
 RULES: dict[RuleName, type[Rule]] = {rule.name: rule for rule in (Rule, ExpectedLossRule)}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from cutline.schema.formats import Formats
-from cutline.schema.rules import Calibrator
+from cutline.schema.rules import Calibrator, ExpectedLossRule, Rule
 
 MODEL, TREES = "model.json", "xgboost.json"
 REPORT, PAGE = "report.json", "report.html"
@@ -62,6 +62,11 @@ class Postprocessing:
     costs: list[float | str] = field(
         default_factory=list
     )  # in the order of `CostTerms`; the last two may be left out
+
+    @property
+    def rule(self) -> Rule:
+        assert self.threshold is not None
+        return (ExpectedLossRule if self.calibrator else Rule)(self.threshold, self.calibrator)
 
 
 @dataclass(frozen=True)

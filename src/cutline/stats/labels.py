@@ -63,6 +63,17 @@ def same_label(one: object, other: object) -> bool:
     return AS_DIGIT.get(first, first) == AS_DIGIT.get(second, second)
 
 
+def prediction_words(classes: ClassNames) -> tuple[frozenset[str], frozenset[str]]:
+    """What a hard prediction may say for flagged and for not, beside the labels themselves.
+
+    1 and 0 mean flagged and not, unless the labels use such words the other way round. -1 is left out:
+    outlier detectors write it for the rows that they flag.
+    """
+    if normalise(classes.positive) in NO or normalise(classes.negative) in YES:
+        return frozenset(), frozenset()
+    return YES, NO - {"-1"}
+
+
 def pick_classes(
     counts: Mapping[str, int], positive: object, place: str, *, one_class_ok: bool = False
 ) -> ClassNames:

@@ -16,7 +16,6 @@ from cutline.io.table import Table
 from cutline.io.writing.files import write_atomically
 from cutline.schema.formats import Formats
 from cutline.schema.records import from_plain, to_plain
-from cutline.schema.rules import ExpectedLossRule
 from cutline.schema.run import FORMAT, MODEL, REPORT, TREES, Postprocessing, SavedModel, checksum_of
 from cutline.stats.arrays import Floats
 from cutline.training.predictor import Predictor, Trees
@@ -38,13 +37,9 @@ class Run:
         if parameters.leaning:
             columns = {f"score_{name}": scores[:, place] for place, name in enumerate(parameters.classes)}
             columns["predicted"] = pl.Series(parameters.classes)[(scores * parameters.leaning).argmax(axis=1)]
-        if postprocessing.calibrator:
-            costs = (_cost(table, cost) for cost in postprocessing.costs)
-            columns["expected_loss"] = ranked = ExpectedLossRule(calibrator=postprocessing.calibrator).values(
-                ranked, *costs
-            )
         if postprocessing.threshold is not None:
-            columns["flagged"] = (ranked >= postprocessing.threshold).astype(np.int8)
+            costs = (_cost(table, cost) for cost in postprocessing.costs)
+            columns |= postprocessing.rule.columns(ranked, *costs)
         return {postprocessing.prefix + name: pl.Series(values) for name, values in columns.items()}
 
     def save(self, folder: Path) -> None:

@@ -210,15 +210,11 @@ def _one_column(given: Scores) -> Column:
 
 def _formats(saved: DecisionResult, columns: Mapping[str, Any]) -> Formats:
     """The checked data's formats, also for a role whose column now has another name."""
-    known = saved.data.formats
-    formats = known.columns | {
-        str(name): known[saved.data.columns[role]]
-        for role, name in columns.items()
-        if is_name(name) and role in saved.data.columns
-    }
+    known = saved.data.formats_under({role: str(name) for role, name in columns.items() if is_name(name)})
     # Times in UTC do not say where the business is, so live times that do keep their own zone.
     formats = {
-        name: replace(one, time_zone=None) if one.time_zone == UTC else one for name, one in formats.items()
+        name: replace(one, time_zone=None) if one.time_zone == UTC else one
+        for name, one in known.columns.items()
     }
     return Formats.of(formats, known.missing)
 
