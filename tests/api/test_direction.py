@@ -14,6 +14,7 @@ import cutline
 from cutline.errors import InputError
 from cutline.language.catalog import Translator, sentences
 from cutline.schema.direction import as_evaluated, mirrored
+from tests.io.large_samples import assert_same, streaming
 
 LOWER = {"lower_is_positive": True}
 # No count, rate or sum of money in these reports is near such a score, so its sign tells its units.
@@ -107,6 +108,14 @@ def test_check_is_the_mirror_image_of_the_negated_scores(options):
     assert not re.search(r"[-−]7,?00[01],?\d{3}", lower.to_html())
 
 
+def test_a_streamed_file_equals_memory(tmp_path):
+    scorecard().with_columns(pl.col("points").cast(pl.Float32)).write_parquet(path := tmp_path / "a.parquet")
+    options = {**COLUMNS, **COSTS, "min_recall": 0.6, **LOWER}
+    expected = cutline.check(path, **options)
+    with streaming(cells=4000):
+        assert_same(cutline.check(path, **options), expected)
+
+
 def test_compare_is_the_mirror_image():
     options = {"label": "bad", "score": ["points", "new"], "min_recall": 0.6, "by": "region"}
     lower = cutline.compare(BOTH, **options, **LOWER)
@@ -182,6 +191,11 @@ def test_scores_between_minus_one_and_zero_are_no_probabilities():
     assert report.calibration.reason == "not_probabilities"
     assert -1 < report.calibration.lowest < report.calibration.highest < 0
     assert report.to_html()
+
+
+def test_zeros_and_ones_are_known_for_decisions():
+    report = cutline.check([1, 1, 1, 0, 0, 0], [0, 0, 1, 1, 1, 1], **LOWER)
+    assert "hard_predictions" in [one.code for one in report.findings]
 
 
 def test_a_function_may_give_the_points_and_an_estimator_may_not():

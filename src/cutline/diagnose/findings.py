@@ -34,12 +34,11 @@ def runs_backwards(evidence: BinaryEvidence) -> bool:
 
 def hard_predictions(evidence: BinaryEvidence) -> list[Finding]:
     """Scores that are all 0 or 1 are decisions that were already made."""
-    sides, ends = (
-        (evidence.cumulative.positive, evidence.cumulative.negative),
-        evidence.index(np.array([0, 1])),
-    )
-    if not (evidence.scored and (evidence.summary.lowest, evidence.summary.highest) == (0, 1)):
+    summary, sides = evidence.summary, (evidence.cumulative.positive, evidence.cumulative.negative)
+    limits = summary.even_odds - 0.5, summary.even_odds + 0.5
+    if not (evidence.scored and (summary.lowest, summary.highest) == limits):
         return []
+    ends = evidence.index(np.array(limits))
     is_hard = all(np.isclose(side.tied[ends].sum(), side.weight.sums[-1], rtol=1e-12) for side in sides)
     return [Finding("hard_predictions", "warning", {"roc_auc": evidence.ranking.roc_auc})] * is_hard
 

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from cutline.errors import InputError
 
-LARGEST = 1.7976931348623157e308  # of the doubles
+LARGEST = 1e308  # a little under the largest double, which an engine might round up to infinity
 EXACT_WHOLE = (
     2**24
 )  # up to here an engine may turn an integer into a single-precision float, and lose nothing
