@@ -9,12 +9,14 @@ import pyarrow as pa
 import pytest
 from sklearn.metrics import roc_auc_score
 
+import cutline
 from cutline.errors import InputError
 from cutline.io.binary import Fingerprint, load
 from cutline.io.roles import Reading, Roles
 from cutline.io.tables import open_tables
 from cutline.language.catalog import speaking
 from cutline.stats.rows import Cases
+from tests.io.large_samples import assert_same, synthetic
 
 COLUMNS = {"y": [0, 1, 1, 0], "p": [0.2, 0.9, 0.7, 0.4]}
 
@@ -66,7 +68,9 @@ def test_pandas_needs_no_pyarrow_and_files_need_no_pandas(tmp_path):
     script = """
 import sys
 sys.modules["pyarrow"] = None
+from tests.io.large_samples import assert_same, synthetic
 from cutline.io.binary import load
+from tests.io.large_samples import assert_same, synthetic
 from cutline.io.roles import Reading, Roles
 load(sys.argv[1], Roles("y", "p"), Reading())
 assert not {"pandas", "chardet"} & set(sys.modules)
@@ -215,3 +219,14 @@ def test_reference_files(reference):
 
 def test_weights_stay_counts_when_rows_are_left_out():
     assert batch_of(loaded(weight=[0, 1, 2, 3], weights_are_counts=True)).cases.weights_are_counts
+
+
+@pytest.mark.parametrize(
+    "roles",
+    [{}, {"weight": "w", "time": "t", "entity": "card", "by": "g", "fn_cost": "amount", "fp_cost": 2}],
+)
+def test_rows_shared_between_threads_give_the_same_report(roles, monkeypatch):
+    rows, options = synthetic(), {"label": "y", "score": "p", "min_recall": 0.5} | roles
+    expected = cutline.check(rows, **options)
+    monkeypatch.setattr("cutline.io.dataset.SHARED_FROM", 100)
+    assert_same(cutline.check(rows, **options), expected)

@@ -68,7 +68,7 @@ def calibration_of(source: Dataset[Cases], evidence: BinaryEvidence) -> Calibrat
     summary = evidence.summary
     if not summary.in_probability_range:
         return Calibration(summary.lowest, summary.highest, "not_probabilities")
-    seen = source.aggregate(lambda batch: CalibrationSums.of(batch.cases))
+    seen = source.aggregate(lambda batch: CalibrationSums.of(batch.cases), rowwise=True)
     total = float(seen.weights.sum())
     shares = seen.weights.sum(axis=1) / total
     gaps = np.bincount(STARTS // (GRID // 10), seen.weights[1] - seen.predicted)

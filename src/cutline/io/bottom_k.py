@@ -40,16 +40,14 @@ class BottomK:
     ) -> tuple["BottomK", Ints]:
         """The sample, and a row for each entry. `contents` are columns, and `sizes` the rows of each cell."""
         bars = np.minimum(_SPARE * limit / np.maximum(sizes, 1), 1)
-        bucket_rows, found = np.zeros(BUCKETS, np.int64), [np.zeros(0, np.intp)]
-        for block in blocks(len(cell)):
-            hashes = hash_rows([column[block] for column in contents])
-            np.add.at(bucket_rows, _bucket(hashes), 1)
-            found.append(block.start + _under(bars, hashes, cell[block], boost))
-        rows: Ints = np.concatenate(found)
-        first, hashes, copies = _distinct([column[rows] for column in contents], cell[rows])
-        rows = rows[first]
-        if ((np.bincount(cell[rows], minlength=len(sizes)) <= limit) & (bars < 1)).any():
-            rows, hashes, copies = _distinct(contents, cell)  # copies left too few
+        bucket_rows = np.zeros(BUCKETS, np.int64)
+        rows, hashes, copies = _distinct_under(bars, contents, cell, boost, bucket_rows)
+        while (
+            is_short := ((found := np.bincount(cell[rows], minlength=len(sizes))) <= limit) & (bars < 1)
+        ).any():
+            # Copies left too few distinct rows, and show how much higher the bar must be.
+            bars = np.where(is_short, np.minimum(bars * _SPARE * (limit + 1) / np.maximum(found, 1), 1), bars)
+            rows, hashes, copies = _distinct_under(bars, contents, cell, boost)
         sample, kept = BottomK(limit, cell[rows], hashes, copies, bucket_rows, boost)._trimmed()
         return sample, rows[kept]
 
@@ -103,6 +101,27 @@ def _priority(hashes: Hashes, boost: Floats | None) -> Floats:
     """In [0, 1). The smallest are kept."""
     uniform: Floats = (hashes >> _CELL_BITS).view(np.int64) * 2.0 ** (_CELL_BITS - 64)
     return uniform if boost is None else uniform / boost.take(_bucket(hashes))
+
+
+def _distinct_under(
+    bars: Floats,
+    contents: Sequence[Values],
+    cell: Ints,
+    boost: Floats | None,
+    bucket_rows: Ints | None = None,
+) -> tuple[Ints, Hashes, Ints]:
+    """`_distinct` of the rows under their cell's bar. All rows are counted into `bucket_rows`."""
+    if bars.min() == 1 and bucket_rows is None:
+        return _distinct(contents, cell)
+    found = [np.zeros(0, np.intp)]
+    for block in blocks(len(cell)):
+        hashes = hash_rows([column[block] for column in contents])
+        if bucket_rows is not None:
+            np.add.at(bucket_rows, _bucket(hashes), 1)
+        found.append(block.start + _under(bars, hashes, cell[block], boost))
+    rows: Ints = np.concatenate(found)
+    first, hashes, copies = _distinct([column[rows] for column in contents], cell[rows])
+    return rows[first], hashes, copies
 
 
 def _under(bars: Floats, hashes: Hashes, cell: Ints, boost: Floats | None) -> Ints:

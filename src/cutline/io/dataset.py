@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from operator import add
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -13,16 +13,17 @@ from cutline.errors import InputError
 from cutline.io.headers import describe, require_matches
 from cutline.io.roles import Data, Reading, Roles, group_roles, numeric_costs
 from cutline.io.table import Table
-from cutline.io.tables import OneTable, Tables, open_in_memory, open_tables
+from cutline.io.tables import OneTable, Tables, in_threads, open_in_memory, open_tables
 from cutline.schema.formats import Formats
 from cutline.schema.result import Origin
 from cutline.stats.additive import Mergeable, MergedBy, NamedSummaries, Summary, same
 from cutline.stats.arrays import Bools
 from cutline.stats.costs import COSTS
-from cutline.stats.rows import AnyRows
+from cutline.stats.rows import AnyRows, Rows
 
 Held = TypeVar("Held", bound=Sized)
 Mapped = TypeVar("Mapped", bound=Sized)
+SHARED_FROM = 1_000_000  # rows; with fewer, a second thread saves less than merging costs
 _NOTHING = NamedSummaries({"summary": None})
 
 
@@ -33,6 +34,14 @@ class Batch(Generic[Held]):
     cases: Held
     table: Table
     models: Mapping[str, Held] = field(default_factory=dict)  # the same rows with each model's output
+
+    @cached_property
+    def halves(self) -> list["Batch[Any]"]:
+        """Of many rows. They are two on any machine, so that sums of fractions are rounded alike."""
+        rows, size = self.cases, len(self.table)
+        if not (isinstance(rows, Rows) and len(rows) == size >= SHARED_FROM):
+            return []
+        return [Batch(rows[part], self.table[part]) for part in (slice(size // 2), slice(size // 2, size))]
 
 
 class Dataset(ABC, Generic[Held]):
@@ -51,18 +60,22 @@ class Dataset(ABC, Generic[Held]):
         self, summarise: Callable[[Batch[Held]], NamedSummaries], all_columns: bool
     ) -> NamedSummaries: ...
 
-    def aggregate(self, summarise: Callable[[Batch[Held]], Summary], *, all_columns: bool = False) -> Summary:
+    def aggregate(
+        self, summarise: Callable[[Batch[Held]], Summary], *, all_columns: bool = False, rowwise: bool = False
+    ) -> Summary:
         """The sum of every batch's summary, in one pass. No batch is empty or splits an entity.
 
-        Tables may hold the role columns alone unless `all_columns` is set. `summarise` may run on other
-        machines, so it must not refer to the dataset.
+        Tables may hold the role columns alone unless `all_columns` is set. A `rowwise` summary allows any
+        split, so many rows in memory are shared between threads. `summarise` may run on other machines, so it
+        must not refer to the dataset.
         """
         work, batches = partial(_summary_of, summarise), self.in_memory(all_columns)
-        found = (
-            self._streamed(work, all_columns)
-            if batches is None
-            else reduce(add, map(work, batches), _NOTHING)
-        )
+        if batches is None:
+            found = self._streamed(work, all_columns)
+        elif rowwise and len(batches) == 1 and (halves := batches[0].halves):
+            found = reduce(add, in_threads(work, halves))
+        else:
+            found = reduce(add, map(work, batches), _NOTHING)
         summary: Summary = found.parts["summary"]
         return summary
 

@@ -59,7 +59,9 @@ def drawn(one_pass: Callable[[Floats | None], "Draw"]) -> "Draw":
 
 
 def _draw(source: Dataset[Cases], threshold: float, limit: int, boost: Floats | None) -> "Draw":
-    return source.aggregate(partial(Draw.of, threshold=threshold, limit=limit, boost=boost), all_columns=True)
+    return source.aggregate(
+        partial(Draw.of, threshold=threshold, limit=limit, boost=boost), all_columns=True, rowwise=True
+    )
 
 
 @dataclass(frozen=True)

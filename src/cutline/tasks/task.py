@@ -185,9 +185,9 @@ class Task(ABC, Generic[AnyRows, Gathered]):
     def gather(self, dataset: Dataset[AnyRows], summary: RowSummary | None = None) -> Gathered:
         """In two passes or, where the `scan` is known or not needed beforehand, in one."""
         if summary is None and self.scans:
-            summary = dataset.aggregate(lambda batch: self.scan(batch.cases))
+            summary = dataset.aggregate(lambda batch: self.scan(batch.cases), rowwise=True)
         columns = self.policy.judged_columns
-        found = dataset.aggregate(lambda batch: self.summed(summary, batch.cases, columns))
+        found = dataset.aggregate(lambda batch: self.summed(summary, batch.cases, columns), rowwise=True)
         summary, sampling = summary or found.parts["summary"], None
         if summary.is_clustered:
             sampling = Sampling(

@@ -1,15 +1,12 @@
 """Large files, globs and partitioned folders, a few batches at a time."""
 
 import math
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
-from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import chain
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -30,6 +27,7 @@ from cutline.io.roles import Reading
 from cutline.io.streaming.batches import Batches, BatchJob, BatchOutcome, batch_rows, partition_keys
 from cutline.io.streaming.pieces import ROW, Piece, Spill, pieces_of
 from cutline.io.table import Table
+from cutline.io.tables import in_threads
 from cutline.progress import track
 from cutline.stats.rows import Levels
 
@@ -37,11 +35,6 @@ _FILE = "\0file"
 _STEPS = 100  # of the progress bar
 
 Load: TypeAlias = Callable[[], Table]
-
-Step = TypeVar("Step")
-Done = TypeVar("Done")
-
-MOST_THREADS = 3  # each holds a batch, so memory grows with them
 
 
 @dataclass(frozen=True)
@@ -178,19 +171,3 @@ class Stream(Batches):
 
         spilled = list(track(in_threads(partition, loads), "data.large.grouping", len(loads)))
         return [partial(collect, group) for group in dict.fromkeys(chain(*spilled))]
-
-
-def in_threads(work: Callable[[Step], Done], steps: Iterable[Step]) -> Generator[Done, None, None]:
-    """`map`, in order. Polars and NumPy release the interpreter's lock while they work."""
-    threads = min(pl.thread_pool_size(), MOST_THREADS)
-    pool = ThreadPoolExecutor(threads)
-    running: deque[Future[Done]] = deque()
-    try:
-        for step in steps:
-            running.append(pool.submit(copy_context().run, work, step))
-            if len(running) > threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
