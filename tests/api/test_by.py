@@ -203,6 +203,6 @@ def test_saved_reports_show_the_same_and_older_ones_open(run, make, tmp_path):
 @COMMANDS
 def test_bad_columns_are_refused(run, make):
     with pytest.raises(InputError, match="more than 300 different values"):
-        run(make(), by="id")
+        run(make().with_columns(code="no. " + pl.col("id").cast(pl.String)), by="code")
     with pytest.raises(InputError, match="shopp"):
         run(make(), by="shopp")

@@ -10,6 +10,7 @@ import numpy as np
 
 from cutline.api.command import command
 from cutline.api.hints import (
+    BinsLike,
     ColumnLike,
     ColumnsLike,
     CostLike,
@@ -77,6 +78,7 @@ def compare(
     time: ColumnLike | None = None,
     entity: ColumnLike | None = None,
     by: ColumnsLike | None = None,
+    bins: BinsLike | None = None,
     labels: DataLike | None = None,
     id: ColumnLike | None = None,
     ignore: Sequence[str] | str | None = None,

@@ -29,6 +29,9 @@ entity : str or array-like, optional
     The customer, card or patient of each row. Intervals treat the rows of one entity as a cluster.
 by : str or array-like, or a list of them, optional
     Also report each value of these columns. A dict of arrays or a data frame gives them names.
+bins : dict or list of str, optional
+    Group by a numeric column at these edges, as in ``{"age": [25, 40, 60]}`` or ``"age=25,40,60"``. Without
+    them, a `by` column with more than 300 different numbers is cut near its quintiles.
 labels : path, data frame or dict of columns, optional
     A second table that holds the column `label`. Needs `id`.
 id : str or array-like, optional

@@ -44,4 +44,5 @@ CostLike: TypeAlias = ColumnLike | float
 DataLike: TypeAlias = PathLike | HasColumns | Collection[Any] | SupportsArray | SupportsArrowStream
 PolicyLike: TypeAlias = PathLike | Mapping[str, Any] | Policy
 LimitsLike: TypeAlias = Sequence[str] | Mapping[str, Any]
+BinsLike: TypeAlias = Sequence[str] | Mapping[str, Collection[float] | SupportsArray]
 ModelLike: TypeAlias = Predicts | PredictsProbability | HasDecisionFunction | Callable[..., Any]

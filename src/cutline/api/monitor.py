@@ -12,6 +12,7 @@ import numpy as np
 
 from cutline.api.command import command
 from cutline.api.hints import (
+    BinsLike,
     ColumnLike,
     ColumnsLike,
     DataLike,
@@ -22,8 +23,8 @@ from cutline.diagnose.findings import with_repeats_told
 from cutline.errors import InputError
 from cutline.evaluate.monitor.opening import open_live
 from cutline.evaluate.monitor.run import evaluate_periods
-from cutline.io.arguments import groups_of
-from cutline.io.policy import with_side_columns
+from cutline.io.arguments import groups_of, with_binned
+from cutline.io.policy import bins_of, with_side_columns
 from cutline.schema.check import CheckResult
 from cutline.schema.decision import DecisionResult
 from cutline.schema.direction import as_evaluated, mirrored
@@ -55,6 +56,7 @@ def monitor(
     time: ColumnLike | None = None,
     entity: ColumnLike | None = None,
     by: ColumnsLike | None = None,
+    bins: BinsLike | None = None,
     labels: DataLike | None = None,
     id: ColumnLike | None = None,
     ignore: Sequence[str] | str | None = None,
@@ -125,7 +127,9 @@ def monitor(
     is_lower = isinstance(saved, CheckResult) and saved.lower_is_positive
     saved = as_evaluated(saved) if isinstance(saved, CheckResult) else saved
     live = open_live(saved, data, every or "week", options | {"lower_is_positive": is_lower})
-    result = with_repeats_told(evaluate_periods(saved, live, known_until, groups_of(by)[0]))
+    result = with_repeats_told(
+        evaluate_periods(saved, live, known_until, with_binned(groups_of(by)[0], bins_of(options)))
+    )
     return MonitorReport.of(mirrored(result, is_lower))
 
 

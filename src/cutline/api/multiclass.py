@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from cutline.api.command import command
 from cutline.api.hints import (
+    BinsLike,
     ColumnLike,
     ColumnsLike,
     DataLike,
@@ -70,6 +71,7 @@ def multiclass(
     time: ColumnLike | None = None,
     entity: ColumnLike | None = None,
     by: ColumnsLike | None = None,
+    bins: BinsLike | None = None,
     labels: DataLike | None = None,
     id: ColumnLike | None = None,
     threshold: float | None = None,

@@ -8,6 +8,7 @@ from typing import Literal
 
 from cutline.api.command import command
 from cutline.api.hints import (
+    BinsLike,
     ColumnLike,
     ColumnsLike,
     DataLike,
@@ -46,6 +47,7 @@ def rank(
     time: ColumnLike | None = None,
     entity: ColumnLike | None = None,
     by: ColumnsLike | None = None,
+    bins: BinsLike | None = None,
     labels: DataLike | None = None,
     id: ColumnLike | None = None,
     k: Sequence[int] | int | None = None,

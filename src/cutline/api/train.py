@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from cutline.api.command import command
 from cutline.api.hints import (
+    BinsLike,
     ColumnLike,
     ColumnsLike,
     CostLike,
@@ -46,6 +47,7 @@ def train(
     time: ColumnLike | None = None,
     entity: ColumnLike | None = None,
     by: ColumnsLike | None = None,
+    bins: BinsLike | None = None,
     labels: DataLike | None = None,
     id: ColumnLike | None = None,
     ignore: Sequence[str] | str | None = None,

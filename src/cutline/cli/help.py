@@ -13,7 +13,7 @@ from cutline.render.terminal import WIDEST, to_text
 PANELS = {
     "columns": (
         *("label", "score", "predicted", "positive", "lower_is_positive", "weight", "weights_are_counts"),
-        *("time", "entity", "by", "labels", "id", "ignore", "reveal"),
+        *("time", "entity", "by", "bins", "labels", "id", "ignore", "reveal"),
     ),
     "policy": (
         *("policy", "require", "min_recall", "min_precision", "max_alerts_per_day", "max_flagged_share"),

@@ -60,7 +60,8 @@ def roles_of(options: Mapping[str, Any], policy: Policy, by: Any = None, **colum
         **costs,
         **{name: options[name] for name in SHARED_ROLES if name in options},
         tier=policy.tiers.column if policy.tiers else None,
-        by=tuple(dict.fromkeys([*groups, *policy.judged_columns])),
+        by=with_binned([*groups, *policy.judged_columns], policy.bins),
+        bins=policy.bins,
         by_values=group_values,
         mentioned=patterns_of(options),
     )
@@ -94,7 +95,7 @@ def pair_roles(roles: Roles, label: Column) -> Roles:
 
 def named_by_role(roles: Roles) -> Roles:
     """For a second table: where a role came as an array, its column is named like the role."""
-    lists = ("by", "by_values", "mentioned", "own", "optional")
+    lists = ("by", "by_values", "bins", "mentioned", "own", "optional")
     values = {item.name: getattr(roles, item.name) for item in fields(roles) if item.name not in lists}
     arrays: dict[str, Any] = {
         role: role
@@ -196,6 +197,12 @@ def groups_of(by: Any) -> tuple[tuple[str, ...], dict[str, Column]]:
         names.append(name)
         values[name] = column
     return tuple(dict.fromkeys(names)), values
+
+
+def with_binned(by: Sequence[str], binned: Iterable[str]) -> tuple[str, ...]:
+    """To give a column edges is to group by it."""
+    keys = set(map(normalise, by))
+    return tuple(dict.fromkeys([*by, *(name for name in binned if normalise(name) not in keys)]))
 
 
 def _are_columns(by: Any) -> bool:

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Generic, TypeVar
 import polars as pl
 
 from cutline.errors import InputError
+from cutline.io.bins import with_bins
 from cutline.io.headers import describe, require_matches
 from cutline.io.roles import Data, Reading, Roles, group_roles, numeric_costs
 from cutline.io.table import Table
@@ -265,7 +266,7 @@ def open_roles(
     in_memory: bool = False,
     patterns: Sequence[str] = (),
 ) -> tuple[Tables, Roles]:
-    """The tables, and `roles` without the optional groups that they lack.
+    """The tables, and `roles` without the optional groups that they lack, and with the edges of bins.
 
     A cost such as "5" is a number, unless it names a column. Columns that fit `patterns` are read too.
     """
@@ -288,4 +289,5 @@ def open_roles(
         roles = replace(roles, weights_are_counts=roles.weights_are_counts and "weight" in tables.head.roles)
     else:
         require_matches(roles.mentioned, tables.head.columns, tables.head.name)
-    return tables, replace(roles, by=tuple(name for name in roles.by if f"by {name}" in tables.head.roles))
+    roles = replace(roles, by=tuple(name for name in roles.by if f"by {name}" in tables.head.roles))
+    return tables, with_bins(roles, tables)

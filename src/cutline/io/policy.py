@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from cutline.errors import InputError, did_you_mean
 from cutline.io.arguments import by_name, listed, patterns_of
+from cutline.io.bins import written_edges
 from cutline.io.formats.text import read_text
 from cutline.language.catalog import Translator, sentences
 from cutline.language.numbers import parse_number
@@ -26,7 +27,7 @@ SHORTCUTS = {
     "max_flagged_share": "flagged_share",
 }
 SETTINGS = ("confidence", "evidence", "optimize", "beta")
-NUMERIC = ("confidence", "require", "require_each", "parity", "margin", "cost", "classes", "tiers")
+NUMERIC = ("confidence", "require", "require_each", "parity", "bins", "margin", "cost", "classes", "tiers")
 
 Margins: TypeAlias = Sequence[str] | Mapping[str, Any] | None
 
@@ -59,9 +60,19 @@ def policy_of(options: Mapping[str, Any]) -> Policy:
     )
     if is_file and (written == Policy() or _asks_nothing(policy)):
         raise InputError("policy.empty", source=source)
+    policy = replace(policy, bins=policy.bins | bins_of(options))
     policy.validate(source)
     _check_silenced(policy, source)
     return with_side_columns(policy, options)
+
+
+def bins_of(options: Mapping[str, Any]) -> dict[str, tuple[float, ...]]:
+    if options.get("bins") is None:
+        return {}
+    source = Translator()("policy.options")
+    policy = partial_policy({"bins": by_name(written_edges(options["bins"]), source)}, source)
+    policy.validate(source)
+    return policy.bins
 
 
 def with_side_columns(policy: Policy, options: Mapping[str, Any]) -> Policy:
@@ -82,7 +93,7 @@ def partial_policy(table: Mapping[str, Any], source: str) -> Policy:
     policy = from_plain(Policy, plain, source)
     classes = policy.classes
     nested = (policy.require_each, policy.parity, classes.require, classes.cost)
-    for names in (policy.require, policy.margin, classes.weights, *nested):
+    for names in (policy.require, policy.margin, policy.bins, classes.weights, *nested):
         by_name(names.items(), source)
     for names in (inner for outer in nested for inner in outer.values()):
         by_name(names.items(), source)

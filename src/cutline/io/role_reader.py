@@ -13,7 +13,8 @@ from cutline.io.table import Table
 from cutline.io.time_columns import read_times
 from cutline.schema.formats import ColumnFormat, Formats
 from cutline.stats.arrays import Bools, Floats
-from cutline.stats.rows import AnyRows, merging_case
+from cutline.stats.bins import binned
+from cutline.stats.rows import AnyRows, Levels, merging_case
 
 
 @dataclass
@@ -24,6 +25,7 @@ class RoleReader:
     gaps: dict[str, Bools | None] = field(default_factory=dict)  # by role
     formats: dict[str, ColumnFormat] = field(default_factory=dict)  # by column
     merged_case: list[str] = field(default_factory=list)  # columns that write a level in several letter cases
+    edges: dict[str, tuple[float, ...]] = field(default_factory=dict)  # by group column
 
     def numbers(self, role: str) -> Floats:
         """Finite, or NaN where missing."""
@@ -51,7 +53,9 @@ class RoleReader:
             time = times.to_numpy()
             self.gaps["time"] = np.isnat(time)
         groups = {
-            name if name in roles.by_values else table.resolve(name): table.levels(table.group_column(name))
+            name if name in roles.by_values else table.resolve(name): self._groups(
+                name, roles.bins.get(name, ())
+            )
             for name in roles.by
         }
         self.merged_case += merging_case(groups)
@@ -62,6 +66,15 @@ class RoleReader:
             "time": time,
             "groups": groups,
         }
+
+    def _groups(self, name: str, edges: tuple[float, ...]) -> Levels:
+        table, column = self.table, self.table.group_column(name)
+        self.edges[name] = edges
+        if not edges:
+            return table.levels(column)
+        values = table.numbers(column)
+        self.formats.setdefault(table.resolve(column), number_format(table, column))
+        return binned(values, edges)
 
     def kept(self, weight: Floats | None) -> tuple[Bools | None, int]:
         """The rows that count, unless all do, and how many were dropped for a missing value."""
@@ -80,7 +93,7 @@ class RoleReader:
         return kept, int(np.count_nonzero(counted) - np.count_nonzero(kept))
 
     def census(self, rows: int, dropped: int, own: Any = None) -> Census:
-        formats = Formats.of(self.formats, self.table.reading.missing)
+        formats = Formats.of(self.formats, self.table.reading.missing, self.edges)
         return Census(rows, dropped, formats, tuple(self.merged_case), own)
 
     def validated(self, models: Mapping[str, AnyRows]) -> Validated[AnyRows]:

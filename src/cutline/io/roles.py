@@ -44,6 +44,7 @@ class Roles:
     tier: Column = None
     by: tuple[str, ...] = ()
     by_values: Mapping[str, Column] = field(default_factory=dict)  # those of `by` that came as arrays
+    bins: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # edges; none for a group per value
     own: Mapping[str, Column] = field(default_factory=dict)  # a task's further roles, such as `score new`
     optional: Mapping[str, str] = field(default_factory=dict)  # roles that are read if their column is there
     is_live: bool = False  # whether labels may not have arrived yet

@@ -10,7 +10,7 @@ import polars as pl
 from cutline.errors import InputError
 from cutline.io.cells import numbers, times
 from cutline.io.cells.categories import count_values, parse_levels
-from cutline.io.cells.inference import MOST_VALUES, StatisticKinds, ValueCounts
+from cutline.io.cells.inference import MOST_VALUES, StatisticKinds, ValueCounts, present
 from cutline.io.number_columns import number_statistics, read_text_numbers
 from cutline.io.raw_table import RawTable
 from cutline.io.time_columns import read_times, time_statistics
@@ -124,7 +124,10 @@ def _role_statistics(head: Table, name: str, role: str) -> StatisticKinds:
     if role in _IDENTIFIER_ROLES:
         return []
     if role in _CATEGORY_ROLES:
-        return [ValueCounts]
+        may_be_binned = role == "by" and (
+            head.holds(name) == "numbers" or present(head.head(name)).is_empty()
+        )
+        return [ValueCounts, *(_role_statistics(head, name, "score") if may_be_binned else ())]
     if role == "time":
         return time_statistics(head, name)
     return [] if _has_number_type(head.column(name)) else number_statistics(head, name)

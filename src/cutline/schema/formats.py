@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from cutline.language.text import normalise
+from cutline.schema.records import are_rising
 
 Mark: TypeAlias = Literal["point", "comma"]
 Order: TypeAlias = Literal["dmy", "mdy"]
@@ -39,10 +40,22 @@ class ColumnFormat:
 class Formats:
     columns: dict[str, ColumnFormat] = field(default_factory=dict)
     missing: tuple[str, ...] = ()  # in any column
+    # Of each group column's bins. There are none where each value is a group.
+    edges: dict[str, tuple[float, ...]] = field(default_factory=dict)
 
     @staticmethod
-    def of(columns: dict[str, ColumnFormat], missing: tuple[str, ...]) -> "Formats":
-        return Formats({name: one for name, one in columns.items() if one != ColumnFormat()}, missing)
+    def of(
+        columns: dict[str, ColumnFormat],
+        missing: tuple[str, ...],
+        edges: Mapping[str, tuple[float, ...]] = {},
+    ) -> "Formats":
+        return Formats(
+            {name: one for name, one in columns.items() if one != ColumnFormat()}, missing, dict(edges)
+        )
+
+    @property
+    def is_consistent(self) -> bool:
+        return all(map(are_rising, self.edges.values()))
 
     def __add__(self, other: "Formats") -> "Formats":
         """Batches agree on what they show, but some show nothing."""

@@ -6,7 +6,9 @@ from itertools import pairwise
 from typing import ClassVar, Literal
 
 from cutline.errors import InputError
+from cutline.schema.records import are_rising
 from cutline.stats.costs import CostTerms
+from cutline.stats.groups import MOST_GROUPS
 
 COST_KEYS = ("false_positive", "false_negative", "per_alert", "recovered")  # in the order of `CostTerms`
 CHANGES = ("split", "scale", "shift", "set", "blank")
@@ -140,6 +142,7 @@ class Policy:
     require: dict[str, Limits] = field(default_factory=dict)
     require_each: dict[str, dict[str, Limits]] = field(default_factory=dict)  # by column
     parity: dict[str, dict[str, Limits]] = field(default_factory=dict)  # by column: lowest rate over highest
+    bins: dict[str, tuple[float, ...]] = field(default_factory=dict)  # the edges of a numeric column's groups
     cost: Costs = Costs()
     tiers: Tiers | None = None
     margin: dict[str, Limits] = field(default_factory=dict)  # a challenger's lead over the incumbent
@@ -167,7 +170,7 @@ class Policy:
 
     @property
     def ungrouped(self) -> "Policy":
-        return replace(self, require_each={}, parity={})
+        return replace(self, require_each={}, parity={}, bins={})
 
     @property
     def sections(self) -> list[str]:
@@ -196,6 +199,9 @@ class Policy:
             if isinstance(value, int | float):
                 require_range(value, (low, high), key, source)
         self.cost.validate(source)
+        for column, edges in self.bins.items():
+            if not (0 < len(edges) < MOST_GROUPS and are_rising(edges)):
+                raise InputError("groups.error.edges", column=column, most=MOST_GROUPS - 1)
         if tiers := self.tiers:
             if not tiers.edges or not all(low < high for low, high in pairwise(tiers.edges)):
                 raise InputError("policy.tier_edges", source=source)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
+from itertools import pairwise
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -32,6 +33,10 @@ def to_plain(value: Any) -> Any:
 
 def are_parallel(*arrays: Sequence[float]) -> bool:
     return len(set(map(len, arrays))) == 1
+
+
+def are_rising(edges: Sequence[float]) -> bool:
+    return all(low < high for low, high in pairwise((-math.inf, *edges, math.inf)))
 
 
 def from_plain(kind: type[Record], value: Any, source: str) -> Record:

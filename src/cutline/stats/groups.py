@@ -1,13 +1,14 @@
 """The rules of `--by`, which every task shares."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Annotated, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from cutline.errors import InputError
-from cutline.stats.additive import Mergeable
+from cutline.stats.additive import Mergeable, MergedBy, same
 from cutline.stats.arrays import Ints
 from cutline.stats.rows import AnyRows
 
@@ -49,6 +50,7 @@ class GroupSums(Mergeable, Generic[Sums]):
     rows: int
     entities: SomeEntities | None
     sums: Sums
+    bounds: Annotated[tuple[float, float] | None, MergedBy(same)] = None  # where the value is a bin
 
     @property
     def may_be_named(self) -> bool:
@@ -68,30 +70,37 @@ def sum_by_value(
             raise InputError("check.error.too_many_groups", column=column, most=MOST_GROUPS)
         for value, members in levels.members():
             entities = SomeEntities.of(rows.entity, members)
-            found[column, value] = GroupSums(len(members), entities, summarise(ungrouped[members]))
+            sums, bounds = summarise(ungrouped[members]), levels.bounds.get(value or "")
+            found[column, value] = GroupSums(len(members), entities, sums, bounds)
     return found
 
 
 def reported_groups(column: str, parts: Iterable[ByValue[Any]]) -> dict[GroupKey, dict[str, Any]]:
-    """Each group of `column` with its scope: the largest first, and last the small ones together.
+    """Each group of `column` with its scope: bins in order, else the largest first, and last the small ones.
 
     The rows may come in several `parts`, such as periods.
     """
     sizes: dict[str | None, GroupSums[None]] = {}
     for (name, value), one in (item for part in parts for item in part.items()):
         if name == column:
-            size = GroupSums(one.rows, one.entities, None)
+            size = GroupSums(one.rows, one.entities, None, one.bounds)
             sizes[value] = sizes[value] + size if value in sizes else size
-    values = sorted(sizes, key=lambda value: (-sizes[value].rows, value or ""))
+    values = sorted(
+        sizes, key=lambda value: (sizes[value].bounds or (math.inf,), -sizes[value].rows, value or "")
+    )
     groups: dict[GroupKey, dict[str, Any]] = {
-        GroupKey(column, (value,)): {
-            "kind": "missing" if value is None else "value",
-            "column": column,
-            "value": value,
-        }
+        GroupKey(column, (value,)): _scope(column, value, sizes[value].bounds)
         for value in values
         if sizes[value].may_be_named
     }
     if small := tuple(value for value in values if not sizes[value].may_be_named):
         groups[GroupKey(column, small)] = {"kind": "rare", "column": column, "value": None}
     return groups
+
+
+def _scope(column: str, value: str | None, bounds: tuple[float, float] | None) -> dict[str, Any]:
+    scope = {"kind": "missing" if value is None else "value", "column": column, "value": value}
+    if bounds is None:
+        return scope
+    ends = {name: end for name, end in zip(("low", "high"), bounds, strict=True) if math.isfinite(end)}
+    return scope | {"kind": "bin" if len(ends) == 2 else "first_bin" if "high" in ends else "last_bin"} | ends

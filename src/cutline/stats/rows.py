@@ -24,9 +24,10 @@ class Levels:
     codes: Ints
     names: tuple[str, ...]
     merges_case: bool = False  # whether some level is written in several letter cases
+    bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # of the levels that are bins
 
     def __getitem__(self, rows: Bools | Ints | slice) -> "Levels":
-        return Levels(self.codes[rows], self.names, self.merges_case)
+        return Levels(self.codes[rows], self.names, self.merges_case, self.bounds)
 
     def members(self) -> Iterator[tuple[str | None, Ints]]:
         """Each value that occurs, `None` for missing, with the positions of its rows."""

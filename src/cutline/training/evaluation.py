@@ -172,7 +172,9 @@ def _origin(trained: TrainedModel, origin: Origin) -> Origin:
     table, written = trained.labelled.table, trained.labelled.formats
     # The words that were found among numbers are cells of single rows, and stay out of the report.
     formats = Formats.of(
-        {name: replace(one, missing=()) for name, one in written.columns.items()}, written.missing
+        {name: replace(one, missing=()) for name, one in written.columns.items()},
+        written.missing,
+        written.edges,
     )
     return replace(
         origin,

@@ -14,6 +14,7 @@ import polars as pl
 from cutline.errors import InputError, did_you_mean
 from cutline.io.arguments import by_name, listed
 from cutline.io.binary import BinaryReader
+from cutline.io.bins import with_bins
 from cutline.io.dataset import TableDataset
 from cutline.io.headers import require_matches
 from cutline.io.opening import open_table
@@ -91,7 +92,11 @@ def read_training_table(data: Data, roles: Roles, reading: Reading) -> TrainingT
     wanted = {role: getattr(roles, role) for role in ROLES if role not in costs}
     table = open_table(data, wanted | group_roles(roles.by, roles.by_values), reading)
     require_matches(roles.mentioned, table.columns, table.name)
-    roles = replace(roles, by=tuple(map(table.group_column, roles.by)), by_values={}, mentioned=())
+    bins = with_bins(
+        roles, OneTable(table, lambda: table)
+    ).bins  # of all the rows, so that the parts share them
+    bins = {table.group_column(name): edges for name, edges in bins.items()}
+    roles = replace(roles, by=tuple(bins), by_values={}, bins=bins, mentioned=())
     if len(table) * len(table.columns) > STREAM_ABOVE:
         raise InputError("train.error.too_large", most=STREAM_ABOVE)
     if reading.missing:  # the parts are read again as bare frames
@@ -128,7 +133,7 @@ def read_training_table(data: Data, roles: Roles, reading: Reading) -> TrainingT
         labels = Levels(cases.positive.astype(np.int64), (origin.negative, origin.positive))
 
     numbers = [name for role in ("weight", *COSTS, "tier") if (name := table.roles.get(role))]
-    frame = with_parsed_numbers(table, numbers)
+    frame = with_parsed_numbers(table, [*numbers, *(table.resolve(name) for name in bins if bins[name])])
     if named["time"]:
         frame = frame.with_columns(pl.Series(named["time"], order))
     return TrainingTable(

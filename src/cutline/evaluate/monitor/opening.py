@@ -8,7 +8,15 @@ from typing import Any, TypeAlias
 
 from cutline.errors import InputError
 from cutline.evaluate.monitor.periods import Live
-from cutline.io.arguments import Scores, groups_of, patterns_of, reading_of, score_columns, scores_by_class
+from cutline.io.arguments import (
+    Scores,
+    groups_of,
+    patterns_of,
+    reading_of,
+    score_columns,
+    scores_by_class,
+    with_binned,
+)
 from cutline.io.binary import load
 from cutline.io.cells.zones import UTC
 from cutline.io.classes import ClassOutput, load_classes
@@ -17,6 +25,7 @@ from cutline.io.headers import require_matches
 from cutline.io.lists import ListColumns, load_queries
 from cutline.io.live import ByPeriod
 from cutline.io.opening import LABEL_ROLES, is_name
+from cutline.io.policy import bins_of
 from cutline.io.roles import Column, Data, Reading, Roles
 from cutline.io.table import Table
 from cutline.language.text import normalise
@@ -78,6 +87,11 @@ def open_live(saved: DecisionResult, data: Data, every: Every, given: Mapping[st
 def _shared_roles(saved: DecisionResult, given: Mapping[str, Any]) -> Roles:
     known, (groups, group_values) = saved.data.columns, groups_of(given.get("by"))
     optional = {role: known[role] for role in ("weight", "entity") if role in known and role not in given}
+    bins = bins_of(given)
+    groups = with_binned(groups, bins)
+    for name in saved.policy.judged_columns:
+        if normalise(name) in map(normalise, bins):
+            raise InputError("groups.error.judged_bins", column=name)
     return Roles(
         label=None,
         lower_is_positive=given.get("lower_is_positive", False),
@@ -88,6 +102,7 @@ def _shared_roles(saved: DecisionResult, given: Mapping[str, Any]) -> Roles:
         entity=given.get("entity"),
         by=tuple(dict.fromkeys([*groups, *saved.policy.judged_columns])),
         by_values=group_values,
+        bins=bins,
         optional=optional
         | {f"by {name}": name for name in saved.policy.judged_columns if name not in groups},
         is_live=True,
@@ -216,7 +231,7 @@ def _formats(saved: DecisionResult, columns: Mapping[str, Any]) -> Formats:
         name: replace(one, time_zone=None) if one.time_zone == UTC else one
         for name, one in known.columns.items()
     }
-    return Formats.of(formats, known.missing)
+    return Formats.of(formats, known.missing, known.edges)
 
 
 def _refuse_lookalike(name: str, table: Table) -> None:
