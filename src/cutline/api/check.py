@@ -22,6 +22,7 @@ from cutline.api.hints import (
 from cutline.api.report import CheckReport
 from cutline.diagnose.findings import with_repeats_told
 from cutline.errors import InputError
+from cutline.evaluate.block import refuse_beside_block, require_order, with_block
 from cutline.evaluate.check import evaluate_decision
 from cutline.evaluate.decision import decide_by_rule
 from cutline.evaluate.gate import binary_policy, conclude
@@ -31,6 +32,8 @@ from cutline.models.stress import with_stress
 from cutline.schema.direction import mirrored, negated
 from cutline.schema.formats import TimeUnit
 from cutline.schema.rules import RULES
+
+OF_ONE_THRESHOLD = ("what_if_rate", "what_if_cost_ratio", "stress")
 
 
 @command
@@ -53,6 +56,7 @@ def check(
     ignore: Sequence[str] | str | None = None,
     reveal: Sequence[str] | str | None = None,
     threshold: float | None = None,
+    block_threshold: float | None = None,
     validation: DataLike | None = None,
     rule: Literal["score", "expected-loss"] | None = None,
     top: Sequence[str | int] | str | int | None = None,
@@ -123,15 +127,25 @@ def check(
     """
     options = dict(locals())
     data, label = labels_first(data, label, "check(y, p)")
-    policy, fixed = binary_policy(options, "check"), checked_threshold(threshold, predicted)
-    fixed = negated(fixed, lower_is_positive and RULES[rule or "score"].keeps_scores)
+    policy = with_block(binary_policy(options, "check", "block"), block_threshold is not None)
+    refuse_beside_block(policy, [name for name in OF_ONE_THRESHOLD if options[name] is not None])
+    flags_low = lower_is_positive and RULES[rule or "score"].keeps_scores
+    fixed = negated(checked_threshold(threshold, predicted), flags_low)
+    edge = negated(checked_threshold(block_threshold, option="block-threshold"), flags_low)
     rates, ratios = _scenarios(what_if_rate, "rate", 1), _scenarios(what_if_cost_ratio, "cost_ratio", 1e9)
     roles = roles_of(options, policy, by, label=label, score=score, predicted=predicted)
     source, earlier, fitted = load_sources(data, validation, roles, options, model, features)
     if fixed is None and score is None and RULES[rule or "score"].keeps_scores and not optimize:
         fixed = own_threshold(model, fitted)
+    require_order(fixed, edge, flags_low)
     ruling = decide_by_rule(
-        rule or "score", source, policy, threshold=fixed, validation=earlier, scored=predicted is None
+        rule or "score",
+        source,
+        policy,
+        threshold=fixed,
+        block_threshold=edge,
+        validation=earlier,
+        scored=predicted is None,
     )
     sizes = [str(size) for size in listed(top)] or ["1%"]
     result = evaluate_decision(

@@ -23,6 +23,7 @@ from cutline.api.hints import (
 from cutline.api.report import Report
 from cutline.diagnose.findings import with_repeats_told
 from cutline.errors import InputError
+from cutline.evaluate.block import require_order, with_block
 from cutline.evaluate.compare.binary import compare_binary
 from cutline.evaluate.compare.run import compare_models
 from cutline.evaluate.gate import conclude, refuse_unjudged
@@ -53,7 +54,7 @@ from cutline.schema.direction import mirrored, negated
 from cutline.schema.formats import TimeUnit
 from cutline.stats.rows import Cases
 from cutline.tasks.abstaining import requires_coverage
-from cutline.tasks.binary import BinaryTask
+from cutline.tasks.block import BlockTask
 from cutline.tasks.multiclass import MulticlassTask
 from cutline.tasks.ranking import RankingTask
 
@@ -93,6 +94,7 @@ def compare(
     metric: str | None = None,
     margin: LimitsLike | None = None,
     threshold: Sequence[float] | float | None = None,
+    block_threshold: Sequence[float] | float | None = None,
     validation: DataLike | None = None,
     policy: PolicyLike | None = None,
     require: LimitsLike | None = None,
@@ -143,6 +145,8 @@ def compare(
         classes and NDCG for rankers.
     threshold : float or list of float, optional
         Judge one threshold for all models, or one for each, instead of picking them.
+    block_threshold : float or list of float, optional
+        Likewise the second threshold, from which rows are blocked.
 
     Returns
     -------
@@ -168,9 +172,16 @@ def compare(
     if is_ranking or classifiers:
         if lower_is_positive:
             raise InputError("compare.error.binary_only", option="lower-is-positive")
-        for option in ("threshold", "validation", *["predicted"] * is_ranking, "positive", "optimize"):
+        for option in (
+            "threshold",
+            "block_threshold",
+            "validation",
+            *["predicted"] * is_ranking,
+            "positive",
+            "optimize",
+        ):
             if options[option] is not None:
-                raise InputError("compare.error.binary_only", option=option)
+                raise InputError("compare.error.binary_only", option=option.replace("_", "-"))
     if is_ranking:
         refuse_unjudged(policy, "compare", *RankingTask.sections, "margin")
         task = RankingTask(policy, checked_k(k), metric and metric.strip().lower())
@@ -186,20 +197,30 @@ def compare(
         cases = load_classes(data, roles, classifiers, declared_classes(classes), reading)
         result = compare_models(MulticlassTask(policy, has_scores(cases)), cases, names, metric)
     else:
-        refuse_unjudged(policy, "compare", *BinaryTask.sections, "margin")
-        given = [checked_threshold(one) for one in list(np.ravel(np.array(threshold, object))) or [None]]
-        given = [negated(one, lower_is_positive) for one in given]
-        if len(given) not in (1, len(models)):
-            raise InputError("compare.error.thresholds", given=len(given), models=len(models))
+        policy = with_block(policy, block_threshold is not None)
+        refuse_unjudged(policy, "compare", *BlockTask.sections, "margin")
+        thresholds = _of_each_model(threshold, "threshold", names, lower_is_positive)
+        edges = _of_each_model(block_threshold, "block-threshold", names, lower_is_positive)
+        for name in names:
+            require_order(thresholds[name], edges[name], lower_is_positive)
         main, earlier = load(data, _with_models(roles, models), reading), None
         if validation is not None:
             picking = replace(roles, by=policy.judged_columns)
             earlier = _load_validation(
                 validation, picking, models, reading.for_other_rows(main.origin.formats)
             )
-        thresholds = dict(zip(models, given * (len(models) // len(given)), strict=True))
-        result = compare_binary(main, policy, thresholds, earlier, metric, roles.by)
+        result = compare_binary(main, policy, thresholds, earlier, metric, roles.by, edges)
     return CompareReport.of(mirrored(conclude(with_repeats_told(result), approved_by), lower_is_positive))
+
+
+def _of_each_model(
+    thresholds: Any, option: str, models: Sequence[str], flags_low: bool
+) -> dict[str, float | None]:
+    listed = list(np.ravel(np.array(thresholds, object))) or [None]
+    given = [negated(checked_threshold(one, option=option), flags_low) for one in listed]
+    if len(given) not in (1, len(models)):
+        raise InputError("compare.error.thresholds", given=len(given), models=len(models))
+    return dict(zip(models, given * (len(models) // len(given)), strict=True))
 
 
 def _class_outputs(scores: Mapping[str, Column], predicted: Scores, classes: Any) -> dict[str, ClassOutput]:

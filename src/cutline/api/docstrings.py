@@ -44,6 +44,9 @@ reveal : str or list of str, optional
     Columns or patterns whose values the report may name, though they may be personal.
 threshold : float, optional
     Judge ``score >= threshold`` instead of picking a threshold.
+block_threshold : float, optional
+    With `threshold`, judge a pair: rows that reach this one are blocked, and those between the two are
+    reviewed. Without either, a policy that has ``[block]`` gets its pair picked.
 validation : path, data frame, dict of columns or tuple, optional
     Rows on which to pick the threshold. Where columns are arrays, it is a pair of labels and scores, or
     a dict by parameter name. Without it the threshold is picked on `data`, with a correction for that.

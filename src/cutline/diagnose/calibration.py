@@ -20,10 +20,8 @@ from cutline.stats.distributions import ClopperPearson, Estimate
 from cutline.stats.groups import SMALLEST_GROUP
 from cutline.stats.means import log_losses
 from cutline.stats.metrics import METRICS
-from cutline.stats.points import Points
 from cutline.stats.rows import Cases
 from cutline.tasks.binary import BinaryEvidence
-from cutline.tasks.measurement import AtPoints
 from cutline.tasks.operating import Decision
 
 # Bins start at these multiples of 1/GRID: ECE's ten equal ones, cut finer toward 0 for rare events.
@@ -154,25 +152,26 @@ def _off_slope(scores: BinaryEvidence, calibration: Calibration) -> list[Finding
 def _sampled_negatives(decision: Decision, facts: dict[str, Any], factor: float) -> Finding:
     """It blocks green where a requirement would be missed with `factor` times the negatives."""
 
-    def unsampled(evidence: BinaryEvidence) -> Points:
+    def unsampled(evidence: BinaryEvidence) -> BinaryEvidence:
         cumulative = evidence.cumulative.mapped(lambda sums: sums, lambda sums: factor * sums)
         cumulative = replace(
             cumulative, negative=replace(cumulative.negative, tied=factor * cumulative.negative.tied)
         )
-        return replace(evidence, sums=cumulative).at(decision.index)
+        return replace(evidence, sums=cumulative)
 
-    at, precision = decision.evidence.at(decision.index), METRICS["precision"].value
+    task = decision.task
+    at, precision = task.reviewed(decision.evidence), METRICS["precision"].value
     facts = facts | {
         "implied_rate": _prior_shifted(facts["positive_rate"], 1 / factor),
         "precision": float(precision(at)),
     }
-    facts["implied_precision"] = float(precision(unsampled(decision.evidence)))
-    for need in decision.evidence.requirements:
+    facts["implied_precision"] = float(precision(task.reviewed(unsampled(decision.evidence))))
+    for need in task.requirements(decision.evidence):
         if need.implied_by == "chance":  # sampling negatives does not change ROC-AUC
             continue
-        seen = decision.evidence.measure_at(need, decision.index).value
+        seen = decision.evidence.measure_need(need, task.measure).value
         implied = decision.evidence.measure_need(
-            need, lambda own, one: AtPoints(one.metric, unsampled(own))
+            need, lambda own, one: task.measure(unsampled(own), one)
         ).value
         if need.reaches(seen, need.limits.green) and not need.reaches(implied, need.limits.green):
             facts |= {"metric": need.name, "implied": float(implied), "line": need.limits.green}

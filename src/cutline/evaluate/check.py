@@ -16,11 +16,12 @@ from cutline.diagnose.findings import (
 )
 from cutline.diagnose.leakage import Uses
 from cutline.errors import InputError
+from cutline.evaluate.block import stored, with_actions
 from cutline.evaluate.decision import Ruling, decide_by_rule
 from cutline.evaluate.run import day_findings, shared_fields
 from cutline.evaluate.what_if import what_if
 from cutline.io.privacy import ColumnRules
-from cutline.schema.check import BinaryGroup, CheckResult
+from cutline.schema.check import BinaryGroup, CheckResult, WhatIf
 from cutline.schema.decision import DailyAlerts
 from cutline.schema.diagnosis import Calibration
 from cutline.schema.result import Finding
@@ -39,6 +40,7 @@ def describe(ruling: Ruling, top: Sequence[str] = (), by: Sequence[str] = ()) ->
     evidence, scored = decision.evidence, decision.evidence.scored
     at, metrics = evidence.at(decision.index), all_metrics(decision, top if scored else ())
     marked = [decision.threshold, *([evidence.summary.even_odds] if evidence.has_probabilities else [])]
+    marked += [block] if (block := stored(decision.block_threshold)) is not None else []
     # The scores' drift is watched where a shift moves the most rows: at their median.
     middle = evidence.middle if evidence.summary.calendar else decision.index
     rates = {
@@ -89,7 +91,7 @@ def _tiers(decision: Decision) -> list[BinaryGroup]:
 
 
 def _daily_alerts(decision: Decision) -> DailyAlerts | None:
-    design = decision.evidence.at(decision.index).design
+    design = decision.task.reviewed(decision.evidence).design
     if not (design and design.calendar and (days := design.cells().days) is not None):
         return None
     return DailyAlerts.of(days[0] + days[1], design.calendar, decision.evidence.policy)
@@ -108,6 +110,8 @@ def _diagnose(
     remarks = few_positives(decision)
     if calibration and calibration.bins:
         remarks += calibration_findings(decision, scores, calibration)
+    if scores.policy.block:  # the other findings speak of one threshold, and of its precision
+        return hard_predictions(scores), [*remarks, *roc_auc_meaning(scores)]
     if scores is decision.evidence:
         remarks += _cheaper_by_loss(ruling)
     remarks += [*flattering_accuracy(decision), *roc_auc_meaning(scores)]
@@ -159,7 +163,7 @@ def evaluate_decision(
     `private` are columns that other rows have shown to be so, and `uses` tells the model's inputs.
     """
     source, decision = ruling.source, ruling.decision
-    result = describe(ruling, top, by)
+    result = with_actions(describe(ruling, top, by), decision)
     scores = decision.evidence if ruling.rule.keeps_scores else gather(ruling.scores, result.policy)
     calibration = calibration_of(ruling.scores, scores) if scores.scored else None
     faults, remarks = _diagnose(ruling, scores, calibration)
@@ -171,5 +175,5 @@ def evaluate_decision(
         validation=ruling.validation.origin if ruling.validation else None,
         explanation=explanation,
         calibration=calibration,
-        what_if=what_if(decision, rates, cost_ratios),
+        what_if=WhatIf() if result.actions else what_if(decision, rates, cost_ratios),
     )

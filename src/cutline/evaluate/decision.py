@@ -1,5 +1,7 @@
 """From rows, a rule and a policy to a threshold and its judgements."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +10,7 @@ from cutline.diagnose.calibrator import fit_calibrator
 from cutline.errors import InputError
 from cutline.evaluate.gate import judge_all
 from cutline.evaluate.threshold.break_even import is_clearly_cheaper
+from cutline.evaluate.threshold.pair import block_threshold_at, judge_searched_pair, pick_pair
 from cutline.evaluate.threshold.search import Pick, judge_searched, pick_threshold
 from cutline.io.dataset import Batch, Dataset
 from cutline.schema.check import Selection
@@ -18,7 +21,8 @@ from cutline.stats.arrays import Floats, ratio
 from cutline.stats.cuts import ScoreSummary
 from cutline.stats.metrics import METRICS
 from cutline.stats.rows import Cases
-from cutline.tasks.binary import BinaryEvidence, BinaryTask, gather
+from cutline.tasks.binary import BinaryEvidence, gather
+from cutline.tasks.block import BlockTask
 from cutline.tasks.operating import Decision, operating
 
 TELLING_ZEROS = 0.5  # a cost that is zero this much more often in one class gives the label away
@@ -29,6 +33,7 @@ def decide(
     policy: Policy,
     *,
     threshold: float | None = None,
+    block_threshold: float | None = None,
     validation: Dataset[Cases] | None = None,
     scored: bool = True,
     held_out: bool = False,
@@ -36,53 +41,78 @@ def decide(
     """Judges `threshold`, or picks one: first on `validation` where there is one, else on `source` itself.
 
     A source that is `held_out` has no say in the threshold even where the validation data's pick falls short.
+    With `[block]`, all this holds for the pair of thresholds.
     """
-    earlier = (
-        gather(validation, policy, () if threshold is None else [threshold], scored) if validation else None
-    )
+    _check_pair(policy, threshold, block_threshold, scored)
+    search, always = (pick_pair, [math.inf]) if policy.block else (pick_threshold, [])
+    given = [one for one in (threshold, block_threshold) if one is not None]
+    earlier = gather(validation, policy, [*always, *given], scored) if validation else None
     summary = source.aggregate(lambda batch: ScoreSummary.of(batch.cases))
     if threshold is not None:
         selection = Selection("given" if scored else "predicted")
-        return judged(gather(source, policy, [threshold], scored, summary), threshold, selection, earlier)
+        return judged(gather(source, policy, given, scored, summary), given, selection, earlier)
     if not (validation and earlier):
-        return _picked_here(gather(source, policy, summary=summary))
-    pick = pick_threshold(earlier, growth=summary.rows / earlier.summary.rows)
-    threshold = earlier.threshold(pick.index)
+        evidence = gather(source, policy, always, summary=summary)
+        return _picked_here(evidence, search(evidence, None))
+    pick = search(earlier, summary.rows / earlier.summary.rows)
+    picked = _thresholds(earlier, pick)
     selection = Selection("validation", pick.basis, pick.objective, chance_of_passing=pick.chance)
-    evidence = gather(source, policy, [threshold], scored, summary)
-    decision = judged(evidence, threshold, selection, earlier)
+    evidence = gather(source, policy, [*always, *picked], scored, summary)
+    decision = judged(evidence, picked, selection, earlier)
     if held_out or pick.basis == "optimum":
         return decision
     # More data must not make a green rarer, so these rows get their own search too. The two share one error
     # rate: a pick that validation could not vouch for is judged as a part of that search.
     if pick.basis != "qualified":
-        decision = replace(decision, judgements=judge_searched(evidence, decision.index))
-    if _meets_all(decision) or not _meets_all(here := _picked_here(evidence)):
+        task = decision.task
+        stern = (
+            judge_searched_pair(task, evidence)
+            if isinstance(task, BlockTask)
+            else judge_searched(evidence, decision.index)
+        )
+        decision = replace(decision, judgements=stern)
+    if _meets_all(decision) or not _meets_all(here := _picked_here(evidence, search(evidence, None))):
         return decision
     earlier = gather(validation, policy, [here.threshold], summary=earlier.summary)
-    return replace(here, selection=replace(here.selection, set_aside=threshold), validation=earlier)
+    return replace(here, selection=replace(here.selection, set_aside=picked[0]), validation=earlier)
+
+
+def _check_pair(policy: Policy, threshold: float | None, block_threshold: float | None, scored: bool) -> None:
+    if not policy.block:
+        return
+    if not scored:
+        raise InputError("block.error.needs_scores")
+    if (threshold is None) != (block_threshold is None):
+        raise InputError("block.error.half_given")
+
+
+def _thresholds(evidence: BinaryEvidence, pick: Pick) -> list[float]:
+    block = [] if pick.block_index is None else [block_threshold_at(evidence, pick.block_index)]
+    return [evidence.threshold(pick.index), *block]
 
 
 def judged(
-    evidence: BinaryEvidence, threshold: float, selection: Selection, earlier: BinaryEvidence | None
+    evidence: BinaryEvidence,
+    thresholds: Sequence[float],
+    selection: Selection,
+    earlier: BinaryEvidence | None,
 ) -> Decision:
-    """At a threshold that these rows had no say in, and that `evidence` was counted at."""
-    judgements = judge_all(BinaryTask(evidence.policy, threshold), evidence, evidence.requirements)
-    return Decision(evidence, threshold, selection, judgements, earlier)
+    """At a threshold, or a pair, that these rows had no say in, and that `evidence` was counted at."""
+    decision = Decision(evidence, thresholds[0], selection, (), earlier, *thresholds[1:])
+    return replace(decision, judgements=judge_all(decision.task, evidence))
 
 
 def _meets_all(decision: Decision) -> bool:
     return all(one.status == "met" for one in decision.judgements)
 
 
-def _picked_here(evidence: BinaryEvidence) -> Decision:
-    pick = pick_threshold(evidence)
+def _picked_here(evidence: BinaryEvidence, pick: Pick) -> Decision:
     selection = Selection("same_data", pick.basis, pick.objective)
     if pick.optimum:
         plain = operating(evidence, pick.optimum.plain)
         selection = replace(selection, corrected=_no_better_than_seen(pick, evidence), plain_optimum=plain)
-    threshold = evidence.threshold(pick.index)
-    return Decision(evidence, threshold, selection, pick.judgements)
+    threshold, *block = _thresholds(evidence, pick)
+    return Decision(evidence, threshold, selection, pick.judgements, None, *block)
 
 
 def _no_better_than_seen(pick: Pick, evidence: BinaryEvidence) -> float | None:
@@ -111,6 +141,7 @@ def decide_by_rule(
     policy: Policy,
     *,
     threshold: float | None = None,
+    block_threshold: float | None = None,
     validation: Dataset[Cases] | None = None,
     scored: bool = True,
     held_out: bool = False,
@@ -130,18 +161,26 @@ def decide_by_rule(
         even = rule.break_even(policy.cost.terms._replace(**dict.fromkeys(costs.zeros)))
     ranked, earlier = source.map_cases(rule.ranked), validation.map_cases(rule.ranked) if validation else None
     decision = decide(
-        ranked, policy, threshold=threshold, validation=earlier, scored=scored, held_out=held_out
+        ranked,
+        policy,
+        threshold=threshold,
+        block_threshold=block_threshold,
+        validation=earlier,
+        scored=scored,
+        held_out=held_out,
     )
-    if even is not None and (decision.selection.basis, decision.selection.objective) == ("optimum", "cost"):
+    is_cheapest = (decision.selection.basis, decision.selection.objective) == ("optimum", "cost")
+    if even is not None and is_cheapest and not policy.block:
         summary = (decision.validation or decision.evidence).summary
         both = gather(earlier or ranked, policy, [even, decision.threshold], summary=summary)
         if not is_clearly_cheaper(both, both.index(decision.threshold), both.index(even)):
             selection = Selection(decision.selection.origin, objective="cost")
             main = gather(ranked, policy, [even], summary=decision.evidence.summary) if earlier else both
-            decision = judged(main, even, selection, both if earlier else None)
+            decision = judged(main, [even], selection, both if earlier else None)
     if calibrator is None and scored:  # every report has one, for estimates without labels
         calibrator = fit_calibrator(decision.validation or decision.evidence)
-    return Ruling(kind(decision.threshold, calibrator), ranked, earlier, decision, source)
+    rule = kind(decision.threshold, calibrator, block_threshold=decision.block_threshold)
+    return Ruling(rule, ranked, earlier, decision, source)
 
 
 @dataclass(frozen=True)

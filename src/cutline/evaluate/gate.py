@@ -180,6 +180,7 @@ def _judged_sections(result: Result) -> list[str]:
         "parity": all(column in compared for column, table in policy.parity.items() if table),
         "cost": any(one.implied_by == "costs" for one in judgements),
         "margin": any("_lead" in one.metric for one in judgements),
+        "block": bool(getattr(result, "actions", None)),
         "stress": any(scope["kind"] == "stress" for scope in scopes)
         or any(one.code.startswith("stress_") for one in result.findings),
     }
@@ -197,8 +198,8 @@ def refuse_unjudged(policy: Policy, command: str, *judged: str) -> None:
             raise InputError("policy.unused", command=name, section=section)
 
 
-def binary_policy(options: Mapping[str, Any], command: str) -> Policy:
-    """The policy for an entry point that decides as `check` does, and so refuses the same sections."""
+def binary_policy(options: Mapping[str, Any], command: str, *judged: str) -> Policy:
+    """The policy for an entry point that decides as `check` does, and may judge more sections too."""
     policy = policy_of(options)
-    refuse_unjudged(policy, command, *BinaryTask.sections, "stress")
+    refuse_unjudged(policy, command, *BinaryTask.sections, "stress", *judged)
     return policy

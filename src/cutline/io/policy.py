@@ -27,7 +27,10 @@ SHORTCUTS = {
     "max_flagged_share": "flagged_share",
 }
 SETTINGS = ("confidence", "evidence", "optimize", "beta")
-NUMERIC = ("confidence", "require", "require_each", "parity", "bins", "margin", "cost", "classes", "tiers")
+NUMERIC = (
+    *("confidence", "require", "require_each", "parity", "bins"),
+    *("margin", "cost", "classes", "tiers", "block"),
+)
 
 Margins: TypeAlias = Sequence[str] | Mapping[str, Any] | None
 
@@ -93,7 +96,8 @@ def partial_policy(table: Mapping[str, Any], source: str) -> Policy:
     policy = from_plain(Policy, plain, source)
     classes = policy.classes
     nested = (policy.require_each, policy.parity, classes.require, classes.cost)
-    for names in (policy.require, policy.margin, policy.bins, classes.weights, *nested):
+    blocked = policy.block.require if policy.block else {}
+    for names in (policy.require, blocked, policy.margin, policy.bins, classes.weights, *nested):
         by_name(names.items(), source)
     for names in (inner for outer in nested for inner in outer.values()):
         by_name(names.items(), source)

@@ -190,6 +190,28 @@ class Slider:
 
 
 @dataclass(frozen=True)
+class SumBetween:
+    """A readout of a `RangeSlider`: one sum at the first edge's stop, less another at the second's."""
+
+    label: str
+    first: Sequence[float]
+    second: Sequence[float]
+    digits: int = 0
+
+
+@dataclass(frozen=True)
+class RangeSlider:
+    """Two edges on the same stops, which push each other rather than cross."""
+
+    labels: tuple[str, str]
+    stops: Sequence[str]
+    starts: tuple[int, int]
+    reset: str
+    readouts: dict[str, tuple[str, int, list[str]] | SumBetween]  # or a label, an edge and its texts
+    second_is_lower: bool = False
+
+
+@dataclass(frozen=True)
 class Section:
     title: str
     blocks: Sequence["Block"]
@@ -197,7 +219,18 @@ class Section:
 
 
 Block: TypeAlias = (
-    Banner | Figures | Text | Facts | TableBlock | Matrix | Gauges | Notice | Chart | Slider | Section
+    Banner
+    | Figures
+    | Text
+    | Facts
+    | TableBlock
+    | Matrix
+    | Gauges
+    | Notice
+    | Chart
+    | Slider
+    | RangeSlider
+    | Section
 )
 
 

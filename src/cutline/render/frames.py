@@ -25,6 +25,7 @@ FRAMES: dict[str, tuple[str, ...]] = {
     "baselines": ("baselines", "baseline", "metric"),
     "groups": ("groups", "column"),
     "tiers": ("tiers",),
+    "actions": ("actions", "action"),
     "alternatives": ("alternatives", "alternative"),
     "sweep": ("sweep",),
     "calibration": ("calibration.bins",),

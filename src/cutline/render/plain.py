@@ -6,7 +6,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from unicodedata import combining, east_asian_width
 
-from cutline.render.blocks import Block, Cell, Chart, Gauges, Matrix, Section, Slider, TableBlock, Tone
+from cutline.render.blocks import (
+    Block,
+    Cell,
+    Chart,
+    Gauges,
+    Matrix,
+    RangeSlider,
+    Section,
+    Slider,
+    TableBlock,
+    Tone,
+)
 
 SIGNS: dict[Tone, str] = {"green": "✓", "yellow": "!", "red": "✗", "neutral": "•"}
 
@@ -84,6 +95,6 @@ def without_drawings(blocks: Sequence[Block]) -> list[Block]:
         if isinstance(block, Section):
             if inner := without_drawings(block.blocks):
                 kept.append(replace(block, blocks=inner))
-        elif not isinstance(block, Chart | Slider):
+        elif not isinstance(block, Chart | Slider | RangeSlider):
             kept.append(block)
     return kept

@@ -126,14 +126,31 @@ class Sweep:
     fp: list[float]
     cost: list[float]
     money_missed: list[float]
+    # With `[block]` and costs: what blocking from here on saves on reviewing. `cost` is with nothing blocked.
+    saved_by_blocking: list[float] = field(default_factory=list)
 
     @property
     def is_consistent(self) -> bool:
         money = (self.cost, self.money_missed) if self.cost or self.money_missed else ()
-        return are_parallel(self.thresholds, self.tp, self.fp, *money)
+        return are_parallel(self.thresholds, self.tp, self.saved_by_blocking or self.fp, self.fp, *money)
 
     def mirrored(self) -> "Sweep":
         return Sweep(**{name: values[::-1] for name, values in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class Action:
+    """The rows that are blocked, reviewed or allowed."""
+
+    positives: float
+    negatives: float
+    positive_rate: Estimate
+    per_day: float | None = None
+    cost: float | None = None
+
+    @property
+    def rows(self) -> float:
+        return self.positives + self.negatives
 
 
 @dataclass(frozen=True)
@@ -178,6 +195,7 @@ class CheckResult(DecisionResult, DirectedResult):
     counts: Counts
     selection: Selection
     block_threshold: float | None = None  # `None` without [block], and where it is best to block nothing
+    actions: dict[str, Action] = field(default_factory=dict)  # with [block]; `counts` has both kinds of alert
     rule: RuleName = "score"  # what the threshold applies to
     calibrator: Calibrator | None = None  # fitted on the validation data, else on the main data
     single_precision: bool = False  # whether the threshold was compared with float32 values

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from cutline.schema.check import Selection, Sweep
+from cutline.schema.check import Action, Selection, Sweep
 from cutline.schema.direction import DirectedResult
 from cutline.schema.records import are_parallel
 from cutline.schema.result import Group, Origin, TaskName
@@ -39,6 +39,8 @@ class BinaryModel(ComparedModel):
     fewer_false_alarms: Tightened  # by these shares of them
     higher_threshold: Tightened | None  # by these amounts, where scores are probabilities
     sweep: Sweep
+    block_threshold: float | None = None
+    actions: dict[str, Action] = field(default_factory=dict)  # with [block]
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,8 @@ class CompareResult(DirectedResult):
     metric: str  # the one that decides the outcome
     outcome: Outcome
     threshold: float | None = None
+    block_threshold: float | None = None
+    actions: dict[str, Action] = field(default_factory=dict)  # the challenger's, with [block]
     counts: Counts | None = None
     metrics: dict[str, Estimate]
     baselines: dict[str, dict[str, float]]

@@ -37,6 +37,9 @@ class Period:
     estimates: dict[str, Estimate] = field(default_factory=dict)  # from calibrated scores, without labels
     drift: list[Shift] = field(default_factory=list)  # the model's output, and the columns that drifted
     verdict: Verdict | None = None  # as it stood then, unless this period could not be judged
+    # With [block]: the rows blocked, which are not among `alerts`, and `counts` of reviewing alone.
+    blocked: float = 0
+    reviewed: Counts | None = None
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,7 @@ class Retuning:
     last: str
     threshold: float | None = None  # where the outcome is unknown, the one that restores the share flagged
     metrics: dict[str, float] = field(default_factory=dict)
+    block_threshold: float | None = None
 
 
 @dataclass(frozen=True)
@@ -108,6 +112,7 @@ class MonitorResult(DirectedResult):
     command: str = "monitor"
     task: TaskName = "binary"
     threshold: float | None
+    block_threshold: float | None = None
     rule: RuleName = "score"
     every: Every
     as_of: str

@@ -194,6 +194,7 @@ class Policy:
             "beta": (self.beta, 0.01, 100),
             "labels.delay_days": (self.labels.delay_days, 0, 3650),
             "stress.share": (self.stress.share, 0.001, 1),
+            "block.false_positive": (self.block and self.block.false_positive, 0, math.inf),
         }
         for key, (value, low, high) in ranges.items():
             if isinstance(value, int | float):

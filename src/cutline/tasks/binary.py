@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from cutline.stats.points import Points
 from cutline.stats.ranking import Ranking
 from cutline.stats.rows import Cases
 from cutline.tasks.design import SampledRows
-from cutline.tasks.measurement import AtPoints
+from cutline.tasks.measurement import AtPoints, Measurement
 from cutline.tasks.parity import MeasuredParity
 from cutline.tasks.requirements import Quantity, Requirement, named_metric
 from cutline.tasks.task import Evidence, Task
@@ -218,7 +218,7 @@ class BinaryEvidence(Evidence[ScoreSummary, CumulativeCounts]):
 @dataclass(frozen=True)
 class BinaryTask(Task[Cases, BinaryEvidence]):
     name = "binary"
-    sections = ("require_each", "parity", "cost", "tiers")
+    sections: ClassVar[tuple[str, ...]] = ("require_each", "parity", "cost", "tiers")
 
     threshold: float = math.nan  # at which it is measured
     scored: bool = True
@@ -254,7 +254,11 @@ class BinaryTask(Task[Cases, BinaryEvidence]):
     def at(self, evidence: BinaryEvidence) -> Points:
         return evidence.at(int(evidence.index(self.threshold)))
 
-    def measure(self, evidence: BinaryEvidence, quantity: Quantity[Metric]) -> AtPoints:
+    def reviewed(self, evidence: BinaryEvidence) -> Points:
+        """Of the rows that somebody has to look at."""
+        return self.at(evidence)
+
+    def measure(self, evidence: BinaryEvidence, quantity: Quantity[Metric]) -> Measurement:
         return evidence.measure(quantity, int(evidence.index(self.threshold)))
 
     def obstacle(self, evidence: BinaryEvidence, quantity: Quantity[Metric]) -> InputError | None:

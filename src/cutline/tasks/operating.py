@@ -13,6 +13,7 @@ from cutline.stats.cuts import ScoreScale, bin_edges
 from cutline.stats.distributions import Estimate
 from cutline.stats.metrics import AMONG_TOP, METRICS, Metric, estimate
 from cutline.tasks.binary import BinaryEvidence, BinaryTask, brief_metrics
+from cutline.tasks.block import BlockTask, has_both_edges
 from cutline.tasks.design import expect
 
 STEP = 0.05  # of the positives; enough for a neighbouring threshold to differ visibly
@@ -28,6 +29,7 @@ class Decision:
     selection: Selection
     judgements: Sequence[Judgement]
     validation: BinaryEvidence | None = None
+    block_threshold: float | None = None  # with `[block]`; an infinite one blocks nothing
 
     @property
     def index(self) -> int:
@@ -35,7 +37,12 @@ class Decision:
 
     @property
     def task(self) -> BinaryTask:
-        return BinaryTask(self.evidence.policy, self.threshold, self.evidence.scored)
+        task = BinaryTask(self.evidence.policy, self.threshold, self.evidence.scored)
+        return (
+            task
+            if self.block_threshold is None
+            else BlockTask(**vars(task), block_threshold=self.block_threshold)
+        )
 
 
 def all_metrics(decision: Decision, top: Sequence[str] = ()) -> dict[str, Estimate]:
@@ -49,7 +56,14 @@ def all_metrics(decision: Decision, top: Sequence[str] = ()) -> dict[str, Estima
     if evidence.summary.calendar:
         expect(evidence.at(evidence.middle))  # for the saved report
     expect(at, (metric for metric in metrics.values() if evidence.has(metric)))
-    return {name: estimate(metric, at, evidence.policy.confidence) for name, metric in metrics.items()}
+    of_pair = [
+        name for name in metrics if evidence.policy.block and has_both_edges(decision.task.quantity(name))
+    ]
+    (own,) = decision.task.estimates([evidence], of_pair)
+    return {
+        name: own.get(name) or estimate(metric, at, evidence.policy.confidence)
+        for name, metric in metrics.items()
+    }
 
 
 def operating(evidence: BinaryEvidence, index: int, threshold: float | None = None) -> Operating:

@@ -9,7 +9,8 @@ from cutline.diagnose.calibration import calibration_findings, calibration_of
 from cutline.diagnose.explaining import explain
 from cutline.diagnose.findings import hard_predictions, inverted, runs_backwards
 from cutline.errors import InputError
-from cutline.evaluate.compare.pairing import MONEY, ModelSummary, Paired, Pairing
+from cutline.evaluate.block import actions_of, stored
+from cutline.evaluate.compare.pairing import MONEY, Blocking, ModelSummary, Paired, Pairing
 from cutline.evaluate.compare.run import Comparison, margins, shared_policy
 from cutline.evaluate.decision import decide
 from cutline.evaluate.gate import conclude
@@ -21,6 +22,7 @@ from cutline.stats.arrays import Floats, Ints
 from cutline.stats.metrics import METRICS, RANKING
 from cutline.stats.ranking import Ranking
 from cutline.stats.rows import Cases
+from cutline.tasks.block import BlockTask
 from cutline.tasks.operating import Decision, all_metrics, sweep
 from cutline.tasks.requirements import named_metric
 
@@ -43,6 +45,7 @@ def compare_binary(
     validation: Dataset[Cases] | None = None,
     metric: str | None = None,
     by: Sequence[str] = (),
+    block_thresholds: Mapping[str, float | None] = {},
 ) -> CompareResult:
     """`thresholds` has each model's given threshold, or `None` to pick it. The incumbent is first."""
     incumbent, *challengers = thresholds
@@ -50,7 +53,13 @@ def compare_binary(
     sources = {model: dataset.of_model(model) for model in thresholds}
     earlier = {model: validation.of_model(model) for model in thresholds} if validation else {}
     decisions = {
-        model: decide(sources[model], strict, threshold=given, validation=earlier.get(model))
+        model: decide(
+            sources[model],
+            strict,
+            threshold=given,
+            block_threshold=block_thresholds.get(model),
+            validation=earlier.get(model),
+        )
         for model, given in thresholds.items()
     }
     evidence, metric = decisions[incumbent].evidence, _deciding(metric, policy, decisions[incumbent])
@@ -82,6 +91,8 @@ def compare_binary(
             rows=evidence.summary.rows,
             positives=evidence.summary.positives,
             threshold=decision.threshold,
+            block_threshold=models[model].block_threshold,
+            actions=models[model].actions,
             counts=models[model].counts,
             baselines=decision.task.baselines(evidence),
             exchanges={one: paired.exchange(one) for one in challengers},
@@ -121,7 +132,11 @@ def _side(decision: Decision) -> ModelSummary:
     if cost and cost.amounts:
         money = float(cost.amounts.unseen(heaviest, at.counts.positives))
     share = float(positive.recovered[-1] / cost.sums[-1]) if cost and cost.sums[-1] else 1.0
-    return ModelSummary(evidence.ranking, decision.threshold, at.counts, weight, money, share)
+    side = ModelSummary(evidence.ranking, decision.threshold, at.counts, weight, money, share)
+    if not isinstance(task := decision.task, BlockTask):
+        return side
+    blocked = evidence.at(task.edges(evidence)[1]).counts
+    return replace(side, blocking=Blocking(task.block_threshold, blocked, task.block.false_positive or 0))
 
 
 def _under(decision: Decision, policy: Policy) -> Decision:
@@ -146,6 +161,8 @@ def _describe(decision: Decision, budget: float) -> BinaryModel:
             if evidence.has_probabilities
             else None
         ),
+        block_threshold=stored(decision.block_threshold),
+        actions=actions_of(decision),
         sweep=sweep(evidence, [decision.threshold]),
     )
 

@@ -6,7 +6,7 @@ test of DeLong, DeLong and Clarke-Pearson (1988, Biometrics). The allowance for 
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from cutline.io.dataset import Batch
 from cutline.schema.compare import Exchange
+from cutline.stats.actions import reviewed_cells
 from cutline.stats.additive import NamedSummaries
 from cutline.stats.arrays import Floats, Values
 from cutline.stats.counts import Counts
@@ -26,6 +27,7 @@ from cutline.stats.paired import Confirmed, Contrast, PairedTest
 from cutline.stats.points import Points
 from cutline.stats.ranking import Ranking
 from cutline.stats.rows import Cases
+from cutline.tasks.block import OF_REVIEWED, blocking_costs, reviewing_costs
 
 MONEY = ("cost", "money_missed")
 
@@ -34,6 +36,15 @@ Budget: TypeAlias = float | None
 
 FEW_POSITIVES = 30  # with fewer, DeLong's normal law names winners too readily
 UNSEEN_MISSES = 1.3  # a normal limit reaches under two errors, where a Poisson one reaches three unseen rows
+
+
+@dataclass(frozen=True)
+class Blocking:
+    """A model's second threshold. At another model's number of alerts, it blocks as many as that one."""
+
+    threshold: float
+    counts: Counts
+    price: float  # of blocking a negative
 
 
 @dataclass(frozen=True)
@@ -46,6 +57,7 @@ class ModelSummary:
     unseen_weight: float  # of a positive, where it could be heavier than those seen
     unseen_money: float  # of such a miss, or of one as dear as the largest of all rows' amounts
     recovered: float  # the share of the positives' loss that acting would save
+    blocking: Blocking | None = None
 
     def at(self, budget: Budget, beta: float) -> Points:
         counts = self.counts if budget is None else self.ranking.top(budget)
@@ -66,6 +78,19 @@ class Pairing:
         """Own thresholds, the incumbent's alerts and the challenger's."""
         incumbent = next(iter(self.sides.values()))
         return None, incumbent.counts.flagged, self.sides[challenger].counts.flagged
+
+    def blocked(self, budget: float) -> float:
+        """How many of these alerts are blocked."""
+        blocking = next(side.blocking for side in self.sides.values() if side.counts.flagged == budget)
+        return blocking.counts.flagged if blocking else 0
+
+    def at(self, side: ModelSummary, name: str, budget: Budget) -> Points:
+        """Of the decision that the metric is about."""
+        at = side.at(budget, self.beta)
+        if not (side.blocking and name in OF_REVIEWED):
+            return at
+        blocked = side.blocking.counts if budget is None else side.ranking.top(self.blocked(budget))
+        return replace(at, cells=reviewed_cells(at.cells, Points.of(blocked).cells))
 
     def __call__(self, batch: Batch[Cases]) -> NamedSummaries:
         (_, first), *others = ((m, _Rows(batch.models[m], side, self)) for m, side in self.sides.items())
@@ -114,8 +139,18 @@ class _Rows:
             alarm, miss = (costs.fp, costs.benefit) if name == "cost" else (0.0, costs.fn)
             amounts = Counts(0.0, alarm, miss, 0.0)
         else:
-            amounts = cell_gradient(METRICS[name], self.side.at(budget, self.pairing.beta))
-        return by_cell(cases.positive, flagged, amounts)
+            amounts = cell_gradient(METRICS[name], self.pairing.at(self.side, name, budget))
+        if not ((blocking := self.side.blocking) and name in (*OF_REVIEWED, "cost")):
+            return by_cell(cases.positive, flagged, amounts)
+        blocked = (
+            cases.flagged(blocking.threshold)
+            if budget is None
+            else self.placements.among_top(self.pairing.blocked(budget))
+        )
+        if name in OF_REVIEWED:
+            return by_cell(cases.positive, flagged - blocked, amounts)
+        dearer = blocking_costs(cases, blocking.price) - reviewing_costs(cases)
+        return by_cell(cases.positive, flagged, amounts) + blocked * dearer
 
 
 @dataclass(frozen=True)
@@ -153,7 +188,7 @@ class Paired:
     def _of_rows(self, challenger: str, name: str, budget: Budget) -> tuple[StudentT, DesignEffect]:
         contrast, sides = self.sums.parts[challenger, budget, name], self.pairing.sides
         value, pair = contrast.sum, (next(iter(sides.values())), sides[challenger])
-        points = [side.at(budget, self.pairing.beta) for side in pair]
+        points = [self.pairing.at(side, name, budget) for side in pair]
         if name not in MONEY:
             old, new = map(METRICS[name].value, points)
             value = float(new - old)

@@ -81,9 +81,14 @@ def _with_counts(period: Period, own: PeriodStatistics[BinaryEvidence], task: Bi
             missed, caught = max(missed, overall.fn), min(caught, overall.tp)
         wholes = {"recall": caught + missed, "precision": overall.flagged}
         estimates = {name: Estimate(float(ratio(caught, whole))) for name, whole in wholes.items()}
+    alerts = task.reviewed(own.best_case).counts.plain().flagged
+    if task.policy.block:
+        estimates.pop("precision", None)  # which would be of the blocked rows too
+        reviewed = task.reviewed(own.labelled).counts.plain()
+        period = replace(period, blocked=overall.plain().flagged - alerts, reviewed=reviewed)
     return replace(
         period,
-        alerts=overall.plain().flagged,
+        alerts=alerts,
         counts=task.at(own.labelled).counts.plain(),
         estimates=estimates,
     )
@@ -142,7 +147,11 @@ def _on_labels(result: MonitorResult) -> Iterator[Finding]:
     ]
     if untold:
         missed = sum(one.counts.fn for one in untold if one.counts)
-        caught = sum(one.alerts - (one.maturity != "waiting") * one.counts.fp for one in untold if one.counts)
+        caught = sum(
+            one.alerts + one.blocked - (one.maturity != "waiting") * one.counts.fp
+            for one in untold
+            if one.counts
+        )
         facts = {"missed": missed, "recall": caught / (caught + missed), "count": len(untold)}
         yield Finding("known_misses", "info", facts | {"first": untold[0].start})
     for maturity in ("alerts_only", "gaps", "incomplete", "waiting", "unlabelled"):

@@ -39,6 +39,7 @@ from cutline.stats.labels import ClassNames, same_label
 from cutline.stats.periods import Every
 from cutline.tasks.abstaining import AbstainingTask
 from cutline.tasks.binary import BinaryTask
+from cutline.tasks.block import BlockTask
 from cutline.tasks.multiclass import MulticlassTask
 from cutline.tasks.ranking import RankingTask
 from cutline.tasks.task import Task
@@ -154,6 +155,8 @@ def _open_binary(
         classes = ClassNames(str(positive), "")
     median = [saved.between_days.median] if saved.between_days else []  # where the scores' drift is watched
     task = BinaryTask(policy, rule.threshold, saved.threshold is not None, median, charted=False)
+    if rule.block_threshold is not None:
+        task = BlockTask(**vars(task), block_threshold=rule.block_threshold)
     return task, load(data, _with_labels(roles, saved, reading, given), reading, known=classes)
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cutline.diagnose.profile import EmpiricalCdf
+from cutline.evaluate.block import stored
 from cutline.evaluate.decision import decide
 from cutline.evaluate.monitor.periods import OUTAGE, PeriodStatistics
 from cutline.evaluate.monitor.sequential import SCHEDULES
@@ -42,6 +43,8 @@ def retuning_of(result: MonitorResult, drift: Drift) -> Retuning | None:
     labelled = [drift.timeline.periods[one.start] for one in troubled if one.maturity in ("mature", "gaps")]
     if labelled and (needs_labels or labelled[-1].start == troubled[-1].start):
         return _retune(drift, labelled[-most:], is_broken=bool(broken))
+    if result.policy.block:  # without labels, nothing says how to move two thresholds
+        return None
     starts = [one.start for one in troubled if any(x.drifted and x.kind in OUTPUT for x in one.drift)][-most:]
     return (
         _restore_alert_rate(drift.saved, drift.sample.of(starts), starts[0], starts[-1]) if starts else None
@@ -58,17 +61,20 @@ def _retune(
         return None
     size = sum(one.total for one in counts) / saved.counts.total
     policy, ends = _as_held(saved, periods[0], size, live.grouped), (periods[0].start, periods[-1].start)
-    if not (policy.has_lines or policy.cost.given):
+    if not (policy.block.require if policy.block else policy.has_lines) and not policy.cost.given:
         return None
     source = excerpt(live.dataset, (one.start for one in periods))
-    if not is_broken and _reaches_lines(decide(source, policy, threshold=drift.task.threshold)):
+    threshold, block = drift.task.threshold, saved.decision_rule.block_threshold
+    if not is_broken and _reaches_lines(decide(source, policy, threshold=threshold, block_threshold=block)):
         return Retuning("unneeded", *ends)
     if not _reaches_lines(decision := decide(source, policy)):
         return Retuning("none", *ends)
-    at = decision.evidence.at(decision.index)
-    metrics = {name: float(METRICS[name].value(at)) for name in _TOLD}
+    task = decision.task
+    metrics = {name: float(task.measure(decision.evidence, task.quantity(name)).value) for name in _TOLD}
     sure = all(one.status == "met" for one in decision.judgements)
-    return Retuning("restores" if sure else "likely", *ends, decision.threshold, metrics)
+    return Retuning(
+        "restores" if sure else "likely", *ends, decision.threshold, metrics, stored(decision.block_threshold)
+    )
 
 
 def _reaches_lines(decision: Decision) -> bool:
@@ -107,6 +113,7 @@ def _as_held(
         require=held(policy.require),
         require_each={name: held(table) for name, table in policy.require_each.items() if name in columns},
         parity={name: held(table) for name, table in policy.parity.items() if name in columns},
+        block=policy.block and replace(policy.block, require=held(policy.block.require)),
         cost=policy.cost if period.best_case.has(METRICS["cost"]) else Costs(),
     )
 

@@ -95,7 +95,7 @@ class Drift:
         calendar = self.timeline.calendar
         alerts = np.zeros(len(calendar))
         for period in self.timeline.periods.values():
-            if (design := self.task.at(period.best_case).design) and (
+            if (design := self.task.reviewed(period.best_case).design) and (
                 days := design.cells().days
             ) is not None:
                 np.add.at(alerts, calendar.places(period.calendar.dates), days[0] + days[1])

@@ -31,6 +31,12 @@ class CandidateTests:
     level: float
     passes: Bools
 
+    def __getitem__(self, places: Ints) -> "CandidateTests":
+        arrays: dict[str, Values] = {
+            name: one[places] for name, one in vars(self).items() if isinstance(one, np.ndarray)
+        }
+        return replace(self, **arrays)
+
     @property
     def margin(self) -> Floats:
         """The evidence that the line is met, in standard errors."""
@@ -53,7 +59,7 @@ def tests_at(
     floors = [tests.passes for tests in tested if tests.need.metric.best_at == "low"]
     start = int(np.argmax(np.all(floors, axis=0))) if floors else None
     return [
-        _corrected(tests, evidence, start) if tests.need.metric.best_at == "between" else tests
+        corrected(tests, evidence, start) if tests.need.metric.best_at == "between" else tests
         for tests in tested
     ]
 
@@ -84,7 +90,8 @@ def plain_tests(
     )
 
 
-def _corrected(tests: CandidateTests, evidence: BinaryEvidence, start: int | None) -> CandidateTests:
+def corrected(tests: CandidateTests, evidence: BinaryEvidence, start: int | None) -> CandidateTests:
+    """For the search. `start` is the first candidate that recall allows, if it is required."""
     need, whole = tests.need, evidence.within(tests.need.group).at(-1)
     if isinstance(need, Parity):  # it may rise and fall anywhere, and may rest on the rows of both classes
         return _scanned(tests, scan_level(0.5, round(sum(whole.effective_rows)), evidence.policy.alpha))

@@ -22,7 +22,7 @@ from cutline.evaluate.threshold.certify import (
 from cutline.schema.check import Basis
 from cutline.schema.policy import Limits, Policy
 from cutline.schema.result import Judgement
-from cutline.stats.arrays import Bools, Floats, Ints
+from cutline.stats.arrays import Bools, Floats, Ints, Values
 from cutline.stats.metrics import METRICS, Metric
 from cutline.tasks.binary import BinaryEvidence
 from cutline.tasks.operating import merit
@@ -48,6 +48,7 @@ class Pick:
     optimum: Optimum | None = None
     chance: float | None = None  # of passing on the main file, where picked on validation data
     judgements: Sequence[Judgement] = ()  # on the rows that picked it, corrected for the search
+    block_index: int | None = None  # of the second threshold, with `[block]`
 
 
 def pick_threshold(evidence: BinaryEvidence, growth: float | None = None) -> Pick:
@@ -161,8 +162,7 @@ def _search(
     places = grid_of(merits, most)
     if len(places) < len(candidates):
         places = np.union1d(places, _best_observed(evidence, needs, candidates))
-    caught = evidence.ranking.tp / evidence.ranking.positives
-    is_useful = caught >= min(USEFUL_POSITIVES / evidence.summary.positives, USEFUL_RECALL)
+    is_useful = useful_candidates(evidence)
     for rounds in count(1):
         tested = tests_at(evidence, needs, candidates[places])
         allowed, basis, chance = qualifying(tested, evidence.policy, growth, is_useful[places])
@@ -182,6 +182,11 @@ def _search(
             pick, objective=objective, optimum=optimum(METRICS[objective], evidence, shortlist[allowed])
         )
     return pick, shortlist, tested
+
+
+def useful_candidates(evidence: BinaryEvidence) -> Bools:
+    caught = evidence.ranking.tp / evidence.ranking.positives
+    return caught >= min(USEFUL_POSITIVES / evidence.summary.positives, USEFUL_RECALL)
 
 
 def _best_observed(evidence: BinaryEvidence, needs: Needs, candidates: Ints) -> list[int]:
@@ -231,21 +236,23 @@ def qualifying(
     return allowed, basis, chance
 
 
-def preference_among(tested: list[CandidateTests], basis: Basis, chance: Floats | None) -> Floats:
-    """What to maximise where no objective decides."""
+def preference_among(
+    tested: list[CandidateTests], basis: Basis, chance: Floats | None, depth: Values = None
+) -> Floats:
+    """What to maximise where no objective decides. `depth` grows as the threshold falls."""
     stated = [one for one in tested if not one.need.implied_by]
     if basis == "nearest":
         needs = [(one.need, one.value) for one in stated]
         behind = reduce(np.add, (_shortfall(need, value, need.limits.green) for need, value in needs))
         return -np.minimum(behind, FAR_SHORT)
-    depth = np.arange(len(tested[0].value), dtype=np.float64)
+    steps: Floats = np.arange(len(tested[0].value), dtype=np.float64) if depth is None else depth
     if basis == "qualified":
         # Requirements that all pull one way leave the rest to be had at their edge.
         aims = [one.need for one in stated if sets_aim(one.need)]
         if all(need.metric.best_at == "low" for need in aims):
-            return -depth
+            return -steps
         if all(map(_limits_alerts, aims)):
-            return depth
+            return steps
     elif chance is not None:
         return chance
     margins: Floats = np.min([one.margin for one in stated], axis=0)

@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from cutline.language.catalog import Translator
-from cutline.render.blocks import Block, Chart, Page, Slider
+from cutline.render.blocks import Block, Chart, Page, RangeSlider, Slider
 from cutline.render.html.chart import draw_chart, draw_gauges
 from cutline.render.html.series import along, down
 from cutline.render.plain import as_table, harmless, numeric_columns, text_of, text_width, walk
@@ -23,12 +23,13 @@ STYLES = ("page.css", "tables.css", "charts.css")
 
 def to_html(page: Page) -> str:
     script = _asset("slider.js")
-    slider = next((block for block in walk(page.blocks) if isinstance(block, Slider)), None)
+    slider = next((block for block in walk(page.blocks) if isinstance(block, Slider | RangeSlider)), None)
+    starts = slider.starts if isinstance(slider, RangeSlider) else [slider.start] if slider else []
     template = _environment().get_template("page.html")
     return template.render(
         page=page,
         say=Translator(page.language),
-        start=slider.start if slider else None,
+        starts=starts,
         style=Markup("".join(map(_asset, STYLES))),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),

@@ -1,13 +1,15 @@
-// Every text and position was worked out beforehand; this only looks up those of the current stop.
+// Every text and position was worked out beforehand; this only looks up those of the current stops.
+// What lies between two edges is the difference of two such sums.
 const form = document.querySelector(".slider");
-const input = form.querySelector("input");
+const inputs = [...form.querySelectorAll("input")];
 const followers = [...document.querySelectorAll("[data-stops]")].map((element) => [
   element,
   Object.entries(JSON.parse(element.dataset.stops)),
 ]);
 
-function show(stop) {
+function show(stops) {
   for (const [element, tracks] of followers) {
+    const stop = stops[element.dataset.edge ?? 0];
     const known = tracks.every(([, values]) => values[stop] !== null);
     element.toggleAttribute("data-undefined", !known);
     for (const [name, values] of known ? tracks : []) {
@@ -15,10 +17,19 @@ function show(stop) {
       else element.setAttribute(name, values[stop]);
     }
   }
-  form.classList.toggle("moved", stop !== input.defaultValue);
+  for (const element of form.querySelectorAll("[data-between]")) {
+    const [first, second, digits] = JSON.parse(element.dataset.between);
+    const spelling = { minimumFractionDigits: digits, maximumFractionDigits: digits };
+    element.textContent = (first[stops[0]] - second[stops[1]]).toLocaleString("en", spelling);
+  }
+  form.classList.toggle("moved", inputs.some((input, edge) => stops[edge] !== input.defaultValue));
 }
 
-input.addEventListener("input", () => show(input.value));
-form.addEventListener("reset", () => show(input.defaultValue));
+form.addEventListener("input", ({ target }) => {
+  const crossed = (inputs.at(-1).value - inputs[0].value) * form.dataset.order < 0;
+  for (const input of crossed ? inputs : []) input.value = target.value;
+  show(inputs.map((input) => input.value));
+});
+form.addEventListener("reset", () => show(inputs.map((input) => input.defaultValue)));
 form.addEventListener("submit", (event) => event.preventDefault());
 form.classList.add("live");

@@ -2,6 +2,7 @@
 
 from cutline.language.catalog import Translator
 from cutline.render.blocks import Block, Facts, Page, Section, Text
+from cutline.render.pages.check.block import block_first_screen, block_sections
 from cutline.render.pages.check.charts import calibration_section, charts_section
 from cutline.render.pages.check.summary import (
     confusion_section,
@@ -25,13 +26,13 @@ from cutline.schema.check import CheckResult
 
 def page(result: CheckResult, say: Translator) -> Page:
     blocks = [
-        *first_screen(result, say),
+        *(block_first_screen if result.actions else first_screen)(result, say),
         *requirements_section(result, say),
         *busiest_day(result.daily, say),
         *findings_section(result, say),
-        *threshold_section(result, say),
+        *(block_sections if result.actions else threshold_section)(result, say),
         *rule_section(result, say),
-        *charts_section(result, say),
+        *([] if result.actions else charts_section(result, say)),
         *explanation_sections(result.explanation, say),
         *stress_sections(result.stress, say, result.policy.confidence),
         *importance_sections(result.importance, say, result.policy, brief=True),

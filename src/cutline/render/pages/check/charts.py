@@ -50,6 +50,17 @@ def charts_section(result: CheckResult, say: Translator) -> list[Block]:
     return [Section(say("chart.title"), [slider(result, sweep, pick, say), *charts])]
 
 
+def score_charts(result: CheckResult, say: Translator) -> list[Chart]:
+    """The scores of each class, and then the other charts that show neither precision nor cost."""
+    sweep, bins = result.sweep, result.histogram
+    assert sweep
+    assert bins
+    assert result.threshold is not None
+    pick = sweep.thresholds.index(result.threshold)
+    draw = _SweepCharts(result, sweep, bins, counts_along(sweep, result.counts), pick, say)
+    return [draw.scores(), draw.gain()]
+
+
 @dataclass(frozen=True)
 class _SweepCharts:
     result: CheckResult

@@ -3,6 +3,7 @@
 from cutline.evaluate.what_if import NEAR
 from cutline.language.catalog import Translator
 from cutline.render.blocks import Block, Cell, Facts, Section, TableBlock, Text
+from cutline.render.pages.parts.actions import rule_words
 from cutline.render.pages.parts.figures import (
     cell,
     change,
@@ -166,7 +167,9 @@ def rule_section(result: CheckResult, say: Translator) -> list[Block]:
         say("check.rule.interpolate"),
         "p = 1 / (1 + exp(-z))",
         say("check.rule.loss", formula=formula),
-        say("check.rule.flag", threshold=result.threshold),
+        rule_words(result, result, say)
+        if result.actions
+        else say("check.rule.flag", threshold=result.threshold),
     ]
     knots = zip(calibrator.knots, calibrator.log_odds, strict=True)
     blocks: list[Block] = [

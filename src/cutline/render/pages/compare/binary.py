@@ -19,6 +19,7 @@ from cutline.render.blocks import (
     TableBlock,
     Text,
 )
+from cutline.render.pages.parts.actions import compared_actions
 from cutline.render.pages.parts.figures import cell, change, group_label, rate
 from cutline.render.pages.parts.groups import group_sections
 from cutline.schema.compare import BinaryModel, ComparedGroup, CompareResult, Tightened
@@ -32,6 +33,7 @@ MOST_CURVES = 6  # as many as can be told apart
 def binary_sections(result: CompareResult, say: Translator) -> list[Block]:
     return [
         _decisions_section(result, say),
+        *compared_actions(_models(result), result, say),
         *group_sections(result.groups, partial(_groups_table, result.incumbent, say), say),
         _tightening_section(result, say),
         _charts_section(result, say),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from cutline.language.catalog import Translator
 from cutline.render.blocks import Banner, Block, Figure, Figures
+from cutline.render.pages.parts.actions import rule_words
 from cutline.render.pages.parts.figures import interval, line_words, metric_name, number_format_of, subject
 from cutline.render.pages.parts.parity import with_extremes
 from cutline.render.pages.parts.verdict import MOST_REASONS, notice
@@ -16,6 +17,8 @@ def first_screen(result: MonitorResult, say: Translator) -> list[Block]:
     decision = say("monitor.decision.predicted")
     if result.task == "ranking":
         decision = say("monitor.decision.ranking")
+    elif result.policy.block:
+        decision = say("block.monitor.decision", rule=rule_words(result, result, say))
     elif result.threshold is not None:
         decision = say(f"monitor.decision.{result.rule}", threshold=result.threshold)
     verdict = result.verdict or "none"
@@ -77,7 +80,10 @@ def _reasons(result: MonitorResult, say: Translator) -> Iterator[str]:
 
 
 def _advice(result: MonitorResult, say: Translator) -> Iterator[str]:
-    if advice := result.retuning:
+    if (advice := result.retuning) and result.policy.block:
+        rule = rule_words(advice, result, say)
+        yield say(f"block.monitor.{advice.outcome}", rule=rule, first=advice.first, **advice.metrics)
+    elif advice:
         yield say(
             f"monitor.retuning.{advice.outcome}",
             threshold=advice.threshold,
@@ -128,6 +134,7 @@ def _when(result: MonitorResult, period: Period, say: Translator) -> str:
 def _counted(period: Period, counts: Counts, name: str, say: Translator) -> str:
     if name == "alerts_per_day":
         return say("monitor.figure.alerts", alerts=period.alerts, days=period.days)
+    counts = period.reviewed if period.reviewed and name == "precision" else counts
     return say(
         "monitor.figure.of", part=counts.tp, whole=counts.positives if name == "recall" else counts.flagged
     )

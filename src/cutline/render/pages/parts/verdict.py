@@ -78,8 +78,9 @@ def _reason(judgement: Judgement, say: Translator) -> str:
 def requirements_section(result: Result, say: Translator) -> list[Block]:
     if not result.requirements:
         return []
-    scoped = [one for one in result.requirements if one.scope]
-    shown = [one for one in result.requirements if not one.scope] + scoped[:MOST_SCOPED]
+    overall = [[], [{"kind": "block"}]]
+    scoped = [one for one in result.requirements if one.scope not in overall]
+    shown = [one for one in result.requirements if one.scope in overall] + scoped[:MOST_SCOPED]
     header = [
         say(f"gate.column.{name}") for name in ("requirement", "value", "worst", "green", "red", "status")
     ]
