@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 import cutline
+from benchmarks.simulation.costs import given_threshold
 from cutline import InputError
 from cutline.io.binary import load
 from cutline.io.roles import Reading, Roles
@@ -203,6 +204,29 @@ def test_the_scorer_and_the_threshold_classifier():
     assert Scorer("savings", **ALL_COLUMNS)(cut, X, y) == pytest.approx(
         savings(ROWS, cut.predict(X), ALL_COLUMNS)
     )
+
+
+@pytest.mark.parametrize("change", [{"per_alert": 70}, {"recovered": 0}])
+def test_alerts_that_cannot_pay_are_named(change):
+    report = cutline.check(ROWS, **COLUMNS, **NUMBERS | change)
+    assert report.verdict != "green"
+    assert "alerts_do_not_pay" in [one.code for one in report.findings]
+    with pytest.raises(InputError, match="no positive is worth catching"):
+        cutline.train(ROWS.select("y", "x"), label="y", **NUMBERS | change)
+
+
+def test_stress_keeps_the_matrix():
+    costs = NUMBERS | {"threshold": 0.2}
+    hidden = ROWS.filter(y=1).with_columns(p=pl.col("p") / 2)
+    (trial,) = cutline.check(ROWS, **COLUMNS, **costs, stress=hidden).stress.trials
+    tp, fp, fn, _ = trial.counts
+    assert trial.metrics["cost"].value == pytest.approx(8 * (tp + fp) + fp + 200 * (fn + 0.7 * tp))
+
+
+def test_cost_and_savings_keep_their_promise():
+    assert [
+        cell for cell in given_threshold(100, ["independent rows"], ["a dear offer"]) if not cell.holds
+    ] == []
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
@@ -27,6 +29,7 @@ from cutline.evaluate.check import evaluate_decision
 from cutline.evaluate.decision import decide_by_rule
 from cutline.evaluate.gate import binary_policy, conclude
 from cutline.io.arguments import checked_threshold, labels_first, listed, reading_of, roles_of
+from cutline.language.numbers import parse_number
 from cutline.models.check import inputs_used, load_sources, own_threshold, with_importance
 from cutline.models.stress import with_stress
 from cutline.schema.direction import mirrored, negated
@@ -60,6 +63,7 @@ def check(
     validation: DataLike | None = None,
     rule: Literal["score", "expected-loss"] | None = None,
     top: Sequence[str | int] | str | int | None = None,
+    bands: Sequence[str | float] | str | float | None = None,
     what_if_rate: Sequence[float] | float | None = None,
     what_if_cost_ratio: Sequence[float] | float | None = None,
     model: ModelLike | None = None,
@@ -102,6 +106,9 @@ def check(
     data : path, data frame, dict of columns, list of rows or array-like
         A path is a CSV or other text, Parquet, Excel or JSON Lines file, or a folder or glob of them. A
         frame is one of pandas, Polars, Arrow, DuckDB or Spark. A single array is taken as `label`.
+    bands : list of float or str, optional
+        The edges of the gains table's bands, in the score's own units, such as ``[600, 650, 700]`` or
+        ``"600,650,700"``. By default the bands are deciles.
     what_if_rate : float or list of float, optional
         Also report the decision at these shares of positives.
     what_if_cost_ratio : float or list of float, optional
@@ -133,6 +140,7 @@ def check(
     fixed = negated(checked_threshold(threshold, predicted), flags_low)
     edge = negated(checked_threshold(block_threshold, option="block-threshold"), flags_low)
     rates, ratios = _scenarios(what_if_rate, "rate", 1), _scenarios(what_if_cost_ratio, "cost_ratio", 1e9)
+    edges = _band_edges(bands, predicted)
     roles = roles_of(options, policy, by, label=label, score=score, predicted=predicted)
     source, earlier, fitted = load_sources(data, validation, roles, options, model, features)
     if fixed is None and score is None and RULES[rule or "score"].keeps_scores and not optimize:
@@ -149,7 +157,7 @@ def check(
     )
     sizes = [str(size) for size in listed(top)] or ["1%"]
     result = evaluate_decision(
-        ruling, top=sizes, by=roles.by, rates=rates, cost_ratios=ratios, uses=inputs_used(fitted)
+        ruling, top=sizes, by=roles.by, rates=rates, cost_ratios=ratios, bands=edges, uses=inputs_used(fitted)
     )
     result = replace(result, weights_are_counts=roles.weights_are_counts)
     result = with_stress(result, ruling, fitted, stress, roles, reading_of(options))
@@ -162,3 +170,18 @@ def _scenarios(given: Any, option: str, limit: float) -> list[float]:
         if not (isinstance(value, Real) and 0 < float(value) < limit):
             raise InputError(f"what_if.error.{option}", value=value)
     return [float(value) for value in listed(given)]
+
+
+def _band_edges(given: Any, predicted: Any) -> list[float]:
+    if given is not None and predicted is not None:
+        raise InputError("gains.error.predicted")
+    edges = []
+    for item in listed(given):
+        for text in re.split("[,，]", str(item)):
+            try:
+                edges.append(parse_number(text))
+            except ValueError:
+                edges.append(math.nan)
+            if not math.isfinite(edges[-1]) or re.match(r"0\d", text):  # as in 1,000
+                raise InputError("gains.error.edges", text=str(item))
+    return edges

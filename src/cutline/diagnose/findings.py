@@ -86,6 +86,17 @@ def few_positives(decision: Decision) -> list[Finding]:
     return [Finding("few_positives", "warning" if worth < VERY_FEW else "info", facts, case)]
 
 
+def unprofitable_alerts(decision: Decision) -> list[Finding]:
+    """Where nothing is saved because even a true alert costs more than it saves, on average."""
+    positive, money = decision.evidence.cumulative.positive, decision.evidence.at(decision.index).money
+    if not (positive.caught and money) or money.savings > 0:
+        return []
+    fee, saved = (
+        float(one[-1] / positive.weight.sums[-1]) for one in (positive.caught.fees, positive.recovered)
+    )
+    return [Finding("alerts_do_not_pay", "warning", {"per_alert": fee, "saved": saved})] * (saved <= fee)
+
+
 def shortfall(decision: Decision) -> list[Finding]:
     """A missed line of the policy is a warning. Only without one is the usual floor worth a note."""
     evidence, policy = decision.evidence, decision.evidence.policy

@@ -13,11 +13,13 @@ from cutline.diagnose.findings import (
     inverted,
     roc_auc_meaning,
     shortfall,
+    unprofitable_alerts,
 )
 from cutline.diagnose.leakage import Uses
 from cutline.errors import InputError
 from cutline.evaluate.block import stored, with_actions
 from cutline.evaluate.decision import Ruling, decide_by_rule
+from cutline.evaluate.gains import with_gains
 from cutline.evaluate.run import day_findings, shared_fields
 from cutline.evaluate.what_if import what_if
 from cutline.io.privacy import ColumnRules
@@ -82,8 +84,8 @@ def _tiers(decision: Decision) -> list[BinaryGroup]:
         (-math.inf, *tiers.edges, math.inf),
         [evidence.tier(one) for one in sorted(evidence.cumulative.tiers)],
     )
-    found = []
-    for tier, metrics in enumerate(task.estimates(parts, task.group_metrics(evidence))):
+    found, monthly = [], ["misses_per_month"] * evidence.has(METRICS["misses_per_month"])
+    for tier, metrics in enumerate(task.estimates(parts, [*task.group_metrics(evidence), *monthly])):
         kind = "below" if tier == 0 else "from" if tier == len(tiers.edges) else "between"
         scope = {"kind": kind, "column": tiers.column, "low": edges[tier], "high": edges[tier + 1]}
         found.append(task.group(parts[tier], scope | {"weight": tiers.weight(tier)}, metrics))
@@ -115,7 +117,7 @@ def _diagnose(
     if scores is decision.evidence:
         remarks += _cheaper_by_loss(ruling)
     remarks += [*flattering_accuracy(decision), *roc_auc_meaning(scores)]
-    return [*hard_predictions(scores), *shortfall(decision)], remarks
+    return [*hard_predictions(scores), *unprofitable_alerts(decision), *shortfall(decision)], remarks
 
 
 def _cheaper_by_loss(ruling: Ruling) -> list[Finding]:
@@ -155,6 +157,7 @@ def evaluate_decision(
     by: Sequence[str] = (),
     rates: Sequence[float] = (),
     cost_ratios: Sequence[float] = (),
+    bands: Sequence[float] = (),
     private: Sequence[str] = (),
     uses: Uses | None = None,
 ) -> CheckResult:
@@ -165,6 +168,7 @@ def evaluate_decision(
     source, decision = ruling.source, ruling.decision
     result = with_actions(describe(ruling, top, by), decision)
     scores = decision.evidence if ruling.rule.keeps_scores else gather(ruling.scores, result.policy)
+    result = with_gains(result, ruling.scores, scores, bands)
     calibration = calibration_of(ruling.scores, scores) if scores.scored else None
     faults, remarks = _diagnose(ruling, scores, calibration)
     rules = ColumnRules.of(scores.policy, by, private)

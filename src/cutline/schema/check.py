@@ -11,6 +11,7 @@ from cutline.language.numbers import parse_number
 from cutline.schema.decision import DailyAlerts, DecisionResult
 from cutline.schema.diagnosis import Calibration, Explanation
 from cutline.schema.direction import DirectedResult, negated
+from cutline.schema.gains import Band
 from cutline.schema.importance import Importance
 from cutline.schema.records import are_parallel
 from cutline.schema.result import OPPOSITE, Group, Origin
@@ -214,6 +215,9 @@ class CheckResult(DecisionResult, DirectedResult):
     stress: StressResult | None = None
     sweep: Sweep | None = None
     histogram: Histogram | None = None
+    bands: list[Band] = field(default_factory=list)  # the gains table, the riskiest first
+    band_thresholds: list[float] = field(default_factory=list)  # the edges that were asked for, if any
+    threshold_table: list[Operating] = field(default_factory=list)  # at 0.1 to 0.9, for probabilities
 
     @property
     def weight(self) -> float:

@@ -55,6 +55,15 @@ class Exchange:
     false_alarms_removed: float
 
 
+@dataclass(frozen=True)
+class SwapCell:
+    """The rows that `both` models flag, the `incumbent_only`, the `challenger_only`, or `neither`."""
+
+    rows: float
+    positives: float
+    bad_rate: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class ComparedGroup(Group):
     """Its own metrics are the leading challenger's."""
@@ -95,6 +104,8 @@ class CompareResult(DirectedResult):
     baselines: dict[str, dict[str, float]]
     differences: list[Difference]
     exchanges: dict[str, Exchange] = field(default_factory=dict)
+    # By challenger, then at `own_thresholds` or an `equal_budget` of alerts, then by who flags the rows.
+    swap_sets: dict[str, dict[str, dict[str, SwapCell]]] = field(default_factory=dict)
     models: dict[str, BinaryModel | ComparedModel]
     data: Origin
     validation: Origin | None = None

@@ -19,7 +19,8 @@ from cutline.schema.policy import Policy
 from cutline.schema.result import Result
 from cutline.schema.rules import RULES
 
-_OF_THE_MODEL = ("calibrator", "calibration")  # in the score's units, whatever the threshold applies to
+# In the score's units, whatever the threshold applies to.
+_OF_THE_MODEL = ("calibrator", "calibration", "bands", "band_thresholds", "threshold_table")
 
 Threshold = TypeVar("Threshold", float, float | None)
 
@@ -55,7 +56,9 @@ def mirrored(result: AnyDirected, when: bool = True) -> AnyDirected:
     if result.keeps_scores:
         result = _converted(result)
     else:
-        own = {name: _converted(getattr(result, name)) for name in _OF_THE_MODEL if hasattr(result, name)}
+        own = {
+            name: _converted(getattr(result, name), name) for name in _OF_THE_MODEL if hasattr(result, name)
+        }
         result = replace(result, **own)
     return replace(result, lower_is_positive=not result.lower_is_positive)
 

@@ -29,7 +29,7 @@ class CumulativeSum(Mergeable):
     # The largest term that each cut flags, and that it leaves. `None` where all terms are alike.
     largest: Annotated[Floats | None, MergedBy(np.maximum)] = None
 
-    def __getitem__(self, index: Ints) -> Self:
+    def __getitem__(self, index: Ints | slice) -> Self:
         largest = None if self.largest is None else self.largest[:, index]
         return replace(self, sums=self.sums[index], squares=self.squares[index], largest=largest)
 
@@ -119,7 +119,7 @@ class CaughtCosts(Mergeable):
     fees: Floats  # the part of it that is paid for the alerts
     products: Floats  # of each row's cost when caught and when missed, which estimate their covariance
 
-    def __getitem__(self, index: Ints) -> "CaughtCosts":
+    def __getitem__(self, index: Ints | slice) -> "CaughtCosts":
         return CaughtCosts(self.cost[index], self.fees[index], self.products[index])
 
     def mapped(self, change: Callable[[Floats], Floats]) -> "CaughtCosts":
@@ -133,6 +133,8 @@ class ClassCounts(Mergeable):
     weight: CumulativeSum
     cost: CumulativeCost | None  # when it is decided wrongly
     tied: Floats  # the weight that scores exactly the cut
+    rows: Floats  # at or above it, whatever their sampling weights
+    above: Annotated[Floats, MergedBy(np.minimum)]  # the lowest score among them
     below: Annotated[Floats, MergedBy(np.maximum)]  # the highest score under the cut
     lowest: Annotated[float, MergedBy(min)]  # score
     highest: Annotated[float, MergedBy(max)]
@@ -140,10 +142,10 @@ class ClassCounts(Mergeable):
     heaviest: Annotated[tuple[float, float], MergedBy(max)]  # the most, and its highest score
     caught: CaughtCosts | None = None
 
-    def __getitem__(self, index: Ints) -> "ClassCounts":
+    def __getitem__(self, index: Ints | slice) -> "ClassCounts":
         weight, cost = self.weight[index], self.cost and self.cost[index]
-        tied, below, caught = self.tied[index], self.below[index], self.caught and self.caught[index]
-        return replace(self, weight=weight, cost=cost, tied=tied, below=below, caught=caught)
+        plain = {name: getattr(self, name)[index] for name in ("tied", "rows", "above", "below")}
+        return replace(self, weight=weight, cost=cost, caught=self.caught and self.caught[index], **plain)
 
     def mapped(self, change: Callable[[Floats], Floats]) -> "ClassCounts":
         cost, caught = self.cost and self.cost.mapped(change), self.caught and self.caught.mapped(change)
@@ -167,6 +169,17 @@ class CumulativeCounts(Mergeable):
     positive: ClassCounts
     negative: ClassCounts
     tiers: dict[int, "CumulativeCounts"] = field(default_factory=dict)
+    on_grid: "CumulativeCounts | None" = (
+        None  # the same rows at cuts that follow all scores, not the positives'
+    )
+
+    @property
+    def flagged(self) -> Floats:
+        return self.positive.weight.sums + self.negative.weight.sums
+
+    def index(self, threshold: Values) -> Values:
+        """The lowest cut at or above the threshold."""
+        return len(self.cuts) - 1 - np.searchsorted(self.cuts[::-1], threshold)
 
     def cells(self, index: Values) -> tuple[Counts, Money | None]:
         """The weight and the money in each cell, as `Total`s."""
@@ -215,6 +228,7 @@ class CumulativeCounter:
 
     cuts: Floats
     tier_edges: tuple[float, ...] = ()
+    grid: Floats | None = None  # further cut points, which share the sorting but take no part in the search
 
     @staticmethod
     def cut_points(*thresholds: Values) -> Floats:
@@ -229,8 +243,15 @@ class CumulativeCounter:
                 replace(cases, groups={}),
             )
             tiers = {i: plain(ungrouped[np.flatnonzero(tier == i)]) for i in range(len(self.tier_edges) + 1)}
-        sides = self._side(cases, True), self._side(cases, False)
-        return CumulativeCounts(self.cuts, len(cases), *sides, tiers)
+        if self.grid is None:
+            return CumulativeCounts(
+                self.cuts, len(cases), self._side(cases, True), self._side(cases, False), tiers
+            )
+        both, own = CumulativeCounter(np.concatenate((self.cuts, self.grid)))(cases), len(self.cuts)
+        on_grid = CumulativeCounts(self.grid, len(cases), both.positive[own:], both.negative[own:])
+        return CumulativeCounts(
+            self.cuts, len(cases), both.positive[:own], both.negative[:own], tiers, on_grid
+        )
 
     def _side(self, cases: Cases, positive: bool) -> ClassCounts:
         rows = cases.positive if positive else ~cases.positive
@@ -279,6 +300,8 @@ class CumulativeCounter:
             weight=weights,
             cost=None if cost is None else summed(cost),
             tied=weights.sums - above,
+            rows=weights.sums if sampling is None else reaching.astype(np.float64),
+            above=scores.lowest_of(reaching),
             below=scores.next_below(reaching),
             lowest=float(scores.scores[:1].min(initial=np.inf)),
             highest=float(scores.scores[-1:].max(initial=-np.inf)),

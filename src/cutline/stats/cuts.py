@@ -19,6 +19,8 @@ ENDS = 10_000
 ScoreScale: TypeAlias = Literal["linear", "log", "logit", "negated_logit"]
 
 BINS = 40
+FEW_ROWS = 50_000  # up to here the first pass keeps every score, which is under half a megabyte
+STEPS = 1000  # of the rows' quantiles, so that every share that the gains table uses is among them
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class Cuts:
         return Cuts.of(np.concatenate((self.scores, other.scores)), self.exact and other.exact)
 
 
+def _joined_if_few(first: Floats, second: Floats) -> Floats:
+    return np.concatenate((first, second)) if len(first) + len(second) <= FEW_ROWS else first[:0]
+
+
 @dataclass(frozen=True)
 class ScoreSummary(RowSummary):
     positives: int
@@ -53,6 +59,7 @@ class ScoreSummary(RowSummary):
     lowest: Annotated[float, MergedBy(min)]
     highest: Annotated[float, MergedBy(max)]
     is_negated: Annotated[bool, MergedBy(max)] = False
+    scores: Annotated[Floats | None, MergedBy(_joined_if_few)] = None  # complete only up to `FEW_ROWS` rows
 
     @staticmethod
     def of(cases: Cases) -> "ScoreSummary":
@@ -64,6 +71,7 @@ class ScoreSummary(RowSummary):
             lowest=float(cases.score.min(initial=np.inf)),
             highest=float(cases.score.max(initial=-np.inf)),
             is_negated=cases.is_negated,
+            scores=cases.score.copy() if len(cases) <= FEW_ROWS else None,
         )
 
     @property
@@ -79,6 +87,11 @@ class ScoreSummary(RowSummary):
     def even_odds(self) -> float:
         """The score that was given as 0.5."""
         return -0.5 if self.is_negated else 0.5
+
+    @property
+    def tenths(self) -> Floats:
+        """The scores that were given as 0.1 to 0.9, where they are probabilities."""
+        return np.arange(1, 10 if self.in_probability_range else 1) / (-10 if self.is_negated else 10)
 
     @property
     def logit_scale(self) -> ScoreScale:
@@ -102,6 +115,38 @@ def bin_edges(summary: ScoreSummary) -> dict[ScoreScale, Floats]:
     elif high > low >= 0 and not summary.is_negated:
         edges["log"] = np.geomspace(max(low, high * 1e-6), high, BINS + 1)
     return edges
+
+
+def score_grid(summary: ScoreSummary) -> Floats:
+    """Cut points with few rows between neighbours, whatever the rows' order and batches. Our own scheme.
+
+    Few rows give their own quantiles. Sorting many once more would be slow, so their grid rests on what the
+    first pass knows anyway: the positives' scores, and steps that are even or that shrink toward the places
+    where scores crowd, which are both ends, zero and the positives' median.
+    """
+    if summary.rows <= FEW_ROWS and summary.scores is not None:
+        scores = np.sort(summary.scores)
+        distinct: Floats = scores[np.append(True, scores[1:] != scores[:-1])[: len(scores)]]
+        if len(distinct) <= STEPS:
+            return distinct
+        quantiles = scores[len(scores) - np.rint(np.arange(1, STEPS) * len(scores) / STEPS).astype(np.intp)]
+        # The score after a tie is a cut too, since it may lie nearer to the quantile.
+        tied = quantiles[1:][np.diff(quantiles) == 0]
+        return np.append(quantiles, distinct.take(distinct.searchsorted(tied, side="right"), mode="clip"))
+    low, high, positives = summary.lowest, summary.highest, summary.positive_scores
+    # More rows repay a finer grid. Counting at it then takes a small share of the time at any size.
+    even = np.linspace(0, 1, int(np.clip(summary.rows / 400, 400, 4000)))
+    shrinking = np.exp(-3 * np.expm1(4 * even))  # from 1 to 1e-70, and most densely above 1e-6
+    span, size = high - low, max(-low, high)
+    with np.errstate(over="ignore", invalid="ignore"):
+        parts = [low + span * even, low + span * shrinking, high - span * shrinking]
+        parts += [size * shrinking, -size * shrinking, positives[:: len(positives) // len(even) + 1]]
+        if len(positives):
+            # Even among the positives and growing to 200 times their spread, whatever outliers there are.
+            lower, middle, upper = positives[np.arange(1, 4) * len(positives) // 4].astype(np.float64)
+            parts += [middle + sign * (upper - lower) * np.sinh(6 * even) for sign in (-1, 1)]
+    grid: Floats = np.concatenate(parts)
+    return pick(grid, (grid > low) & (grid <= high))
 
 
 def shortest_decimal(below: float, cut: float) -> float:

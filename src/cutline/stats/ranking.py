@@ -130,6 +130,12 @@ class SortedScores:
             exceeding[tied] = len(self) - self.scores.searchsorted(cuts[tied], side="right")
         return exceeding
 
+    def lowest_of(self, reaching: Ints) -> Floats:
+        """The lowest score that each cut flags."""
+        lowest, some = np.full(len(reaching), np.inf), reaching > 0
+        lowest[some] = self.scores[len(self) - reaching[some]]
+        return lowest
+
     def next_below(self, reaching: Ints) -> Floats:
         """The highest score that each cut leaves unflagged."""
         below = np.full(len(reaching), -np.inf)

@@ -15,7 +15,7 @@ from cutline.schema.policy import Limits, Policy
 from cutline.stats.arrays import Bools, Floats, Ints, Values, ratio
 from cutline.stats.counts import Counts
 from cutline.stats.cumulative import CumulativeCounter, CumulativeCounts
-from cutline.stats.cuts import ScoreSummary, bin_edges, shortest_decimal
+from cutline.stats.cuts import ScoreSummary, bin_edges, score_grid, shortest_decimal
 from cutline.stats.distributions import Estimate
 from cutline.stats.metrics import METRICS, Metric, find_metric
 from cutline.stats.points import Points
@@ -121,13 +121,12 @@ class BinaryEvidence(Evidence[ScoreSummary, CumulativeCounts]):
     @property
     def middle(self) -> int:
         """The cut that flags most nearly half of the rows."""
-        flagged = self.cumulative.positive.weight.sums + self.cumulative.negative.weight.sums
+        flagged = self.cumulative.flagged
         return int(np.abs(flagged[:-1] - flagged[-1] / 2).argmin())
 
     def index(self, threshold: Values) -> Values:
         """The cut that flags the same rows as a threshold that was tallied, or that `threshold` gave."""
-        cuts = self.cumulative.cuts
-        return len(cuts) - 1 - np.searchsorted(cuts[::-1], threshold)
+        return self.cumulative.index(threshold)
 
     def threshold(self, index: int) -> float:
         """The shortest decimal that flags the same rows as the cut at `index`."""
@@ -223,7 +222,7 @@ class BinaryTask(Task[Cases, BinaryEvidence]):
     threshold: float = math.nan  # at which it is measured
     scored: bool = True
     cuts: Sequence[float] | Floats = ()  # more thresholds to count at, beside the positives' scores
-    charted: bool = True  # whether to count at 0.5 and at the charts' bins too
+    charted: bool = True  # whether to count at 0.5, at the charts' bins and on the grid too
 
     def scan(self, rows: Cases) -> ScoreSummary:
         return ScoreSummary.of(rows)
@@ -232,11 +231,12 @@ class BinaryTask(Task[Cases, BinaryEvidence]):
         marks = ([summary.even_odds], *bin_edges(summary).values()) if self.charted else ()
         own = [self.threshold] * math.isfinite(self.threshold)
         cuts = CumulativeCounter.cut_points(summary.positive_scores, own, self.cuts, *marks)
-        return CumulativeCounter(cuts, self.policy.tiers.edges if self.policy.tiers else ())
+        grid = CumulativeCounter.cut_points(score_grid(summary), summary.tenths) if self.charted else None
+        return CumulativeCounter(cuts, self.policy.tiers.edges if self.policy.tiers else (), grid)
 
     def group_summariser(self, summary: ScoreSummary, *, judged: bool) -> CumulativeCounter:
         return (
-            self.summariser(summary)
+            replace(self.summariser(summary), grid=None)
             if judged
             else CumulativeCounter(CumulativeCounter.cut_points([self.threshold]))
         )
@@ -330,13 +330,16 @@ class BinaryTask(Task[Cases, BinaryEvidence]):
         return rows.positive, rows.flagged(self.threshold)
 
 
-def brief_metrics(at: Points) -> dict[str, float]:
-    names = [
+def brief_names(at: Points) -> list[str]:
+    return [
         *BRIEF,
         *(("cost", "money_missed") if at.money else ()),
         *(("alerts_per_day",) if at.days else ()),
     ]
-    return {name: float(METRICS[name].value(at)) for name in names}
+
+
+def brief_metrics(at: Points) -> dict[str, float]:
+    return {name: float(METRICS[name].value(at)) for name in brief_names(at)}
 
 
 def gather(

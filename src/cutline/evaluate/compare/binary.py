@@ -12,6 +12,7 @@ from cutline.errors import InputError
 from cutline.evaluate.block import actions_of, stored
 from cutline.evaluate.compare.pairing import MONEY, Blocking, ModelSummary, Paired, Pairing
 from cutline.evaluate.compare.run import Comparison, margins, shared_policy
+from cutline.evaluate.compare.swaps import BudgetEdge
 from cutline.evaluate.decision import decide
 from cutline.evaluate.gate import conclude
 from cutline.evaluate.run import day_findings
@@ -68,7 +69,8 @@ def compare_binary(
         raise InputError(key, name=incumbent, roc_auc=evidence.ranking.roc_auc)
     usual = (*RANKING, "f1", "recall", "precision", *["cost"] * policy.cost.given)
     metrics = {name: evidence.usable(name) for name in (*usual, metric, *(need.name for need in needs))}
-    sides = {model: _side(decision) for model, decision in decisions.items()}
+    alerts = float(evidence.cumulative.flagged[decisions[incumbent].index])
+    sides = {model: _side(decision, alerts) for model, decision in decisions.items()}
     at_threshold = [name for name in metrics if name not in RANKING]
     pairing = Pairing(sides, at_threshold, evidence.independent_rows, policy.beta, evidence.summary.calendar)
     paired = Paired(pairing, dataset.aggregate(pairing), picked=None in thresholds.values())
@@ -96,6 +98,7 @@ def compare_binary(
             counts=models[model].counts,
             baselines=decision.task.baselines(evidence),
             exchanges={one: paired.exchange(one) for one in challengers},
+            swap_sets={one: paired.swap_sets(one) for one in challengers},
             data=dataset.origin,
             validation=validation.origin if validation else None,
         )
@@ -123,7 +126,7 @@ def _deciding(asked: str | None, policy: Policy, decision: Decision) -> str:
     return next(name for name in (one.strip().lower() for one in preferred if one) if name in COMPARABLE)
 
 
-def _side(decision: Decision) -> ModelSummary:
+def _side(decision: Decision, alerts: float) -> ModelSummary:
     evidence, at = decision.evidence, decision.evidence.at(decision.index)
     heaviest, positive = at.heaviest_positive, evidence.cumulative.positive
     weight = heaviest if at.unseen_share > 0 else 0.0
@@ -132,7 +135,8 @@ def _side(decision: Decision) -> ModelSummary:
     if cost and cost.amounts:
         money = float(cost.amounts.unseen(heaviest, at.counts.positives))
     share = float(positive.recovered[-1] / cost.sums[-1]) if cost and cost.sums[-1] else 1.0
-    side = ModelSummary(evidence.ranking, decision.threshold, at.counts, weight, money, share)
+    edge = BudgetEdge.of(evidence.cumulative, alerts)
+    side = ModelSummary(evidence.ranking, decision.threshold, at.counts, weight, money, share, edge)
     if not isinstance(task := decision.task, BlockTask):
         return side
     blocked = evidence.at(task.edges(evidence)[1]).counts

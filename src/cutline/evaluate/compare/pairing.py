@@ -12,8 +12,9 @@ from typing import TypeAlias
 
 import numpy as np
 
+from cutline.evaluate.compare.swaps import BudgetEdge, TopRows, swap_sets
 from cutline.io.dataset import Batch
-from cutline.schema.compare import Exchange
+from cutline.schema.compare import Exchange, SwapCell
 from cutline.stats.actions import reviewed_cells
 from cutline.stats.additive import NamedSummaries
 from cutline.stats.arrays import Floats, Values
@@ -57,6 +58,7 @@ class ModelSummary:
     unseen_weight: float  # of a positive, where it could be heavier than those seen
     unseen_money: float  # of such a miss, or of one as dear as the largest of all rows' amounts
     recovered: float  # the share of the positives' loss that acting would save
+    edge: BudgetEdge  # where it raises as many alerts as the incumbent
     blocking: Blocking | None = None
 
     def at(self, budget: Budget, beta: float) -> Points:
@@ -66,7 +68,7 @@ class ModelSummary:
 
 @dataclass(frozen=True)
 class Pairing:
-    """Summarises a batch by challenger, budget and metric. The metric `exchange` counts changed decisions."""
+    """Summarises a batch by challenger, budget and metric. `exchange` and `top` count changed decisions."""
 
     sides: Mapping[str, ModelSummary]  # the incumbent first
     metrics: Sequence[str]
@@ -98,8 +100,11 @@ class Pairing:
         # DeLong divides by one less than the rows of each class.
         unbiased = np.where(positive, *(np.sqrt(n / (n - 1)) if n > 1 else 1 for n in self.effective_rows))
         ranked = {name: unbiased * getattr(first.placements, name)() for name in RANKING}
-        parts: dict[tuple[str, Budget, str], Contrast | Floats] = {}
+        parts: dict[tuple[str, Budget, str], Contrast | Floats | TopRows] = {}
         for model, rows in others:
+            parts[model, None, "top"] = rows.side.edge.top_rows(
+                rows.cases, first.cases.flagged(first.side.threshold)
+            )
             for name in RANKING:
                 parts[model, None, name] = Contrast.of(
                     first.cases, ranked[name], unbiased * getattr(rows.placements, name)(), calendar
@@ -178,6 +183,10 @@ class Paired:
         removed, added, lost, gained = self.sums.parts[challenger, own, "exchange"].tolist()
         *_, lost_equal, gained_equal = self.sums.parts[challenger, equal, "exchange"].round(6).tolist()
         return Exchange(gained, lost, gained_equal, lost_equal, added, removed)
+
+    def swap_sets(self, challenger: str) -> dict[str, dict[str, SwapCell]]:
+        incumbent = next(iter(self.pairing.sides.values())).counts
+        return swap_sets(incumbent, self.exchange(challenger), self.sums.parts[challenger, None, "top"])
 
     def _distribution(
         self, challenger: str, name: str, budget: Budget

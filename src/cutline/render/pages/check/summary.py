@@ -172,6 +172,7 @@ def parts_sections(result: CheckResult, say: Translator) -> list[Block]:
 
 def _parts_table(name: str, parts: Sequence[BinaryGroup], say: Translator) -> TableBlock:
     shown = {"f1": "number"} if name == "tiers" else {"precision": "percent"}
+    shown |= {"misses_per_month": "count"} if "misses_per_month" in parts[0].metrics else {}
     shown |= {"money_missed": "money"} if "money_missed" in parts[0].metrics else {}
     header = ["", say("check.figure.caught"), say("check.parts.interval"), say("check.figure.missed")]
     rows: list[list[str | Cell]] = []

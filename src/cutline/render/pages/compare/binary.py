@@ -34,6 +34,7 @@ def binary_sections(result: CompareResult, say: Translator) -> list[Block]:
     return [
         _decisions_section(result, say),
         *compared_actions(_models(result), result, say),
+        *_swap_section(result, say),
         *group_sections(result.groups, partial(_groups_table, result.incumbent, say), say),
         _tightening_section(result, say),
         _charts_section(result, say),
@@ -89,6 +90,26 @@ def _decisions_section(result: CompareResult, say: Translator) -> Section:
         TableBlock("equal_budget", header, equal),
     ]
     return Section(say("compare.decisions"), blocks)
+
+
+def _swap_section(result: CompareResult, say: Translator) -> list[Block]:
+    """Of the leading challenger."""
+    blocks: list[Block] = []
+    header = [say(f"compare.swap.column.{name}") for name in ("who", "rows", "positives", "bad_rate")]
+    names = {"incumbent": result.incumbent, "challenger": result.challenger}
+    for at, cells in result.swap_sets.get(result.challenger, {}).items():
+        rows: list[list[str | Cell]] = [
+            [
+                say(f"compare.swap.{who}", **names),
+                cell(one.rows, "count", say),
+                cell(one.positives, "count", say),
+                cell(one.bad_rate, "percent", say),
+            ]
+            for who, one in cells.items()
+        ]
+        blocks += [Text(say(f"compare.swap.{at}")), TableBlock(f"swap_set_{at}", header, rows)]
+    about = Text(say("compare.swap.about"), quiet=True)
+    return [Section(say("compare.swap.title"), [*blocks, about])] if blocks else []
 
 
 def _where_picked(result: CompareResult, say: Translator) -> str:
