@@ -36,6 +36,11 @@ def files(tmp_path_factory):
         "models-earlier": {"y": y, "old": rng.normal(2 * y), "new": rng.normal(3 * y)},
         "animals": {"animal": names[animal], "guess": names[odds.argmax(axis=1)]}
         | {f"p_{name}": odds[:, i] / odds.sum(axis=1) for i, name in enumerate(names)},
+        "posts": {
+            f"{kind}_{name}": rng.normal(skill * own) if skill else own
+            for name, own in (("spam", y), ("insult", animal == 0))
+            for kind, skill in (("y", 0), ("old", 2), ("p", 4))
+        },
         "run": lists.select("query", "doc", score=rng.normal(2 * y)),
         "qrels": lists,
         "feed": lists.select(user="query", clicked="relevance", old=rng.normal(y), new=rng.normal(2 * y)),

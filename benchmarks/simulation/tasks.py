@@ -1,4 +1,4 @@
-"""The verdicts of `multiclass` and `rank`, and of `compare` and `monitor` on them, under each design.
+"""The verdicts of `multiclass`, `multilabel` and `rank`, in `compare` and `monitor` too, under each design.
 
 All rows are synthetic. A model's skill varies by entity or by day, or its hard rows are sampled more often.
 """
@@ -15,6 +15,7 @@ from benchmarks.harness import Cell
 DESIGNS = ("independent", "weights", "entities", "days")
 ITEMS = 8  # in each list
 ENTITY_ROWS = 10
+LABEL_RATES = [0.2, 0.1, 0.05]
 CLASS_SHARES = [0.65, 0.3, 0.05]
 
 
@@ -39,6 +40,10 @@ class Problem:
     metric: str
     size: int
 
+    @property
+    def thresholds(self):
+        return {"threshold": 1.5} if self.name == "multilabel" else {}
+
     def sample(self, rng, design, size=None, days=28, strength=(1.0, 1.0)):
         """The options of the task's command, and the two models' outputs."""
         roles, skill = units(rng, design, size or self.size, days)
@@ -47,6 +52,10 @@ class Problem:
             y = rng.choice(3, skill.shape[1], p=CLASS_SHARES)
             logits = rng.standard_normal((2, len(y), 3)) + 2.2 * skill[..., None] * np.eye(3)[y]
             return roles | {"label": y}, "predicted", list(logits.argmax(axis=2))
+        if self.name == "multilabel":  # a row's labels share half the variance of their errors
+            y = rng.random((skill.shape[1], 3)) < LABEL_RATES
+            noise = (rng.standard_normal((2, len(y), 3)) + rng.standard_normal((2, len(y), 1))) / 2**0.5
+            return roles | {"label": y}, "score", list(noise + 2.5 * skill[..., None] * y)
         query = np.arange(skill.shape[1]).repeat(ITEMS)
         grade = rng.choice(3, len(query), p=[0.75, 0.17, 0.08])
         scores = rng.standard_normal((2, len(query))) + skill[:, query] * grade
@@ -55,15 +64,19 @@ class Problem:
 
     def check(self, sample, line=None):
         columns, role, (output, _) = sample
-        command = cutline.multiclass if self.name == "multiclass" else cutline.rank
-        return command(**columns, **{role: output}, require=line and {self.metric: line})
+        command = cutline.rank if self.name == "ranking" else getattr(cutline, self.name)
+        return command(**columns, **{role: output}, **self.thresholds, require=line and {self.metric: line})
 
     def compare(self, sample):
         columns, role, outputs = sample
-        return cutline.compare(**columns, **{role: outputs}, metric=self.metric).outcome
+        return cutline.compare(**columns, **{role: outputs}, **self.thresholds, metric=self.metric).outcome
 
 
-PROBLEMS = (Problem("multiclass", "macro_f1", 1500), Problem("ranking", "ndcg@10", 400))
+PROBLEMS = (
+    Problem("multiclass", "macro_f1", 1500),
+    Problem("multilabel", "macro_f1", 1500),
+    Problem("ranking", "ndcg@10", 400),
+)
 
 
 @cache
@@ -101,7 +114,7 @@ def monitor_cells(problem, design, runs):
             rng, design, weeks * problem.size // 2, 7 * weeks, (1, fall)
         )
         is_late = columns["time"] >= np.datetime64("2026-01-05") + 7 * (weeks - 2)
-        return cutline.monitor(saved, **columns, **{role: np.where(is_late, fallen, steady)}).periods
+        return cutline.monitor(saved, **columns, **{role: np.where(is_late, fallen.T, steady.T).T}).periods
 
     reds = [any(one.verdict == "red" for one in periods(52, 1)) for _ in range(runs)]
     yield Cell(f"{name}: red in a year at the line", float(np.mean(reds)), at_most=0.065)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from cutline.api.init import init
     from cutline.api.monitor import MonitorReport, monitor
     from cutline.api.multiclass import MulticlassReport, multiclass
+    from cutline.api.multilabel import MultilabelReport, multilabel
     from cutline.api.predict import predict
     from cutline.api.rank import RankReport, rank
     from cutline.api.report import CheckReport, Report
@@ -48,6 +49,7 @@ __all__ = [
     "ModelVersion",
     "MonitorReport",
     "MulticlassReport",
+    "MultilabelReport",
     "Policy",
     "RankReport",
     "Report",
@@ -65,6 +67,7 @@ __all__ = [
     "init",
     "monitor",
     "multiclass",
+    "multilabel",
     "predict",
     "rank",
     "review",

@@ -45,6 +45,20 @@ def class_rows(rng, size, days, skill):
     return pl.DataFrame({"y": CLASSES[y], **columns, **shared_columns(rng, size, days)})
 
 
+def label_rows(rng, size, days, skill):
+    """Labels go together, and so do their scores' errors."""
+    y, columns = (
+        0.6 * rng.standard_normal(size) + 0.8 * rng.standard_normal((3, size)) > [[0.5], [0.9], [1.2]],
+        {},
+    )
+    for name, strength in (("old", 1.5), ("new", 3.0)):
+        noise = 0.6 * rng.standard_normal(size) + 0.8 * rng.standard_normal((3, size))
+        scores = 1 / (1 + np.exp(3 - noise - strength * skill * y))
+        columns |= {f"{name}_{one}": p for one, p in zip(CLASSES, scores, strict=True)}
+    columns |= {f"y_{one}": truths.astype(int) for one, truths in zip(CLASSES, y, strict=True)}
+    return pl.DataFrame({**columns, **shared_columns(rng, size, days)})
+
+
 def list_rows(rng, size, days, skill):
     queries = size // 3
     query = np.arange(queries).repeat(ITEMS)
@@ -65,6 +79,7 @@ class Example:
     lines: dict
     lead: str
     columns: dict = field(default_factory=lambda: {"label": "y"})
+    cells: int = 8000  # in a streamed batch
 
     def rows(self, seed=0, size=2400, days=28, skill=1.0):
         return self.draw(np.random.default_rng(seed), size, days, skill)
@@ -102,6 +117,16 @@ TASKS = {
         {"score": ["old_*", "new_*"]},
         {"macro_f1": 0.7, "owl.recall": 0.65, "roc_auc": 0.9, "log_loss": 0.7},
         "macro_f1",
+    ),
+    "multilabel": Example(
+        cutline.multilabel,
+        label_rows,
+        {"score": "new_*", "threshold": 0.2},
+        {"score": ["old_*", "new_*"], "threshold": 0.2},
+        {"macro_f1": 0.7, "micro_recall": 0.8, "owl.recall": 0.7, "roc_auc": 0.9, "flagged_share": 0.65},
+        "macro_f1",
+        {"label": "y_*"},
+        cells=20_000,
     ),
     "ranking": Example(
         cutline.rank,
@@ -195,7 +220,7 @@ def test_row_order_does_not_matter(task, design, command):
 def test_a_streamed_file_equals_memory(task, design, kind, command, tmp_path):
     path = write(task.rows().sample(fraction=1, shuffle=True, seed=0), tmp_path, kind)
     expected = getattr(task, command)(path, **design)
-    with streaming(cells=8000, block=150_000):
+    with streaming(cells=task.cells, block=150_000):
         assert_same(getattr(task, command)(path, **design), expected)
 
 
@@ -256,11 +281,12 @@ def test_monitor_turns_red_when_the_model_decays(task):
 
 @tasks
 def test_periods_without_labels_are_not_judged(task):
-    rows = task.rows(size=6000).with_columns(y=pl.when(pl.col("t") < pl.datetime(2026, 3, 16)).then("y"))
+    labels = pl.selectors.starts_with("y")
+    rows = task.rows(size=6000).with_columns(pl.when(pl.col("t") < pl.datetime(2026, 3, 16)).then(labels))
     report = task.monitor(rows)
     assert [one.maturity for one in report.periods] == ["mature", "mature", "unlabelled", "unlabelled"]
     assert [one.verdict for one in report.periods] == ["green", "green", None, None]
-    assert task.monitor(rows.drop("y")).verdict is None
+    assert task.monitor(rows.drop(labels)).verdict is None
 
 
 @tasks

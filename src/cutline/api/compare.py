@@ -20,12 +20,13 @@ from cutline.api.hints import (
     PolicyLike,
     SupportsArray,
 )
+from cutline.api.multilabel import compare_multilabel
 from cutline.api.report import Report
 from cutline.diagnose.findings import with_repeats_told
 from cutline.errors import InputError
 from cutline.evaluate.block import require_order, with_block
 from cutline.evaluate.compare.binary import compare_binary
-from cutline.evaluate.compare.run import compare_models
+from cutline.evaluate.compare.run import MOST_MODELS, compare_models
 from cutline.evaluate.gate import conclude, refuse_unjudged
 from cutline.io.arguments import (
     Scores,
@@ -57,8 +58,6 @@ from cutline.tasks.abstaining import requires_coverage
 from cutline.tasks.block import BlockTask
 from cutline.tasks.multiclass import MulticlassTask
 from cutline.tasks.ranking import RankingTask
-
-MOST_MODELS = 20
 
 
 class CompareReport(Report, CompareResult):
@@ -93,7 +92,7 @@ def compare(
     gain: Literal["linear", "exponential"] | None = None,
     metric: str | None = None,
     margin: LimitsLike | None = None,
-    threshold: Sequence[float] | float | None = None,
+    threshold: Sequence[float] | Mapping[Any, float] | float | None = None,
     block_threshold: Sequence[float] | float | None = None,
     validation: DataLike | None = None,
     policy: PolicyLike | None = None,
@@ -129,6 +128,7 @@ def compare(
     Call it as ``compare(data, label="y", score=["old", "new"])``, or with arrays as
     ``compare(y, [old, new])``. Each binary model gets its threshold as in `check`. Models of several classes
     are given by `predicted`, or by several scores each. With `query` the models are rankers, as in `rank`.
+    With a pattern or a table as `label`, they have several labels, as in `multilabel`.
 
     Parameters
     ----------
@@ -144,7 +144,8 @@ def compare(
         cost. Otherwise it is average precision for rare positives, ROC-AUC for others, macro F1 for several
         classes and NDCG for rankers.
     threshold : float or list of float, optional
-        Judge one threshold for all models, or one for each, instead of picking them.
+        Judge one threshold for all models, or one for each, instead of picking them. For several labels it
+        may be a dict by label.
     block_threshold : float or list of float, optional
         Likewise the second threshold, from which rows are blocked.
 
@@ -161,6 +162,12 @@ def compare(
     'better'
     """
     options = dict(locals())
+    if label is None and type(data) is np.ndarray and data.ndim == 2 and not is_one_column(data):
+        options |= {"data": None, "label": data}
+    if _has_several_columns(options["label"]) and any(
+        map(_has_several_columns, named_models(score).values())
+    ):
+        return CompareReport.of(conclude(with_repeats_told(compare_multilabel(options)), approved_by))
     if relevance is None and (is_one_column(data) or is_name(score)):
         data, label = labels_first(data, label, "compare(y, [p1, p2])")
     policy, reading = with_margins(policy_of(options), margin), reading_of(options)

@@ -19,7 +19,7 @@ from cutline.language.catalog import LANGUAGES, Translator, command_line, speaki
 from cutline.render.plain import STAND_IN, encodable, harmless
 
 COMMANDS = (
-    *("check", "compare", "multiclass", "rank", "review", "monitor"),
+    *("check", "compare", "multiclass", "multilabel", "rank", "review", "monitor"),
     *("train", "predict", "demo", "init", "show"),
 )
 BAD_INPUT, INTERRUPTED = 2, 130

@@ -13,7 +13,7 @@ from cutline.language.numbers import parse_number
 PYTHON_ONLY = ("model", "features")
 COLUMNS_BY_POSITION = ("label", "score", "predicted")  # in Python; here they are options
 # These and `data` have defaults only so that Python callers can pass arrays in their place.
-NEEDED = {"check": ("label",), "multiclass": ("label",)}
+NEEDED = {"check": ("label",), "multiclass": ("label",), "multilabel": ("label", "score")}
 FLAGS = {"output": ("-o", "--output"), "k": ("-k", "--k")}
 
 

@@ -235,7 +235,7 @@ def classes_of_columns(columns: Sequence[str], labels: Sequence[str]) -> list[st
     The reading that gives the most `labels` a column wins, and a tie between two readings is an error.
     """
     wanted = {class_key(label) for label in labels}
-    readings = {tuple(map(class_key, names)): names for names in _readings(columns)}
+    readings = {tuple(map(class_key, names)): names for names in name_readings(columns)}
     found = {keys: len(wanted.intersection(keys)) for keys in readings}
     best, *others = (keys for keys in readings if found[keys] == max(found.values()))
     if others and found[best] == len(wanted) and readings[best] != list(columns):
@@ -247,7 +247,8 @@ def classes_of_columns(columns: Sequence[str], labels: Sequence[str]) -> list[st
     return readings[best]
 
 
-def _readings(columns: Sequence[str]) -> Iterator[list[str]]:
+def name_readings(columns: Sequence[str]) -> Iterator[list[str]]:
+    """The names as they are, then without more and more of the words that all begin or end with."""
     backwards = [column[::-1] for column in columns]
     for start in range(_shared(columns) + 1):
         for end in range(_shared(backwards) + 1):

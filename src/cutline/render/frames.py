@@ -36,6 +36,7 @@ FRAMES: dict[str, tuple[str, ...]] = {
     "stress": ("stress.trials",),
     "importance": ("importance.features", "feature"),
     "classes": ("classes", "class"),
+    "labels": ("by_label", "label"),
     "confusion": ("confusion", "actual", "predicted"),
     "models": ("models", "model", "metric"),
     "differences": ("differences",),

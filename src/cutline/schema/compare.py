@@ -43,6 +43,11 @@ class BinaryModel(ComparedModel):
     actions: dict[str, Action] = field(default_factory=dict)  # with [block]
 
 
+@dataclass(frozen=True, kw_only=True)
+class MultilabelModel(ComparedModel):
+    thresholds: dict[str, float | None]  # by label
+
+
 @dataclass(frozen=True)
 class Exchange:
     """The cases on which a challenger and the incumbent decide differently."""
@@ -106,7 +111,7 @@ class CompareResult(DirectedResult):
     exchanges: dict[str, Exchange] = field(default_factory=dict)
     # By challenger, then at `own_thresholds` or an `equal_budget` of alerts, then by who flags the rows.
     swap_sets: dict[str, dict[str, dict[str, SwapCell]]] = field(default_factory=dict)
-    models: dict[str, BinaryModel | ComparedModel]
+    models: dict[str, BinaryModel | MultilabelModel | ComparedModel]
     data: Origin
     validation: Origin | None = None
     groups: dict[str, list[ComparedGroup]] = field(default_factory=dict)  # by column

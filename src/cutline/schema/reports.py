@@ -13,6 +13,7 @@ RESULTS = {
     "importance": "cutline.schema.importance:ImportanceResult",
     "monitor": "cutline.schema.monitor:MonitorResult",
     "multiclass": "cutline.schema.multiclass:MulticlassResult",
+    "multilabel": "cutline.schema.multilabel:MultilabelResult",
     "rank": "cutline.schema.rank:RankResult",
     "review": "cutline.schema.review:ReviewResult",
     "train": "cutline.schema.train:TrainResult",

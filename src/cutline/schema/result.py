@@ -9,7 +9,7 @@ from cutline.schema.formats import Formats
 from cutline.schema.policy import Policy
 from cutline.stats.distributions import Estimate
 
-TaskName: TypeAlias = Literal["binary", "multiclass", "ranking"]
+TaskName: TypeAlias = Literal["binary", "multiclass", "multilabel", "ranking"]
 Verdict: TypeAlias = Literal["green", "yellow", "red"]
 Severity: TypeAlias = Literal["blocker", "warning", "info"]
 

@@ -203,7 +203,7 @@ def matthews(matrix: ClassMatrix, alpha: float) -> MatrixStatistic:
         factor = total**2 / (predicted * actual)
         beyond = matrix.total(influence).squares - matrix.total(factor * right.influence).squares
         part = Estimate.within(right.value, right.distribution(), 1 - alpha)
-        errors = _mover_errors([part], np.array([factor]), beyond, alpha)
+        errors = mover_errors([part], np.array([factor]), beyond, alpha)
         return _Combined(value, *errors, lambda by: matthews(matrix.inflated(by), alpha))
 
     return MatrixStatistic(value, distribution, influence)
@@ -224,7 +224,7 @@ def mean_of_counts(name: str, matrix: ClassMatrix, weights: Floats | None, alpha
     def distribution() -> ConfidenceDistribution:
         parts = [estimate(metric, Points(matrix.cells(place)), 1 - alpha) for place in range(len(values))]
         apart = sum(slope**2 @ squares for slope, squares in zip(own, matrix.squared_counts, strict=True))
-        errors = _mover_errors(parts, shares, matrix.total(cells).squares - apart, alpha)
+        errors = mover_errors(parts, shares, matrix.total(cells).squares - apart, alpha)
         return _Combined(value, *errors, lambda by: mean_of_counts(name, matrix.inflated(by), weights, alpha))
 
     return MatrixStatistic(value, distribution, cells)
@@ -235,7 +235,7 @@ def mean_of_rankings(parts: Sequence[Estimate], alpha: float) -> SplitNormal:
     variance.
     """
     values, equal = np.array([part.value for part in parts]), np.ones(len(parts))
-    errors = _mover_errors(parts, math.sqrt(2) * mean_shares(values, equal), 0, alpha)
+    errors = mover_errors(parts, math.sqrt(2) * mean_shares(values, equal), 0, alpha)
     return SplitNormal(weighted_mean(values, equal), *errors)
 
 
@@ -244,7 +244,7 @@ def mean_shares(values: Floats, weights: Floats) -> Values:
     return np.nan_to_num(ratio(counted, counted.sum()))
 
 
-def _mover_errors(
+def mover_errors(
     parts: Sequence[Estimate], factors: Floats, variance: float, alpha: float
 ) -> tuple[float, float]:
     """MOVER (Zou and Donner 2008, Statistics in Medicine): adds the squared distances to the parts' limits.

@@ -1,7 +1,7 @@
 """The multiclass task: each class is one against the rest, and averages run over all of them."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Annotated, Any
@@ -35,7 +35,7 @@ from cutline.stats.multiclass import (
 )
 from cutline.stats.points import Points
 from cutline.stats.ranking import Ranking
-from cutline.stats.rows import Cases, ClassCases, RowSummary, class_key
+from cutline.stats.rows import Cases, ClassCases, Rows, RowSummary, class_key
 from cutline.tasks.binary import SAVES_MONEY, BinaryEvidence, BinaryTask
 from cutline.tasks.design import Scope, expect
 from cutline.tasks.measurement import AtPoints, Linearised, Measurement, Statistic, mean_influence
@@ -66,12 +66,14 @@ class ClassPolicy:
 
     policy: Policy
     names: Sequence[str]
+    overall: Collection[str] = tuple(OVERALL)  # the metrics that are no one class's
+    topic: str = "multiclass"  # of the catalog, for its errors
 
     def place(self, name: object) -> int:
         if class_key(name) not in self._places:
             known = [*self.names[:12], *["…"] * (len(self.names) > 12)]
             hint = did_you_mean(str(name), self.names)
-            raise InputError("multiclass.error.unknown_class", name=name, hint=hint, known=known)
+            raise InputError(f"{self.topic}.error.unknown_class", name=name, hint=hint, known=known)
         return self._places[class_key(name)]
 
     @cached_property
@@ -114,7 +116,7 @@ class ClassPolicy:
         each: dict[int, dict[str, Limits]] = {place: {} for place in counted}
         named = [(name, metric, one) for name, own in by_class.items() for metric, one in own.items()]
         for written, limits in table.items():
-            if (metric := written.strip().lower()) not in OVERALL and find_metric(metric):
+            if (metric := written.strip().lower()) not in self.overall and find_metric(metric):
                 for place in counted:
                     each[place][metric] = limits
             elif "." in written:
@@ -465,7 +467,7 @@ def _mean_of_rankings(name: str, evidence: ClassEvidence) -> Statistic:
         for one, at, ranking, share in zip(matrix.names, points, rankings, shares, strict=True)
         if share
     ]
-    value, influence = weighted_mean(values, np.ones(len(values))), partial(_ranking_influence, name, parts)
+    value, influence = weighted_mean(values, np.ones(len(values))), partial(ranking_influence, name, parts)
     return Statistic(
         value, partial(_combined, name, points, policy), influence, _effective_rows(matrix), "no_positives"
     )
@@ -478,8 +480,8 @@ def _combined(name: str, points: Sequence[Points], policy: Policy) -> Confidence
     return mean_of_rankings(parts, policy.alpha)
 
 
-def _ranking_influence(
-    name: str, parts: Sequence[tuple[AgainstRest, Ranking, float]], rows: ClassCases
+def ranking_influence(
+    name: str, parts: Sequence[tuple[Callable[[Any], Cases], Ranking, float]], rows: Rows
 ) -> Floats:
     each = (share * getattr(Placements(view(rows), ranking), name)() for view, ranking, share in parts)
     return sum(each, np.zeros(len(rows)))

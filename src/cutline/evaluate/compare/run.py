@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from cutline.tasks.measurement import Linearised
 from cutline.tasks.requirements import PlainTraits, Requirement, Traits, parse_requirements
 from cutline.tasks.task import Gathered, Task
 
+MOST_MODELS = 20
 _VERDICTS = ("red", "yellow", None, "green")
 
 
@@ -226,15 +227,28 @@ def _contrasts(
     )
 
 
+class Decided(NamedTuple):
+    """A model whose thresholds were settled and judged beforehand."""
+
+    evidence: Any
+    judgements: Sequence[Judgement]
+    findings: Sequence[Finding]
+    task: Task[Any, Any]  # at those thresholds
+
+
 def compare_models(
     task: Task[AnyRows, Gathered],
     dataset: TableDataset[AnyRows],
     models: Sequence[str],
     metric: str | None = None,
+    decided: Mapping[str, Decided] = {},
 ) -> CompareResult:
-    """For a task with no threshold to pick. `metric` decides, or else the first margin's or the task's."""
+    """For models that are `decided` or have no threshold. `metric` decides, else a margin's or the task's."""
     policy, strict = task.policy, replace(task, policy=shared_policy(task.policy, len(models)))
-    evidence = {model: task.gather(dataset.of_model(model)) for model in models}
+    tasks = {model: replace(decided[model].task, policy=policy) if decided else task for model in models}
+    evidence = {
+        one: decided[one].evidence if decided else task.gather(dataset.of_model(one)) for one in models
+    }
     first = evidence[models[0]]
     asked = [
         *([metric.strip().lower()] if metric else []),
@@ -251,11 +265,14 @@ def compare_models(
     notes, baselines = day_findings(first.summary.calendar, None), task.baselines(first)
 
     def about(model: str) -> CompareResult:
-        judgements = judge_all(strict, replace(evidence[model], policy=strict.policy))
+        own = decided.get(model)
+        judgements = (
+            own.judgements if own else judge_all(strict, replace(evidence[model], policy=strict.policy))
+        )
         return comparison.result(
             model,
             judgements,
-            notes,
+            [*(own.findings if own else ()), *notes],
             figures,
             task=task.name,
             rows=first.rows,
@@ -265,5 +282,5 @@ def compare_models(
 
     return comparison.leading(
         about,
-        {model: task.groups(dataset.of_model(model), evidence[model], dataset.roles.by) for model in models},
+        {one: tasks[one].groups(dataset.of_model(one), evidence[one], dataset.roles.by) for one in models},
     )

@@ -24,6 +24,7 @@ from cutline.io.dataset import TableDataset
 from cutline.io.headers import require_matches
 from cutline.io.lists import ListColumns, load_queries
 from cutline.io.live import ByPeriod
+from cutline.io.multilabel import columns_of, load_labels
 from cutline.io.opening import LABEL_ROLES, is_name
 from cutline.io.policy import bins_of
 from cutline.io.roles import Column, Data, Reading, Roles
@@ -33,6 +34,7 @@ from cutline.schema.check import CheckResult
 from cutline.schema.decision import DecisionResult
 from cutline.schema.formats import Formats
 from cutline.schema.multiclass import MulticlassResult
+from cutline.schema.multilabel import MultilabelResult
 from cutline.schema.rank import RankResult
 from cutline.stats.costs import COSTS
 from cutline.stats.labels import ClassNames, same_label
@@ -41,6 +43,7 @@ from cutline.tasks.abstaining import AbstainingTask
 from cutline.tasks.binary import BinaryTask
 from cutline.tasks.block import BlockTask
 from cutline.tasks.multiclass import MulticlassTask
+from cutline.tasks.multilabel import MultilabelTask
 from cutline.tasks.ranking import RankingTask
 from cutline.tasks.task import Task
 
@@ -77,7 +80,7 @@ def open_live(saved: DecisionResult, data: Data, every: Every, given: Mapping[st
     lacking = {role: name for role, name in table.roles.optional.items() if role not in head.roles}
     for name in lacking.values():
         _refuse_lookalike(name, head)
-    absent = sorted({name for role, name in lacking.items() if role not in LABEL_ROLES})
+    absent = sorted({name for role, name in lacking.items() if role.partition(" ")[0] not in LABEL_ROLES})
     rule = saved.decision_rule if isinstance(saved, CheckResult) else None
     periods = table.map_cases(
         lambda rows: ByPeriod.of(task.best_case(rule.ranked(rows) if rule else rows), every)
@@ -182,6 +185,18 @@ def _open_classes(
     return task, load_classes(data, _with_labels(roles, saved, reading, given), {"": output}, names, reading)
 
 
+def _open_labels(
+    saved: MultilabelResult, data: Data, roles: Roles, reading: Reading, given: Mapping[str, Any]
+) -> Opened:
+    usual: Any = {name: one.column or name for name, one in saved.labels.items()}
+    known: Any = {"score": saved.data.scores} if saved.data.scores else {}
+    label = columns_of(given["label"], "label") if "label" in given else usual
+    scores = columns_of(_needed("score", known, given), "score")
+    thresholds = tuple(math.inf if one.threshold is None else one.threshold for one in saved.labels.values())
+    task = MultilabelTask(saved.policy, tuple(saved.labels), thresholds)
+    return task, load_labels(data, roles, label, {"": scores}, reading, task.names)
+
+
 def _open_ranking(
     saved: RankResult, data: Data, roles: Roles, reading: Reading, given: Mapping[str, Any]
 ) -> Opened:
@@ -215,6 +230,7 @@ def _open_ranking(
 _OPENERS: dict[type, tuple[Callable[..., Opened], tuple[str, ...]]] = {
     CheckResult: (_open_binary, ("predicted", "positive", *COSTS)),
     MulticlassResult: (_open_classes, ("predicted",)),
+    MultilabelResult: (_open_labels, ()),
     RankResult: (_open_ranking, ("query", "item", "relevance", "truth")),
 }
 

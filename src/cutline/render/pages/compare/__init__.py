@@ -25,7 +25,12 @@ from cutline.render.pages.parts.wording import meanings_section, role_name, shor
 from cutline.schema.compare import BinaryModel, ComparedGroup, CompareResult, Difference
 
 MOST_FIGURES = 3
-MEANINGS = {"binary": "metric", "multiclass": "multiclass", "ranking": "rank"}  # topics of the catalog
+MEANINGS = {
+    "binary": "metric",
+    "multiclass": "multiclass",
+    "multilabel": "multilabel",
+    "ranking": "rank",
+}  # topics
 
 
 def page(result: CompareResult, say: Translator) -> Page:

@@ -42,7 +42,7 @@ def _reasons(result: MonitorResult, say: Translator) -> Iterator[str]:
             "value": say.spell(one.recent.value, one.spelling),
             "line": line_words(one.line, one.spelling, say),
         }
-        kind: str = one.implied_by or ("below" if one.higher_is_better else "above")
+        kind: str = (not one.scope and one.implied_by) or ("below" if one.higher_is_better else "above")
         kind = f"at_best_{kind}" if one.at_best and not one.implied_by else kind
         reason = say(
             f"monitor.reason.{kind}", metric=subject(one.metric, one.scope, say), first=one.first, **values

@@ -57,7 +57,7 @@ def _gauge(one: Standing, every: str, say: Translator) -> Gauge:
         state = "short"
     sign = ">" if one.implied_by else "≥" if one.higher_is_better else "≤"
     cells: list[str | Cell] = [
-        say(f"gate.{one.implied_by}.name") if one.implied_by else subject(one.metric, one.scope, say),
+        subject(one.metric, one.scope, say, one.implied_by),
         cell(one.recent.value, one.spelling, say) if one.pooled else _BLANK,
         f"{sign} {line_words(one.line, one.spelling, say)}",
         say(f"monitor.length.{every}", count=one.pooled) if one.pooled else "",

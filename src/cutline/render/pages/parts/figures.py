@@ -94,9 +94,11 @@ def reading_notes(origin: Origin, say: Translator) -> list[str]:
     return notes + ([say("gate.read.dropped", rows=origin.dropped)] if origin.dropped else [])
 
 
-def subject(metric: str, scope: Sequence[Mapping[str, Any]], say: Translator) -> str:
+def subject(
+    metric: str, scope: Sequence[Mapping[str, Any]], say: Translator, implied_by: str | None = None
+) -> str:
     """What a requirement is about: a metric, perhaps within a group."""
-    name = metric_name(metric, say)
+    name = say(f"gate.{implied_by}.name") if implied_by else metric_name(metric, say)
     if scope and scope[0]["kind"] == "parity":
         name, scope = say("parity.name", metric=metric_words(metric, say), **scope[0]), scope[1:]
     return say("gate.within", metric=name, scope=scope_words(scope, say)) if scope else name

@@ -64,7 +64,9 @@ def _reason(judgement: Judgement, say: Translator) -> str:
     if judgement.status == "too_little_evidence" and math.isnan(judgement.value):
         key = "gate.reason.no_positives"
     reason = say(
-        key if say.knows(key) else f"gate.reason.{judgement.status}",
+        key
+        if say.knows(key) and not (judgement.implied_by and judgement.scope)
+        else f"gate.reason.{judgement.status}",
         metric=subject(judgement.metric, judgement.scope, say),
         worst=values["low" if judgement.higher_is_better else "high"],
         **values,
@@ -108,7 +110,7 @@ def _gauge(judgement: Judgement, say: Translator) -> Gauge:
     higher, number_format, implied = judgement.higher_is_better, judgement.spelling, judgement.implied_by
     good, bad = (">", "≤") if implied else ("≥", "<") if higher else ("≤", ">")
     cells: list[str | Cell] = [
-        say(f"gate.{implied}.name") if implied else subject(judgement.metric, judgement.scope, say),
+        subject(judgement.metric, judgement.scope, say, implied),
         cell(judgement.value, number_format, say),
         cell(judgement.low if higher else judgement.high, number_format, say),
         f"{good} {line_words(judgement.green, number_format, say)}",
