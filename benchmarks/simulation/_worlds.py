@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 
 MONDAY = np.datetime64("2026-01-05")
 SCORES = np.arange(12, -7, -0.001).round(3)
@@ -68,6 +68,7 @@ class World:
     by_rival: bool = False  # whether that goes by another model's score
     negatives_kept: float = 1
     evading: float = 0  # the share of positives whose scores a stress rule lowers by 1
+    miscalibration: tuple[float, float] = (0.9, -0.1)  # the factor and the shift of the stated log-odds
 
     @property
     def rows(self) -> float:
@@ -199,6 +200,12 @@ class World:
             "bad_rate": fn / (tn + fn),
         }
         found["gini"] = 2 * found["roc_auc"] - 1
+        for name, risk in (("net_benefit", self.probability(self.scores)), ("net_benefit@10%", 0.1)):
+            found[name] = (tp - fp * risk / np.maximum(1 - risk, 1e-16)) / self.rows
+        for name, edge in (("partial_auc", 0.1), ("partial_auc@1%", 0.01)):
+            area = np.interp(np.linspace(0, edge, 40_001)[1::2], raised, recall).mean() * edge
+            found[name] = (1 + (area - edge**2 / 2) / (edge - edge**2 / 2)) / 2
+        found |= self._calibration(*(np.diff(side, prepend=0) / self.rows for side in (tp, fp)))
         for size, alerts in (("200", 200), ("1%", 0.01 * self.rows), ("2%", 0.02 * self.rows)):
             hits = np.interp(alerts, tp + fp, tp)
             found |= {
@@ -207,6 +214,31 @@ class World:
                 f"lift@{size}": hits / alerts / self.rate,
             }
         return {name: np.broadcast_to(value, self.scores.shape) for name, value in found.items()}
+
+    def probability(self, score):
+        """What the model states. Unless it is blind, (1, 0) makes that the truth."""
+        log_odds = special.logit(self.rate) + self.separation * (score + self.step / 2 - self.separation / 2)
+        return special.expit(self.miscalibration[0] * log_odds + self.miscalibration[1])
+
+    def _calibration(self, positives, negatives) -> dict[str, float]:
+        """From the share of all rows that each class has at each of `scores`."""
+        stated = self.probability(self.scores).clip(1e-15, 1 - 1e-15)
+        rows, place = positives + negatives, special.logit(stated)
+
+        def excess(intercept, slope):
+            return positives - rows * special.expit(intercept + slope * place)
+
+        def intercept(slope):
+            return optimize.brentq(lambda one: excess(one, slope).sum(), -50, 50)
+
+        return {
+            "brier": positives @ (1 - stated) ** 2 + negatives @ stated**2,
+            "log_loss": -positives @ np.log(stated) - negatives @ np.log1p(-stated),
+            "ece": np.abs(np.bincount((10 * stated).astype(int), excess(0, 1))).sum(),
+            "calibration_slope": optimize.brentq(lambda one: excess(intercept(one), one) @ place, 0.1, 5),
+            "calibration_intercept": intercept(1),
+            "observed_expected": positives.sum() / (rows @ stated),
+        }
 
     def at(self, threshold: float, metric: str) -> float:
         return float(self.truth[metric][max(np.searchsorted(-self.scores, -threshold, side="right") - 1, 0)])

@@ -20,11 +20,12 @@ from cutline.io.arguments import roles_of
 from cutline.io.binary import load
 from cutline.io.policy import policy_of
 from cutline.io.roles import Reading
-from cutline.stats.metrics import AMONG_TOP, METRICS, find_metric
+from cutline.stats.metrics import AMONG_TOP, METRICS, OF_FLAGGED, OF_PASSED, TWO_SIDED, find_metric
 from cutline.tasks.operating import Decision
 
 # A metric that is added to the table is simulated from then on, and fails here until `World.truth` has it.
 NAMES = [*METRICS, *(f"{name}@{size}" for name in AMONG_TOP for size in ("200", "1%", "2%"))]
+NAMES += ["net_benefit@10%", "partial_auc@1%"]
 BAND, MARGIN, RECALL = 0.065, 3.5, 0.75
 CORE = (
     "independent rows",
@@ -48,14 +49,25 @@ def sign(name: str) -> int:
     return 1 if find_metric(name).higher_is_better else -1
 
 
+def sides(name: str) -> list[str]:
+    """As a policy requires it."""
+    return [f"min_{name}", f"max_{name}"] if name in TWO_SIDED else [name]
+
+
 def lines(world: World, threshold: float) -> dict[str, float]:
-    return {name: float(np.clip(world.at(threshold, name), *find_metric(name).range)) for name in NAMES}
+    truth = {name: float(np.clip(world.at(threshold, name), *find_metric(name).range)) for name in NAMES}
+    return {side: line for name, line in truth.items() for side in sides(name)}
+
+
+def as_probabilities(world: World, table: dict) -> dict:
+    return table | {"score": world.probability(table["score"])}
 
 
 def rates(title: str, scope: str | None, outcomes: Sequence) -> Iterator[Cell]:
     judgements = list(chain.from_iterable(outcomes))
-    for name in NAMES:
-        own = [one for one in judgements if one.metric == name and not one.implied_by]
+    for metric, name in ((one, side) for one in NAMES for side in sides(one)):
+        own = [one for one in judgements if one.metric == metric and not one.implied_by]
+        own = [one for one in own if one.higher_is_better == (sign(name) > 0)]
         own = [one for one in own if (name, one.green) != ("savings", 0)]  # the implied line, under stress
         own = [one for one in own if (one.scope[-1]["kind"] if one.scope else None) == scope]
         values, worst = np.array(
@@ -73,6 +85,8 @@ def decided(world: World, table: dict, threshold: float | None = None, **policy)
     """The part of `check` that judges. Its findings can only turn a green yellow, and are slow."""
     options = world.options(table, **policy)
     rules = policy_of(options)
+    if any(find_metric(name).needs in ("probabilities", "risk") for name in rules.metrics):
+        table, threshold = as_probabilities(world, table), float(world.probability(threshold))
     source = load(table, roles_of(options, rules, label="label", score="score"), Reading())
     return decide(source, rules, threshold=threshold)
 
@@ -105,6 +119,11 @@ def stressed(world: World, threshold: float, rng: np.random.Generator) -> Sequen
     stress = {name: column[changed["label"]] for name, column in changed.items()}
     required = lines(_evading(world, 1 / 3), threshold)
     options = world.options(table, require=required, stress={"required": True, "share": 1 / 3})
+    table, stress, threshold = (
+        as_probabilities(world, table),
+        as_probabilities(world, stress),
+        float(world.probability(threshold)),
+    )
     return cutline.check(table, threshold=threshold, stress=stress, **options).requirements
 
 
@@ -121,14 +140,16 @@ def given_threshold(
         yield from settled(runs, once, partial(rates, f"{title}, {trial.__name__}", scope))
 
 
-def picked_threshold(runs: int, designs: Sequence[str] = CORE, **chosen) -> Iterator[Cell]:
+def picked_threshold(
+    runs: int, designs: Sequence[str] = CORE, names: Sequence[str] = NAMES, **chosen
+) -> Iterator[Cell]:
     """A line that moves one way lies at a recall of 75%, and one that peaks lies at its peak."""
     for title, world in worlds(designs, **chosen):
-        for name, metric in METRICS.items():
-            if metric.best_at == "any":
+        for name in names:
+            if (metric := METRICS[name]).best_at == "any" or metric.needs == "risk":
                 continue
             line = lines(world, world.threshold_at("recall", RECALL))[name]
-            if metric.best_at == "between" and name not in ("precision", "lift"):
+            if metric.best_at == "between" and name not in (*OF_FLAGGED, *OF_PASSED):
                 line = float(sign(name) * np.nanmax(sign(name) * world.truth[name]))
 
             def trial(rng, world=world, name=name, line=line):

@@ -3,11 +3,13 @@
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import special
 
 import cutline
-from cutline.stats.metrics import METRICS
+from cutline.stats.metrics import METRICS, TWO_SIDED
 
-LINES = dict.fromkeys([*METRICS, "precision@5", "recall@20%", "lift@50%"], 0.5)
+NAMES = [*METRICS, "precision@5", "recall@20%", "lift@50%", "net_benefit@20%"]
+LINES = {name: [0.4, 0.6] if name in TWO_SIDED else 0.5 for name in NAMES if name != "net_benefit"}
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)
@@ -33,6 +35,7 @@ def test_odd_designs(seed, rows, days, step, roles, threshold, every):
         "channel": np.where(rng.random(rows) < 0.5, y, 2),
     }
     table["rival"] = table["s"] + rng.normal(size=rows)
+    table |= {name: special.expit(table[name]) for name in ("s", "rival")}
     policy = {
         "require": LINES,
         "require_each": {"channel": LINES},

@@ -10,8 +10,8 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.metrics import brier_score_loss, log_loss
 
 import cutline
-from cutline.diagnose.calibration import CalibrationSums
 from cutline.schema.rules import Calibrator
+from cutline.stats.probabilities import ProbabilitySums
 from cutline.stats.rows import Cases
 
 
@@ -68,11 +68,13 @@ def test_batches_add_up():
     y, z = sample(0, 3000, 0.2)
     cases = Cases(y, special.expit(z))
     whole, parts = (
-        CalibrationSums.of(cases),
-        CalibrationSums.of(cases[:777]) + CalibrationSums.of(cases[777:]),
+        ProbabilitySums.of(cases),
+        ProbabilitySums.of(cases[:777]) + ProbabilitySums.of(cases[777:]),
     )
-    for name in vars(whole):
+    for name in vars(whole).keys() - {"cells"}:
         assert getattr(parts, name) == pytest.approx(getattr(whole, name))
+    assert parts.cells.keys.tolist() == whole.cells.keys.tolist()
+    assert parts.cells.sums == pytest.approx(whole.cells.sums)
 
 
 def test_bins_resolve_rare_events():

@@ -116,7 +116,13 @@ def test_every_metric_starts_from_the_value_that_its_scorer_gives(payments, metr
     sign = 1 if find_metric(metric).higher_is_better else -1
     assert found.baseline == pytest.approx(sign * scorer(by_risk, X, y))
     assert (found.features["noise"].value, found.features["noise"].high) == (0, 0)
-    if metric not in ("flagged_share", "alerts_per_day"):  # which shuffling leaves as they are
+    if metric not in (
+        "flagged_share",
+        "approval_rate",
+        "alerts_per_day",
+        "observed_expected",
+        "calibration_intercept",
+    ):  # which shuffling leaves as they are
         assert found.features["risk"].value > 0
 
 

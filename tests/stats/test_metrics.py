@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from scipy import stats
+from scipy import special, stats
 from sklearn import metrics as sklearn
 
 import cutline
@@ -20,7 +20,7 @@ from tests.samples import binormal_rows, rows_with_counts, scored_rows
 
 
 def every_metric(y, s, amount, time, **options):
-    table = {"y": y, "s": s, "amount": amount, "time": time}
+    table = {"y": y, "s": special.expit(s), "amount": amount, "time": time}
     policy = {
         "tiers": {"column": "amount", "edges": [1]},
         "cost": {"false_positive": 1, "false_negative": "amount"},

@@ -53,6 +53,7 @@ from cutline.io.roles import Column, Data, Reading, Roles
 from cutline.schema.compare import CompareResult
 from cutline.schema.direction import mirrored, negated
 from cutline.schema.formats import TimeUnit
+from cutline.stats.metric_names import own_name
 from cutline.stats.rows import Cases
 from cutline.tasks.abstaining import requires_coverage
 from cutline.tasks.block import BlockTask
@@ -191,7 +192,7 @@ def compare(
                 raise InputError("compare.error.binary_only", option=option.replace("_", "-"))
     if is_ranking:
         refuse_unjudged(policy, "compare", *RankingTask.sections, "margin")
-        task = RankingTask(policy, checked_k(k), metric and metric.strip().lower())
+        task = RankingTask(policy, checked_k(k), metric and own_name(metric))
         columns = list_columns(query, item, relevance, label, models, truth)
         queries, _ = load_queries(
             data, replace(roles, label=None), columns, gain or "linear", task.metrics, reading

@@ -23,7 +23,9 @@ from cutline.io.writing.replacing import (
 )
 from cutline.language.catalog import LANGUAGES, Translator, current_language
 from cutline.render.blocks import Page
+from cutline.render.flat import flat_metrics
 from cutline.render.pages import page_builder
+from cutline.render.pages.parts.figures import policy_words
 from cutline.render.pages.parts.versions import with_versions
 from cutline.schema.check import CheckResult
 from cutline.schema.direction import DirectedResult
@@ -31,6 +33,7 @@ from cutline.schema.records import from_plain, to_plain
 from cutline.schema.reports import SCHEMA, result_type
 from cutline.schema.result import Result
 from cutline.schema.run import REPORT, is_run_file
+from cutline.stats.metric_names import ByMetric
 
 if TYPE_CHECKING:
     import polars as pl
@@ -63,6 +66,7 @@ class Report(Result):
     def of(cls, result: Result) -> Self:
         """The report of a result of the same command, in the present language."""
         report = cls(**{item.name: getattr(result, item.name) for item in fields(cls)})
+        _take_aliases(report)
         return annotated(report, lang=current_language())
 
     @property
@@ -93,6 +97,10 @@ class Report(Result):
         from cutline.render.frames import to_frames
 
         return to_frames(self.page())
+
+    def flat_metrics(self) -> dict[str, float]:
+        """The figures as plain numbers, under keys that MLflow accepts. Undefined ones are left out."""
+        return flat_metrics(self)
 
     def page(self, lang: str | None = None, *, flags: bool = False) -> Page:
         """The blocks that every format draws. `flags` spells options as the command line does."""
@@ -186,6 +194,16 @@ def annotated(report: AnyReport, **call: Any) -> AnyReport:
     return report
 
 
+def _take_aliases(value: Any) -> None:
+    """Lets `metrics` be read by any name of a metric: the report's, and its groups', periods' and models'."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            _take_aliases(item)
+    elif isinstance(metrics := getattr(value, "metrics", None), dict):
+        vars(value)["metrics"] = ByMetric(metrics)
+        _take_aliases([one for name, one in vars(value).items() if name != "metrics"])
+
+
 def checked_language(lang: object) -> str | None:
     if lang is not None and str(lang)[:2].lower() not in LANGUAGES:
         raise InputError("command.language", lang=lang, known=LANGUAGES)
@@ -264,4 +282,5 @@ def _page(result: Result, say: Translator) -> Page:
     if isinstance(result, DirectedResult) and result.lower_is_positive:
         variants = ["direction.score", *["direction.threshold"] * result.keeps_scores]
         say = Translator(say.language, flags=say.flags, variants=variants)
+    say.own_words = policy_words(result.policy)
     return with_versions(page_builder(result.command)(result, say), result, say)

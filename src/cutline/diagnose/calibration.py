@@ -1,36 +1,29 @@
-"""Whether scores can be read as probabilities: Brier score, log loss, ECE and the reliability bins.
+"""Whether scores can be read as probabilities: the reliability bins, and findings by rules of our own."""
 
-The score is that of Brier (1950, Monthly Weather Review), and the expected calibration error (ECE) that of
-Naeini, Cooper and Hauskrecht (2015, AAAI). The rules that turn them into findings are our own.
-"""
-
-from dataclasses import dataclass, replace
+import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from cutline.diagnose.calibrator import recalibration
-from cutline.io.dataset import Dataset
 from cutline.schema.diagnosis import Bin, Calibration
 from cutline.schema.result import Finding
-from cutline.stats.additive import Mergeable
-from cutline.stats.arrays import Floats, Values, blocks
+from cutline.stats.arrays import Floats, Values
+from cutline.stats.calibration import Recalibration, brier, ece, log_loss
 from cutline.stats.counts import Total
 from cutline.stats.distributions import ClopperPearson, Estimate
 from cutline.stats.groups import SMALLEST_GROUP
 from cutline.stats.means import log_losses
 from cutline.stats.metrics import METRICS
-from cutline.stats.rows import Cases
+from cutline.stats.probabilities import GRID, STARTS, ProbabilitySums
 from cutline.tasks.binary import BinaryEvidence
 from cutline.tasks.operating import Decision
 
-# Bins start at these multiples of 1/GRID: ECE's ten equal ones, cut finer toward 0 for rare events.
-GRID = 100_000
-STARTS = np.array([0, *np.outer([1, 10, 100, 1000], [1, 2, 5]).flat, *range(10_000, GRID, 10_000), 98_000])
+# The chart's bins can start at these multiples of 1/GRID: ECE's ten, cut finer toward 0 for rare events.
+EDGES = np.array([0, *np.outer([1, 10, 100, 1000], [1, 2, 5]).flat, *range(10_000, GRID, 10_000), 98_000])
 MOST_BINS = 12  # a chart of more is hard to read
 LEAST_POSITIVES = 5  # seen or predicted, in a bin of the chart; fewer show no rate
 
-_BIN_AT = np.repeat(np.arange(len(STARTS), dtype=np.uint8), np.diff(STARTS, append=GRID + 1))
 
 # Factors on the odds, overall and in one bin, under which a fault is too small to tell.
 RESAMPLED, OFF = 2.0, 1.5
@@ -38,47 +31,21 @@ MISPLACED = 0.2  # the share of the rarer class that the bins which are off must
 STEEP = 1.25  # a calibration slope this far from 1 is worth telling
 
 
-@dataclass(frozen=True)
-class CalibrationSums(Mergeable):
-    weights: Floats  # of the negatives and of the positives, by bin
-    predicted: Floats  # the sum of the probabilities, by bin
-    losses: Floats  # the sums of squared errors and of log losses
-
-    @staticmethod
-    def of(cases: Cases) -> "CalibrationSums":
-        size, probability = len(STARTS), cases.probability
-        weights, predicted, losses = np.zeros(2 * size), np.zeros(2 * size), np.zeros(2)
-        for rows in blocks(len(cases)):
-            score, positive = probability[rows], cases.positive[rows]
-            weight = None if cases.weight is None else cases.weight[rows]
-            bins = _BIN_AT.take((score * GRID).astype(np.intp), mode="clip")
-            cell = (bins + positive.view(np.uint8) * np.uint8(size)).astype(np.intp)
-            weights += np.bincount(cell, weight, 2 * size)
-            predicted += np.bincount(cell, score if weight is None else score * weight, 2 * size)
-            given = np.subtract(score, ~positive, dtype=np.float64)
-            log_loss = log_losses(np.abs(given, out=given))
-            squared = np.square(np.subtract(1, given, out=given), out=given)
-            losses += [(loss if weight is None else loss * weight).sum() for loss in (squared, log_loss)]
-        return CalibrationSums(weights.reshape(2, size), predicted[:size] + predicted[size:], losses)
-
-
-def calibration_of(source: Dataset[Cases], evidence: BinaryEvidence) -> Calibration:
-    summary = evidence.summary
-    if not summary.in_probability_range:
+def calibration_of(evidence: BinaryEvidence) -> Calibration:
+    """`evidence` is of the model's own scores, and `with_probabilities` where they can be such."""
+    summary, seen = evidence.summary, evidence.sums.probabilities
+    if not (seen and seen.in_range):
         return Calibration(summary.lowest, summary.highest, "not_probabilities")
-    seen = source.aggregate(lambda batch: CalibrationSums.of(batch.cases), rowwise=True)
-    total = float(seen.weights.sum())
-    shares = seen.weights.sum(axis=1) / total
-    gaps = np.bincount(STARTS // (GRID // 10), seen.weights[1] - seen.predicted)
+    shares = seen.classes / seen.total
     return Calibration(
         summary.lowest,
         summary.highest,
-        mean_probability=float(seen.predicted.sum() / total),
-        brier=float(seen.losses[0] / total),
+        mean_probability=float(seen.predicted.sum() / seen.total),
+        brier=brier(seen).value,
         base_rate_brier=float(shares.prod()),
-        log_loss=float(seen.losses[1] / total),
+        log_loss=log_loss(seen).value,
         base_rate_log_loss=float(shares @ log_losses(shares)),
-        ece=float(np.abs(gaps).sum() / total),
+        ece=ece(seen).value,
         bins=_bins(seen, evidence),
     )
 
@@ -92,9 +59,10 @@ def rate_distribution(
     return ClopperPearson(*map(Total.of_equal_terms, (positives, np.maximum(rows - positives, 0)), terms))
 
 
-def _bins(seen: CalibrationSums, evidence: BinaryEvidence) -> list[Bin]:
+def _bins(seen: ProbabilitySums, evidence: BinaryEvidence) -> list[Bin]:
     """Neighbours are joined until each holds enough positives to show a rate."""
-    fine = np.array([seen.weights.sum(axis=0), seen.weights[1], seen.predicted])
+    fine = np.array([seen.weights.sum(axis=0), seen.weights[1], seen.predicted.sum(axis=0)])
+    fine = np.add.reduceat(fine, STARTS.searchsorted(EDGES), axis=1)
     rows, positives, _ = fine.sum(axis=1)
     least_rows = SMALLEST_GROUP * rows / evidence.summary.rows
     least = positives * max(LEAST_POSITIVES / evidence.summary.positives, 0.5 / MOST_BINS)
@@ -142,7 +110,14 @@ def calibration_findings(
 
 def _off_slope(scores: BinaryEvidence, calibration: Calibration) -> list[Finding]:
     """Scores that are all a little too extreme, or too timid, show in no single bin."""
-    intercept, slope, p_value = recalibration(scores)
+    seen = scores.sums.probabilities
+    assert seen
+    fit = Recalibration(seen)
+    intercept, slope = (terms := fit.line()).tolist()
+    # The likelihood-ratio test of an intercept of 0 and a slope of 1, on the effective number of rows.
+    rows = fit.unit * min(np.divide(scores.independent_rows, seen.classes[::-1]))
+    gain = fit.cells.deviance(fit.cells.place) - fit.cells.deviance(terms @ fit.basis)
+    p_value = math.exp(-rows * max(gain, 0) / 2)
     if p_value > scores.policy.alpha / 2 or 1 / STEEP < slope < STEEP:
         return []
     facts = {"slope": slope, "intercept": intercept, "p": p_value, "ece": calibration.ece}
@@ -157,7 +132,10 @@ def _sampled_negatives(decision: Decision, facts: dict[str, Any], factor: float)
         cumulative = replace(
             cumulative, negative=replace(cumulative.negative, tied=factor * cumulative.negative.tied)
         )
-        return replace(evidence, sums=cumulative)
+        factors, seen = np.array([factor, 1]), evidence.sums.probabilities
+        return replace(
+            evidence, sums=replace(cumulative, probabilities=seen and seen.scaled(factors, factors**2))
+        )
 
     task = decision.task
     at, precision = task.reviewed(decision.evidence), METRICS["precision"].value

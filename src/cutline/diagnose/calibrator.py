@@ -1,7 +1,6 @@
 """Fits a calibrator to cumulative counts: a rising logistic spline with as few pieces as will do."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,23 +8,12 @@ from cutline.schema.rules import Calibrator, on_scale
 from cutline.stats import special
 from cutline.stats.arrays import Floats
 from cutline.stats.cuts import bin_edges
+from cutline.stats.logistic import BinomialCells
 from cutline.tasks.binary import BinaryEvidence
 
 MOST_CUTS = 300  # far more than the knots, so that grouping the rows loses little
 PIECES = (1, 2, 4, 8)  # doubling, so that each fit holds the knots of the last and starts from it
 ROWS_PER_PIECE = 15  # of the rarer class; a slope from fewer events is mostly noise
-
-
-@dataclass(frozen=True)
-class _Cells:
-    """Groups of rows with nearly the same score, lowest first."""
-
-    place: Floats
-    hits: Floats
-    rows: Floats
-
-    def deviance(self, log_odds: Floats) -> float:
-        return 2 * float(self.rows @ np.logaddexp(0, log_odds) - self.hits @ log_odds)
 
 
 def fit_calibrator(evidence: BinaryEvidence) -> Calibrator:
@@ -41,7 +29,7 @@ def fit_calibrator(evidence: BinaryEvidence) -> Calibrator:
     rarer, count = (positive, effective[0]) if effective[0] <= effective[1] else (negative, effective[1])
     # Platt's softened labels keep the fit finite where the classes do not overlap.
     hits = positive * (1 - 1 / (effective[0] + 2)) + negative / (effective[1] + 2)
-    cells = _Cells(place, hits * count / rarer.sum(), (positive + negative) * count / rarer.sum())
+    cells = BinomialCells(place, hits * count / rarer.sum(), (positive + negative) * count / rarer.sum())
 
     ends = np.unique(place[[0, -1]])
     fits = [(ends, ends, 0)] if scale == evidence.summary.logit_scale else []
@@ -56,23 +44,6 @@ def fit_calibrator(evidence: BinaryEvidence) -> Calibrator:
         fits, key=lambda fit: cells.deviance(np.interp(place, *fit[:2])) + fit[2] * math.log(count + 1)
     )
     return Calibrator(scale, _short(knots), _short(log_odds))
-
-
-def recalibration(evidence: BinaryEvidence) -> tuple[float, float, float]:
-    """The calibration intercept and slope, and the likelihood-ratio p-value that they are 0 and 1.
-
-    This is the regression of the labels on the scores' log-odds, after Cox (1958, Biometrika).
-    """
-    place, positive, negative = _weights_by_place(evidence, evidence.summary.logit_scale)
-    evidence_per_weight = min(np.divide(evidence.independent_rows, (positive.sum(), negative.sum())))
-    cells = _Cells(place, evidence_per_weight * positive, evidence_per_weight * (positive + negative))
-    basis = np.array([np.ones(len(place)), place])
-    terms = _logistic_fit(cells, basis, np.array([0.0, 1.0]))
-    return (
-        float(terms[0]),
-        float(terms[1]),
-        math.exp(min(cells.deviance(terms @ basis) - cells.deviance(place), 0) / 2),
-    )
 
 
 def _weights_by_place(evidence: BinaryEvidence, scale: str) -> tuple[Floats, Floats, Floats]:
@@ -99,32 +70,17 @@ def _weights_by_place(evidence: BinaryEvidence, scale: str) -> tuple[Floats, Flo
     return place[order], positive, negative
 
 
-def _rising_fit(cells: _Cells, knots: Floats, start: Floats) -> Floats:
+def _rising_fit(cells: BinomialCells, knots: Floats, start: Floats) -> Floats:
     """The likeliest log-odds at the knots. A piece that would fall is held level."""
     ramps = np.clip((cells.place - knots[:-1, None]) / np.diff(knots)[:, None], 0, 1)
     basis, rises = np.vstack((np.ones(len(cells.place)), ramps)), np.diff(start, prepend=0)
     free = np.ones(len(knots), dtype=bool)
     while True:
         fitted = np.zeros(len(knots))
-        fitted[free] = _logistic_fit(cells, basis[free], rises[free])
+        fitted[free] = cells.fit(basis[free], rises[free])
         if fitted[1:].min(initial=0) >= 0:
             return np.cumsum(fitted)
         free[1 + np.argmin(fitted[1:])] = False
-
-
-def _logistic_fit(cells: _Cells, basis: Floats, terms: Floats) -> Floats:
-    """Newton's method, with step halving."""
-    deviance, ridge = cells.deviance(terms @ basis), 1e-9 * np.eye(len(terms))
-    for _ in range(50):
-        chance = special.expit(terms @ basis)
-        slope = basis @ (cells.hits - cells.rows * chance)
-        step = np.linalg.solve((basis * (cells.rows * chance * (1 - chance))) @ basis.T + ridge, slope)
-        while (gain := step @ slope) > 1e-4 and (after := cells.deviance((terms + step) @ basis)) > deviance:
-            step /= 2
-        if not gain > 1e-4:
-            break
-        terms, deviance = terms + step, after
-    return terms
 
 
 def _short(values: Floats) -> list[float]:

@@ -166,10 +166,17 @@ def evaluate_decision(
     `private` are columns that other rows have shown to be so, and `uses` tells the model's inputs.
     """
     source, decision = ruling.source, ruling.decision
+    scores = (
+        decision.evidence if ruling.rule.keeps_scores else gather(ruling.scores, decision.evidence.policy)
+    )
+    if scores.has_probabilities:
+        decision = replace(decision, evidence=decision.evidence.with_probabilities(source))
+        ruling, sums = replace(ruling, decision=decision), decision.evidence.sums.probabilities
+        own = replace(scores, sums=replace(scores.sums, probabilities=sums))
+        scores = decision.evidence if ruling.rule.keeps_scores else own
     result = with_actions(describe(ruling, top, by), decision)
-    scores = decision.evidence if ruling.rule.keeps_scores else gather(ruling.scores, result.policy)
     result = with_gains(result, ruling.scores, scores, bands)
-    calibration = calibration_of(ruling.scores, scores) if scores.scored else None
+    calibration = calibration_of(scores) if scores.scored else None
     faults, remarks = _diagnose(ruling, scores, calibration)
     rules = ColumnRules.of(scores.policy, by, private)
     explanation, findings = explain(source, ruling.validation, decision, rules, uses)

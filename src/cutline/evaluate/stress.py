@@ -22,6 +22,7 @@ from cutline.stats.cumulative import CaughtCosts, ClassCounts, CumulativeCounts,
 from cutline.stats.distributions import Estimate
 from cutline.stats.groups import ByValue
 from cutline.stats.metrics import METRICS, estimate
+from cutline.stats.probabilities import NO_PROBABILITIES
 from cutline.stats.rows import Cases
 from cutline.tasks.binary import BinaryEvidence, BinaryTask
 from cutline.tasks.operating import Decision
@@ -103,6 +104,8 @@ def _mixed(real: CumulativeCounts, changed: CumulativeCounts | None, share: floa
         positive=_mixed_side(real.positive, changed.positive, share),
         negative=_mixed_side(real.negative, changed.negative, share),
         tiers={key: _mixed(part, changed.tiers.get(key), share) for key, part in real.tiers.items()},
+        probabilities=real.probabilities
+        and real.probabilities.mixed(changed.probabilities or NO_PROBABILITIES, share),
     )
 
 

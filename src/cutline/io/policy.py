@@ -13,6 +13,7 @@ from cutline.errors import InputError, did_you_mean
 from cutline.io.arguments import by_name, listed, patterns_of
 from cutline.io.bins import written_edges
 from cutline.io.formats.text import read_text
+from cutline.io.policy_metrics import with_own_names
 from cutline.language.catalog import Translator, sentences
 from cutline.language.numbers import parse_number
 from cutline.language.text import normalise
@@ -52,6 +53,7 @@ def policy_of(options: Mapping[str, Any]) -> Policy:
         policy,
         **{name: getattr(extra, name) for name in SETTINGS if name in given},
         require={name.strip().lower(): lines for name, lines in (policy.require | extra.require).items()},
+        names=policy.names | extra.names,
         cost=replace(
             policy.cost,
             **{
@@ -93,7 +95,7 @@ def partial_policy(table: Mapping[str, Any], source: str) -> Policy:
         key: _with_numbers(value) if normalise(key) in NUMERIC else value
         for key, value in to_plain(table).items()
     }
-    policy = from_plain(Policy, plain, source)
+    policy = from_plain(Policy, with_own_names(plain, source), source)
     classes = policy.classes
     nested = (policy.require_each, policy.parity, classes.require, classes.cost)
     blocked = policy.block.require if policy.block else {}
@@ -140,14 +142,14 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def requirement_lines(written: Any) -> dict[str, Any]:
-    """`f1=0.5`, or with a red line `f1=0.5,0.4`."""
+    """`f1=0.5`, or with a red line `f1=0.5,0.4`. A line may be a range: `calibration_slope=0.8..1.2`."""
     if isinstance(written, Mapping):
         return dict(written)
     pairs = []
     for text in listed(written):
         try:
             name, lines = text.split("=")
-            numbers = map(parse_number, lines.split(",", 1))
+            numbers = (one if ".." in one else parse_number(one) for one in lines.split(",", 1))
             pairs.append((name, dict(zip(("green", "red"), numbers, strict=False))))
         except (TypeError, ValueError):
             raise InputError("policy.bad_require", text=text) from None
@@ -177,4 +179,4 @@ def _check_silenced(policy: Policy, source: str) -> None:
 def with_margins(policy: Policy, margin: Margins) -> Policy:
     extra = partial_policy({"margin": requirement_lines(margin)}, Translator()("policy.options"))
     margins = {name.strip().lower(): lines for name, lines in (policy.margin | extra.margin).items()}
-    return replace(policy, margin=margins)
+    return replace(policy, margin=margins, names=policy.names | extra.names)

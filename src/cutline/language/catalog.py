@@ -95,8 +95,11 @@ class Translator(Formatter):
         self.language = language or current_language()
         self.flags = flags or _on_command_line.get()
         self.variants = variants
+        self.own_words: dict[str, str] = {}  # by key: the user's, which take the place of those sentences
 
     def __call__(self, key: str, /, **values: Any) -> str:
+        if key in self.own_words:
+            return self.own_words[key]
         for variant in self.variants:
             if self.knows(reworded := f"{variant}.{key}"):
                 key = reworded

@@ -29,7 +29,8 @@ from cutline.schema.result import Finding
 from cutline.stats.arrays import Bools, Floats, Ints
 from cutline.stats.curve import curve_of
 from cutline.stats.cuts import ScoreSummary
-from cutline.stats.metrics import Metric
+from cutline.stats.metric_names import own_name
+from cutline.stats.metrics import Metric, as_objective
 from cutline.stats.rows import Cases
 
 FEWEST_ROWS = 8  # two jackknife blocks of four
@@ -71,13 +72,13 @@ def importance_of(
     )
     roles = roles_of(options, policy, label=y)
     inputs = inputs_of(Model.of(model), X, roles, reading, features)
-    name = None if metric is None else str(metric).strip().lower()
+    name = None if metric is None else as_objective(own_name(str(metric)))
     if _has_several_classes(inputs):
         task = _several_classes(inputs, X, roles, reading, name or "macro_f1")
     else:
         scored, name = score_rows(inputs, X, roles, reading), name or "average_precision"
         inputs, measure = scored.inputs, metric_for(name, roles)
-        needing = None if measure.needs == "scores" else name
+        needing = None if measure.best_at == "any" else name
         cut, flagged = decision_of(inputs.model, inputs.features, scored.cases.score, threshold, needing)
         # Only the scores show which rows repeat.
         cases = load(X, replace(roles, score=scored.every_score), reading, in_memory=True).valid.cases
@@ -145,7 +146,13 @@ def binary_task(
         ScoreSummary.of(cases).mean_days,
         replace(cases, weight=None, entity=None, time=None, groups={}),
     )
-    by_decisions = flagged is not None and metric.needs != "scores"
+    by_decisions = (
+        flagged is not None and metric.best_at != "any" and (metric.needs != "risk" or threshold is None)
+    )
+    if metric.needs in ("probabilities", "risk") and (
+        by_decisions or not ScoreSummary.of(cases).in_probability_range
+    ):
+        raise InputError("policy.needs", name=name, needs=metric.needs)
 
     def measure(rows: Ints, outputs: Any, blocks: JackknifeBlocks) -> Floats:
         scores, cut = (outputs.astype(np.float64), 1.0) if by_decisions else (outputs, threshold)

@@ -18,7 +18,8 @@ from cutline.models.column_types import categories_of, categorised, typed, typed
 from cutline.models.frame import Frame
 from cutline.models.model import Model, place_in
 from cutline.stats.arrays import Bools, Floats
-from cutline.stats.metrics import Metric, find_metric
+from cutline.stats.metric_names import own_name
+from cutline.stats.metrics import Metric, as_objective, find_metric
 from cutline.stats.rows import Cases
 from cutline.tasks.binary import KNOWN
 from cutline.tasks.requirements import named_metric
@@ -113,8 +114,8 @@ def decision_of(
 
 
 def metric_for(name: str, roles: Roles) -> Metric:
-    """One of our metrics, if the roles give what it needs."""
-    metric = named_metric(name, find_metric, KNOWN)
+    """One of our metrics, if the roles give what it needs. One that has an ideal gives its gap from that."""
+    metric = named_metric(as_objective(own_name(name)), find_metric, KNOWN)
     needed = {"costs": roles.fn_cost, "time": roles.time, "tiers": roles.tier}
     if metric.needs in needed and needed[metric.needs] is None:
         raise InputError("policy.needs", name=name, needs=metric.needs)

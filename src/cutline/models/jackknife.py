@@ -3,7 +3,7 @@
 Any metric is measured on all rows and without each random block of them. Its sampling error follows.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from cutline.stats.distributions import Estimate
 from cutline.stats.metrics import METRICS, Metric
 from cutline.stats.money import Money
 from cutline.stats.points import Points
+from cutline.stats.probabilities import ProbabilitySums
 from cutline.stats.ranking import Ranking
 from cutline.stats.rows import Cases
 
@@ -56,6 +57,10 @@ def binary_values(
 ) -> Floats:
     if metric.needs == "scores":
         return np.array([metric.value(at) for at in _ranked(cases, blocks)])
+    if metric.statistic:
+        weighted = replace(cases, weight=blocks.weight)
+        parts = [weighted, *(weighted[blocks.block != left_out] for left_out in range(blocks.count))]
+        return np.array([metric.statistic(ProbabilitySums.of(part)).value for part in parts])
     assert threshold is not None
     cell = 2 * ~cases.flagged(threshold) + ~cases.positive
 
@@ -69,7 +74,9 @@ def binary_values(
     if metric.needs == "tiers" and policy.tiers and cases.tier is not None:
         tier = cases.tiers(policy.tiers.edges)
         tiers = [(policy.tiers.weight(i), cells(tier == i)) for i in np.unique(tier[cases.positive])]
-    values: Floats = metric.value(Points(cells(), money, days=days, beta=policy.beta, tiers=tuple(tiers)))
+    values: Floats = metric.value(
+        Points(cells(), money, days=days, beta=policy.beta, tiers=tuple(tiers), risk=threshold)
+    )
     return values
 
 

@@ -150,6 +150,7 @@ class Policy:
     stress: Stress = Stress()
     model: ModelVersion = ModelVersion()
     block: Block | None = None
+    names: dict[str, str] = field(default_factory=dict)  # the alias that it used for a metric, for the page
 
     @property
     def alpha(self) -> float:
@@ -171,6 +172,18 @@ class Policy:
     @property
     def ungrouped(self) -> "Policy":
         return replace(self, require_each={}, parity={}, bins={})
+
+    @property
+    def metrics(self) -> list[str]:
+        """Those that it requires, compares or optimises."""
+        tables = (
+            self.require,
+            *self.require_each.values(),
+            *self.parity.values(),
+            self.margin,
+            [self.optimize or ""],
+        )
+        return list(dict.fromkeys(name.strip().lower() for table in tables for name in table if name))
 
     @property
     def sections(self) -> list[str]:

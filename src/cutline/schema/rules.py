@@ -99,7 +99,9 @@ class Rule:
         values = self.values(cases.score, *cases.cost_terms)
         if values is cases.score:
             return cases
-        return replace(cases, score=values, model_score=cases.score, is_negated=False)
+        return replace(
+            cases, score=values, model_score=cases.score, is_negated=False, model_is_negated=cases.is_negated
+        )
 
     def flagged(self, cases: Cases) -> Bools:
         return self.reaches(self.ranked(cases).score, self.threshold)

@@ -28,6 +28,8 @@ WORST = -1e100  # finite, so that it can be averaged and interpolated
 class Scorer:
     """`scoring=Scorer("savings", fp_cost=50, fn_cost="amount")`. Where less is better, the sign is turned.
 
+    A metric that is best at a value, such as the calibration slope, gives minus its distance from that.
+
     Costs, `time` and the policy's tiers name columns of `X`, so they stay with their rows in every fold.
     Without `threshold`, rows are flagged where the estimator itself flags them.
     """
@@ -60,10 +62,10 @@ class Scorer:
         if source.origin.positive:
             model = model.with_positive(source.origin.positive)
         scores = model.scores(frame)
-        if metric_for(self.metric, roles).needs == "scores":
+        if (metric := metric_for(self.metric, roles)).best_at == "any":
             return self._value(X, replace(roles, score=scores), 0)
         cut, flagged = decision_of(model, frame, scores, self.threshold, self.metric)
-        if flagged is not None:
+        if flagged is not None and (metric.needs != "risk" or cut is None):
             scores, cut = flagged.astype(np.float64), 1
         return self._value(X, replace(roles, score=scores), cut or 0)
 
@@ -72,7 +74,11 @@ class Scorer:
 
     def _value(self, X: Any, roles: Roles, cut: float) -> float:
         metric = metric_for(self.metric, roles)
-        evidence = gather(source_of(X, roles, one_class_ok=True), self._policy, [cut])
+        source = source_of(X, roles, one_class_ok=True)
+        evidence = gather(source, self._policy, [cut])
+        evidence = evidence.with_probabilities(source) if metric.statistic else evidence
+        if metric.needs in ("probabilities", "risk") and not evidence.has(metric):
+            raise InputError("policy.needs", name=self.metric, needs=metric.needs)
         value = float(metric.value(evidence.at(evidence.index(cut))))
         return value if metric.higher_is_better else -value
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cutline.stats.additive import Mergeable
-from cutline.stats.arrays import Values, ratio
+from cutline.stats.arrays import Floats, Values, ratio
 
 
 @dataclass(frozen=True)
@@ -107,3 +107,20 @@ class Total:
         scale = ratio(self.squares + unseen * self.largest**2, mean)
         scale = np.where((mean > 0) & (scale > 0), scale, 1.0)
         return mean / scale, scale
+
+
+def unseen_weights(heaviest: Values, lightest: Floats, is_separated: bool) -> Values:
+    """The weight of one more row of each class, from the `heaviest` of each that were decided alike.
+
+    Classes are the first axis. Where labels were sampled by score, a miss weighs as much as the negatives
+    around it. Where a class was sampled as a whole, its `lightest` row shows by what factor, and only the
+    rest carries over. If no two classes meet on the scores, the one cannot be told from the other.
+
+    This rule is our own.
+    """
+    of_empty_class = np.nan_to_num(lightest.min(), posinf=1)
+    lightest = np.where(np.isfinite(lightest), lightest, of_empty_class)
+    lightest = lightest.reshape(-1, *[1] * (heaviest.ndim - 1))
+    most = heaviest.max(axis=0)
+    carried = most if is_separated else np.minimum(most, lightest * (heaviest / lightest).max(axis=0))
+    return np.maximum(carried, lightest)

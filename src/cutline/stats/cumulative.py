@@ -10,8 +10,9 @@ import numpy as np
 
 from cutline.stats.additive import Mergeable, MergedBy, same
 from cutline.stats.arrays import Floats, Ints, Values, pick, ratio, running_sum
-from cutline.stats.counts import Counts, Total
+from cutline.stats.counts import Counts, Total, unseen_weights
 from cutline.stats.money import Money
+from cutline.stats.probabilities import ProbabilitySums
 from cutline.stats.ranking import SortedScores
 from cutline.stats.rows import Cases
 
@@ -172,6 +173,7 @@ class CumulativeCounts(Mergeable):
     on_grid: "CumulativeCounts | None" = (
         None  # the same rows at cuts that follow all scores, not the positives'
     )
+    probabilities: ProbabilitySums | None = None  # where they were asked for
 
     @property
     def flagged(self) -> Floats:
@@ -229,6 +231,7 @@ class CumulativeCounter:
     cuts: Floats
     tier_edges: tuple[float, ...] = ()
     grid: Floats | None = None  # further cut points, which share the sorting but take no part in the search
+    sums_probabilities: bool = False
 
     @staticmethod
     def cut_points(*thresholds: Values) -> Floats:
@@ -243,14 +246,21 @@ class CumulativeCounter:
                 replace(cases, groups={}),
             )
             tiers = {i: plain(ungrouped[np.flatnonzero(tier == i)]) for i in range(len(self.tier_edges) + 1)}
+        probabilities = ProbabilitySums.of(cases) if self.sums_probabilities else None
         if self.grid is None:
             return CumulativeCounts(
-                self.cuts, len(cases), self._side(cases, True), self._side(cases, False), tiers
+                self.cuts,
+                len(cases),
+                self._side(cases, True),
+                self._side(cases, False),
+                tiers,
+                None,
+                probabilities,
             )
         both, own = CumulativeCounter(np.concatenate((self.cuts, self.grid)))(cases), len(self.cuts)
         on_grid = CumulativeCounts(self.grid, len(cases), both.positive[own:], both.negative[own:])
         return CumulativeCounts(
-            self.cuts, len(cases), both.positive[:own], both.negative[:own], tiers, on_grid
+            self.cuts, len(cases), both.positive[:own], both.negative[:own], tiers, on_grid, probabilities
         )
 
     def _side(self, cases: Cases, positive: bool) -> ClassCounts:
@@ -322,20 +332,3 @@ def _cumulative_sum(tops: Ints, terms: Floats, units: Floats | None, running: Fl
     places = np.searchsorted(starts, tops)
     largest = np.stack((np.append(0, flagged)[places], np.append(left, 0)[places]))
     return CumulativeSum(sums, running_sum(terms * units)[tops], largest)
-
-
-def unseen_weights(heaviest: Values, lightest: Floats, is_separated: bool) -> Values:
-    """The weight of one more row of each class, from the `heaviest` of each that were decided alike.
-
-    Classes are the first axis. Where labels were sampled by score, a miss weighs as much as the negatives
-    around it. Where a class was sampled as a whole, its `lightest` row shows by what factor, and only the
-    rest carries over. If no two classes meet on the scores, the one cannot be told from the other.
-
-    This rule is our own.
-    """
-    of_empty_class = np.nan_to_num(lightest.min(), posinf=1)
-    lightest = np.where(np.isfinite(lightest), lightest, of_empty_class)
-    lightest = lightest.reshape(-1, *[1] * (heaviest.ndim - 1))
-    most = heaviest.max(axis=0)
-    carried = most if is_separated else np.minimum(most, lightest * (heaviest / lightest).max(axis=0))
-    return np.maximum(carried, lightest)

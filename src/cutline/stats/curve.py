@@ -10,6 +10,7 @@ from cutline.errors import InputError
 from cutline.stats.arrays import Bools, Floats, Ints, Values, pick, running_sum
 from cutline.stats.counts import Counts
 from cutline.stats.labels import binary_labels
+from cutline.stats.metric_names import own_name
 from cutline.stats.metrics import METRICS
 from cutline.stats.points import Points
 from cutline.stats.ranking import Ranking, SortedScores
@@ -20,9 +21,9 @@ class Confusion(Counts):
     """Counts that also give each metric of the four counts by name, such as `.recall` or `.f1`."""
 
     def __getattr__(self, name: str) -> Values:
-        if name not in METRICS or METRICS[name].needs:
+        if (metric := METRICS.get(own_name(name))) is None or metric.needs:
             raise AttributeError(name)
-        return METRICS[name].value(Points.of(self))
+        return metric.value(Points.of(self))
 
 
 class _Class:

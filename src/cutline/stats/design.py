@@ -1,11 +1,12 @@
 """The sampling design: how much entities and days widen an interval that weights alone would give."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from cutline.stats.arrays import Values, ratio
+from cutline.stats.arrays import Floats, Values, ratio
 from cutline.stats.clusters import CellMoments, Moments
 from cutline.stats.days import Calendar, Dispersion
 from cutline.stats.distributions import ConfidenceDistribution, TAdjusted
@@ -125,3 +126,15 @@ class UnseenEntity:
 
     def inflated(self, factor: Values) -> ConfidenceDistribution:
         return UnseenEntity(self.distribution.inflated(factor), self.entities)
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """What a metric's formula makes of some sums."""
+
+    value: float
+    distribution: Callable[[], ConfidenceDistribution]  # for independent rows
+    influence: Callable[[Any], Floats]  # of one unit of each row's weight; NaN for rows that do not count
+    effective_rows: float
+    reason: str | None = None  # why the value would be undefined
+    is_smooth: bool = True  # false of a distance, which noise only adds to where the truth is near 0

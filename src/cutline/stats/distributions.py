@@ -261,6 +261,69 @@ class Normal:
 
 
 @dataclass(frozen=True)
+class SkewedSum:
+    """Of a figure that a few rare rows move a lot, with one more that could move it `down` or `up` so far.
+
+    Our own limits: z standard errors, and (z² + 2) / 3 such rows more. For a count, that is near the exact
+    Poisson limit, and for many small terms it is Wald's. A `bias` moves the lower limit alone.
+    """
+
+    value: float
+    variance: float
+    down: float
+    up: float
+    bias: float = 0.0
+
+    def p_at_most(self, line: Values) -> Values:
+        return self._tail(self.value - self.bias - line, self.down)
+
+    def p_at_least(self, line: Values) -> Values:
+        return self._tail(line - self.value, self.up)
+
+    def limits(self, tail: Values) -> tuple[Values, Values]:
+        z = -special.ndtri(tail)
+        below, above = (z * self._error(row) + row * (z**2 + 2) / 3 for row in (self.down, self.up))
+        return self.value - self.bias - below, self.value + above
+
+    def inflated(self, factor: Values) -> ConfidenceDistribution:
+        variance, down, up = (factor * one for one in (self.variance, self.down, self.up))
+        return SkewedSum(self.value, variance, down, up, np.sqrt(factor) * self.bias)
+
+    def _error(self, row: float) -> Values:
+        return np.sqrt(self.variance + row**2)
+
+    def _tail(self, gap: Values, row: float) -> Values:
+        error, rest = self._error(row), gap - 2 * row / 3
+        z = ratio(2 * rest, error + np.sqrt(error**2 + 4 * row * np.maximum(rest, 0) / 3))
+        return np.nan_to_num(special.ndtr(-z), nan=1.0)
+
+
+@dataclass(frozen=True)
+class Folded:
+    """Of the distance from `centre`. It is small by two one-sided tests, and large by one two-sided test."""
+
+    distribution: ConfidenceDistribution
+    centre: float
+
+    def p_at_most(self, line: Values) -> Values:
+        own, centre = self.distribution, self.centre
+        return np.minimum(2 * np.minimum(own.p_at_most(centre + line), own.p_at_least(centre - line)), 1)
+
+    def p_at_least(self, line: Values) -> Values:
+        own, centre = self.distribution, self.centre
+        return np.maximum(own.p_at_least(centre + line), own.p_at_most(centre - line))
+
+    def limits(self, tail: Values) -> tuple[Values, Values]:
+        (low, high), (lower, higher) = (
+            np.subtract(self.distribution.limits(t), self.centre) for t in (tail, tail / 2)
+        )
+        return np.maximum(np.maximum(lower, -higher), 0), np.maximum(high, -low)
+
+    def inflated(self, factor: Values) -> ConfidenceDistribution:
+        return Folded(self.distribution.inflated(factor), self.centre)
+
+
+@dataclass(frozen=True)
 class Estimate:
     value: float
     low: float = math.nan

@@ -36,6 +36,12 @@ class Placements:
         flagged = np.add(*self.ranking.corners)
         return np.nan_to_num(ratio(rows - flagged[:-1], np.diff(flagged))).clip(0, 1).take(self.steps)
 
+    def of(self, name: str) -> Floats:
+        """The influence that a `Metric` names."""
+        base, _, fpr = name.partition("@")
+        influence: Floats = self.partial_auc(float(fpr)) if fpr else getattr(self, base)()
+        return influence
+
     def influences(self) -> dict[str, Floats]:
         return {"roc_auc": self.roc_auc(), "average_precision": self.average_precision()}
 
@@ -47,6 +53,13 @@ class Placements:
             (1 - fp / ranking.negatives - ranking.roc_auc) / ranking.positives,
             (tp / ranking.positives - ranking.roc_auc) / ranking.negatives,
         )
+
+    def partial_auc(self, fpr: float) -> Floats:
+        """Standardised, as the metric is."""
+        ranking = self.ranking
+        mean, of_positives, of_negatives = ranking.partial_placements(fpr)
+        sides = (of_positives - mean) / ranking.positives, (of_negatives - mean) / ranking.negatives
+        return self._by_class(*(side / (2 - fpr) for side in sides))
 
     def average_precision(self) -> Floats:
         """A row moves the precision at every threshold that flags it, and a positive adds its own.

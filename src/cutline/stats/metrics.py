@@ -9,26 +9,33 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from cutline.language.numbers import parse_number
+from cutline.stats import calibration
 from cutline.stats.arrays import Values, ratio
 from cutline.stats.clusters import Moments
 from cutline.stats.counts import Counts, Total
-from cutline.stats.design import DesignEffect, UnseenEntity
+from cutline.stats.design import DesignEffect, Statistic, UnseenEntity
 from cutline.stats.distributions import (
     Affine,
     ClopperPearson,
     ConfidenceDistribution,
     Estimate,
+    Folded,
     GammaTotal,
     Mover,
     SplitLimits,
 )
 from cutline.stats.money import Money, SavingsDistribution
 from cutline.stats.points import Points
+from cutline.stats.probabilities import NO_PROBABILITIES
 from cutline.stats.ranking import KolmogorovSmirnov, LogitDeLong, Ranking, Wilson
 
 DAYS_PER_MONTH = 30  # fixed, so that a monthly figure does not hang on which months the data covers
 RANKING = ("roc_auc", "average_precision")  # the metrics whose influence is a placement
 AMONG_TOP = ("precision", "recall", "lift")
+# How pure the flagged rows are, which tends to gain from a higher threshold, and how pure the others are.
+OF_FLAGGED, OF_PASSED = ("precision", "lift", "lr_positive"), ("npv", "bad_rate", "lr_negative")
+PARTIAL_FPR = 0.1  # up to which a plain `partial_auc` runs; the range that pROC's own tests begin with
 
 Formula: TypeAlias = Callable[[Points], Values]
 
@@ -42,12 +49,14 @@ class Metric:
     number_format: Literal["percent", "number", "money", "count"] = "percent"
     # Where it is best: at `low` or `high` thresholds, somewhere `between`, or the same at `any`.
     best_at: Literal["low", "high", "between", "any"] = "between"
-    needs: Literal["scores", "costs", "time", "tiers"] | None = None
+    needs: Literal["scores", "costs", "time", "tiers", "probabilities", "risk"] | None = None
     trials: Callable[[Counts], Values] | None = None  # of a rate that one failing entity can pull down
     # A metric of the ranking has an influence by this name, or is a formula of the cells at a cut of its own.
     influence: str | None = None
     own_cut: Callable[[Ranking], tuple[float, Formula]] | None = None
     restates: tuple["Metric", float, float] | None = None  # another metric, with a scale and a shift
+    statistic: Callable[[Any], Statistic] | None = None  # of one that is `Linearised` over sums of its own
+    ideal: float | None = None  # of one that is best at a value, and not at an end of its range
 
     def distribution(self, at: Points) -> ConfidenceDistribution:
         """Its uncertainty under the sampling design. Every interval and test of a metric comes from here."""
@@ -110,6 +119,20 @@ def of_ranking(
     return Metric(lambda at: value(_ranking(at)), distribution, **traits)
 
 
+def of_probabilities(statistic: Callable[[Any], Statistic], /, **traits: Any) -> Metric:
+    """A function of `ProbabilitySums`. Less is better, unless it has an `ideal`."""
+    return Metric(
+        lambda at: statistic(at.probabilities or NO_PROBABILITIES).value,
+        lambda at: statistic(at.probabilities or NO_PROBABILITIES).distribution(),
+        higher_is_better=False,
+        number_format="number",
+        best_at="any",
+        needs="probabilities",
+        statistic=statistic,
+        **traits,
+    )
+
+
 def restated(base: Metric, scale: float, shift: float, /, **traits: Any) -> Metric:
     """`shift + scale * base`. It takes the other's interval, so that the two can never disagree."""
     low, high = sorted(shift + scale * end for end in base.range)
@@ -146,6 +169,62 @@ def _likelihood_ratio(positives: Callable[[Counts], Values], negatives: Callable
         return ratio(positives(c) * c.negatives, np.where(below > 0, below, np.nan))
 
     return of_counts(formula, range=(0, math.inf), number_format="number")
+
+
+def _net_benefit(risk: float | None) -> Metric:
+    """As in the package dcurves: positives caught per row, less false alarms at the odds of a `risk`.
+
+    Without one, the threshold is the risk.
+    """
+
+    def formula(at: Points, *sums: Values) -> Values:
+        c, own = Counts(*sums), at.risk if risk is None else risk
+        return ratio(c.tp - c.fp * ratio(own, np.where(own < 1, 1 - own, np.nan)), c.total)
+
+    return Metric(
+        lambda at: formula(at, *at.counts),
+        lambda at: Mover(partial(formula, at), list(at.cells)),
+        range=(-math.inf, 1),
+        number_format="number",
+        needs="risk" if risk is None else None,
+    )
+
+
+def _partial_auc(fpr: float) -> Metric:
+    """Standardised as by scikit-learn's `roc_auc_score(max_fpr=...)`: chance is 0.5, and perfect is 1."""
+    scale, shift = 1 / (2 - fpr), (1 - fpr) / (2 - fpr)
+
+    def distribution(at: Points) -> ConfidenceDistribution:
+        mean, *_ = _ranking(at).partial_placements(fpr)
+        variances = _ranking(at).partial_variances(fpr, at.ranking_squares)
+        own = LogitDeLong(mean, variances, at.effective_rows, at.unseen_share, chance=fpr / 2)
+        return Affine(own, scale, shift)
+
+    return of_ranking(
+        lambda ranking: shift + scale * ranking.partial_placements(fpr)[0],
+        distribution,
+        influence=f"partial_auc@{np.format_float_positional(fpr)}",
+    )
+
+
+def _gap(base: Metric) -> Metric:
+    """How far a metric is from its ideal."""
+    formula, ideal = base.statistic, base.ideal
+    assert formula
+    assert ideal is not None
+
+    def statistic(sums: Any) -> Statistic:
+        own = formula(sums)
+        influence, sign = own.influence, math.copysign(1, own.value - ideal)
+        return replace(
+            own,
+            value=abs(own.value - ideal),
+            distribution=lambda: Folded(own.distribution(), ideal),
+            influence=lambda rows: sign * influence(rows),
+            is_smooth=False,
+        )
+
+    return of_probabilities(statistic, range=(0, math.inf))
 
 
 def _tiered_f1(at: Points) -> Values:
@@ -204,7 +283,16 @@ def _money(at: Points) -> Money:
     return at.money
 
 
-METRICS: dict[str, Metric] = {
+class _Table(dict[str, Metric]):
+    def __missing__(self, name: str) -> Metric:
+        """Those that are made from their names, such as `net_benefit@10%`, can be looked up too."""
+        if (metric := find_metric(name)) is None:
+            raise KeyError(name)
+        return metric
+
+
+METRICS = _Table()
+METRICS |= {
     "recall": proportion(lambda c: c.tp, lambda c: c.fn, best_at="low"),
     "precision": proportion(lambda c: c.tp, lambda c: c.fp),
     "f1": _fbeta(1),
@@ -264,6 +352,29 @@ METRICS |= {
     "approval_rate": restated(METRICS["flagged_share"], -1, 1),
     "bad_rate": restated(METRICS["npv"], -1, 1),
     "gini": restated(METRICS["roc_auc"], 2, -1),
+    "partial_auc": _partial_auc(PARTIAL_FPR),
+    "net_benefit": _net_benefit(None),
+    "brier": of_probabilities(calibration.brier),
+    "log_loss": of_probabilities(calibration.log_loss, range=(0, math.inf)),
+    "ece": of_probabilities(calibration.ece),
+    "calibration_slope": of_probabilities(
+        calibration.calibration_slope, range=(-math.inf, math.inf), ideal=1
+    ),
+    "calibration_intercept": of_probabilities(
+        calibration.calibration_intercept, range=(-math.inf, math.inf), ideal=0
+    ),
+    "observed_expected": of_probabilities(calibration.observed_expected, range=(0, math.inf), ideal=1),
+}
+TWO_SIDED = tuple(name for name, metric in METRICS.items() if metric.ideal is not None)
+# A policy bounds each of those from below and from above, and as an objective its gap from the ideal counts.
+_ONE_SIDED = {
+    form: metric
+    for name in TWO_SIDED
+    for form, metric in (
+        (f"min_{name}", replace(METRICS[name], higher_is_better=True, ideal=None)),
+        (f"max_{name}", replace(METRICS[name], ideal=None)),
+        (f"{name}_gap", _gap(METRICS[name])),
+    )
 }
 # What drift is tested on.
 RATES = {
@@ -273,15 +384,27 @@ RATES = {
 }
 
 
-def find_metric(name: str) -> Metric | None:
-    """A metric of the table, or one among the highest scores: `precision@100`, `recall@5%`, `lift@1%`.
+def as_objective(name: str) -> str:
+    """The name of what to make small or large, for this metric to be good."""
+    return f"{name}_gap" if name in TWO_SIDED else name
 
-    The intervals among the highest scores are our own: MOVER, with a cut that keeps as many rows flagged.
-    """
-    top = re.fullmatch(rf"({'|'.join(AMONG_TOP)})@(\d+|\d*\.?\d+%)", name)
-    if not top:
-        return METRICS.get(name)
-    base, size, is_share = METRICS[top[1]], float(top[2].rstrip("%")), top[2].endswith("%")
+
+def find_metric(name: str) -> Metric | None:
+    """A metric of the table, or one with a number: `precision@100`, `net_benefit@10%`, `partial_auc@0.2`."""
+    base, at, size = name.partition("@")
+    if not at:
+        return METRICS.get(name) or _ONE_SIDED.get(name)
+    if base in AMONG_TOP:
+        return _among_top(METRICS[base], size) if re.fullmatch(r"\d+|\d*\.?\d+%", size) else None
+    share = parse_number(size) if re.fullmatch(r"[0-9]*\.?[0-9]+%?", size) else 0
+    if base == "partial_auc" and 0 < share <= 1:
+        return _partial_auc(share)
+    return _net_benefit(share) if base == "net_benefit" and 0 < share < 1 else None
+
+
+def _among_top(base: Metric, written: str) -> Metric | None:
+    """The intervals are our own: MOVER, with a cut that keeps as many rows flagged."""
+    size, is_share = float(written.rstrip("%")), written.endswith("%")
     if size == 0 or (is_share and size > 100):
         return None
 
@@ -336,6 +459,7 @@ def estimate(metric: Metric, at: Points, confidence: float) -> Estimate:
     causes = {
         "no_positives": counts.positives == 0,
         "no_negatives": counts.negatives == 0,
+        "not_a_risk": metric.needs == "risk",
         "free_baseline": metric.needs == "costs",
         "nothing_flagged": counts.flagged == 0,
         "everything_flagged": counts.fn + counts.tn == 0,

@@ -10,8 +10,7 @@ import numpy as np
 
 from cutline.stats import special
 from cutline.stats.arrays import BLOCK_ROWS, Floats, Ints, Values, ratio
-from cutline.stats.counts import Counts, Total
-from cutline.stats.cumulative import unseen_weights
+from cutline.stats.counts import Counts, Total, unseen_weights
 from cutline.stats.distributions import ClopperPearson, ConfidenceDistribution, Estimate, SplitNormal
 from cutline.stats.influence import cell_gradient
 from cutline.stats.metrics import METRICS, estimate

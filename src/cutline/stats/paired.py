@@ -3,16 +3,20 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
 
+from cutline.stats import special
 from cutline.stats.additive import Mergeable, MergedBy
 from cutline.stats.arrays import Floats, Values
 from cutline.stats.clusters import Moments
 from cutline.stats.days import Calendar
 from cutline.stats.distributions import ConfidenceDistribution
 from cutline.stats.rows import Rows
+
+_Z_GRID = np.linspace(0, 6, 61)  # standard errors at which `Unpaired` finds its limits
 
 
 @dataclass(frozen=True)
@@ -96,3 +100,28 @@ class Confirmed:
 
     def inflated(self, factor: Values) -> ConfidenceDistribution:
         return Confirmed(*(one.inflated(factor) for one in (self.own, self.rising, self.falling)))
+
+
+@dataclass(frozen=True)
+class Unpaired:
+    """Of `first` minus `second`, from each one's limits alone, so that it holds however the two correlate."""
+
+    first: ConfidenceDistribution
+    second: ConfidenceDistribution
+
+    def p_at_most(self, line: Values) -> Values:
+        return special.ndtr(-np.interp(-line, -self._curve[0], _Z_GRID))
+
+    def p_at_least(self, line: Values) -> Values:
+        return special.ndtr(-np.interp(line, self._curve[1], _Z_GRID))
+
+    def limits(self, tail: float) -> tuple[Values, Values]:
+        (low, high), (other_low, other_high) = self.first.limits(tail), self.second.limits(tail)
+        return low - other_high, high - other_low
+
+    def inflated(self, factor: Values) -> ConfidenceDistribution:
+        return Unpaired(self.first.inflated(factor), self.second.inflated(factor))
+
+    @cached_property
+    def _curve(self) -> Floats:
+        return np.array([self.limits(tail) for tail in special.ndtr(-_Z_GRID)], np.float64).T

@@ -10,6 +10,7 @@ from cutline.stats.arrays import Floats, Values, ratio
 from cutline.stats.counts import Counts, Total
 from cutline.stats.design import NOTHING_FLAGGED, Design
 from cutline.stats.money import Money
+from cutline.stats.probabilities import ProbabilitySums
 from cutline.stats.ranking import Ranking
 
 POSITIVES, NEGATIVES = np.array([[1.0, 0, 1, 0], [0, 1, 0, 1]])  # which of the four cells
@@ -26,6 +27,8 @@ class Points:
     tiers: tuple[tuple[float, Counts], ...] = ()  # each tier's weight in the mean, and its cells
     cells_at: Callable[[float], Counts] | None = None  # any threshold on the scores, where weights differ
     design: Design | None = None  # unless the rows are independent
+    risk: Values = np.nan  # the threshold as a probability, where it is one
+    probabilities: ProbabilitySums | None = None
 
     @staticmethod
     def of(counts: Counts, weight: float = 1.0) -> "Points":

@@ -6,7 +6,7 @@ unless labels were sampled so that a positive with a low score could weigh more 
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -76,6 +76,28 @@ class Ranking:
         of_positives = positives @ (1 - (raised[1:] + raised[:-1]) / 2 - self.roc_auc) ** 2
         of_negatives = negatives @ ((caught[1:] + caught[:-1]) / 2 - self.roc_auc) ** 2
         return float(np.maximum(of_positives, 0)), float(np.maximum(of_negatives, 0))  # against rounding
+
+    def partial_placements(self, fpr: float) -> tuple[float, Floats, Floats]:
+        """The mean recall up to this false-positive rate, which is the partial area over its width.
+
+        With it come the placements of a positive, and of a negative, on each step between the `corners`. Each
+        class's have that mean. They follow DeLong's, with only the negatives up to the edge counting.
+        """
+        caught, raised = self._shares
+        within = np.minimum(raised, fpr)
+        reached = np.nan_to_num(ratio(np.diff(within), np.diff(raised)), nan=1.0) * (raised[:-1] < fpr)
+        of_positives = reached * (1 - (within[1:] + within[:-1]) / 2 / fpr)
+        gained = np.diff(caught)
+        mean, edge = float(np.clip(gained @ of_positives, 0, 1)), gained @ reached
+        pulled = reached * (caught[:-1] + reached * gained / 2 - edge) / fpr
+        return mean, of_positives, pulled + edge
+
+    def partial_variances(self, fpr: float, squares: "Ranking | None" = None) -> tuple[float, float]:
+        """As `placement_variances`, of `partial_placements`."""
+        mean, *placements = self.partial_placements(fpr)
+        pairs = zip(map(np.diff, (squares or self)._shares), placements, strict=True)
+        positives, negatives = (float(np.maximum(shares @ (own - mean) ** 2, 0)) for shares, own in pairs)
+        return positives, negatives
 
     @cached_property
     def _shares(self) -> tuple[Floats, Floats]:
@@ -164,6 +186,7 @@ class LogitDeLong:
     placements: tuple[float, float]  # their variance among positives, and among negatives
     rows: tuple[float, float]
     unseen: float = 0
+    chance: float = 0.5  # the placement of a positive that is ranked by chance
 
     @property
     def variance(self) -> float:
@@ -181,12 +204,10 @@ class LogitDeLong:
         return np.minimum(limits.min(), self.auc), np.maximum(limits.max(), self.auc)
 
     def inflated(self, factor: Values) -> ConfidenceDistribution:
-        return LogitDeLong(
-            self.auc, self.placements, (self.rows[0] / factor, self.rows[1] / factor), self.unseen
-        )
+        return replace(self, rows=(self.rows[0] / factor, self.rows[1] / factor))
 
     def _normals(self) -> list[Normal]:
-        pull = (0.5 - self.auc) * min(1 / (self.rows[0] + 1) + self.unseen, 1)
+        pull = (self.chance - self.auc) * min(1 / (self.rows[0] + 1) + self.unseen, 1)
         return [
             Normal(special.logit(auc), math.sqrt(variance) / (auc * (1 - auc)))
             for auc, variance in ((self.auc, self.variance), (self.auc + pull, self.variance + pull**2))

@@ -152,6 +152,7 @@ class Cases(Rows):
     is_negated: bool = field(default=False, kw_only=True)  # whether `score` was, since lower is positive
     per_alert: Floats | float | None = None
     recovered: Floats | float | None = None
+    model_is_negated: bool = field(default=False, kw_only=True)  # the same of `model_score`
 
     def __len__(self) -> int:
         return len(self.positive)
@@ -172,6 +173,8 @@ class Cases(Rows):
     @property
     def probability(self) -> Floats:
         """Of a positive, if the scores are probabilities. Where lower is positive they are a negative's."""
+        if self.model_score is not None:
+            return 1 + self.model_score if self.model_is_negated else self.model_score
         return 1 + self.score if self.is_negated else self.score
 
     def flagged(self, threshold: float) -> Bools:

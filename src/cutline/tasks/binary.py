@@ -19,15 +19,16 @@ from cutline.stats.cuts import ScoreSummary, bin_edges, score_grid, shortest_dec
 from cutline.stats.distributions import Estimate
 from cutline.stats.metrics import METRICS, Metric, find_metric
 from cutline.stats.points import Points
+from cutline.stats.probabilities import NO_PROBABILITIES, ProbabilitySums
 from cutline.stats.ranking import Ranking
 from cutline.stats.rows import Cases
 from cutline.tasks.design import SampledRows
-from cutline.tasks.measurement import AtPoints, Measurement
+from cutline.tasks.measurement import AtPoints, Linearised, Measurement
 from cutline.tasks.parity import MeasuredParity
 from cutline.tasks.requirements import Quantity, Requirement, named_metric
 from cutline.tasks.task import Evidence, Task
 
-KNOWN = (*METRICS, "precision@100", "recall@5%")
+KNOWN = (*METRICS, "precision@100", "recall@5%", "net_benefit@10%", "partial_auc@5%")
 SAVES_MONEY = Requirement("savings", METRICS["savings"], Limits(0), implied_by="costs")
 BRIEF = ("accuracy", "precision", "recall", "f1", "flagged_share")
 SHOWN = (
@@ -166,11 +167,29 @@ class BinaryEvidence(Evidence[ScoreSummary, CumulativeCounts]):
             ),
             cells_at=None if self.cumulative.positive.weight.largest is None else self.cells_at,
             design=design,
+            risk=self.risk(self.cumulative.cuts[index]),
+            probabilities=self.sums.probabilities,
         )
 
-    def measure(self, quantity: Quantity[Metric], index: Values) -> AtPoints:
+    def risk(self, threshold: Values) -> Values:
+        """The probability of a positive that a threshold stands for."""
+        return np.maximum(threshold + self.summary.is_negated, 0) if self.has_probabilities else math.nan
+
+    def with_probabilities(self, dataset: Dataset[Cases]) -> "BinaryEvidence":
+        """A pass over its rows sums them, unless that was done with the counts."""
+        if self.sums.probabilities or not self.scored:
+            return self
+        found = dataset.aggregate(lambda batch: ProbabilitySums.of(batch.cases), rowwise=True)
+        whole = replace(self, sums=replace(self.sums, probabilities=found))
+        vars(whole).update(vars(self) | {"sums": whole.sums, "_single": {}})  # the curve stays as it is
+        return whole
+
+    def measure(self, quantity: Quantity[Metric], index: Values) -> Measurement:
         """Hard predictions count as the scores 1 and 0 here, so that they too can be held against chance."""
         metric = quantity.metric
+        if metric.statistic:
+            sums = self.sums.probabilities or NO_PROBABILITIES
+            return Linearised(metric, quantity.name, sums, metric.statistic, self.design)
         if metric.needs == "scores":
             return AtPoints(
                 metric, (self if self.scored else self._as_scored).at(index), self.has_both_classes
@@ -178,7 +197,7 @@ class BinaryEvidence(Evidence[ScoreSummary, CumulativeCounts]):
         concerns_positives = metric.higher_is_better and metric.best_at != "high"
         return AtPoints(metric, self.at(index), bool(len(self.candidates)) or not concerns_positives)
 
-    def measure_at(self, need: Requirement[Metric], index: Values) -> AtPoints | MeasuredParity:
+    def measure_at(self, need: Requirement[Metric], index: Values) -> Measurement | MeasuredParity:
         return self.measure_need(need, lambda part, quantity: part.measure(quantity, index))
 
     def has(self, metric: Metric) -> bool:
@@ -189,6 +208,10 @@ class BinaryEvidence(Evidence[ScoreSummary, CumulativeCounts]):
             "costs": self.sums.positive.cost is not None,
             "time": self.summary.days is not None,
             "tiers": bool(self.sums.tiers),
+            "probabilities": bool(
+                self.scored and self.sums.probabilities and self.sums.probabilities.in_range
+            ),
+            "risk": self.has_probabilities,
         }
         return has[metric.needs]
 
@@ -223,6 +246,7 @@ class BinaryTask(Task[Cases, BinaryEvidence]):
     scored: bool = True
     cuts: Sequence[float] | Floats = ()  # more thresholds to count at, beside the positives' scores
     charted: bool = True  # whether to count at 0.5, at the charts' bins and on the grid too
+    asked: Sequence[str] = ()  # more metrics to be ready for, beside those that the policy names
 
     def scan(self, rows: Cases) -> ScoreSummary:
         return ScoreSummary.of(rows)
@@ -232,13 +256,21 @@ class BinaryTask(Task[Cases, BinaryEvidence]):
         own = [self.threshold] * math.isfinite(self.threshold)
         cuts = CumulativeCounter.cut_points(summary.positive_scores, own, self.cuts, *marks)
         grid = CumulativeCounter.cut_points(score_grid(summary), summary.tenths) if self.charted else None
-        return CumulativeCounter(cuts, self.policy.tiers.edges if self.policy.tiers else (), grid)
+        edges = self.policy.tiers.edges if self.policy.tiers else ()
+        return CumulativeCounter(cuts, edges, grid, self.scored and self.needs("probabilities"))
+
+    def needs(self, what: str) -> bool:
+        """Whether any metric that it may be asked for does."""
+        metrics = map(find_metric, (*self.policy.metrics, *self.asked))
+        return any(metric and metric.needs == what for metric in metrics)
 
     def group_summariser(self, summary: ScoreSummary, *, judged: bool) -> CumulativeCounter:
         return (
             replace(self.summariser(summary), grid=None)
             if judged
-            else CumulativeCounter(CumulativeCounter.cut_points([self.threshold]))
+            else CumulativeCounter(
+                CumulativeCounter.cut_points([self.threshold]), sums_probabilities=self.scored
+            )
         )
 
     def evidence(self, summary: ScoreSummary, sums: CumulativeCounts, **rest: Any) -> BinaryEvidence:

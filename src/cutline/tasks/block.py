@@ -18,11 +18,12 @@ from cutline.stats.arrays import Floats, Values, ratio
 from cutline.stats.costs import CostMatrix
 from cutline.stats.cumulative import CumulativeCounter
 from cutline.stats.cuts import ScoreSummary
+from cutline.stats.design import Statistic
 from cutline.stats.metrics import METRICS, Metric
 from cutline.stats.points import Points
 from cutline.stats.rows import Cases
 from cutline.tasks.binary import BinaryEvidence, BinaryTask
-from cutline.tasks.measurement import AtPoints, Linearised, Measurement, Statistic
+from cutline.tasks.measurement import AtPoints, Linearised, Measurement
 from cutline.tasks.requirements import Quantity, Requirement
 
 BLOCKED = "block"  # the `part` of a quantity, and the kind of its scope

@@ -15,7 +15,7 @@ from cutline.stats.days import Calendar
 from cutline.stats.design import NOTHING_FLAGGED
 from cutline.stats.groups import GroupKey
 from cutline.stats.influence import Placements
-from cutline.stats.metrics import METRICS, Metric
+from cutline.stats.metrics import METRICS, RANKING, Metric
 from cutline.stats.points import Points
 from cutline.stats.ranking import Ranking
 from cutline.stats.rows import Cases, Rows
@@ -101,21 +101,28 @@ class SampledRows:
 
     def influence(self, name: str) -> Moments:
         self.expect([METRICS[name]], at_thresholds=False)
-        return self.sampling.moments(self.scores or self.scope, "ranking")[name]
+        return self.sampling.moments(self.scores or self.scope, _request_key(name))[name]
 
     def expect(self, metrics: Iterable[Metric], *, at_thresholds: bool = True) -> None:
         self.sampling.want_cells(self.scope, self.calendar, self.thresholds if at_thresholds else [])
         for metric in metrics:
             if metric.influence and self.ranking:
-                placed = partial(_placements, *self.ranking())
-                self.sampling.want_moments(self.scores or self.scope, self.calendar, "ranking", placed)
+                key = _request_key(metric.influence)
+                placed = partial(_placements, *self.ranking(), key)
+                self.sampling.want_moments(self.scores or self.scope, self.calendar, key, placed)
             elif metric.own_cut and self.ranking:
                 threshold, _ = metric.own_cut(self.ranking()[0])
                 self.sampling.want_cells(self.scores or self.scope, self.calendar, threshold)
 
 
-def _placements(ranking: Ranking, negative_unit: float, cases: Cases) -> dict[str, Floats]:
-    return Placements(cases, ranking, negative_unit).influences()
+def _request_key(influence: str) -> str:
+    """The usual two share their placing of the rows."""
+    return "ranking" if influence in RANKING else influence
+
+
+def _placements(ranking: Ranking, negative_unit: float, key: str, cases: Cases) -> dict[str, Floats]:
+    placed = Placements(cases, ranking, negative_unit)
+    return placed.influences() if key == "ranking" else {key: placed.of(key)}
 
 
 def expect(at: Points, metrics: Iterable[Metric] = ()) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from cutline.stats.arrays import Floats, Values, ratio
 from cutline.stats.clusters import Moments
-from cutline.stats.design import DesignEffect
+from cutline.stats.design import DesignEffect, Statistic
 from cutline.stats.distributions import ConfidenceDistribution, Estimate, StudentT
 from cutline.stats.means import Mean
 from cutline.stats.metrics import Metric, estimate
@@ -24,6 +24,7 @@ from cutline.tasks.requirements import Traits
 
 class Measurement(ABC):
     metric: Traits
+    is_answerable: bool = True
 
     @property
     @abstractmethod
@@ -104,17 +105,6 @@ class AtPoints(Measurement):
         if self.metric.needs == "scores" and not self.is_answerable:
             return Estimate(math.nan, reason="no_negatives" if self.at.counts.positives else "no_positives")
         return estimate(self.metric, self.at, confidence)
-
-
-@dataclass(frozen=True)
-class Statistic:
-    """What a metric's formula makes of some sums."""
-
-    value: float
-    distribution: Callable[[], ConfidenceDistribution]  # for independent rows
-    influence: Callable[[Any], Floats]  # of one unit of each row's weight; NaN for rows that do not count
-    effective_rows: float
-    reason: str | None = None  # why the value would be undefined
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from cutline.stats.costs import CostTerms
 from cutline.stats.counts import Counts
 from cutline.stats.cumulative import CumulativeCounter, CumulativeCounts
 from cutline.stats.cuts import ScoreSummary
+from cutline.stats.design import Statistic
 from cutline.stats.distributions import ConfidenceDistribution
 from cutline.stats.groups import MOST_GROUPS
 from cutline.stats.influence import Placements
@@ -38,7 +39,7 @@ from cutline.stats.ranking import Ranking
 from cutline.stats.rows import Cases, ClassCases, Rows, RowSummary, class_key
 from cutline.tasks.binary import SAVES_MONEY, BinaryEvidence, BinaryTask
 from cutline.tasks.design import Scope, expect
-from cutline.tasks.measurement import AtPoints, Linearised, Measurement, Statistic, mean_influence
+from cutline.tasks.measurement import AtPoints, Linearised, Measurement, mean_influence
 from cutline.tasks.requirements import PlainTraits, Quantity, Requirement, Traits, parse_requirements
 from cutline.tasks.task import Evidence, Task
 
@@ -292,7 +293,8 @@ class MulticlassTask(Task[ClassCases, ClassEvidence]):
             name = classes.names[place]
             kind = "class_threshold" if tuned and tuned.key == class_key(name) else "class"
             for need in parse_requirements(limits, find_metric, PER_CLASS):
-                if kind == "class" and need.metric.needs in ("costs", "tiers"):
+                is_binary_only = need.metric.statistic or need.metric.needs == "risk"
+                if is_binary_only or (kind == "class" and need.metric.needs in ("costs", "tiers")):
                     raise InputError("multiclass.error.not_per_class", name=need.name, known=PER_CLASS)
                 needs.append(replace(need, scope=[{"kind": kind, "name": name}], part=name))
         return needs

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from cutline.tasks.block import BlockTask, has_both_edges
 from cutline.tasks.design import expect
 
 STEP = 0.05  # of the positives; enough for a neighbouring threshold to differ visibly
+MOST_MEASURED_ROWS = 100_000  # up to here, seven more design effects take some hundredths of a second
 MOST_STOPS = 200  # of a sweep: enough for a smooth chart, and few enough for a small report
 
 
@@ -45,25 +46,39 @@ class Decision:
         )
 
 
-def all_metrics(decision: Decision, top: Sequence[str] = ()) -> dict[str, Estimate]:
+def all_metrics(decision: Decision, top: Sequence[str] = (), more: Sequence[str] = ()) -> dict[str, Estimate]:
     """Every metric that the data allows. `top` names sizes of the top of the list, such as 100 or 5%."""
     evidence = decision.evidence
     tops = [f"{name}@{size}" for size in top for name in AMONG_TOP]
-    asked = [*tops, *(judgement.metric for judgement in decision.judgements if not judgement.implied_by)]
+    asked = [
+        *tops,
+        *more,
+        *filter(None, [decision.selection.objective]),
+        *(judgement.metric for judgement in decision.judgements if not judgement.implied_by),
+    ]
     metrics = {name: one for name, one in METRICS.items() if one.needs == "scores" or evidence.has(one)}
     metrics |= {name: evidence.usable(name) for name in asked}
     at = evidence.at(decision.index)
     if evidence.summary.calendar:
         expect(evidence.at(evidence.middle))  # for the saved report
-    expect(at, (metric for metric in metrics.values() if evidence.has(metric)))
-    of_pair = [
-        name for name in metrics if evidence.policy.block and has_both_edges(decision.task.quantity(name))
-    ]
-    (own,) = decision.task.estimates([evidence], of_pair)
-    return {
-        name: own.get(name) or estimate(metric, at, evidence.policy.confidence)
-        for name, metric in metrics.items()
+    # With many rows, measuring the design of these is slow, so they have an interval only if asked for.
+    is_slow = evidence.sampling and evidence.rows > MOST_MEASURED_ROWS
+    bare = {
+        name: Estimate(value)
+        for name, one in metrics.items()
+        if is_slow and name not in asked and (one.statistic or name == "partial_auc") and evidence.has(one)
+        if math.isfinite(value := one.value(at))
     }
+    rest = {name: one for name, one in metrics.items() if name not in bare}
+    expect(at, (metric for metric in rest.values() if evidence.has(metric)))
+    of_task = [
+        name
+        for name, one in rest.items()
+        if one.statistic or (evidence.policy.block and has_both_edges(decision.task.quantity(name)))
+    ]
+    found = bare | decision.task.estimates([evidence], of_task)[0]
+    at, confidence = replace(at, risk=evidence.risk(decision.threshold)), evidence.policy.confidence
+    return {name: found.get(name) or estimate(metric, at, confidence) for name, metric in metrics.items()}
 
 
 def operating(evidence: BinaryEvidence, index: int, threshold: float | None = None) -> Operating:

@@ -13,6 +13,7 @@ from cutline.stats.additive import Mergeable
 from cutline.stats.arrays import Floats
 from cutline.stats.cumulative import CumulativeCounter, CumulativeCounts
 from cutline.stats.cuts import ScoreSummary
+from cutline.stats.design import Statistic
 from cutline.stats.distributions import Estimate, Normal, StudentT
 from cutline.stats.influence import Placements
 from cutline.stats.lists import AT_K, WHOLE_LIST, Queries, is_list_metric
@@ -22,7 +23,7 @@ from cutline.stats.paired import Contrast, PairedTest
 from cutline.stats.ranking import Ranking
 from cutline.stats.rows import RowSummary
 from cutline.tasks.binary import BinaryEvidence
-from cutline.tasks.measurement import Linearised, Statistic, mean_influence
+from cutline.tasks.measurement import Linearised, mean_influence
 from cutline.tasks.requirements import PlainTraits, Quantity, Traits
 from cutline.tasks.task import Evidence, Task
 

@@ -11,6 +11,7 @@ from cutline.schema.policy import Limits, require_range
 from cutline.stats.arrays import Values
 from cutline.stats.distributions import ConfidenceDistribution
 from cutline.stats.groups import GroupKey
+from cutline.stats.metrics import TWO_SIDED
 
 ROUNDING = 1e-12  # a value that is on its line but for floating-point error reaches it
 
@@ -104,7 +105,11 @@ def parse_requirements(
     requirements = []
     for written, lines in table.items():
         name = written.strip().lower()
-        requirement = Requirement(name, named_metric(name, find, known), lines)
+        metric = named_metric(name, find, known)
+        if (ideal := getattr(metric, "ideal", None)) is not None:
+            raise InputError("policy.two_sided", name=name, ideal=ideal, low=ideal - 0.2, high=ideal + 0.2)
+        name = name[4:] if name[4:] in TWO_SIDED else name  # each side is a requirement of its own
+        requirement = Requirement(name, metric, lines)
         for line in (lines.green, lines.red):
             if line is not None:
                 require_range(line, requirement.metric.range, name, "[require]")

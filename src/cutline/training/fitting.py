@@ -23,7 +23,7 @@ from cutline.schema.rules import RuleName
 from cutline.schema.run import Feature, ModelParameters
 from cutline.schema.train import Training
 from cutline.stats.arrays import Floats, Ints
-from cutline.stats.metrics import find_metric
+from cutline.stats.metrics import as_objective, find_metric
 from cutline.stats.sample import SideColumn
 from cutline.training.features import encode, learn_features, read_feature, with_parsed_numbers
 from cutline.training.inputs import TrainingTable, pairs_of, params_of, row_factors, split_plan
@@ -110,7 +110,7 @@ def _choosing_metric(labelled: TrainingTable, policy: Policy) -> tuple[str, Poli
         if name and name not in CLASS_METRICS and labelled.roles.positive is None:
             raise InputError("importance.error.class_metric", metric=name, known=CLASS_METRICS)
         return (name, replace(policy, optimize=None)) if name in CLASS_METRICS else ("macro_f1", policy)
-    name = name or ("cost" if policy.cost.given else "average_precision")
+    name = as_objective(name) or ("cost" if policy.cost.given else "average_precision")
     return name, replace(policy, optimize=None) if metric_for(
         name, labelled.roles
     ).best_at == "any" else policy

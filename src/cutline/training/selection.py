@@ -22,7 +22,7 @@ from cutline.stats.arrays import Floats, Ints
 from cutline.stats.costs import CostMatrix
 from cutline.stats.metrics import METRICS
 from cutline.stats.rows import Cases
-from cutline.tasks.binary import gather
+from cutline.tasks.binary import BinaryTask, gather
 from cutline.training.learners import EncodedRows, FittedCandidate, log_loss, platt_scaling
 from cutline.training.predictor import Predictor, probabilities
 
@@ -123,7 +123,7 @@ def binary_metric(
     """The metric at the threshold that the policy would pick, under the best of the `rules`."""
     values, rescored = [], source.map_cases(lambda cases: replace(cases, score=score))
     for rule in _usable(rules, source):
-        evidence = gather(rescored.map_cases(RULES[rule]().ranked), policy)
+        evidence = BinaryTask(policy, asked=[name]).gather(rescored.map_cases(RULES[rule]().ranked))
         metric = evidence.usable(name)
         index = 0
         if metric.best_at != "any":

@@ -10,6 +10,7 @@ from cutline.diagnose.explaining import explain
 from cutline.diagnose.findings import hard_predictions, inverted, runs_backwards
 from cutline.errors import InputError
 from cutline.evaluate.block import actions_of, stored
+from cutline.evaluate.compare.linearised import linearised_tests
 from cutline.evaluate.compare.pairing import MONEY, Blocking, ModelSummary, Paired, Pairing
 from cutline.evaluate.compare.run import Comparison, margins, shared_policy
 from cutline.evaluate.compare.swaps import BudgetEdge
@@ -20,7 +21,8 @@ from cutline.io.dataset import Dataset
 from cutline.schema.compare import BinaryModel, CompareResult, Tightened
 from cutline.schema.policy import Policy
 from cutline.stats.arrays import Floats, Ints
-from cutline.stats.metrics import METRICS, RANKING
+from cutline.stats.metric_names import own_name
+from cutline.stats.metrics import METRICS, RANKING, TWO_SIDED, Metric, as_objective, find_metric
 from cutline.stats.ranking import Ranking
 from cutline.stats.rows import Cases
 from cutline.tasks.block import BlockTask
@@ -29,10 +31,11 @@ from cutline.tasks.requirements import named_metric
 
 RARE = 0.05  # under this share of positives ROC-AUC looks good too easily
 
-COMPARABLE = {
-    name: METRICS[name]
-    for name in (*RANKING, "recall", "precision", "f1", "fbeta", "mcc", "accuracy", *MONEY)
-}
+COMPARABLE = (
+    *(*RANKING, "recall", "precision", "f1", "fbeta", "mcc", "accuracy", *MONEY, "specificity", "npv", "fpr"),
+    *("youden", "balanced_accuracy", "gini", "lr_positive", "lr_negative", "approval_rate", "bad_rate"),
+    *("partial_auc", "net_benefit@10%", "brier", "log_loss", "ece", *map(as_objective, TWO_SIDED)),
+)
 
 # The steps of the report's two tables on tightening a threshold.
 FEWER_FALSE_ALARMS = np.array([0, 0.25, 0.5, 0.75, 0.9])
@@ -50,7 +53,7 @@ def compare_binary(
 ) -> CompareResult:
     """`thresholds` has each model's given threshold, or `None` to pick it. The incumbent is first."""
     incumbent, *challengers = thresholds
-    needs, strict = margins(policy, COMPARABLE.get, COMPARABLE), shared_policy(policy, len(thresholds))
+    needs, strict = margins(policy, _comparable, COMPARABLE), shared_policy(policy, len(thresholds))
     sources = {model: dataset.of_model(model) for model in thresholds}
     earlier = {model: validation.of_model(model) for model in thresholds} if validation else {}
     decisions = {
@@ -68,16 +71,27 @@ def compare_binary(
         key = "direction.error.backwards" if evidence.summary.is_negated else "compare.error.backwards"
         raise InputError(key, name=incumbent, roc_auc=evidence.ranking.roc_auc)
     usual = (*RANKING, "f1", "recall", "precision", *["cost"] * policy.cost.given)
-    metrics = {name: evidence.usable(name) for name in (*usual, metric, *(need.name for need in needs))}
+    names = list(dict.fromkeys([*usual, metric, *(need.name for need in needs)]))
+    if METRICS[metric].needs == "probabilities":
+        decisions = {
+            model: replace(one, evidence=one.evidence.with_probabilities(sources[model]))
+            for model, one in decisions.items()
+        }
+    metrics = {name: one.evidence.usable(name) for one in decisions.values() for name in names}
     alerts = float(evidence.cumulative.flagged[decisions[incumbent].index])
     sides = {model: _side(decision, alerts) for model, decision in decisions.items()}
-    at_threshold = [name for name in metrics if name not in RANKING]
-    pairing = Pairing(sides, at_threshold, evidence.independent_rows, policy.beta, evidence.summary.calendar)
+    paired_on = [name for name in metrics if name not in RANKING and not metrics[name].statistic]
+    pairing = Pairing(sides, paired_on, evidence.independent_rows, policy.beta, evidence.summary.calendar)
     paired = Paired(pairing, dataset.aggregate(pairing), picked=None in thresholds.values())
-    tests = {(model, name): paired.test(model, name) for model in challengers for name in metrics}
+    own = linearised_tests(dataset, decisions, [name for name in metrics if metrics[name].statistic])
+    tests = {
+        (model, name): own.get((model, name)) or paired.test(model, name)
+        for model in challengers
+        for name in metrics
+    }
     comparison = Comparison(policy, incumbent, tests, metrics, metric, evidence.summary.positives)
     shown = {model: _under(decision, policy) for model, decision in decisions.items()}
-    models = {model: _describe(one, sides[incumbent].counts.flagged) for model, one in shown.items()}
+    models = {model: _describe(one, sides[incumbent].counts.flagged, names) for model, one in shown.items()}
     notes = day_findings(evidence.summary.calendar, None)
     for model, decision in decisions.items():
         faults = [*inverted(decision.evidence), *hard_predictions(decision.evidence)]
@@ -105,8 +119,9 @@ def compare_binary(
         if conclude(result).verdict != "green":
             return result
         _, findings = explain(sources[model], earlier.get(model), decision)
-        if (calibration := calibration_of(sources[model], decision.evidence)).bins:
-            findings += calibration_findings(decision, decision.evidence, calibration)
+        if decision.evidence.has_probabilities:
+            scores = decision.evidence.with_probabilities(sources[model])
+            findings += calibration_findings(decision, scores, calibration_of(scores))
         return replace(
             result, findings=[*result.findings, *(one for one in findings if one.severity == "blocker")]
         )
@@ -116,14 +131,24 @@ def compare_binary(
     )
 
 
+def _comparable(name: str) -> Metric | None:
+    if name == "net_benefit":  # at each model's own threshold, the two would price false alarms differently
+        raise InputError("policy.unlike_risks")
+    return (
+        find_metric(name) if name in COMPARABLE or name.startswith(("partial_auc@", "net_benefit@")) else None
+    )
+
+
 def _deciding(asked: str | None, policy: Policy, decision: Decision) -> str:
     """Fixed before any difference is seen: the best of several metrics would win by luck too often."""
     if asked is not None:
-        named_metric(asked.strip().lower(), COMPARABLE.get, COMPARABLE)
+        named_metric(as_objective(own_name(asked)), _comparable, COMPARABLE)
     whole = decision.evidence.at(-1).counts
     ranking = "average_precision" if whole.positives < RARE * whole.total else "roc_auc"
     preferred = (asked, *policy.margin, policy.optimize, "cost" if policy.cost.given else None, ranking)
-    return next(name for name in (one.strip().lower() for one in preferred if one) if name in COMPARABLE)
+    return next(
+        name for name in (as_objective(own_name(one)) for one in preferred if one) if _comparable(name)
+    )
 
 
 def _side(decision: Decision, alerts: float) -> ModelSummary:
@@ -147,7 +172,7 @@ def _under(decision: Decision, policy: Policy) -> Decision:
     return replace(decision, evidence=replace(decision.evidence, policy=policy))
 
 
-def _describe(decision: Decision, budget: float) -> BinaryModel:
+def _describe(decision: Decision, budget: float, names: Sequence[str]) -> BinaryModel:
     evidence, ranking = decision.evidence, decision.evidence.ranking
     counts = evidence.at(decision.index).counts
     allowed = ranking.fp.searchsorted((1 - FEWER_FALSE_ALARMS) * counts.fp * (1 + 1e-12), side="right")
@@ -157,7 +182,7 @@ def _describe(decision: Decision, budget: float) -> BinaryModel:
         threshold=decision.threshold,
         selection=decision.selection,
         counts=counts.plain(),
-        metrics=all_metrics(decision),
+        metrics=all_metrics(decision, more=names),
         at_equal_budget=ranking.top(budget).map(lambda cell: round(cell, 6)).plain(),
         fewer_false_alarms=_tightened(FEWER_FALSE_ALARMS, _caught(ranking, allowed), counts.tp, ranking),
         higher_threshold=(

@@ -21,7 +21,7 @@ from cutline.stats.arrays import Floats, Values
 from cutline.stats.counts import Counts
 from cutline.stats.days import Calendar
 from cutline.stats.design import DesignEffect
-from cutline.stats.distributions import ConfidenceDistribution, Normal, StudentT
+from cutline.stats.distributions import Affine, ConfidenceDistribution, Normal, StudentT
 from cutline.stats.influence import Placements, by_cell, cell_gradient
 from cutline.stats.metrics import METRICS, RANKING
 from cutline.stats.paired import Confirmed, Contrast, PairedTest
@@ -99,20 +99,21 @@ class Pairing:
         positive, calendar = first.cases.positive, self.calendar
         # DeLong divides by one less than the rows of each class.
         unbiased = np.where(positive, *(np.sqrt(n / (n - 1)) if n > 1 else 1 for n in self.effective_rows))
-        ranked = {name: unbiased * getattr(first.placements, name)() for name in RANKING}
+        influences = {name: one for name in (*RANKING, *self.metrics) if (one := METRICS[name].influence)}
+        ranked = {one: unbiased * first.placements.of(one) for one in set(influences.values())}
         parts: dict[tuple[str, Budget, str], Contrast | Floats | TopRows] = {}
         for model, rows in others:
             parts[model, None, "top"] = rows.side.edge.top_rows(
                 rows.cases, first.cases.flagged(first.side.threshold)
             )
-            for name in RANKING:
+            for name, one in influences.items():
                 parts[model, None, name] = Contrast.of(
-                    first.cases, ranked[name], unbiased * getattr(rows.placements, name)(), calendar
+                    first.cases, ranked[one], unbiased * rows.placements.of(one), calendar
                 )
             for budget in dict.fromkeys(self.budgets(model)):
                 flags = first.flagged(budget), rows.flagged(budget)
                 parts[model, budget, "exchange"] = _exchange(first.cases, *flags)
-                for name in self.metrics:
+                for name in (one for one in self.metrics if one not in influences):
                     influence = (
                         first.influence(name, budget, flags[0]),
                         rows.influence(name, budget, flags[1]),
@@ -165,12 +166,17 @@ class Paired:
     picked: bool  # whether data picked any of the thresholds
 
     def test(self, challenger: str, name: str) -> PairedTest:
+        if name == "gini":
+            auc = self.test(challenger, "roc_auc")
+            return PairedTest(
+                2 * auc.value, Affine(auc.distribution, 2), auc.customary and Affine(auc.customary, 2)
+            )
         metric, (value, own) = METRICS[name], self._distribution(challenger, name, None)
         if name == "roc_auc":
             rows, effect = self._of_rows(challenger, name, None)
             delong = effect.widen(Normal(value, rows.error if rows.units >= 2 else math.nan))
             return PairedTest(value, own if rows.units < FEW_POSITIVES else delong, delong)
-        if name in RANKING or not self.picked:
+        if metric.influence or not self.picked:
             return PairedTest(value, own)
         # The winner must also win at the loser's number of alerts, which the loser's own luck picked.
         _, *budgets = self.pairing.budgets(challenger)
@@ -216,7 +222,7 @@ def _unseen(name: str, side: ModelSummary, at: Points) -> float:
     """What one miss would change that is heavier, or dearer, than those that the sample shows."""
     if name in MONEY:
         return side.unseen_money * (side.recovered if name == "cost" else 1)
-    if name in RANKING:
+    if METRICS[name].influence:
         return float(side.unseen_weight / (side.unseen_weight + side.counts.positives) / 2)
     gradient = cell_gradient(METRICS[name], at)
     return float(side.unseen_weight * abs(gradient.tp - gradient.fn))

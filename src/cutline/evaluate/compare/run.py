@@ -21,6 +21,7 @@ from cutline.stats.arrays import Floats
 from cutline.stats.days import Calendar
 from cutline.stats.design import DesignEffect
 from cutline.stats.distributions import Estimate
+from cutline.stats.metric_names import own_name
 from cutline.stats.paired import Contrast, Negated, PairedTest, holm
 from cutline.stats.rows import AnyRows
 from cutline.tasks.measurement import Linearised
@@ -251,7 +252,7 @@ def compare_models(
     }
     first = evidence[models[0]]
     asked = [
-        *([metric.strip().lower()] if metric else []),
+        *([own_name(metric)] if metric else []),
         *(need.name for need in margins(policy, task.find, task.known)),
     ]
     for name in asked:

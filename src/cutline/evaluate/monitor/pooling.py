@@ -16,12 +16,12 @@ from cutline.stats.arrays import Floats, Values, ratio, running_sum
 from cutline.stats.clusters import CellMoments, Moments
 from cutline.stats.counts import Counts, Total
 from cutline.stats.days import WEEK, Calendar
-from cutline.stats.design import DesignEffect
+from cutline.stats.design import DesignEffect, Statistic
 from cutline.stats.distributions import ConfidenceDistribution, Estimate, Normal
 from cutline.stats.metrics import Metric, estimate
 from cutline.stats.money import Money
 from cutline.stats.points import POSITIVES, Points
-from cutline.tasks.measurement import AtPoints, Linearised, Measurement, Statistic, cluster_size
+from cutline.tasks.measurement import AtPoints, Linearised, Measurement, cluster_size
 
 _TAIL = 0.025  # at which a period's limits become a standard error; fixed, so that no policy moves it
 Kind = TypeVar("Kind", bound=Measurement)

@@ -99,12 +99,16 @@ def _as_held(
         quantities = map(BinaryTask(saved.policy).quantity, table)
         metrics = {one.name: one.metric for one in quantities if not depends_on_size(one)}
         return {
-            name: Limits(held_line(table[name], saved) * (size if metric.number_format == "money" else 1))
+            fixed.get(name, name): Limits(
+                held_line(table[name], saved) * (size if metric.number_format == "money" else 1)
+            )
             for name, metric in metrics.items()
             if period.best_case.has(metric)
         }
 
-    policy = saved.policy
+    policy, fixed = saved.policy, {}
+    if "net_benefit" in policy.metrics:  # the risk stays that of the saved threshold
+        fixed["net_benefit"] = f"net_benefit@{period.best_case.risk(saved.threshold):.12f}"
     return replace(
         policy,
         optimize=next(iter(held({policy.optimize.strip().lower(): Limits(0)})), None)

@@ -16,7 +16,7 @@ from cutline.schema.decision import DecisionResult
 from cutline.schema.monitor import Lapse, Maturity, Standing, State
 from cutline.schema.policy import Limits, Policy
 from cutline.schema.result import Result
-from cutline.stats.metrics import RANKING, Metric
+from cutline.stats.metrics import AMONG_TOP, RANKING, Metric
 from cutline.tasks.parity import Parity
 from cutline.tasks.requirements import Quantity, Requirement
 
@@ -38,7 +38,8 @@ def is_settled(name: str, maturity: Maturity) -> bool:
 
 def depends_on_size(quantity: Quantity[Any]) -> bool:
     """The top 100 of a day are not the top 100 of the data that the line was drawn for."""
-    return isinstance(quantity.metric, Metric) and "@" in quantity.name and not quantity.name.endswith("%")
+    base, _, size = quantity.name.partition("@")
+    return isinstance(quantity.metric, Metric) and base in AMONG_TOP and size.isdigit()
 
 
 def held_line(limits: Limits, saved: Result) -> float:
@@ -59,7 +60,7 @@ class MonitoredRequirement:
         periods = self.series[0].timeline.periods.values()
         if isinstance(need, Parity):  # to take every group at its best bounds no ratio between them
             return [one for one in periods if is_settled(need.name, one.maturity)]
-        is_ranked = need.name in RANKING or getattr(need.metric, "needs", None) == "scores"
+        is_ranked = need.name in RANKING or getattr(need.metric, "best_at", None) == "any"
         partial: tuple[Maturity, ...] = (
             ("alerts_only", "incomplete") if task.has_best_case and not is_ranked else ()
         )

@@ -9,11 +9,11 @@ from scipy import special
 from cutline.evaluate.gate import alpha_of
 from cutline.schema.policy import Policy
 from cutline.stats.arrays import Bools, Floats, Ints, Values
-from cutline.stats.metrics import Metric
+from cutline.stats.metrics import OF_FLAGGED, Metric
 from cutline.stats.points import Points
 from cutline.stats.scan_level import scan_level
 from cutline.tasks.binary import BinaryEvidence
-from cutline.tasks.measurement import AtPoints, Measurement
+from cutline.tasks.measurement import Measurement
 from cutline.tasks.parity import MeasuredParity, Parity
 from cutline.tasks.requirements import Requirement
 
@@ -66,7 +66,7 @@ def tests_at(
 
 def measure_at(
     evidence: BinaryEvidence, needs: Sequence[Requirement[Metric]], index: Values
-) -> list[AtPoints | MeasuredParity]:
+) -> list[Measurement | MeasuredParity]:
     """Each on its own group. Their design is measured in one pass."""
     measured = [evidence.measure_at(need, index) for need in needs]
     for one in measured:
@@ -96,7 +96,7 @@ def corrected(tests: CandidateTests, evidence: BinaryEvidence, start: int | None
     if isinstance(need, Parity):  # it may rise and fall anywhere, and may rest on the rows of both classes
         return _scanned(tests, scan_level(0.5, round(sum(whole.effective_rows)), evidence.policy.alpha))
     is_precision = need.name == "precision"
-    falls = need.name in ("precision", "lift")
+    falls = need.name in OF_FLAGGED
     peak = np.argmax(np.nan_to_num(need.lead(tests.value, 0), nan=-np.inf))
     if start is not None and (falls or peak <= start):
         run = np.zeros_like(tests.passes)

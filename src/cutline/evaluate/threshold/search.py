@@ -23,7 +23,7 @@ from cutline.schema.check import Basis
 from cutline.schema.policy import Limits, Policy
 from cutline.schema.result import Judgement
 from cutline.stats.arrays import Bools, Floats, Ints, Values
-from cutline.stats.metrics import METRICS, Metric
+from cutline.stats.metrics import METRICS, OF_FLAGGED, OF_PASSED, Metric
 from cutline.tasks.binary import BinaryEvidence
 from cutline.tasks.operating import merit
 from cutline.tasks.parity import Parity
@@ -109,6 +109,8 @@ def sets_aim(need: Requirement[Metric]) -> bool:
 
 def objective_of(evidence: BinaryEvidence, has_aim: bool) -> str | None:
     policy = evidence.policy
+    if "net_benefit" in policy.metrics:  # a lower threshold would only make its own false alarms look cheaper
+        raise InputError("policy.moving_risk")
     if policy.optimize is None:
         return "cost" if policy.cost.given else None if has_aim else "f1"
     name = policy.optimize.strip().lower()
@@ -249,7 +251,7 @@ def preference_among(
     if basis == "qualified":
         # Requirements that all pull one way leave the rest to be had at their edge.
         aims = [one.need for one in stated if sets_aim(one.need)]
-        if all(need.metric.best_at == "low" for need in aims):
+        if all(need.metric.best_at == "low" or need.name in OF_PASSED for need in aims):
             return -steps
         if all(map(_limits_alerts, aims)):
             return steps
@@ -260,7 +262,7 @@ def preference_among(
 
 
 def _limits_alerts(need: Requirement[Metric]) -> bool:
-    return need.metric.best_at == "high" or need.name in ("precision", "lift")
+    return need.metric.best_at == "high" or need.name in OF_FLAGGED
 
 
 def _shortfall(need: Requirement[Metric], value: Floats, line: float) -> Floats:

@@ -10,6 +10,7 @@ from cutline.schema.check import Selection
 from cutline.schema.policy import Policy
 from cutline.schema.result import Origin
 from cutline.stats.distributions import Estimate
+from cutline.stats.metric_names import split_name
 from cutline.stats.metrics import find_metric
 
 
@@ -21,8 +22,10 @@ def metric_name(key: str, say: Translator, beta: float | None = None) -> str:
 
 def metric_words(key: str, say: Translator, beta: float | None = None) -> str:
     base, _, size = key.partition("@")
-    if key.endswith("_lead") and not say.knows(f"metric.name.{key}"):
-        return say("metric.lead", metric=metric_words(key.removesuffix("_lead"), say))
+    if base.endswith("_lead") and not say.knows(f"metric.{'top' if size else 'name'}.{base}"):
+        return say("metric.lead", metric=metric_words(key.replace("_lead", ""), say))
+    if size and f"metric.name.{base}" in say.own_words:
+        return say("metric.sized", metric=say(f"metric.name.{base}"), size=size)
     if size:
         return say(f"metric.top.{base}", size=size)
     return say(f"metric.name.{key}", beta="β" if beta is None else say.spell(beta, "exact"))
@@ -131,3 +134,10 @@ def threshold_story(
         )
         story.append(say("check.threshold.corrected", metric=metric, seen=seen, expected=expected))
     return story
+
+
+def policy_words(policy: Policy) -> dict[str, str]:
+    """By catalog key: the names of metrics as the policy wrote them."""
+    aliases = {metric: split_name(alias) for metric, alias in policy.names.items()}
+    words = {metric: alias for metric, (_, own, _, alias) in aliases.items() if alias and own == metric}
+    return {f"metric.name.{metric}": alias for metric, alias in words.items()}
