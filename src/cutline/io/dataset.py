@@ -14,7 +14,8 @@ from cutline.io.bins import with_bins
 from cutline.io.headers import describe, require_matches
 from cutline.io.roles import Data, Reading, Roles, group_roles, numeric_costs
 from cutline.io.table import Table
-from cutline.io.tables import OneTable, Tables, in_threads, open_in_memory, open_tables
+from cutline.io.tables import OneTable, Tables, open_in_memory, open_tables
+from cutline.io.threads import in_threads
 from cutline.schema.formats import Formats
 from cutline.schema.result import Origin
 from cutline.stats.additive import Mergeable, MergedBy, NamedSummaries, Summary, same

@@ -1,13 +1,10 @@
 """Any data as tables to aggregate over: one in memory, or many from large files or Spark."""
 
 import os
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import copy_context
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import polars as pl
 
@@ -18,27 +15,6 @@ from cutline.io.roles import Column, Data, Reading
 from cutline.io.streaming.batches import are_large
 from cutline.io.table import Table
 from cutline.stats.additive import Summary
-
-Step = TypeVar("Step")
-Done = TypeVar("Done")
-
-MOST_THREADS = 3  # each holds a batch, so memory grows with them
-
-
-def in_threads(work: Callable[[Step], Done], steps: Iterable[Step]) -> Generator[Done, None, None]:
-    """`map`, in order. Polars and NumPy release the interpreter's lock while they work."""
-    threads = min(pl.thread_pool_size(), MOST_THREADS)
-    pool = ThreadPoolExecutor(threads)
-    running: deque[Future[Done]] = deque()
-    try:
-        for step in steps:
-            running.append(pool.submit(copy_context().run, work, step))
-            if len(running) > threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 class Tables(Protocol):

@@ -16,6 +16,7 @@ from cutline.stats.arrays import Bools, Floats
 from cutline.stats.counts import Counts
 from cutline.stats.cumulative import CumulativeCounter, CumulativeCounts
 from cutline.stats.cuts import ScoreSummary
+from cutline.stats.design import Statistic
 from cutline.stats.distributions import ConfidenceDistribution, Estimate
 from cutline.stats.metrics import METRICS, RANKING, find_metric
 from cutline.stats.multiclass import mean_shares, weighted_mean
@@ -24,7 +25,7 @@ from cutline.stats.paired import Contrast, PairedTest
 from cutline.stats.points import Points
 from cutline.stats.rows import Cases, RowSummary
 from cutline.tasks.binary import BinaryEvidence, BinaryTask
-from cutline.tasks.measurement import AtPoints, Linearised, Measurement, Statistic
+from cutline.tasks.measurement import AtPoints, Linearised, Measurement
 from cutline.tasks.multiclass import ClassPolicy, ranking_influence
 from cutline.tasks.requirements import PlainTraits, Quantity, Requirement, Traits, parse_requirements
 from cutline.tasks.task import Evidence, Task

@@ -27,7 +27,7 @@ from cutline.io.roles import Reading
 from cutline.io.streaming.batches import Batches, BatchJob, BatchOutcome, batch_rows, partition_keys
 from cutline.io.streaming.pieces import ROW, Piece, Spill, pieces_of
 from cutline.io.table import Table
-from cutline.io.tables import in_threads
+from cutline.io.threads import in_threads
 from cutline.progress import track
 from cutline.stats.rows import Levels
 
