@@ -80,6 +80,7 @@ def assert_mirror_images(lower, higher):
 BOTH = scorecard(challenger=True)
 COLUMNS = {"label": "bad", "score": "points"}
 COSTS = {"fp_cost": 2, "fn_cost": "amount"}
+BLOCK = {"policy": {"block": {"require": {"precision": 0.6}}}}
 CASES = {
     "plain": {},
     "nothing meets it": {"min_recall": 0.9, "min_precision": 0.9},
@@ -88,6 +89,8 @@ CASES = {
     "expected loss": {**COSTS, "validation": scorecard(1), "rule": "expected-loss"},
     "given, too low": {"threshold": LEAST + 540, "min_recall": 0.6},
     "given, catches nothing": {"threshold": LEAST + 1},
+    "block": {**BLOCK, "min_recall": 0.6, "time": "day"},
+    "block, given": {"threshold": LEAST + 610, "block_threshold": LEAST + 560},
     "stress": {"stress": scorecard(2, shift=20), "min_recall": 0.5},
 }
 
@@ -116,24 +119,30 @@ def test_a_streamed_file_equals_memory(tmp_path):
         assert_same(cutline.check(path, **options), expected)
 
 
-def test_compare_is_the_mirror_image():
-    options = {"label": "bad", "score": ["points", "new"], "min_recall": 0.6, "by": "region"}
+@pytest.mark.parametrize("more", [{}, BLOCK])
+def test_compare_is_the_mirror_image(more):
+    options = {**more, "label": "bad", "score": ["points", "new"], "min_recall": 0.6, "by": "region"}
     lower = cutline.compare(BOTH, **options, **LOWER)
     assert_mirror_images(lower, cutline.compare(negate(BOTH), **options))
     assert lower.outcome == "better"
     assert "threshold is lowered" in lower.to_markdown()
+
+
+def test_compare_takes_thresholds_in_points():
+    options = {"label": "bad", "score": ["points", "new"]}
     given = cutline.compare(BOTH, **options, threshold=[LEAST + 600, LEAST + 590], **LOWER)
     assert given.counts.flagged == (BOTH["new"] <= LEAST + 590).sum()
 
 
-@pytest.mark.parametrize("has_labels", [True, False])
-def test_monitor_follows_the_saved_direction(has_labels):
-    options = {**COLUMNS, "time": "day", "min_recall": 0.6, "min_precision": 0.3}
+@pytest.mark.parametrize(("has_labels", "more"), [(True, {}), (False, {}), (True, BLOCK)])
+def test_monitor_follows_the_saved_direction(has_labels, more):
+    options = {**COLUMNS, **more, "time": "day", "min_recall": 0.6, "min_precision": 0.3}
     live = scorecard(3, shift=40).drop([] if has_labels else ["bad"])
     saved = cutline.check(scorecard(), **options, **LOWER)
     lower = cutline.monitor(saved.to_dict(), live)
     assert_mirror_images(lower, cutline.monitor(cutline.check(negate(scorecard()), **options), negate(live)))
-    assert sum(one.alerts for one in lower.periods) == (live["points"] <= saved.threshold).sum()
+    reviewed = live["points"].is_between(saved.block_threshold or 0, saved.threshold, "right")
+    assert sum(one.alerts for one in lower.periods) == reviewed.sum()
     assert lower.retuning.threshold > saved.threshold  # the points rose
 
 
@@ -172,7 +181,14 @@ def test_a_probability_of_the_good_outcome_is_calibrated_as_its_complement():
     rng = np.random.default_rng(0)
     good = expit(rng.normal(4, 2, 5000))
     y = rng.random(5000) > good
-    report, usual = cutline.check(y, good, **LOWER), cutline.check(y, 1 - good)
+    options = {
+        "by": rng.choice(["a", "b"], 5000),
+        "time": np.datetime64("2026-01-05") + rng.integers(0, 28, 5000),
+    }
+    report, usual = cutline.check(y, good, **options, **LOWER), cutline.check(y, 1 - good, **options)
+    for name in ("metrics", "groups"):
+        figures = (one.frames[name].select("value", "low", "high").to_numpy() for one in (report, usual))
+        np.testing.assert_allclose(*figures, rtol=1e-3, atol=1e-4)
     assert report.calibration.brier == pytest.approx(brier_score_loss(~y, good))
     assert report.calibration.log_loss == pytest.approx(log_loss(~y, good))
     assert report.calibrator(good) == pytest.approx(usual.calibrator(1 - good), abs=1e-3)

@@ -104,6 +104,29 @@ def test_every_rule_gives_the_counts_of_its_report(options):
     assert_counts(cutline.check(ROWS, label="y", **options), ROWS)
 
 
+BLOCK = {"policy": {"block": {"false_positive": 150}}, "fp_cost": 2, "fn_cost": "amount", "per_alert": 5}
+PAIRS = {
+    "picked": {"score": "p", **BLOCK},
+    "single, at ties": {"score": "single", "threshold": 0.2, "block_threshold": 0.7},
+    "points": {"score": "points", "threshold": 630, "block_threshold": 590, **LOWER},
+    "loss": {"score": "points", **LOSS, **BLOCK, **LOWER, "threshold": 10, "block_threshold": 200},
+    "nothing reviewed": {"score": "p", "threshold": 0.5, "block_threshold": 0.5},
+    "nothing blocked": {"score": "good", **BLOCK, **LOWER, "per_alert": 0, "fp_cost": 9},
+}
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_actions_give_the_counts_of_their_report(name):
+    report = cutline.check(ROWS, label="y", **PAIRS[name])
+    found, y = np.array(assert_counts(report, ROWS)), ROWS["y"].to_numpy()
+    for action, rows in report.actions.items():
+        assert (rows.positives, rows.negatives) == (sum(found[y] == action), sum(found[~y] == action))
+    assert len(set(found)) == (2 if name.startswith("nothing") else 3)
+    assert cutline.predict(report, ROWS)["flagged"].to_list() == (found != "allow").tolist()
+    with pytest.warns(UserWarning, match="1 row has no value"):
+        assert decisions(report, pl.DataFrame({PAIRS[name]["score"]: [math.nan], "amount": 5})) == [None]
+
+
 def test_single_precision_scores_decide_alike_once_widened_or_printed():
     report = cutline.check(ROWS, label="y", score="single", threshold=0.7)
     for kinds in ([pl.Float64], [pl.String, pl.Float64]):

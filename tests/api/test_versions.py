@@ -21,6 +21,7 @@ COMMANDS = {
     "multiclass": lambda: cutline.multiclass(
         label=np.arange(200) % 3, predicted=np.arange(200) % 2, **POLICY
     ),
+    "multilabel": lambda: cutline.multilabel(label=np.c_[Y, ~Y], score=np.c_[P, -Q], **POLICY),
     "rank": lambda: cutline.rank(query=np.arange(200) // 10, relevance=Y, score=P, **POLICY),
     "monitor": lambda: cutline.monitor(COMMANDS["check"](), label=Y, score=P, time=["2026-06-01"] * 200),
     "review": lambda: cutline.review(Y, P, report=COMMANDS["check"](), output="sheet.csv"),
