@@ -3,6 +3,7 @@
 import math
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -262,6 +263,14 @@ def test_from_the_command_line(tmp_path, monkeypatch, capsys):
     assert run(*check) == 2
     assert "will not be overwritten" in " ".join(capsys.readouterr().err.split())
     assert (tmp_path / "rule.sql").read_text() == edited
+
+
+def test_a_report_and_a_run_of_format_1():
+    stored = Path(__file__).parents[1] / "formats/1"
+    rows = pl.DataFrame({"score": [0.0001, 0.99], "amount": 100})
+    assert decisions(cutline.show(stored / "check.json"), rows) == [0, 1]
+    with pytest.raises(InputError, match="scores the rows itself"):
+        cutline.predict(stored / "run", rows, score="score")
 
 
 def test_what_holds_no_single_rule_is_refused(tmp_path):
