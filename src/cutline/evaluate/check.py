@@ -29,7 +29,7 @@ from cutline.schema.diagnosis import Calibration
 from cutline.schema.result import Finding
 from cutline.schema.rules import ExpectedLossRule
 from cutline.stats.metrics import METRICS, RATES, auc_variance
-from cutline.tasks.binary import BinaryEvidence, gather
+from cutline.tasks.binary import OF_TIERS, BinaryEvidence, gather
 from cutline.tasks.measurement import AtPoints
 from cutline.tasks.operating import Decision, all_metrics, alternatives, histogram, nearest_points, sweep
 
@@ -85,7 +85,8 @@ def _tiers(decision: Decision) -> list[BinaryGroup]:
         [evidence.tier(one) for one in sorted(evidence.cumulative.tiers)],
     )
     found, monthly = [], ["misses_per_month"] * evidence.has(METRICS["misses_per_month"])
-    for tier, metrics in enumerate(task.estimates(parts, [*task.group_metrics(evidence), *monthly])):
+    names = [name for name in task.group_metrics(evidence) if name in OF_TIERS]
+    for tier, metrics in enumerate(task.estimates(parts, names + monthly)):
         kind = "below" if tier == 0 else "from" if tier == len(tiers.edges) else "between"
         scope = {"kind": kind, "column": tiers.column, "low": edges[tier], "high": edges[tier + 1]}
         found.append(task.group(parts[tier], scope | {"weight": tiers.weight(tier)}, metrics))

@@ -1,8 +1,10 @@
 """The rules of `--by`, which every task shares."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 from typing import Annotated, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -73,6 +75,18 @@ def sum_by_value(
             sums, bounds = summarise(ungrouped[members]), levels.bounds.get(value or "")
             found[column, value] = GroupSums(len(members), entities, sums, bounds)
     return found
+
+
+def rows_by_group(rows: AnyRows, keys: Collection[GroupKey]) -> Iterator[tuple[GroupKey, AnyRows]]:
+    members = {column: dict(rows.levels(column).members()) for column in {key.column for key in keys}}
+    ungrouped, nothing = replace(rows, groups={}), np.zeros(0, np.intp)
+    for key in keys:
+        yield key, ungrouped[np.concatenate([members[key.column].get(one, nothing) for one in key.values])]
+
+
+def group_total(by_value: ByValue[Sums], key: GroupKey) -> Sums | None:
+    parts = [one.sums for value in key.values if (one := by_value.get((key.column, value)))]
+    return reduce(add, parts) if parts else None
 
 
 def reported_groups(column: str, parts: Iterable[ByValue[Any]]) -> dict[GroupKey, dict[str, Any]]:

@@ -31,6 +31,8 @@ from cutline.tasks.task import Evidence, Task
 KNOWN = (*METRICS, "precision@100", "recall@5%", "net_benefit@10%", "partial_auc@5%")
 SAVES_MONEY = Requirement("savings", METRICS["savings"], Limits(0), implied_by="costs")
 BRIEF = ("accuracy", "precision", "recall", "f1", "flagged_share")
+OF_TIERS = ("recall", "precision", "f1", "money_missed", "cost")
+OF_GROUPS = ("flagged_share", "fpr", "roc_auc", "observed_expected")  # beside those
 SHOWN = (
     "recall",
     "precision",
@@ -241,6 +243,7 @@ class BinaryEvidence(Evidence[ScoreSummary, CumulativeCounts]):
 class BinaryTask(Task[Cases, BinaryEvidence]):
     name = "binary"
     sections: ClassVar[tuple[str, ...]] = ("require_each", "parity", "cost", "tiers")
+    scans_groups = True
 
     threshold: float = math.nan  # at which it is measured
     scored: bool = True
@@ -265,13 +268,11 @@ class BinaryTask(Task[Cases, BinaryEvidence]):
         return any(metric and metric.needs == what for metric in metrics)
 
     def group_summariser(self, summary: ScoreSummary, *, judged: bool) -> CumulativeCounter:
-        return (
-            replace(self.summariser(summary), grid=None)
-            if judged
-            else CumulativeCounter(
-                CumulativeCounter.cut_points([self.threshold]), sums_probabilities=self.scored
-            )
-        )
+        """One that is only reported is given its own `summary`, and so is cut at its own positives alone."""
+        if judged:
+            return replace(self.summariser(summary), grid=None)
+        cuts = CumulativeCounter.cut_points(summary.positive_scores, [self.threshold])
+        return CumulativeCounter(cuts, sums_probabilities=self.scored)
 
     def evidence(self, summary: ScoreSummary, sums: CumulativeCounts, **rest: Any) -> BinaryEvidence:
         return BinaryEvidence(summary, sums, self.policy, scored=self.scored, **rest)
@@ -305,11 +306,7 @@ class BinaryTask(Task[Cases, BinaryEvidence]):
         return [name for name in SHOWN if evidence.has(METRICS[name])]
 
     def group_metrics(self, evidence: BinaryEvidence) -> Sequence[str]:
-        return [
-            name
-            for name in ("recall", "precision", "f1", "money_missed", "cost")
-            if evidence.has(METRICS[name])
-        ]
+        return [name for name in (*OF_TIERS, *OF_GROUPS) if evidence.has(METRICS[name])]
 
     def group(
         self, evidence: BinaryEvidence, scope: dict[str, Any], metrics: dict[str, Estimate]

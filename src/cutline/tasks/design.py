@@ -13,7 +13,7 @@ from cutline.stats.arrays import BLOCK_ROWS, Floats, Ints, Values
 from cutline.stats.clusters import CellMoments, Moments, Terms
 from cutline.stats.days import Calendar
 from cutline.stats.design import NOTHING_FLAGGED
-from cutline.stats.groups import GroupKey
+from cutline.stats.groups import GroupKey, rows_by_group
 from cutline.stats.influence import Placements
 from cutline.stats.metrics import METRICS, RANKING, Metric
 from cutline.stats.points import Points
@@ -147,20 +147,13 @@ def _measure(
 
 
 def _subsets(rows: Any, scopes: Collection[Scope], edges: tuple[float, ...]) -> Iterator[tuple[Scope, Any]]:
-    columns = {scope.group.column for scope in scopes if scope.group}
-    members = {column: dict(rows.levels(column).members()) for column in columns}
-    ungrouped, nothing = replace(rows, groups={}), np.zeros(0, np.intp)
+    grouped = {scope.group: scope for scope in scopes if scope.group}
+    yield from ((grouped[key], part) for key, part in rows_by_group(rows, grouped))
     for scope in scopes:
-        if group := scope.group:
-            yield (
-                scope,
-                ungrouped[np.concatenate([members[group.column].get(one, nothing) for one in group.values])],
-            )
-        else:
-            yield (
-                scope,
-                rows if scope.tier is None else ungrouped[np.flatnonzero(rows.tiers(edges) == scope.tier)],
-            )
+        if scope.tier is not None:
+            yield scope, replace(rows, groups={})[np.flatnonzero(rows.tiers(edges) == scope.tier)]
+        elif not scope.group:
+            yield scope, rows
 
 
 def _moments(rows: Any, request: _Request, edges: tuple[float, ...]) -> dict[str | None, Any]:

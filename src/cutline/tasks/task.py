@@ -3,9 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
-from operator import add
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from functools import cached_property
+from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
 from cutline.errors import InputError
 from cutline.io.dataset import Dataset
@@ -14,7 +13,7 @@ from cutline.schema.result import Group, TaskName
 from cutline.stats.additive import Additive, NamedSummaries
 from cutline.stats.arrays import Bools
 from cutline.stats.distributions import Estimate
-from cutline.stats.groups import ByValue, GroupKey, reported_groups, sum_by_value
+from cutline.stats.groups import ByValue, GroupKey, group_total, reported_groups, rows_by_group, sum_by_value
 from cutline.stats.rows import AnyRows, RowSummary
 from cutline.tasks.design import SampledRows, Sampling, Scope
 from cutline.tasks.measurement import Measurement
@@ -23,6 +22,7 @@ from cutline.tasks.requirements import Quantity, Requirement, Traits, named_metr
 
 First = TypeVar("First", bound=RowSummary)
 Measured = TypeVar("Measured", bound=Measurement)
+Scopes: TypeAlias = dict[GroupKey, dict[str, Any]]
 Summed = TypeVar("Summed", bound=Additive)
 
 
@@ -30,7 +30,7 @@ Summed = TypeVar("Summed", bound=Additive)
 class Evidence(ABC, Generic[First, Summed]):
     """A task's sums over some rows: all of them, a period's, or one group of those."""
 
-    summary: First  # of the first pass; a group has that of all the rows
+    summary: First  # of the first pass; a judged group has that of all the rows
     sums: Summed
     policy: Policy
     sampling: Sampling | None = None  # unless the rows are independent
@@ -53,8 +53,7 @@ class Evidence(ABC, Generic[First, Summed]):
         if group is None:
             return self
         if group not in self._groups:
-            parts = [one.sums for value in group.values if (one := self.by_value.get((group.column, value)))]
-            sums = reduce(add, parts) if parts else self.emptied()
+            sums = group_total(self.by_value, group) or self.emptied()
             self._groups[group] = replace(
                 self, sums=sums, scope=self.scope._replace(group=group), by_value={}
             )
@@ -91,6 +90,7 @@ class Task(ABC, Generic[AnyRows, Gathered]):
     name: ClassVar[TaskName]
     sections: ClassVar[tuple[str, ...]]  # those of `Policy.sections` that it judges
     chance_metric: ClassVar[str] = "roc_auc"  # which guessing leaves at 0.5
+    scans_groups: ClassVar[bool] = False  # whether `group_metrics` need each group's own `scan`
 
     policy: Policy
 
@@ -188,13 +188,17 @@ class Task(ABC, Generic[AnyRows, Gathered]):
             summary = dataset.aggregate(lambda batch: self.scan(batch.cases), rowwise=True)
         columns = self.policy.judged_columns
         found = dataset.aggregate(lambda batch: self.summed(summary, batch.cases, columns), rowwise=True)
-        summary, sampling = summary or found.parts["summary"], None
-        if summary.is_clustered:
-            sampling = Sampling(
-                lambda work: dataset.aggregate(lambda batch: work([(None, batch.cases)])), self.policy.tiers
-            )
+        summary = summary or found.parts["summary"]
+        sampling = self._sampling(dataset, summary)
         return self.evidence(
             summary, found.parts["sums"], sampling=sampling, by_value=found.parts["by_value"]
+        )
+
+    def _sampling(self, dataset: Dataset[AnyRows], summary: RowSummary) -> Sampling | None:
+        if not summary.is_clustered:
+            return None
+        return Sampling(
+            lambda work: dataset.aggregate(lambda batch: work([(None, batch.cases)])), self.policy.tiers
         )
 
     def summed(self, summary: RowSummary | None, rows: AnyRows, columns: Sequence[str]) -> NamedSummaries:
@@ -253,11 +257,38 @@ class Task(ABC, Generic[AnyRows, Gathered]):
             one.expect()
         return [{name: one.estimate(self.policy.confidence) for name, one in own.items()} for own in measured]
 
-    def grouped(self, dataset: Dataset[AnyRows], evidence: Gathered, columns: Sequence[str]) -> Gathered:
-        """With what `group_metrics` need, for each value of these columns."""
-        summarise = self.group_summariser(evidence.summary, judged=False)
-        found = dataset.aggregate(lambda batch: NamedSummaries(sum_by_value(batch.cases, columns, summarise)))
-        return replace(evidence, by_value=found.parts)
+    def grouped(
+        self,
+        dataset: Dataset[AnyRows],
+        evidence: Gathered,
+        columns: Sequence[str],
+        scopes: Scopes | None = None,
+    ) -> tuple[Scopes, list[Gathered]]:
+        """The groups of these columns, unless they are given, with what `group_metrics` need of each."""
+        first = self.scan if self.scans_groups else self.group_summariser(evidence.summary, judged=False)
+        by_value = dataset.aggregate(
+            lambda batch: NamedSummaries(sum_by_value(batch.cases, columns, first))
+        ).parts
+        scopes = scopes or {
+            key: one for name in columns for key, one in reported_groups(name, [by_value]).items()
+        }
+        if not self.scans_groups:
+            return scopes, list(map(replace(evidence, by_value=by_value).within, scopes))
+        scans = {key: own for key in scopes if (own := group_total(by_value, key))}
+        counters = {key: self.group_summariser(own, judged=False) for key, own in scans.items()}
+        sums = dataset.aggregate(
+            lambda batch: NamedSummaries(
+                {key: counters[key](rows) for key, rows in rows_by_group(batch.cases, counters) if len(rows)}
+            )
+        ).parts
+        # Each has its own calendar too, so the moments that were measured on the common one cannot serve.
+        rest = replace(evidence, sampling=self._sampling(dataset, evidence.summary), by_value={})
+        return scopes, [
+            replace(rest, summary=scans[key], sums=sums[key], scope=Scope(group=key))
+            if key in scans
+            else rest.within(key)
+            for key in scopes
+        ]
 
     def groups(
         self, dataset: Dataset[AnyRows], evidence: Gathered, columns: Sequence[str]
@@ -265,9 +296,7 @@ class Task(ABC, Generic[AnyRows, Gathered]):
         """The figures of `--by`, as `group` records them."""
         if not columns:
             return {}
-        evidence = self.grouped(dataset, evidence, columns)
-        scopes = {key: scope for column in columns for key, scope in evidence.groups(column).items()}
-        parts = [evidence.within(key) for key in scopes]
+        scopes, parts = self.grouped(dataset, evidence, columns)
         found: dict[str, list[Any]] = {column: [] for column in columns}
         for key, part, metrics in zip(
             scopes, parts, self.estimates(parts, self.group_metrics(evidence)), strict=True

@@ -102,16 +102,16 @@ def groups_of_periods(
     if not (columns and starts):
         return {}
     task = replace(live.task, policy=live.task.policy.ungrouped)
-    datasets = (excerpt(live.dataset, some) for some in (starts, starts[-SCHEDULES[live.every].recent :]))
-    whole, recent = (task.grouped(one, task.gather(one), columns) for one in datasets)
-    scopes = {key: scope for column in columns for key, scope in whole.groups(column).items()}
-    estimates = (
-        task.estimates([one.within(key) for key in scopes], task.group_metrics(whole))
-        for one in (whole, recent)
+    whole, recent = (
+        excerpt(live.dataset, some) for some in (starts, starts[-SCHEDULES[live.every].recent :])
     )
+    evidence = task.gather(whole)
+    scopes, parts = task.grouped(whole, evidence, columns)
+    _, latest = task.grouped(recent, task.gather(recent), columns, scopes)
+    estimates = (task.estimates(some, task.group_metrics(evidence)) for some in (parts, latest))
     found: dict[str, list[MonitoredGroup]] = {column: [] for column in columns}
-    for key, metrics, lately in zip(scopes, *estimates, strict=True):
-        group = task.group(whole.within(key), scopes[key], metrics)
+    for key, part, metrics, lately in zip(scopes, parts, *estimates, strict=True):
+        group = task.group(part, scopes[key], metrics)
         found[key.column].append(
             MonitoredGroup(scope=group.scope, rows=group.rows, metrics=group.metrics, recent=lately)
         )

@@ -167,7 +167,9 @@ def parts_sections(result: CheckResult, say: Translator) -> list[Block]:
         )
         blocks: list[Block] = [_parts_table("tiers", result.tiers, say), Text(note, quiet=True)]
         sections.append(Section(say("check.parts.tiers", column=result.policy.tiers.column), blocks))
-    return sections + group_sections(result.groups, lambda name, parts: _parts_table(name, parts, say), say)
+    return sections + group_sections(
+        result.groups, lambda name, parts: _parts_table(name, parts, say), say, lambda one: {"": one.metrics}
+    )
 
 
 def _parts_table(name: str, parts: Sequence[BinaryGroup], say: Translator) -> TableBlock:

@@ -35,7 +35,9 @@ def binary_sections(result: CompareResult, say: Translator) -> list[Block]:
         _decisions_section(result, say),
         *compared_actions(_models(result), result, say),
         *_swap_section(result, say),
-        *group_sections(result.groups, partial(_groups_table, result.incumbent, say), say),
+        *group_sections(
+            result.groups, partial(_groups_table, result.incumbent, say), say, lambda one: one.models
+        ),
         _tightening_section(result, say),
         _charts_section(result, say),
     ]

@@ -1,6 +1,7 @@
 """The tables of `monitor`: requirements, periods and drift."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import cast
 
 from cutline.evaluate.monitor.sequential import SCHEDULES
@@ -16,7 +17,7 @@ from cutline.render.pages.parts.figures import (
     number_format_of,
     subject,
 )
-from cutline.render.pages.parts.groups import estimates_table, group_sections
+from cutline.render.pages.parts.groups import PAIRS, estimates_table, group_sections, only
 from cutline.render.pages.parts.parity import parity_sections
 from cutline.render.pages.parts.verdict import MOST_SCOPED
 from cutline.schema.monitor import MonitoredGroup, MonitorResult, Period, Standing
@@ -163,6 +164,10 @@ def groups_sections(result: MonitorResult, say: Translator) -> list[Block]:
         return {say("monitor.groups.all", length=every): group.metrics} | lately
 
     title = say("monitor.groups.rows")
-    return group_sections(
-        result.groups, lambda name, groups: estimates_table(name, groups, title, say, parts=spans), say
-    )
+    if result.task != "binary":
+        return group_sections(
+            result.groups, partial(estimates_table, size_title=title, say=say, parts=spans), say
+        )
+    first = only(spans, lambda name: not any(name in pair for pair in PAIRS.values()))
+    table = partial(estimates_table, size_title=title, say=say, parts=first)
+    return group_sections(result.groups, table, say, spans, title)

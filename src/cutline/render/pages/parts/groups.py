@@ -1,7 +1,7 @@
 """The sections of `--by`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TypeAlias, TypeVar
 
 from cutline.language.catalog import Translator
 from cutline.render.blocks import Block, Cell, Section, TableBlock, Text
@@ -11,7 +11,10 @@ from cutline.schema.result import Group
 from cutline.stats.distributions import Estimate
 
 MOST_SHOWN = 30
+# Of the binary task. Two metrics with their intervals are as many as fit across a phone.
+PAIRS = {"flagged": ("flagged_share", "fpr"), "scores": ("roc_auc", "observed_expected")}
 
+Parts: TypeAlias = Mapping[str, Mapping[str, Estimate]]  # a group's metrics for each model, or span of time
 AnyGroup = TypeVar("AnyGroup", bound=Group)
 
 
@@ -19,15 +22,46 @@ def group_sections(
     groups: Mapping[str, Sequence[AnyGroup]],
     table: Callable[[str, Sequence[AnyGroup]], TableBlock],
     say: Translator,
+    parts: Callable[[AnyGroup], Parts] | None = None,
+    size_title: str | None = None,
 ) -> list[Block]:
-    """One for each column. `table` is given a name and the largest groups."""
+    """One for each column. `table` is given a name and the largest groups.
+
+    Given `parts`, more tables follow with those of `PAIRS` that they have.
+    """
     sections: list[Block] = []
-    for column, parts in groups.items():
-        blocks: list[Block] = [table(f"by_{column}", parts[:MOST_SHOWN])]
-        if len(parts) > MOST_SHOWN:
-            blocks.append(Text(say("check.parts.more", count=len(parts) - MOST_SHOWN), quiet=True))
+    for column, found in groups.items():
+        shown = found[:MOST_SHOWN]
+        blocks: list[Block] = [table(f"by_{column}", shown)]
+        blocks += _pair_tables(column, shown, parts, size_title or say("groups.rows"), say) if parts else []
+        if len(found) > MOST_SHOWN:
+            blocks.append(Text(say("check.parts.more", count=len(found) - MOST_SHOWN), quiet=True))
         sections.append(Section(say("check.parts.by", column=column), blocks))
     return sections
+
+
+def _pair_tables(
+    column: str,
+    groups: Sequence[AnyGroup],
+    parts: Callable[[AnyGroup], Parts],
+    size_title: str,
+    say: Translator,
+) -> Iterator[Block]:
+    known = next(iter(parts(groups[0]).values()))
+    for title, pair in PAIRS.items():
+        if names := [name for name in pair if name in known]:
+            own = only(parts, names.__contains__)
+            yield estimates_table(f"by_{column}_{title}", groups, size_title, say, parts=own)
+    if "observed_expected" in known:
+        yield Text(say("groups.calibration"), quiet=True)
+
+
+def only(parts: Callable[[AnyGroup], Parts], is_kept: Callable[[str], bool]) -> Callable[[AnyGroup], Parts]:
+    """With some of the metrics."""
+    return lambda group: {
+        part: {name: one for name, one in metrics.items() if is_kept(name)}
+        for part, metrics in parts(group).items()
+    }
 
 
 def estimates_table(
@@ -36,7 +70,7 @@ def estimates_table(
     size_title: str,
     say: Translator,
     size: Callable[[AnyGroup], int | None] = lambda one: one.rows,
-    parts: Callable[[AnyGroup], Mapping[str, Mapping[str, Estimate]]] = lambda one: {"": one.metrics},
+    parts: Callable[[AnyGroup], Parts] = lambda one: {"": one.metrics},
 ) -> TableBlock:
     """A row for each of a group's `parts`, such as models.
 

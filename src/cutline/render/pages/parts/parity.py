@@ -68,5 +68,5 @@ def _table(line: Judgement | Standing, groups: Sequence[Group], say: Translator)
         for one in groups
     ]
     name = "_".join(["parity", *(str(one.get("column", one.get("name"))) for one in line.scope), line.metric])
-    header = ["", say("parity.rows"), metric_name(line.metric, say), say("compare.column.range")]
+    header = ["", say("groups.rows"), metric_name(line.metric, say), say("compare.column.range")]
     return TableBlock(name, header, rows)
