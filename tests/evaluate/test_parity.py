@@ -11,6 +11,7 @@ from scipy import optimize, stats
 from sklearn import metrics as sk
 
 import cutline
+from benchmarks.simulation import parity as simulation
 from cutline import InputError
 from cutline.stats.counts import Total
 from cutline.stats.distributions import ClopperPearson
@@ -232,3 +233,11 @@ def test_other_tasks():
 def test_bad_lines(lines, told):
     with pytest.raises(InputError, match=told):
         judged(loans(300), **lines)
+
+
+def test_simulated_verdicts():
+    """A small seeded run. Cells this small are noisy, so those at the line are pooled."""
+    cells = list(simulation.gate_cells(40, ("weights", "opposed days")))
+    green, red, *power = np.reshape([cell.value for cell in cells], (-1, 4)).mean(axis=0)
+    assert max(green, red) <= cells[0].at_most
+    assert min(power) > 0.6

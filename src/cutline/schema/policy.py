@@ -178,8 +178,7 @@ class Policy:
         """Those that it requires, compares or optimises."""
         tables = (
             self.require,
-            *self.require_each.values(),
-            *self.parity.values(),
+            *self.group_tables,
             self.margin,
             [self.optimize or ""],
         )

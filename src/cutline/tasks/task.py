@@ -299,10 +299,15 @@ class Task(ABC, Generic[AnyRows, Gathered]):
         scopes, parts = self.grouped(dataset, evidence, columns)
         found: dict[str, list[Any]] = {column: [] for column in columns}
         for key, part, metrics in zip(
-            scopes, parts, self.estimates(parts, self.group_metrics(evidence)), strict=True
+            scopes, parts, self.estimates(parts, self.common_metrics(parts)), strict=True
         ):
             found[key.column].append(self.group(part, scopes[key], metrics))
         return found
+
+    def common_metrics(self, parts: Sequence[Gathered]) -> list[str]:
+        """The `group_metrics` that all of them have, since one group's scores may pass for probabilities."""
+        first, *others = map(self.group_metrics, parts)
+        return [name for name in first if all(name in own for own in others)]
 
     def group(self, evidence: Gathered, scope: dict[str, Any], metrics: dict[str, Estimate]) -> Group:
         return Group(scope=scope, rows=evidence.rows, metrics=metrics)

@@ -105,10 +105,9 @@ def groups_of_periods(
     whole, recent = (
         excerpt(live.dataset, some) for some in (starts, starts[-SCHEDULES[live.every].recent :])
     )
-    evidence = task.gather(whole)
-    scopes, parts = task.grouped(whole, evidence, columns)
+    scopes, parts = task.grouped(whole, task.gather(whole), columns)
     _, latest = task.grouped(recent, task.gather(recent), columns, scopes)
-    estimates = (task.estimates(some, task.group_metrics(evidence)) for some in (parts, latest))
+    estimates = (task.estimates(some, task.common_metrics(parts)) for some in (parts, latest))
     found: dict[str, list[MonitoredGroup]] = {column: [] for column in columns}
     for key, part, metrics, lately in zip(scopes, parts, *estimates, strict=True):
         group = task.group(part, scopes[key], metrics)
