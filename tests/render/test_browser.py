@@ -194,3 +194,35 @@ def test_two_reports_in_a_notebook_leave_each_other_and_the_notebook_alone(show)
     assert (readouts(first), readouts(second)) == (texts_at(SLIDER.start), texts_at(0))
     assert first.locator("dd").first.is_visible()
     assert tab.locator("h1").evaluate("element => getComputedStyle(element).fontSize") == "32px"
+
+
+@pytest.mark.parametrize("sign", [1, -1], ids=["higher", "lower"])
+def test_either_edge_moves_and_the_bands_equal_a_check_at_that_pair(show, sign, tmp_path):
+    rng, y = np.random.default_rng(0), np.arange(3000) < 300
+    policy = {
+        "cost": {"false_positive": 1, "false_negative": 90, "per_alert": 5},
+        "block": {"false_positive": 20},
+    }
+    options = {
+        "label": y,
+        "score": sign * rng.normal(3 * y).round(2),
+        "policy": policy,
+        "lower_is_positive": sign < 0,
+    }
+    cutline.check(**options, output=tmp_path / "report.html")
+    tab = show((tmp_path / "report.html").read_text("utf-8"), 390)
+    review, block = tab.get_by_role("slider").all()
+    at_first = readouts(tab)
+    for slider, key in ((review, "PageUp"), (block, "PageDown"), (block, "Home" if sign > 0 else "End")):
+        slider.press(key)
+        pair = [float(one.get_attribute("aria-valuetext").replace("−", "-")) for one in (review, block)]
+        report, shown = cutline.check(**options, threshold=pair[0], block_threshold=pair[1]), readouts(tab)
+        reviewed = report.actions["review"]
+        assert [shown[name] for name in ("reviewed", "reviewed_tp", "fn", "cost")] == [
+            f"{one:,.0f}"
+            for one in (reviewed.rows, reviewed.positives, report.counts.fn, report.metrics["cost"].value)
+        ]
+    assert (pair[0], shown["reviewed"]) == (pair[1], "0")  # the one edge has pushed the other
+    tab.get_by_role("button").click()
+    assert readouts(tab) == at_first
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 390

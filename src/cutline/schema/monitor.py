@@ -113,6 +113,7 @@ class MonitorResult(DirectedResult):
     task: TaskName = "binary"
     threshold: float | None
     block_threshold: float | None = None
+    abstain_below: float | None = None
     rule: RuleName = "score"
     every: Every
     as_of: str

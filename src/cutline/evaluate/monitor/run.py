@@ -45,6 +45,7 @@ def evaluate_periods(
         task=live.task.name,
         threshold=getattr(saved, "threshold", None),
         block_threshold=getattr(saved, "block_threshold", None),
+        abstain_below=getattr(saved, "abstain_below", None),
         every=live.every,
         as_of=str(timeline.as_of.astype("datetime64[D]")),
         rows=sum(one.rows for one in periods),

@@ -34,11 +34,13 @@ from cutline.stats.arrays import Bools, Floats, Ints
 from cutline.stats.metrics import Metric
 from cutline.tasks.binary import BinaryEvidence
 from cutline.tasks.block import BlockTask, has_both_edges
+from cutline.tasks.parity import MeasuredParity
 from cutline.tasks.requirements import Requirement
 
 NOTHING = 0  # the cut at infinity, which blocks no row
 BINDING = 2  # requirements can hold a pair in place, one for each edge
 MOST_TESTED, MOST_MEASURED = 60, 30  # stretches of each edge; the work grows with their square
+MOST_VALUED = 120  # likewise, where only values are needed and no tests
 # With entities or days each round takes a pass. The first refine the grid, and the rest measure the pick.
 MOST_REFINED, MOST_PASSES = 2, 8
 
@@ -92,11 +94,19 @@ def pick_pair(evidence: BinaryEvidence, growth: float | None = None) -> Pick:
         if not evidence.sampling or rounds <= MOST_REFINED:
             chosen = pairs.across[choice], pairs.down[choice]
             closer = [_around(*one, most) for one in zip(places, chosen, merits, strict=True)]
-        is_measured = not evidence.sampling or picked in pilots or rounds == MOST_PASSES
+        if rounds == 1 and goals and pick.basis == "qualified" and len(places[0]) < len(cuts[0]):
+            rival = _best_alike(
+                evidence, tested, goals[0], cuts, [grid_of(one, MOST_VALUED) for one in merits]
+            )
+            near = [int(np.searchsorted(*pair)) for pair in zip(places, rival, strict=True)]
+            for edge, one in enumerate(zip(places, near, merits, strict=True)):
+                closer[edge] = np.union1d(closer[edge], [*_around(*one, most), rival[edge]])
+        is_measured = not evidence.sampling or picked in pilots or rounds >= MOST_PASSES
         if is_measured and sum(map(len, closer)) == sum(map(len, places)):
             break
         # Pilots from coarser grids may lie far from the pick, so they are dropped.
-        places, pilots = closer, [*(pilots if rounds > MOST_REFINED else []), picked]
+        places = closer
+        pilots = [*(pilots if rounds > MOST_REFINED else []), picked] if evidence.sampling else []
     pick = replace(pick, objective=objective if pick.basis in ("optimum", "qualified") else None)
     return pick if growth else replace(pick, judgements=_judgements(picked, evidence, needs, tested, choice))
 
@@ -119,6 +129,27 @@ def _around(places: Ints, chosen: int, merits: Floats, most: int) -> Ints:
     return np.union1d(places, start + grid_of(merits[start:stop], most))
 
 
+def _best_alike(
+    evidence: BinaryEvidence,
+    tested: list[CandidateTests],
+    goal: str,
+    cuts: Sequence[Ints],
+    places: Sequence[Ints],
+) -> tuple[int, int]:
+    """The places of the best pair whose values are no worse than some that passed.
+
+    Along the limit of capacity, one edge can make up for the other far from where a coarse grid is best.
+    """
+    pairs, task = _Pairs.of(cuts[0][places[0]], cuts[1][places[1]]), BlockTask(evidence.policy)
+    merit, measure = _merit(evidence, goal, pairs.edges), partial(task.measure, edges=pairs.edges)
+    for one in tested:
+        if not one.need.implied_by:
+            lead = one.need.lead(evidence.measure_need(one.need, measure).value, 0)
+            merit[~(lead >= one.need.lead(one.value[one.passes], 0).min(initial=np.inf))] = -np.inf
+    best = merit.argmax()
+    return places[0][pairs.across[best]], places[1][pairs.down[best]]
+
+
 def _merit(evidence: BinaryEvidence, name: str, edges: tuple[Ints, Ints]) -> Floats:
     """The metric, turned so that more is better and undefined is worst."""
     task = BlockTask(evidence.policy)
@@ -136,12 +167,13 @@ def _tests(
             evidence, policy=replace(evidence.policy, confidence=1 - evidence.policy.alpha / BINDING)
         )
     of_both = [need for need in needs if has_both_edges(need)]
-    for pilot in pilots:
-        pilot.measure_all(evidence, of_both)
+    own_pairs = [one for pilot in pilots for one in pilot.measure_all(evidence, of_both)]
     found: dict[int, CandidateTests] = {}
     for is_blocked, cuts, place in ((False, pairs.review, pairs.across), (True, pairs.block, pairs.down)):
         own = [need for need in needs if bool(need.part) == is_blocked and not has_both_edges(need)]
         found |= {id(one.need): one[place] for one in tests_at(evidence, own, cuts)}
+    for measured in own_pairs:  # so that the design is measured at the pilots, and only read for the others
+        _ = measured.distribution
     found |= {id(need): _of_both_edges(evidence, need, pairs, pilots) for need in of_both}
     return [found[id(need)] for need in needs]
 
@@ -150,10 +182,12 @@ def _of_both_edges(
     evidence: BinaryEvidence, need: Requirement[Metric], pairs: _Pairs, pilots: Sequence[BlockTask]
 ) -> CandidateTests:
     policy, rows = evidence.policy, evidence if pilots else replace(evidence, sampling=None)
-    each = [
-        plain_tests(need, rows.measure_need(need, partial(task.measure, edges=pairs.edges)), policy)
-        for task in pilots or [BlockTask(policy)]
-    ]
+    each = []
+    for task in pilots or [BlockTask(policy)]:
+        measured = rows.measure_need(need, partial(task.measure, edges=pairs.edges))
+        if isinstance(measured, MeasuredParity):  # how the groups' days go together is left to the judgement
+            measured = replace(measured, has_days=False)
+        each.append(plain_tests(need, measured, policy))
     p_missed, passes = np.max([one.p_missed for one in each], 0), np.all([one.passes for one in each], 0)
     tests = replace(each[-1], p_missed=p_missed, passes=passes)
     if policy.evidence == "observed" or need.metric.best_at != "between":

@@ -17,6 +17,8 @@ def first_screen(result: MonitorResult, say: Translator) -> list[Block]:
     decision = say("monitor.decision.predicted")
     if result.task == "ranking":
         decision = say("monitor.decision.ranking")
+    elif result.abstain_below is not None:
+        decision = say("multiclass.abstain.monitored", threshold=result.abstain_below)
     elif result.policy.block:
         decision = say("block.monitor.decision", rule=rule_words(result, result, say))
     elif result.threshold is not None:
