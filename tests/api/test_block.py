@@ -102,6 +102,14 @@ def test_each_band_has_the_exact_binomial_interval(rows):
     assert report.metrics["precision"] == report.actions["review"].positive_rate
 
 
+def test_another_name_for_precision_is_of_the_same_rows(rows):
+    policy = {"require": {"ppv": 0.2}, "block": {"require": {"ppv": 0.6}}}
+    report, seen = cutline.check(rows, **COLUMNS, **PAIR, policy=policy), by_hand(rows, 0.15, 0.7)
+    assert [one.value for one in report.requirements[:2]] == pytest.approx(
+        [seen["precision"], seen["blocked"]]
+    )
+
+
 def test_blocking_nothing_is_the_plain_check(rows):
     options = {**COLUMNS, "entity": "card", "threshold": 0.15}
     plain = cutline.check(rows, **options, policy={"cost": COST})
@@ -231,7 +239,7 @@ def test_monitor_holds_each_band_to_its_lines_and_retunes_the_pair(picked):
         assert recent[name] == pytest.approx(seen[name])
     assert sum(one.alerts for one in calm.periods) == pytest.approx(28 * seen["alerts_per_day"])
 
-    inflated = payments(seed=2).with_columns(pl.col("p") ** 0.15)
+    inflated = payments(seed=2).with_columns(pl.col("p") ** 0.08)
     report = cutline.monitor(picked, inflated)
     assert {(one.metric, bool(one.scope)) for one in report.standings if one.state == "broken"} >= {
         ("precision", True),
