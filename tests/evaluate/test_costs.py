@@ -12,6 +12,7 @@ from benchmarks.simulation.costs import given_threshold
 from cutline import InputError
 from cutline.io.binary import load
 from cutline.io.roles import Reading, Roles
+from cutline.language.catalog import Translator, sentences
 from cutline.schema.policy import Policy
 from cutline.sklearn import CostClassifier, CostObjective, PolicyThresholdClassifier, Scorer
 from cutline.stats.counts import Total
@@ -213,6 +214,12 @@ def test_alerts_that_cannot_pay_are_named(change):
     assert "alerts_do_not_pay" in [one.code for one in report.findings]
     with pytest.raises(InputError, match="no positive is worth catching"):
         cutline.train(ROWS.select("y", "x"), label="y", **NUMBERS | change)
+
+
+def test_the_page_does_not_call_a_flagged_loss_saved():
+    assert all(Translator("en").knows(key.split(".", 2)[2]) for key in sentences("en", "costs"))
+    assert "Loss flagged" in str(cutline.check(ROWS, **COLUMNS, **NUMBERS))
+    assert "Money caught" in str(cutline.check(ROWS, **COLUMNS, fp_cost=9, fn_cost=200))
 
 
 def test_stress_keeps_the_matrix():

@@ -279,8 +279,9 @@ def open_result(saved: PathLike | Report | dict[str, Any], *, to_draw: bool = Fa
 
 
 def _page(result: Result, say: Translator) -> Page:
+    variants = ["costs.caught"] * result.policy.cost.prices_catches
     if isinstance(result, DirectedResult) and result.lower_is_positive:
-        variants = ["direction.score", *["direction.threshold"] * result.keeps_scores]
-        say = Translator(say.language, flags=say.flags, variants=variants)
+        variants += ["direction.score", *["direction.threshold"] * result.keeps_scores]
+    say = Translator(say.language, flags=say.flags, variants=variants)
     say.own_words = policy_words(result.policy)
     return with_versions(page_builder(result.command)(result, say), result, say)

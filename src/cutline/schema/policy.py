@@ -62,6 +62,11 @@ class Costs:
         return any(term is not None for term in self.terms)
 
     @property
+    def prices_catches(self) -> bool:
+        """Whether a caught positive costs anything."""
+        return bool(self.per_alert) or self.recovered not in (None, 1)
+
+    @property
     def has_column(self) -> bool:
         return any(isinstance(term, str) for term in self.terms)
 

@@ -20,7 +20,7 @@ def _bands_section(result: CheckResult, say: Translator) -> list[Block]:
     bands, asked = result.bands, result.band_thresholds
     if not bands:
         return []
-    digits = _digits(bands)
+    digits = _digits({*asked, *(score for band in bands for score in (band.lowest, band.highest))})
     own = [
         [_range(band, digits, say), *(cell(getattr(band, name), kind, say) for name, kind in OWN.items())]
         for band in bands
@@ -60,9 +60,8 @@ def _unlike_the_rule(result: CheckResult, say: Translator) -> list[str]:
     return [say(f"gains.{note}") for note, applies in differs.items() if applies]
 
 
-def _digits(bands: list[Band]) -> int:
+def _digits(ends: set[float]) -> int:
     """The fewest significant digits, from 3, that keep whole scores whole and the bands' ends apart."""
-    ends = {score for band in bands for score in (band.lowest, band.highest)}
     least = min(max(3, len(f"{max(map(abs, ends)):.0f}")), 17)
     return next(
         digits for digits in range(least, 18) if len({f"{one:.{digits}g}" for one in ends}) == len(ends)
