@@ -168,6 +168,8 @@ def groups_sections(result: MonitorResult, say: Translator) -> list[Block]:
         return group_sections(
             result.groups, partial(estimates_table, size_title=title, say=say, parts=spans), say
         )
-    first = only(spans, lambda name: not any(name in pair for pair in PAIRS.values()))
+    first = only(spans, ("recall", "precision"))
     table = partial(estimates_table, size_title=title, say=say, parts=first)
-    return group_sections(result.groups, table, say, spans, title)
+    return group_sections(
+        result.groups, table, say, spans, title, {"money": ("money_missed", "cost")} | PAIRS
+    )

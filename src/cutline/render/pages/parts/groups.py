@@ -24,16 +24,19 @@ def group_sections(
     say: Translator,
     parts: Callable[[AnyGroup], Parts] | None = None,
     size_title: str | None = None,
+    pairs: Mapping[str, Sequence[str]] = PAIRS,
 ) -> list[Block]:
     """One for each column. `table` is given a name and the largest groups.
 
-    Given `parts`, more tables follow with those of `PAIRS` that they have.
+    Given `parts`, more tables follow with those of the `pairs` that they have.
     """
     sections: list[Block] = []
     for column, found in groups.items():
         shown = found[:MOST_SHOWN]
         blocks: list[Block] = [table(f"by_{column}", shown)]
-        blocks += _pair_tables(column, shown, parts, size_title or say("groups.rows"), say) if parts else []
+        blocks += (
+            _pair_tables(column, shown, parts, pairs, size_title or say("groups.rows"), say) if parts else []
+        )
         if len(found) > MOST_SHOWN:
             blocks.append(Text(say("check.parts.more", count=len(found) - MOST_SHOWN), quiet=True))
         sections.append(Section(say("check.parts.by", column=column), blocks))
@@ -44,22 +47,23 @@ def _pair_tables(
     column: str,
     groups: Sequence[AnyGroup],
     parts: Callable[[AnyGroup], Parts],
+    pairs: Mapping[str, Sequence[str]],
     size_title: str,
     say: Translator,
 ) -> Iterator[Block]:
     known = next(iter(parts(groups[0]).values()))
-    for title, pair in PAIRS.items():
+    for title, pair in pairs.items():
         if names := [name for name in pair if name in known]:
-            own = only(parts, names.__contains__)
+            own = only(parts, names)
             yield estimates_table(f"by_{column}_{title}", groups, size_title, say, parts=own)
     if "observed_expected" in known:
         yield Text(say("groups.calibration"), quiet=True)
 
 
-def only(parts: Callable[[AnyGroup], Parts], is_kept: Callable[[str], bool]) -> Callable[[AnyGroup], Parts]:
+def only(parts: Callable[[AnyGroup], Parts], names: Sequence[str]) -> Callable[[AnyGroup], Parts]:
     """With some of the metrics."""
     return lambda group: {
-        part: {name: one for name, one in metrics.items() if is_kept(name)}
+        part: {name: metrics[name] for name in names if name in metrics}
         for part, metrics in parts(group).items()
     }
 
