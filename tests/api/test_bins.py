@@ -22,7 +22,7 @@ FIXED = {**COLUMNS, "threshold": 1}
 
 
 def incomes(rows=2000, seed=0, scale=40_000):
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed + 100)
     income = np.where(rng.random(rows) < 0.3, np.nan, (scale * rng.lognormal(0, 0.5, rows)).round(2))
     return loans(rows, seed=seed).with_columns(
         income=pl.Series(income, nan_to_null=True), code=np.arange(rows) % 4
@@ -117,6 +117,12 @@ def test_validation_and_live_data_get_the_saved_bins(tmp_path):
     assert edges_of(cutline.monitor(report, few, bins="code=2").groups["code"]) == [2]
     with pytest.raises(InputError, match="cannot change them"):
         cutline.monitor(report, few, bins="income=5")
+
+
+def test_training_saves_the_edges_of_the_whole_table():
+    data = incomes(1000).select("y", "p", "income")  # its test part alone has too few values to be binned
+    report = cutline.train(data, label="y", by="income")
+    assert tuple(edges_of(report.groups["income"])) == report.data.formats.edges["income"] != ()
 
 
 def test_every_task():

@@ -181,6 +181,14 @@ def test_streamed_as_in_memory(tmp_path):
         assert_same(cutline.check(path, **options), whole)
 
 
+def test_with_a_block_threshold_it_is_of_the_reviewed_rows():
+    data, lines = loans(1500), policy(precision=0.5) | {"block": {"require": {"precision": 0.8}}}
+    report = cutline.check(data, **COLUMNS, time="t", min_recall=0.8, policy=lines)
+    reviewed = data.filter(pl.col("p").is_between(report.threshold, report.block_threshold, "left"))
+    rates = reviewed.group_by("g").agg(pl.mean("y"))["y"]
+    assert parity(report.requirements).value == pytest.approx(rates.min() / rates.max())
+
+
 def test_compare_judges_the_challenger():
     data = loans().with_columns(new=pl.col("p") + 1.5 * (pl.col("g") == "b"))
     options = {"label": "y", "threshold": 1, "policy": policy(approval_rate=0.8)}
@@ -225,6 +233,7 @@ def test_other_tasks():
     ("lines", "told"),
     [
         ({"alerts_per_day": 0.8}, "compares rates between 0 and 1"),
+        ({"observed_expected": 0.8}, "compares rates between 0 and 1"),
         ({"recall": 80}, "For 80%, write 0.8"),
         ({"fpr": {"green": 0.7, "red": 0.8}}, "a higher ratio is better"),
         ({"aproval_rate": 0.8}, "approval_rate"),

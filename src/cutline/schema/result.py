@@ -124,7 +124,7 @@ class Origin:
         renamed = {
             name: self.formats[self.columns[role]] for role, name in names.items() if role in self.columns
         }
-        return Formats.of(self.formats.columns | renamed, self.formats.missing)
+        return Formats.of(self.formats.columns | renamed, self.formats.missing, self.formats.edges)
 
 
 AnyResult = TypeVar("AnyResult", bound=Result)

@@ -81,7 +81,10 @@ class WorstPair(TabulatedLimits):
         if not self.moments:
             return 0.0
         directions, excess = self._days
-        return np.clip((directions * directions[group]).sum(axis=-1), -np.sqrt(excess * excess[group]), 0)
+        found = np.clip((directions * directions[group]).sum(axis=-1), -np.sqrt(excess * excess[group]), 0)
+        return (
+            found[:, None] if found.ndim < self.rates.ndim else found
+        )  # one design may serve all thresholds
 
     @cached_property
     def _days(self) -> tuple[Floats, Floats]:

@@ -15,7 +15,7 @@ from cutline.stats.distributions import ConfidenceDistribution, Estimate
 from cutline.stats.groups import GroupKey
 from cutline.stats.parity import WorstPair, parity_ratio
 from cutline.tasks.measurement import Measurement
-from cutline.tasks.requirements import PlainTraits, Requirement
+from cutline.tasks.requirements import PlainTraits, Requirement, Traits
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,7 @@ class Parity(Requirement[Any]):
     def of(
         rate: Requirement[Any], limits: Limits, column: str, groups: Mapping[GroupKey, dict[str, Any]]
     ) -> "Parity":
-        if rate.metric.range != (0, 1):
-            raise InputError("parity.error.not_a_rate", name=rate.name, column=column)
+        require_rate(rate.name, rate.metric, column)
         for line in (limits.green, limits.red or 0):
             require_range(line, (0, 1), rate.name, f"[parity.{column}]")
         if limits.red is not None and limits.red > limits.green:
@@ -101,6 +100,11 @@ class MeasuredParity:
     def groups(self, confidence: float) -> list[Group]:
         estimates = [one.estimate(confidence) for one in self.parts]
         return compared_groups(self.need, self.rows, estimates)
+
+
+def require_rate(name: str, metric: Traits | None, column: str) -> None:
+    if metric and metric.range != (0, 1):
+        raise InputError("parity.error.not_a_rate", name=name, column=column)
 
 
 def compared_groups(need: Parity, rows: Sequence[int], rates: Sequence[Estimate]) -> list[Group]:

@@ -17,7 +17,7 @@ from cutline.stats.groups import ByValue, GroupKey, group_total, reported_groups
 from cutline.stats.rows import AnyRows, RowSummary
 from cutline.tasks.design import SampledRows, Sampling, Scope
 from cutline.tasks.measurement import Measurement
-from cutline.tasks.parity import MeasuredParity, Parity
+from cutline.tasks.parity import MeasuredParity, Parity, require_rate
 from cutline.tasks.requirements import Quantity, Requirement, Traits, named_metric, parse_requirements
 
 First = TypeVar("First", bound=RowSummary)
@@ -226,6 +226,7 @@ class Task(ABC, Generic[AnyRows, Gathered]):
         for column, table in self.policy.parity.items():
             scopes = (groups or evidence.groups)(column)
             for name, limits in table.items():
+                require_rate(name, self.find(name), column)  # before its lines would be faulted
                 rates = self.parse(evidence, {name: Limits(1)})
                 needs += [Parity.of(rate, limits, column, scopes) for rate in rates]
         needs += self.implied(evidence)

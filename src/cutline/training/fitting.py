@@ -58,7 +58,7 @@ def fit_model(labelled: TrainingTable, policy: Policy, options: Mapping[str, Any
     labelled = replace(
         labelled,
         table=replace(labelled.table, frame=with_parsed_numbers(table, numbers)),
-        formats=Formats.of(written, labelled.formats.missing),
+        formats=Formats.of(written, labelled.formats.missing, labelled.formats.edges),
     )
     columns = [read_feature(feature, labelled.table) for feature in features]
     rows = EncodedRows(

@@ -92,9 +92,8 @@ def read_training_table(data: Data, roles: Roles, reading: Reading) -> TrainingT
     wanted = {role: getattr(roles, role) for role in ROLES if role not in costs}
     table = open_table(data, wanted | group_roles(roles.by, roles.by_values), reading)
     require_matches(roles.mentioned, table.columns, table.name)
-    bins = with_bins(
-        roles, OneTable(table, lambda: table)
-    ).bins  # of all the rows, so that the parts share them
+    # The edges come from all the rows, so that the parts share them.
+    bins = with_bins(roles, OneTable(table, lambda: table)).bins
     bins = {table.group_column(name): edges for name, edges in bins.items()}
     roles = replace(roles, by=tuple(bins), by_values={}, bins=bins, mentioned=())
     if len(table) * len(table.columns) > STREAM_ABOVE:
