@@ -88,6 +88,13 @@ def test_lines_and_costs_of_one_label():
     assert report.frames["labels"].filter(label="scam", metric="recall")["threshold"].item() == 0
 
 
+@pytest.mark.parametrize(("optimize", "objective"), [("youden", "youden"), ("macro_f1", "f1")])
+def test_each_label_reports_what_it_was_picked_for(optimize, objective):
+    report = cutline.multilabel(*matrices(rows=400), optimize=optimize)
+    assert all(one.selection.objective == objective in one.metrics for one in report.labels.values())
+    assert "picked" in report.to_markdown()
+
+
 def test_a_row_with_several_flags_is_reviewed_once():
     rows = table()
     flagged = rows.select(pl.any_horizontal(pl.col("^p_.*$") >= 1.5).sum()).item()
@@ -169,6 +176,7 @@ GAP = pl.when(pl.int_range(pl.len()) != 7).then("y_rude")
         (table(), {"score": "q_*"}, "No column matches"),
         (table(), {"label": ["y_spam"], "score": ["y_spam"]}, "y_spam"),
         (table(), {"threshold": "spm=1"}, "no label .spm.*spam"),
+        (table(), {"classes": ["spam", "SPAM", "rude"]}, "twice"),
         (table(), {"threshold": [1, 2]}, "2 thresholds"),
         (table(), {"require": "ham.recall=0.5"}, "no label .ham"),
         (table(), {"max_alerts_per_day": 5}, "time"),

@@ -147,6 +147,8 @@ def multilabel(
         if isinstance(data, str) or hasattr(data, "__fspath__") or isinstance(score, str):
             raise InputError("multilabel.error.no_columns", option="label")
         data, label = None, data
+    if label is score is not None:
+        raise InputError("data.column.two_roles", name="label", one="label", other="score")
     policy = policy_of(options)
     refuse_unjudged(policy, "multilabel", *MultilabelTask.sections)
     task, main, earlier = _opened(options, policy, data, label, {"": columns_of(score, "score")})

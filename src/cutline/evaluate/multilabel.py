@@ -172,8 +172,9 @@ def evaluate_labels(
     task, load = evidence.task, evidence.load.at(0)
     stated = task.stated(evidence)
     measured = {}
-    for name, own in zip(task.names, evidence.labels, strict=True):
-        usual = [Quantity(one, METRICS[one], part=name) for one in OF_EACH if own.has(METRICS[one])]
+    for name, own, pick in zip(task.names, evidence.labels, picks, strict=True):
+        wanted = (*OF_EACH, *filter(None, [pick.selection and pick.selection.objective]))
+        usual = [Quantity(one, METRICS[one], part=name) for one in wanted if own.has(METRICS[one])]
         measured[name] = {
             one.name: task.measure(evidence, one) for one in (*usual, *stated) if one.part == name
         }

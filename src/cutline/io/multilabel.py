@@ -234,6 +234,7 @@ def _paired(
     """The labels' names, and the column of each role. Titles pair by name, and bare matrices by position."""
     if (count := len(sides[LABEL])) > MOST_LABELS:
         raise InputError("multilabel.error.too_many", count=count, most=MOST_LABELS)
+    by_name(((class_key(name), name) for name in known), "classes")
     titled = {side: list(one) for side, one in sides.items() if 0 not in one}
     names = list(known) or _names(list(titled.values())) or [str(place) for place in range(count)]
     columns: dict[str, str | None] = {}

@@ -147,6 +147,8 @@ class MultilabelTask(Task[LabelCases, LabelEvidence]):
                 require_each={column: own[place] for column, own in each.items() if own.get(place)},
                 parity={column: own[place] for column, own in parity.items() if own.get(place)},
                 cost=self._costs(place),
+                # A macro mean is highest where each label's own figure is.
+                optimize=policy.optimize and policy.optimize.strip().lower().removeprefix("macro_"),
                 classes=Classes(),
                 margin={},
             )
