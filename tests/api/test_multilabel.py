@@ -109,7 +109,7 @@ def test_copies_of_a_label_add_no_evidence():
     y, p = matrices(1)
     once, copied = (cutline.multilabel(y.repeat(n, 1), p.repeat(n, 1), threshold=1.5).metrics for n in (1, 8))
     for name, seen in once.items():
-        assert copied[name].high - copied[name].low == pytest.approx(seen.high - seen.low, rel=0.06), name
+        assert 0.99 < (copied[name].high - copied[name].low) / (seen.high - seen.low) < 1.1, name
 
 
 def test_every_kind_of_python_input_gives_the_same():
@@ -251,6 +251,13 @@ def test_the_labels_share_the_error_rate_of_a_red(labels, line):
         report = cutline.multilabel(y, p, threshold=0.5, require={"recall": line})
         is_ruled_out = binomtest(found, 100, 0.8, alternative="less").pvalue <= 0.05 / labels
         assert report.verdict == report.labels["0"].verdict == ("red" if is_ruled_out else "yellow")
+
+
+def test_a_picked_label_is_red_only_if_every_threshold_is_ruled_out():
+    """The true curves pass through recall 78.8% at precision 42.4%."""
+    y, p = Population(20, rows=5000).sample(np.random.default_rng(0))
+    assert cutline.multilabel(y, p, min_recall=0.788, min_precision=0.424).verdict == "yellow"
+    assert cutline.multilabel(y[:, :3], p[:, :3], min_recall=0.9, min_precision=0.6).verdict == "red"
 
 
 def test_limits_of_the_means_allow_for_picked_thresholds():

@@ -25,13 +25,14 @@ from cutline.schema.check import Selection
 from cutline.schema.compare import CompareResult, MultilabelModel
 from cutline.schema.decision import DailyAlerts
 from cutline.schema.multilabel import MultilabelResult, OneLabel
-from cutline.schema.policy import Policy
+from cutline.schema.policy import Limits, Policy
 from cutline.schema.result import Finding, Judgement
 from cutline.stats.metrics import METRICS, RANKING
 from cutline.stats.multilabel import LabelCases
 from cutline.tasks.binary import gather
 from cutline.tasks.measurement import Measurement
 from cutline.tasks.multilabel import LOAD, LabelEvidence, LabelSummary, MultilabelTask
+from cutline.tasks.operating import Decision
 from cutline.tasks.parity import MeasuredParity
 from cutline.tasks.requirements import Quantity, Requirement
 
@@ -85,11 +86,38 @@ def _pick(
     earlier = others[0] if others and _has_both_classes(summaries[1], place) else None
     if _has_both_classes(summaries[0], place):
         decision = decide(source, policy, validation=earlier)
-        return LabelPick(decision.threshold, decision.selection, decision.judgements)
+        return LabelPick(decision.threshold, decision.selection, _among(decision, len(task.judged)))
     if earlier is None:
         return LabelPick(math.inf)
     pick = pick_threshold(evidence := gather(earlier, policy), growth=summaries[0].rows / summaries[1].rows)
     return LabelPick(evidence.threshold(pick.index), Selection("validation", pick.basis, pick.objective))
+
+
+def _among(decision: Decision, labels: int) -> Sequence[Judgement]:
+    """Where no threshold met all lines, the pick may have given one of them up, which shows no more.
+
+    So such a label stays red only if the labels' shared error rate rules out every threshold.
+    """
+    policy, found = decision.evidence.policy, decision.judgements
+    is_searched = decision.selection.origin == "same_data" and alpha_of(policy) and labels > 1
+    if not (is_searched and any(one.status in RED for one in found)):
+        return found
+
+    def green(table: Mapping[str, Limits]) -> dict[str, Limits]:
+        return {name: Limits(one.green) for name, one in table.items()}
+
+    lenient = replace(
+        policy,
+        confidence=1 - policy.alpha / labels,
+        require=green(policy.require),
+        require_each={column: green(table) for column, table in policy.require_each.items()},
+        parity={column: green(table) for column, table in policy.parity.items()},
+    )
+    if any(
+        one.status in RED for one in pick_threshold(replace(decision.evidence, policy=lenient)).judgements
+    ):
+        return found
+    return [replace(one, status="short") if one.status in RED else one for one in found]
 
 
 def _judgements(task: MultilabelTask, evidence: LabelEvidence, picks: Sequence[LabelPick]) -> list[Judgement]:
@@ -104,7 +132,7 @@ def _judgements(task: MultilabelTask, evidence: LabelEvidence, picks: Sequence[L
             more = one.more_positives and int(float(f"{one.more_positives * evidence.rows / positives:.2g}"))
             own = replace(one, scope=[*one.scope, scope], more_positives=more)
             searched[own.metric, str(own.scope), own.implied_by] = own
-    labels, found = len({need.part for need in needs} - {None}), []
+    labels, found = len(task.judged), []
     for need, measured in zip(needs, task.measure_all(evidence, needs), strict=True):
         own = searched.get((need.name, str(need.scope), need.implied_by)) or judge_measured(
             need, measured, task.policy, evidence.rows
@@ -173,7 +201,8 @@ def evaluate_labels(
     stated = task.stated(evidence)
     measured = {}
     for name, own, pick in zip(task.names, evidence.labels, picks, strict=True):
-        wanted = (*OF_EACH, *filter(None, [pick.selection and pick.selection.objective]))
+        objective = pick.selection.objective if pick.selection else None
+        wanted = (*OF_EACH, objective) if objective else OF_EACH
         usual = [Quantity(one, METRICS[one], part=name) for one in wanted if own.has(METRICS[one])]
         measured[name] = {
             one.name: task.measure(evidence, one) for one in (*usual, *stated) if one.part == name

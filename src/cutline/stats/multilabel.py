@@ -10,7 +10,7 @@ import numpy as np
 from cutline.stats.additive import Mergeable
 from cutline.stats.arrays import Bools, Floats, Values, ratio
 from cutline.stats.counts import Counts, Total
-from cutline.stats.distributions import ConfidenceDistribution, Estimate, SplitNormal
+from cutline.stats.distributions import ConfidenceDistribution, Estimate, SplitNormal, TAdjusted
 from cutline.stats.influence import cell_gradient
 from cutline.stats.metrics import Metric
 from cutline.stats.multiclass import mean_shares, mover_errors, weighted_mean
@@ -88,7 +88,7 @@ class LabelCounts(Mergeable):
 class LabelMean:
     """Of recall, precision or F1: over the labels by their `weights` or, without any, over all decisions.
 
-    The labels of one row can err together. Their covariance is the delta method's, from `cross_products`.
+    The labels of one row can err together. The delta method and `cross_products` give that design effect.
     """
 
     metric: Metric
@@ -119,20 +119,37 @@ class LabelMean:
     def optimism(self, picked: Bools) -> float:
         return optimism(self.counts.cells, self.slopes, picked)
 
-    def distribution(self, factor: Values = 1.0) -> ConfidenceDistribution:
-        """As `factor` times fewer rows would give it."""
-        together, apart = self._variances(self.slopes)
+    def distribution(self) -> ConfidenceDistribution:
+        factor, freedom = self._correlation
+        return self.on_fewer_rows(1.0) if factor == 1 else TAdjusted(self.on_fewer_rows(1.0), freedom)
+
+    def on_fewer_rows(self, factor: Values) -> ConfidenceDistribution:
+        """A micro mean has exact limits on its effective size. A macro mean combines the labels' by MOVER."""
+        own, (effect, _) = self.metric.independent(self._at), self._correlation
         if self.weights is None:
-            if not apart:  # no error shows whether a row's labels err together, so they are taken to
-                together, apart = self._variances(self._each(1, 1, 1))
-            return self.metric.independent(self._at).inflated(factor * np.fmax(ratio(together, apart), 1))
+            return own.inflated(factor * effect)
         values = self.metric.value(self._at)
-        limits = self.metric.independent(self._at).inflated(factor).limits(self.alpha / 2)
-        parts = [Estimate(*one) for one in zip(values, *limits, strict=True)]
-        errors = mover_errors(
-            parts, mean_shares(values, self.weights), factor * (together - apart), self.alpha
-        )
+        parts = [
+            Estimate(*one) for one in zip(values, *own.inflated(factor).limits(self.alpha / 2), strict=True)
+        ]
+        errors = mover_errors(parts, effect**0.5 * mean_shares(values, self.weights), 0, self.alpha)
         return _MacroDistribution(self.value, *errors, self, factor)
+
+    @cached_property
+    def _correlation(self) -> tuple[float, float]:
+        """The design effect of a row's labels, and its degrees of freedom by a rule of our own.
+
+        As for entities in `stats/design.py`, they are half the effective rows that pull the rarer way.
+        """
+        together, apart = self._variances(self.slopes)
+        if apart < 1e-20:  # no error shows whether a row's labels err together, so they are taken to
+            together, apart = self._variances(self._each(1, 1, 1))
+        if not together > apart:
+            return 1.0, np.inf
+        *sums, _ = (one.sum for one in self.counts.cells)
+        pulls = np.maximum(self.slopes, 0), np.maximum(-self.slopes, 0)
+        rows = np.fmin(*(ratio(np.sum(one * sums) ** 2, self._variances(one)[0]) for one in pulls))
+        return together / apart, float(np.fmax(rows / 2, 2) * (together / (together - apart)) ** 2)
 
     @cached_property
     def _at(self) -> Points:
@@ -158,7 +175,7 @@ class _MacroDistribution(SplitNormal):
     factor: Values
 
     def inflated(self, factor: Values) -> ConfidenceDistribution:
-        return self.mean.distribution(self.factor * factor)
+        return self.mean.on_fewer_rows(self.factor * factor)
 
 
 def optimism(cells: Counts, slopes: Values, picked: Bools) -> float:

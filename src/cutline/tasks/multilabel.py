@@ -155,6 +155,11 @@ class MultilabelTask(Task[LabelCases, LabelEvidence]):
             for place in range(len(self.names))
         ]
 
+    @cached_property
+    def judged(self) -> list[int]:
+        """The labels that have lines or costs."""
+        return [place for place, one in enumerate(self.policies) if one.has_lines or one.cost.given]
+
     def _costs(self, place: int) -> Costs:
         """`[classes.cost.NAME]` is laid over `[cost]`."""
         prices = to_plain(self.policy.cost) if self.labels.weights[place] else {}
@@ -227,12 +232,11 @@ class MultilabelTask(Task[LabelCases, LabelEvidence]):
         return self.parse(evidence, self.policy.require, self.policy.classes.require)
 
     def implied(self, evidence: LabelEvidence) -> list[Requirement[Any]]:
-        """A label that has lines or costs must save money and beat chance on its own, as in `check`."""
+        """A label that is judged must save money and beat chance on its own, as in `check`."""
         return [
             self._of_label(need, place)
-            for place, (part, own) in enumerate(zip(self.parts, evidence.labels, strict=True))
-            if part.policy.has_lines or part.policy.cost.given
-            for need in (*part.implied(own), BEATS_CHANCE)
+            for place in self.judged
+            for need in (*self.parts[place].implied(evidence.labels[place]), BEATS_CHANCE)
         ]
 
     def _of_label(self, need: Requirement[Any], place: int) -> Requirement[Any]:
