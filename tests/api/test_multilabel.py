@@ -3,13 +3,14 @@
 import json
 import math
 import threading
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
+from scipy.special import expit
 from scipy.stats import binomtest
 from sklearn.metrics import average_precision_score, precision_recall_fscore_support, roc_auc_score
 
@@ -72,6 +73,19 @@ def test_each_label_is_decided_as_check_would(options):
         assert (own.threshold, own.counts, own.verdict) == (alone.threshold, alone.counts, alone.verdict)
         for metric, seen in own.metrics.items():
             assert astuple(seen)[:3] == pytest.approx(astuple(alone.metrics[metric])[:3]), metric
+
+
+def test_lines_on_probabilities_are_judged_as_check_would():
+    y, p = matrices(2)
+    p, lines = expit(2.5 * p - 5.3), {"calibration_slope": "0.5..1.05", "brier": 0.1, "sensitivity": 0.6}
+    judged = cutline.multilabel(y, p, require=lines).requirements
+    alone = cutline.check(y[:, 1], p[:, 1], require=lines).requirements
+    own = [
+        replace(one, scope=[], more_positives=None)
+        for one in judged
+        if one.scope == [{"kind": "label", "name": "1"}]
+    ]
+    assert sorted(map(repr, own)) == sorted(repr(replace(one, more_positives=None)) for one in alone)
 
 
 def test_lines_and_costs_of_one_label():

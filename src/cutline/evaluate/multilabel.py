@@ -131,12 +131,11 @@ def _judgements(task: MultilabelTask, evidence: LabelEvidence, picks: Sequence[L
         for one in pick.judgements:
             more = one.more_positives and int(float(f"{one.more_positives * evidence.rows / positives:.2g}"))
             own = replace(one, scope=[*one.scope, scope], more_positives=more)
-            searched[own.metric, str(own.scope), own.implied_by] = own
+            searched[own.metric, own.higher_is_better, str(own.scope), own.implied_by] = own
     labels, found = len(task.judged), []
     for need, measured in zip(needs, task.measure_all(evidence, needs), strict=True):
-        own = searched.get((need.name, str(need.scope), need.implied_by)) or judge_measured(
-            need, measured, task.policy, evidence.rows
-        )
+        key = need.name, need.metric.higher_is_better, str(need.scope), need.implied_by
+        own = searched.get(key) or judge_measured(need, measured, task.policy, evidence.rows)
         is_luck = (
             own.status in RED
             and need.part is not None

@@ -389,7 +389,7 @@ class _MeanOverRankings(Linearised):
 
 def _rankings(name: str, evidence: LabelEvidence) -> list[AtPoints]:
     pairs = zip(evidence.labels, evidence.task.thresholds, strict=True)
-    return [own.measure(Quantity(name, METRICS[name]), int(own.index(threshold))) for own, threshold in pairs]
+    return [AtPoints(METRICS[name], own.at(int(own.index(one))), own.has_both_classes) for own, one in pairs]
 
 
 def _of_limits(parts: Sequence[AtPoints], policy: Policy) -> ConfidenceDistribution:
