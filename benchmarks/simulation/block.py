@@ -128,8 +128,28 @@ def two_thresholds(runs: int, designs: dict[str, Callable], validated: bool = Fa
 def power(runs: int) -> Iterator[Cell]:
     """With 33 reviews a day and a blocked precision of 0.7, the population has a recall of 0.84."""
     policy = requiring(GREEDY, 0.55, recall=0.72, alerts_per_day=33)
-    for name, design, least in (("independent", dated, 0.9), ("entities and days", clustered, 0.5)):
+    for name, design, least in (("independent", dated, 0.9), ("entities and days", clustered, 0.4)):
         yield Cell(f"green with room, {name}", verdicts("smooth", policy, runs, design)["green"], least)
+
+
+def other_commands(runs: int) -> Iterator[Cell]:
+    rng, chance, policy = (
+        np.random.default_rng(0),
+        POPULATIONS["smooth"],
+        requiring(PRESSING, 0.6, recall=0.7),
+    )
+    winners = []
+    for _ in range(runs):
+        label = rng.random(ROWS) < 0.1
+        scores = {name: rng.normal(2.5 * label) for name in ("old", "new")}
+        winners.append(cutline.compare(label, scores, policy=policy).outcome != "too_close")
+    yield Cell("compare: a winner between equal models", np.mean(winners), at_most=0.065)
+    true, pair = truth(chance, {}, 0.75, 0.95), {"threshold": 0.75, "block_threshold": 0.95}
+    lines = {name: true[name] for name in ("recall", "precision", "alerts_per_day")}
+    first, policy = clustered(rng, chance), requiring({}, true["blocked precision"], **lines)
+    saved = cutline.check(first, **{role: role for role in first}, **pair, policy=policy)
+    reds = [cutline.monitor(saved, clustered(rng, chance)).verdict == "red" for _ in range(runs)]
+    yield Cell("monitor: red with every band at its line", np.mean(reds), at_most=0.065)
 
 
 def abstaining(runs: int, accuracy: float, coverage: float, is_clustered: bool = False) -> dict:
@@ -165,4 +185,5 @@ def cells(runs: int) -> Iterator[Cell]:
     yield from two_thresholds(runs, {"independent": independent, "entities and days": clustered})
     yield from two_thresholds(runs, {"picked on validation data": independent}, validated=True)
     yield from power(runs)
+    yield from other_commands(runs)
     yield from abstentions(runs)

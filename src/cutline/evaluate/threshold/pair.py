@@ -34,7 +34,6 @@ from cutline.stats.arrays import Bools, Floats, Ints
 from cutline.stats.metrics import Metric
 from cutline.tasks.binary import BinaryEvidence
 from cutline.tasks.block import BlockTask, has_both_edges
-from cutline.tasks.parity import MeasuredParity
 from cutline.tasks.requirements import Requirement
 
 NOTHING = 0  # the cut at infinity, which blocks no row
@@ -185,8 +184,6 @@ def _of_both_edges(
     each = []
     for task in pilots or [BlockTask(policy)]:
         measured = rows.measure_need(need, partial(task.measure, edges=pairs.edges))
-        if isinstance(measured, MeasuredParity):  # how the groups' days go together is left to the judgement
-            measured = replace(measured, has_days=False)
         each.append(plain_tests(need, measured, policy))
     p_missed, passes = np.max([one.p_missed for one in each], 0), np.all([one.passes for one in each], 0)
     tests = replace(each[-1], p_missed=p_missed, passes=passes)
