@@ -68,6 +68,7 @@ class World:
     by_rival: bool = False  # whether that goes by another model's score
     negatives_kept: float = 1
     evading: float = 0  # the share of positives whose scores a stress rule lowers by 1
+    drift: float = 0.3  # of the scores since the validation data, which gives a PSI of about 0.08
     miscalibration: tuple[float, float] = (0.9, -0.1)  # the factor and the shift of the stated log-odds
 
     @property
@@ -205,6 +206,7 @@ class World:
         for name, edge in (("partial_auc", 0.1), ("partial_auc@1%", 0.01)):
             area = np.interp(np.linspace(0, edge, 40_001)[1::2], raised, recall).mean() * edge
             found[name] = (1 + (area - edge**2 / 2) / (edge - edge**2 / 2)) / 2
+        found["psi"] = self._psi(tp + fp)
         found |= self._calibration(*(np.diff(side, prepend=0) / self.rows for side in (tp, fp)))
         for size, alerts in (("200", 200), ("1%", 0.01 * self.rows), ("2%", 0.02 * self.rows)):
             hits = np.interp(alerts, tp + fp, tp)
@@ -219,6 +221,18 @@ class World:
         """What the model states. Unless it is blind, (1, 0) makes that the truth."""
         log_odds = special.logit(self.rate) + self.separation * (score + self.step / 2 - self.separation / 2)
         return special.expit(self.miscalibration[0] * log_odds + self.miscalibration[1])
+
+    def earlier(self, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """Validation data, whose scores were `drift` lower, to the nearest step."""
+        table = self.sample(rng)
+        return table | {"score": (table["score"] - self.step * round(self.drift / self.step)).round(3)}
+
+    def _psi(self, flagged) -> float:
+        """Against `earlier`, on its deciles. Ties can leave fewer."""
+        shares, steps = flagged / self.rows, round(self.drift / self.step)
+        ends = np.unique(np.abs(shares - np.arange(1, 10)[:, None] / 10).argmin(axis=1))
+        before, after = (np.diff(shares[one], prepend=0, append=1) for one in (ends, ends + steps))
+        return (after - before) @ np.log(after / before)
 
     def _calibration(self, positives, negatives) -> dict[str, float]:
         """From the share of all rows that each class has at each of `scores`."""

@@ -26,6 +26,7 @@ from cutline.tasks.operating import Decision
 # A metric that is added to the table is simulated from then on, and fails here until `World.truth` has it.
 NAMES = [*METRICS, *(f"{name}@{size}" for name in AMONG_TOP for size in ("200", "1%", "2%"))]
 NAMES += ["net_benefit@10%", "partial_auc@1%"]
+OF_ONE_SAMPLE = [name for name in NAMES if find_metric(name).needs != "reference"]
 BAND, MARGIN, RECALL = 0.065, 3.5, 0.75
 CORE = (
     "independent rows",
@@ -54,8 +55,8 @@ def sides(name: str) -> list[str]:
     return [f"min_{name}", f"max_{name}"] if name in TWO_SIDED else [name]
 
 
-def lines(world: World, threshold: float) -> dict[str, float]:
-    truth = {name: float(np.clip(world.at(threshold, name), *find_metric(name).range)) for name in NAMES}
+def lines(world: World, threshold: float, names: Sequence[str] = OF_ONE_SAMPLE) -> dict[str, float]:
+    truth = {name: float(np.clip(world.at(threshold, name), *find_metric(name).range)) for name in names}
     return {side: line for name, line in truth.items() for side in sides(name)}
 
 
@@ -70,6 +71,8 @@ def rates(title: str, scope: str | None, outcomes: Sequence) -> Iterator[Cell]:
         own = [one for one in own if one.higher_is_better == (sign(name) > 0)]
         own = [one for one in own if (name, one.green) != ("savings", 0)]  # the implied line, under stress
         own = [one for one in own if (one.scope[-1]["kind"] if one.scope else None) == scope]
+        if not own:
+            continue
         values, worst = np.array(
             [(one.value, one.low if one.higher_is_better else one.high) for one in own]
         ).T
@@ -81,14 +84,17 @@ def rates(title: str, scope: str | None, outcomes: Sequence) -> Iterator[Cell]:
         yield Cell(f"{title}: {name} power", power)
 
 
-def decided(world: World, table: dict, threshold: float | None = None, **policy) -> Decision:
+def decided(
+    world: World, table: dict, threshold: float | None = None, validation: dict | None = None, **policy
+) -> Decision:
     """The part of `check` that judges. Its findings can only turn a green yellow, and are slow."""
     options = world.options(table, **policy)
     rules = policy_of(options)
     if any(find_metric(name).needs in ("probabilities", "risk") for name in rules.metrics):
         table, threshold = as_probabilities(world, table), float(world.probability(threshold))
-    source = load(table, roles_of(options, rules, label="label", score="score"), Reading())
-    return decide(source, rules, threshold=threshold)
+    roles = roles_of(options, rules, label="label", score="score")
+    source, earlier = (one and load(one, roles, Reading()) for one in (table, validation))
+    return decide(source, rules, threshold=threshold, validation=earlier)
 
 
 def settled(
@@ -111,6 +117,11 @@ def grouped(world: World, threshold: float, rng: np.random.Generator) -> Sequenc
     """Two groups that do not differ."""
     each = {"group": lines(world.halved, threshold)}
     return decided(world, world.sample(rng), threshold, require_each=each).judgements
+
+
+def drifted(world: World, threshold: float, rng: np.random.Generator) -> Sequence:
+    table, earlier = world.sample(rng), world.earlier(rng)
+    return decided(world, table, threshold, earlier, require=lines(world, threshold, ["psi"])).judgements
 
 
 def stressed(world: World, threshold: float, rng: np.random.Generator) -> Sequence:
@@ -164,6 +175,7 @@ def picked_threshold(
 def cells(runs: int) -> Iterator[Cell]:
     runs //= 4  # each sample answers for all the metrics, and `settled` adds more
     yield from given_threshold(runs)
+    yield from given_threshold(runs // 2, drifted, models=["strong"])
     yield from given_threshold(runs // 2, grouped, "value", designs=CORE)
     yield from given_threshold(runs // 3, stressed, "stress", designs=CORE)
     yield from picked_threshold(runs // 5)

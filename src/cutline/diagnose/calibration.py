@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from cutline.schema.diagnosis import Bin, Calibration
+from cutline.schema.diagnosis import Bin, Calibration, DecisionCurve
 from cutline.schema.result import Finding
 from cutline.stats.arrays import Floats, Values
 from cutline.stats.calibration import Recalibration, brier, ece, log_loss
-from cutline.stats.counts import Total
+from cutline.stats.counts import Counts, Total
 from cutline.stats.distributions import ClopperPearson, Estimate
 from cutline.stats.groups import SMALLEST_GROUP
 from cutline.stats.means import log_losses
 from cutline.stats.metrics import METRICS
+from cutline.stats.points import Points
 from cutline.stats.probabilities import GRID, STARTS, ProbabilitySums
 from cutline.tasks.binary import BinaryEvidence
 from cutline.tasks.operating import Decision
@@ -48,6 +49,20 @@ def calibration_of(evidence: BinaryEvidence) -> Calibration:
         ece=ece(seen).value,
         bins=_bins(seen, evidence),
     )
+
+
+def decision_curve(evidence: BinaryEvidence) -> DecisionCurve | None:
+    """At each whole percent, and at the finer risks down to a tenth of the positive rate."""
+    if not ((seen := evidence.sums.probabilities) and seen.in_range):
+        return None
+    shown = np.flatnonzero(min(seen.classes[1] / seen.total / 10, 0.01) <= STARTS / GRID)
+    risks, (fp, tp) = STARTS[shown] / GRID, seen.weights[:, ::-1].cumsum(axis=1)[:, ::-1][:, shown]
+    (negatives, positives), none = seen.classes, np.zeros(len(risks))
+    model, treat_all = (
+        METRICS["net_benefit"].value(replace(Points.of(counts), risk=risks)).tolist()
+        for counts in (Counts(tp, fp, positives - tp, negatives - fp), Counts(positives, negatives, 0, 0))
+    )
+    return DecisionCurve(risks.tolist(), model, treat_all, none.tolist())
 
 
 def rate_distribution(
@@ -145,7 +160,8 @@ def _sampled_negatives(decision: Decision, facts: dict[str, Any], factor: float)
     }
     facts["implied_precision"] = float(precision(task.reviewed(unsampled(decision.evidence))))
     for need in task.requirements(decision.evidence):
-        if need.implied_by == "chance":  # sampling negatives does not change ROC-AUC
+        # Sampling negatives does not change ROC-AUC, and PSI's reference may have been sampled alike.
+        if need.implied_by == "chance" or need.name == "psi":
             continue
         seen = decision.evidence.measure_need(need, task.measure).value
         implied = decision.evidence.measure_need(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cutline.diagnose.calibration import calibration_findings, calibration_of
+from cutline.diagnose.calibration import calibration_findings, calibration_of, decision_curve
 from cutline.diagnose.explaining import explain
 from cutline.diagnose.findings import (
     few_positives,
@@ -166,7 +166,7 @@ def evaluate_decision(
 
     `private` are columns that other rows have shown to be so, and `uses` tells the model's inputs.
     """
-    source, decision = ruling.source, ruling.decision
+    source, decision, reference = ruling.source, ruling.decision, ruling.decision.evidence.reference
     scores = (
         decision.evidence if ruling.rule.keeps_scores else gather(ruling.scores, decision.evidence.policy)
     )
@@ -187,5 +187,9 @@ def evaluate_decision(
         validation=ruling.validation.origin if ruling.validation else None,
         explanation=explanation,
         calibration=calibration,
+        decision_curve=decision_curve(scores),
+        score_bins=decision.evidence.binned_like(reference)
+        if reference and "psi" in result.policy.metrics
+        else None,
         what_if=WhatIf() if result.actions else what_if(decision, rates, cost_ratios),
     )

@@ -21,7 +21,8 @@ from cutline.stats.arrays import Floats, ratio
 from cutline.stats.cuts import ScoreSummary
 from cutline.stats.metrics import METRICS
 from cutline.stats.rows import Cases
-from cutline.tasks.binary import BinaryEvidence, gather
+from cutline.stats.stability import ScoreReference
+from cutline.tasks.binary import BinaryEvidence, gather, gather_earlier
 from cutline.tasks.block import BlockTask
 from cutline.tasks.operating import Decision, operating
 
@@ -37,27 +38,29 @@ def decide(
     validation: Dataset[Cases] | None = None,
     scored: bool = True,
     held_out: bool = False,
+    reference: ScoreReference | None = None,
 ) -> Decision:
     """Judges `threshold`, or picks one: first on `validation` where there is one, else on `source` itself.
 
     A source that is `held_out` has no say in the threshold even where the validation data's pick falls short.
-    With `[block]`, all this holds for the pair of thresholds.
+    With `[block]`, all this holds for the pair of thresholds. PSI is against `validation`, or `reference`.
     """
     _check_pair(policy, threshold, block_threshold, scored)
     search, always = (pick_pair, [math.inf]) if policy.block else (pick_threshold, [])
     given = [one for one in (threshold, block_threshold) if one is not None]
-    earlier = gather(validation, policy, [*always, *given], scored) if validation else None
+    earlier = gather_earlier(validation, policy, [*always, *given], scored) if validation else None
+    reference = earlier.reference if earlier else reference
     summary = source.aggregate(lambda batch: ScoreSummary.of(batch.cases))
     if threshold is not None:
         selection = Selection("given" if scored else "predicted")
-        return judged(gather(source, policy, given, scored, summary), given, selection, earlier)
+        return judged(gather(source, policy, given, scored, summary, reference), given, selection, earlier)
     if not (validation and earlier):
-        evidence = gather(source, policy, always, summary=summary)
+        evidence = gather(source, policy, always, summary=summary, reference=reference)
         return _picked_here(evidence, search(evidence, None))
     pick = search(earlier, summary.rows / earlier.summary.rows)
     picked = _thresholds(earlier, pick)
     selection = Selection("validation", pick.basis, pick.objective, chance_of_passing=pick.chance)
-    evidence = gather(source, policy, [*always, *picked], scored, summary)
+    evidence = gather(source, policy, [*always, *picked], scored, summary, reference)
     decision = judged(evidence, picked, selection, earlier)
     if held_out or pick.basis == "optimum":
         return decision
@@ -175,7 +178,11 @@ def decide_by_rule(
         both = gather(earlier or ranked, policy, [even, decision.threshold], summary=summary)
         if not is_clearly_cheaper(both, both.index(decision.threshold), both.index(even)):
             selection = Selection(decision.selection.origin, objective="cost")
-            main = gather(ranked, policy, [even], summary=decision.evidence.summary) if earlier else both
+            main = (
+                gather(ranked, policy, [even], True, decision.evidence.summary, decision.evidence.reference)
+                if earlier
+                else both
+            )
             decision = judged(main, [even], selection, both if earlier else None)
     if calibrator is None and scored:  # every report has one, for estimates without labels
         calibrator = fit_calibrator(decision.validation or decision.evidence)

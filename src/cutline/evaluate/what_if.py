@@ -42,9 +42,8 @@ def at_positive_rate(at: Points, rate: float) -> Points:
 
 def _at_rate(at: Points, rate: float, evidence: BinaryEvidence) -> AtRate:
     moved = at_positive_rate(at, rate)
-    return AtRate(
-        rate, estimate(METRICS["precision"], moved, evidence.policy.confidence), brief_metrics(moved)
-    )
+    ppv, npv = (estimate(METRICS[name], moved, evidence.policy.confidence) for name in ("precision", "npv"))
+    return AtRate(rate, ppv, brief_metrics(moved), npv)
 
 
 def _with_costs(found: WhatIf, decision: Decision, ratios: Sequence[float]) -> WhatIf:

@@ -116,7 +116,7 @@ def decision_of(
 def metric_for(name: str, roles: Roles) -> Metric:
     """One of our metrics, if the roles give what it needs. One that has an ideal gives its gap from that."""
     metric = named_metric(as_objective(own_name(name)), find_metric, KNOWN)
-    needed = {"costs": roles.fn_cost, "time": roles.time, "tiers": roles.tier}
+    needed = {"costs": roles.fn_cost, "time": roles.time, "tiers": roles.tier, "reference": None}
     if metric.needs in needed and needed[metric.needs] is None:
         raise InputError("policy.needs", name=name, needs=metric.needs)
     return metric

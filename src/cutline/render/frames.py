@@ -11,6 +11,7 @@ import polars as pl
 from cutline.render.blocks import Cell, Gauges, Matrix, Page, TableBlock
 from cutline.render.plain import as_table, text_of, walk
 from cutline.schema.check import Sweep
+from cutline.schema.diagnosis import DecisionCurve
 from cutline.schema.records import to_plain
 from cutline.schema.result import Result
 from cutline.stats.counts import Counts
@@ -31,6 +32,7 @@ FRAMES: dict[str, tuple[str, ...]] = {
     "bands": ("bands",),
     "threshold_table": ("threshold_table",),
     "calibration": ("calibration.bins",),
+    "decision_curve": ("decision_curve",),
     "segments": ("explanation.segments.found segments.found",),
     "drift": ("explanation.drift",),
     "stress": ("stress.trials",),
@@ -100,9 +102,9 @@ def _rows(value: Any, keys: Sequence[str]) -> Iterator[Row]:
             yield {name: (getattr(value, name), float) for name in ("value", "low", "high")}
         case Counts():
             yield {name: (count, float) for name, count in vars(value).items()}
-        case Sweep():
+        case Sweep() | DecisionCurve():
             arrays = {name: array for name, array in vars(value).items() if len(array)}
-            names = ["threshold" if name == "thresholds" else name for name in arrays]
+            names = [name.removesuffix("s") if name in ("thresholds", "risks") else name for name in arrays]
             for cells in zip(*arrays.values(), strict=True):
                 yield {name: (cell, float) for name, cell in zip(names, cells, strict=True)}
         case _:

@@ -9,7 +9,7 @@ import numpy as np
 
 from cutline.language.numbers import parse_number
 from cutline.schema.decision import DailyAlerts, DecisionResult
-from cutline.schema.diagnosis import Calibration, Explanation
+from cutline.schema.diagnosis import Calibration, DecisionCurve, Explanation
 from cutline.schema.direction import DirectedResult, negated
 from cutline.schema.gains import Band
 from cutline.schema.importance import Importance
@@ -21,6 +21,7 @@ from cutline.stats.counts import Counts
 from cutline.stats.cuts import ScoreScale, mirrored_scale
 from cutline.stats.distributions import Estimate
 from cutline.stats.ranking import Ranking
+from cutline.stats.stability import ScoreReference
 
 # How the pick came about: the best of all thresholds, one of those that qualify, the one likeliest
 # to meet the policy although none is shown to, or the nearest to a policy that nothing meets.
@@ -174,6 +175,7 @@ class AtRate:
     positive_rate: float
     precision: Estimate
     metrics: dict[str, float]
+    npv: Estimate | None = None  # early reports lack it
 
 
 @dataclass(frozen=True)
@@ -210,6 +212,10 @@ class CheckResult(DecisionResult, DirectedResult):
     groups: dict[str, list[BinaryGroup]] = field(default_factory=dict)
     explanation: Explanation = field(default_factory=Explanation)
     calibration: Calibration | None = None
+    decision_curve: DecisionCurve | None = None  # where the scores are probabilities
+    score_bins: ScoreReference | None = (
+        None  # what `monitor` holds live scores to, where the policy limits PSI
+    )
     what_if: WhatIf = field(default_factory=WhatIf)
     importance: Importance | None = None
     stress: StressResult | None = None

@@ -56,6 +56,20 @@ class Calibration:
 
 
 @dataclass(frozen=True)
+class DecisionCurve:
+    """The net benefit of acting on the rows whose probability reaches each of `risks`, on all and on none."""
+
+    risks: list[float]
+    model: list[float]
+    treat_all: list[float]
+    treat_none: list[float]
+
+    @property
+    def is_consistent(self) -> bool:
+        return bool(self.risks) and are_parallel(self.risks, self.model, self.treat_all, self.treat_none)
+
+
+@dataclass(frozen=True)
 class Condition:
     """One of the kind `private` holds for one value of its column, which may not be named."""
 

@@ -16,8 +16,8 @@ import numpy as np
 
 from cutline.stats import special
 from cutline.stats.arrays import Bools, Floats, Values
-from cutline.stats.design import Statistic
-from cutline.stats.distributions import ConfidenceDistribution, Normal, SkewedSum
+from cutline.stats.design import Statistic, undefined
+from cutline.stats.distributions import ConfidenceDistribution, SkewedSum
 from cutline.stats.logistic import BinomialCells
 from cutline.stats.means import LEAST, Mean, log_losses
 from cutline.stats.probabilities import GRID, STARTS, ProbabilitySums, bins_of
@@ -32,18 +32,12 @@ PRECISION = 1e-10  # of a fit, in deviance for each row of the rarer class
 CERTAIN = 35  # log-odds. Only a score of 0 or 1, or one within rounding of those, lies beyond
 
 
-def _undefined(reason: str) -> Statistic:
-    return Statistic(
-        math.nan, lambda: Normal(math.nan, math.nan), lambda cases: np.full(len(cases), np.nan), 0, reason
-    )
-
-
 def _of_probabilities(formula: Formula) -> Formula:
     @wraps(formula)
     def checked(sums: ProbabilitySums) -> Statistic:
         if not sums.in_range:
-            return _undefined("not_probabilities")
-        return formula(sums) if sums.total else _undefined("no_rows")
+            return undefined("not_probabilities")
+        return formula(sums) if sums.total else undefined("no_rows")
 
     return checked
 
@@ -121,7 +115,7 @@ def ece(sums: ProbabilitySums) -> Statistic:
 @_of_probabilities
 def observed_expected(sums: ProbabilitySums) -> Statistic:
     if not (expected := float(sums.predicted.sum())):
-        return _undefined("none_expected")
+        return undefined("none_expected")
     value = float(sums.classes[1] / expected)
 
     def influence(positive: Bools, probability: Floats) -> Values:
@@ -184,10 +178,10 @@ def _log_odds(ends: tuple[float, float], probability: Floats) -> Floats:
 
 def _coefficient(sums: ProbabilitySums, *, of_slope: bool) -> Statistic:
     if not sums.classes.all():
-        return _undefined("no_negatives" if sums.classes[1] else "no_positives")
+        return undefined("no_negatives" if sums.classes[1] else "no_positives")
     fit = Recalibration(sums)
     if of_slope and not fit.classes_overlap:
-        return _undefined("no_overlap")
+        return undefined("no_overlap")
     terms, ends = fit.line() if of_slope else np.array([fit.intercept(), 1]), fit.ends
     information = fit.information(terms)
     pull = np.linalg.pinv(information)[1] if of_slope else np.array([1 / information[0, 0], 0])

@@ -9,7 +9,7 @@ import numpy as np
 from cutline.stats.arrays import Floats, Values, ratio
 from cutline.stats.clusters import CellMoments, Moments
 from cutline.stats.days import Calendar, Dispersion
-from cutline.stats.distributions import ConfidenceDistribution, TAdjusted
+from cutline.stats.distributions import ConfidenceDistribution, Normal, TAdjusted
 
 FEWEST_ENTITIES = 5  # with fewer, their variance is too rough to use, and rows are taken to err together
 CORRELATION_POWER = 1.5  # an effect's share of its bound overstates the correlation; this about undoes that
@@ -138,3 +138,9 @@ class Statistic:
     effective_rows: float
     reason: str | None = None  # why the value would be undefined
     is_smooth: bool = True  # false of a distance, which noise only adds to where the truth is near 0
+
+
+def undefined(reason: str) -> Statistic:
+    return Statistic(
+        np.nan, lambda: Normal(np.nan, np.nan), lambda rows: np.full(len(rows), np.nan), 0, reason
+    )

@@ -14,7 +14,7 @@ from cutline.stats import calibration
 from cutline.stats.arrays import Values, ratio
 from cutline.stats.clusters import Moments
 from cutline.stats.counts import Counts, Total
-from cutline.stats.design import DesignEffect, Statistic, UnseenEntity
+from cutline.stats.design import DesignEffect, Statistic, UnseenEntity, undefined
 from cutline.stats.distributions import (
     Affine,
     ClopperPearson,
@@ -29,6 +29,7 @@ from cutline.stats.money import Money, SavingsDistribution
 from cutline.stats.points import Points
 from cutline.stats.probabilities import NO_PROBABILITIES
 from cutline.stats.ranking import KolmogorovSmirnov, LogitDeLong, Ranking, Wilson
+from cutline.stats.stability import stability_index
 
 DAYS_PER_MONTH = 30  # fixed, so that a monthly figure does not hang on which months the data covers
 RANKING = ("roc_auc", "average_precision")  # the metrics whose influence is a placement
@@ -49,7 +50,7 @@ class Metric:
     number_format: Literal["percent", "number", "money", "count"] = "percent"
     # Where it is best: at `low` or `high` thresholds, somewhere `between`, or the same at `any`.
     best_at: Literal["low", "high", "between", "any"] = "between"
-    needs: Literal["scores", "costs", "time", "tiers", "probabilities", "risk"] | None = None
+    needs: Literal["scores", "costs", "time", "tiers", "probabilities", "risk", "reference"] | None = None
     trials: Callable[[Counts], Values] | None = None  # of a rate that one failing entity can pull down
     # A metric of the ranking has an influence by this name, or is a formula of the cells at a cut of its own.
     influence: str | None = None
@@ -364,6 +365,12 @@ METRICS |= {
         calibration.calibration_intercept, range=(-math.inf, math.inf), ideal=0
     ),
     "observed_expected": of_probabilities(calibration.observed_expected, range=(0, math.inf), ideal=1),
+    # It rests on other rows too, so points alone do not tell it.
+    "psi": replace(
+        of_probabilities(lambda _: undefined("no_reference"), range=(0, math.inf)),
+        needs="reference",
+        statistic=stability_index,
+    ),
 }
 TWO_SIDED = tuple(name for name, metric in METRICS.items() if metric.ideal is not None)
 # A policy bounds each of those from below and from above, and as an objective its gap from the ideal counts.

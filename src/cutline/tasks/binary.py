@@ -17,11 +17,13 @@ from cutline.stats.counts import Counts
 from cutline.stats.cumulative import CumulativeCounter, CumulativeCounts
 from cutline.stats.cuts import ScoreSummary, bin_edges, score_grid, shortest_decimal
 from cutline.stats.distributions import Estimate
+from cutline.stats.metric_names import own_name
 from cutline.stats.metrics import METRICS, Metric, find_metric
 from cutline.stats.points import Points
 from cutline.stats.probabilities import NO_PROBABILITIES, ProbabilitySums
 from cutline.stats.ranking import Ranking
 from cutline.stats.rows import Cases
+from cutline.stats.stability import ScoreReference
 from cutline.tasks.design import SampledRows
 from cutline.tasks.measurement import AtPoints, Linearised, Measurement
 from cutline.tasks.parity import MeasuredParity
@@ -30,6 +32,7 @@ from cutline.tasks.task import Evidence, Task
 
 KNOWN = (*METRICS, "precision@100", "recall@5%", "net_benefit@10%", "partial_auc@5%")
 SAVES_MONEY = Requirement("savings", METRICS["savings"], Limits(0), implied_by="costs")
+CHANCE = {"gini": 0.0, "ks": 0.0, "partial_auc": 0.5}  # what guessing gives
 BRIEF = ("accuracy", "precision", "recall", "f1", "flagged_share")
 OF_TIERS = ("recall", "precision", "f1", "money_missed", "cost")
 OF_GROUPS = ("flagged_share", "fpr", "roc_auc", "observed_expected")  # beside those
@@ -50,6 +53,7 @@ class BinaryEvidence(Evidence[ScoreSummary, CumulativeCounts]):
     """All that the rows say about every threshold."""
 
     scored: bool = True  # false for hard predictions, which have no ranking
+    reference: ScoreReference | None = None  # the earlier scores, for PSI
 
     @property
     def cumulative(self) -> CumulativeCounts:
@@ -186,11 +190,25 @@ class BinaryEvidence(Evidence[ScoreSummary, CumulativeCounts]):
         vars(whole).update(vars(self) | {"sums": whole.sums, "_single": {}})  # the curve stays as it is
         return whole
 
+    def binned_like(self, reference: ScoreReference) -> ScoreReference:
+        """Its own scores as a reference: all of them, and each group's that the policy limits PSI in."""
+        parts = [reference.binned(self.sums, [])]
+        for column in (
+            column for column, table in self.policy.require_each.items() if "psi" in map(own_name, table)
+        ):
+            parts += [
+                reference.binned(self.within(key).sums, [scope]) for key, scope in self.groups(column).items()
+            ]
+        return replace(reference, parts=parts)
+
     def measure(self, quantity: Quantity[Metric], index: Values) -> Measurement:
         """Hard predictions count as the scores 1 and 0 here, so that they too can be held against chance."""
         metric = quantity.metric
         if metric.statistic:
-            sums = self.sums.probabilities or NO_PROBABILITIES
+            sums: Any = self.sums.probabilities or NO_PROBABILITIES
+            if metric.needs == "reference" and self.reference:
+                counts = self.sums if "psi" in self.policy.metrics else self.sums.on_grid or self.sums
+                sums = self.reference.sums(counts, getattr(quantity, "scope", []))
             return Linearised(metric, quantity.name, sums, metric.statistic, self.design)
         if metric.needs == "scores":
             return AtPoints(
@@ -213,6 +231,7 @@ class BinaryEvidence(Evidence[ScoreSummary, CumulativeCounts]):
             "probabilities": bool(
                 self.scored and self.sums.probabilities and self.sums.probabilities.in_range
             ),
+            "reference": self.scored and self.reference is not None,
             "risk": self.has_probabilities,
         }
         return has[metric.needs]
@@ -250,6 +269,7 @@ class BinaryTask(Task[Cases, BinaryEvidence]):
     cuts: Sequence[float] | Floats = ()  # more thresholds to count at, beside the positives' scores
     charted: bool = True  # whether to count at 0.5, at the charts' bins and on the grid too
     asked: Sequence[str] = ()  # more metrics to be ready for, beside those that the policy names
+    reference: ScoreReference | None = None
 
     def scan(self, rows: Cases) -> ScoreSummary:
         return ScoreSummary.of(rows)
@@ -257,8 +277,12 @@ class BinaryTask(Task[Cases, BinaryEvidence]):
     def summariser(self, summary: ScoreSummary) -> CumulativeCounter:
         marks = ([summary.even_odds], *bin_edges(summary).values()) if self.charted else ()
         own = [self.threshold] * math.isfinite(self.threshold)
+        bins = self.reference.thresholds if self.reference else []
+        own += bins * self.needs("reference")  # groups, periods and stress tests have no grid
         cuts = CumulativeCounter.cut_points(summary.positive_scores, own, self.cuts, *marks)
-        grid = CumulativeCounter.cut_points(score_grid(summary), summary.tenths) if self.charted else None
+        grid = (
+            CumulativeCounter.cut_points(score_grid(summary), summary.tenths, bins) if self.charted else None
+        )
         edges = self.policy.tiers.edges if self.policy.tiers else ()
         return CumulativeCounter(cuts, edges, grid, self.scored and self.needs("probabilities"))
 
@@ -275,7 +299,9 @@ class BinaryTask(Task[Cases, BinaryEvidence]):
         return CumulativeCounter(cuts, sums_probabilities=self.scored)
 
     def evidence(self, summary: ScoreSummary, sums: CumulativeCounts, **rest: Any) -> BinaryEvidence:
-        return BinaryEvidence(summary, sums, self.policy, scored=self.scored, **rest)
+        return BinaryEvidence(
+            summary, sums, self.policy, scored=self.scored, reference=self.reference, **rest
+        )
 
     def find(self, name: str) -> Metric | None:
         return find_metric(name)
@@ -320,6 +346,8 @@ class BinaryTask(Task[Cases, BinaryEvidence]):
         whole = evidence.at(-1)
         prevalence = float(whole.counts.positives / whole.counts.total)
         ranking = {"roc_auc": 0.5, "average_precision": prevalence}
+        stated = {name: one for name in self.policy.metrics if (one := find_metric(name))}
+        ranking |= {name: CHANCE[base] for name in stated if (base := name.partition("@")[0]) in CHANCE}
         shares = {"always_negative": 0.0, "always_positive": 1.0, "stratified": prevalence, "uniform": 0.5}
 
         def at_random(cells: Counts, share: float) -> Counts:
@@ -332,7 +360,12 @@ class BinaryTask(Task[Cases, BinaryEvidence]):
             money = whole.money and whole.money.mapped(lambda cells: at_random(cells, share))
             return replace(whole, cells=at_random(whole.cells, share), money=money)
 
-        return {name: brief_metrics(flagging(share)) | ranking for name, share in shares.items()}
+        def metrics(at: Points) -> dict[str, float]:
+            at = replace(at, risk=evidence.risk(self.threshold))
+            own = {name: float(one.value(at)) for name, one in stated.items() if one.needs in (None, "risk")}
+            return brief_metrics(at) | ranking | own
+
+        return {name: metrics(flagging(share)) for name, share in shares.items()}
 
     def size(self, evidence: BinaryEvidence) -> int:
         return evidence.summary.positives
@@ -377,6 +410,20 @@ def gather(
     thresholds: Sequence[float] = (),
     scored: bool = True,
     summary: ScoreSummary | None = None,
+    reference: ScoreReference | None = None,
 ) -> BinaryEvidence:
     """Counts at every positive's score, at 0.5, at the charts' bins and at `thresholds`."""
-    return BinaryTask(policy, scored=scored, cuts=thresholds).gather(dataset, summary)
+    return BinaryTask(policy, scored=scored, cuts=thresholds, reference=reference).gather(dataset, summary)
+
+
+def gather_earlier(
+    validation: Dataset[Cases], policy: Policy, thresholds: Sequence[float], scored: bool
+) -> BinaryEvidence:
+    """As `gather`, with its own scores as the reference. Only PSI by group takes another pass."""
+    evidence = gather(validation, policy, thresholds, scored)
+    assert evidence.sums.on_grid
+    reference = ScoreReference.at_deciles(evidence.sums.on_grid)
+    if any("psi" in map(own_name, table) for table in policy.require_each.values()):
+        evidence = gather(validation, policy, thresholds, scored, evidence.summary, reference)
+        reference = evidence.binned_like(reference)
+    return replace(evidence, reference=reference)

@@ -15,6 +15,7 @@ from cutline.stats.metrics import AMONG_TOP, METRICS, Metric, estimate
 from cutline.tasks.binary import BinaryEvidence, BinaryTask, brief_metrics
 from cutline.tasks.block import BlockTask, has_both_edges
 from cutline.tasks.design import expect
+from cutline.tasks.requirements import Quantity
 
 STEP = 0.05  # of the positives; enough for a neighbouring threshold to differ visibly
 MOST_MEASURED_ROWS = 100_000  # up to here, seven more design effects take some hundredths of a second
@@ -38,7 +39,9 @@ class Decision:
 
     @property
     def task(self) -> BinaryTask:
-        task = BinaryTask(self.evidence.policy, self.threshold, self.evidence.scored)
+        task = BinaryTask(
+            self.evidence.policy, self.threshold, self.evidence.scored, reference=self.evidence.reference
+        )
         return (
             task
             if self.block_threshold is None
@@ -67,7 +70,7 @@ def all_metrics(decision: Decision, top: Sequence[str] = (), more: Sequence[str]
         name: Estimate(value)
         for name, one in metrics.items()
         if is_slow and name not in asked and (one.statistic or name == "partial_auc") and evidence.has(one)
-        if math.isfinite(value := one.value(at))
+        if math.isfinite(value := evidence.measure(Quantity(name, one), decision.index).value)
     }
     rest = {name: one for name, one in metrics.items() if name not in bare}
     expect(at, (metric for metric in rest.values() if evidence.has(metric)))

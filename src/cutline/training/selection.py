@@ -22,6 +22,7 @@ from cutline.stats.arrays import Floats, Ints
 from cutline.stats.costs import CostMatrix
 from cutline.stats.metrics import METRICS
 from cutline.stats.rows import Cases
+from cutline.stats.stability import ScoreReference
 from cutline.tasks.binary import BinaryTask, gather
 from cutline.training.learners import EncodedRows, FittedCandidate, log_loss, platt_scaling
 from cutline.training.predictor import Predictor, probabilities
@@ -124,6 +125,7 @@ def binary_metric(
     values, rescored = [], source.map_cases(lambda cases: replace(cases, score=score))
     for rule in _usable(rules, source):
         evidence = BinaryTask(policy, asked=[name]).gather(rescored.map_cases(RULES[rule]().ranked))
+        evidence = replace(evidence, reference=ScoreReference([], []))  # PSI has no say in a threshold
         metric = evidence.usable(name)
         index = 0
         if metric.best_at != "any":

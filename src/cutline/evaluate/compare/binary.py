@@ -34,7 +34,7 @@ RARE = 0.05  # under this share of positives ROC-AUC looks good too easily
 COMPARABLE = (
     *(*RANKING, "recall", "precision", "f1", "fbeta", "mcc", "accuracy", *MONEY, "specificity", "npv", "fpr"),
     *("youden", "balanced_accuracy", "gini", "lr_positive", "lr_negative", "approval_rate", "bad_rate"),
-    *("partial_auc", "net_benefit@10%", "brier", "log_loss", "ece", *map(as_objective, TWO_SIDED)),
+    *("partial_auc", "net_benefit@10%", "brier", "log_loss", "ece", "psi", *map(as_objective, TWO_SIDED)),
 )
 
 # The steps of the report's two tables on tightening a threshold.

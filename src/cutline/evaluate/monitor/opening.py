@@ -157,7 +157,9 @@ def _open_binary(
     if positive is not None and not same_label(positive, classes.positive):
         classes = ClassNames(str(positive), "")
     median = [saved.between_days.median] if saved.between_days else []  # where the scores' drift is watched
-    task = BinaryTask(policy, rule.threshold, saved.threshold is not None, median, charted=False)
+    task = BinaryTask(
+        policy, rule.threshold, saved.threshold is not None, median, charted=False, reference=saved.score_bins
+    )
     if rule.block_threshold is not None:
         task = BlockTask(**vars(task), block_threshold=rule.block_threshold)
     return task, load(data, _with_labels(roles, saved, reading, given), reading, known=classes)

@@ -65,9 +65,11 @@ def _retune(
         return None
     source = excerpt(live.dataset, (one.start for one in periods))
     threshold, block = drift.task.threshold, saved.decision_rule.block_threshold
-    if not is_broken and _reaches_lines(decide(source, policy, threshold=threshold, block_threshold=block)):
+    if not is_broken and _reaches_lines(
+        decide(source, policy, reference=saved.score_bins, threshold=threshold, block_threshold=block)
+    ):
         return Retuning("unneeded", *ends)
-    if not _reaches_lines(decision := decide(source, policy)):
+    if not _reaches_lines(decision := decide(source, policy, reference=saved.score_bins)):
         return Retuning("none", *ends)
     task = decision.task
     metrics = {name: float(task.measure(decision.evidence, task.quantity(name)).value) for name in _TOLD}

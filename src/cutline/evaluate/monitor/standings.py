@@ -20,7 +20,7 @@ from cutline.stats.metrics import AMONG_TOP, RANKING, Metric
 from cutline.tasks.parity import Parity
 from cutline.tasks.requirements import Quantity, Requirement
 
-LABEL_FREE = ("coverage", "alerts_per_day", "flagged_share", "approval_rate")
+LABEL_FREE = ("coverage", "alerts_per_day", "flagged_share", "approval_rate", "psi")
 CHANCE_SHARE = 0.02  # of a stated requirement's error rate: scores that are upside down are hard to miss
 
 

@@ -4,6 +4,7 @@ from cutline.language.catalog import Translator
 from cutline.render.blocks import Block, Facts, Page, Section, Text
 from cutline.render.pages.check.block import block_first_screen, block_sections
 from cutline.render.pages.check.charts import calibration_section, charts_section
+from cutline.render.pages.check.decision_curve import decision_curve_section
 from cutline.render.pages.check.gains import gains_sections
 from cutline.render.pages.check.summary import (
     confusion_section,
@@ -42,6 +43,7 @@ def page(result: CheckResult, say: Translator) -> Page:
         *parts_sections(result, say),
         *gains_sections(result, say),
         *calibration_section(result, say),
+        *decision_curve_section(result, say),
         *what_if_section(result, say),
         *sign_off_section(result, say),
         _method_section(result, say),

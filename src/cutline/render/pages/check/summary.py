@@ -1,6 +1,8 @@
 """The first screen of `check` and its tables: confusion matrix, metrics, tiers, groups and stress."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from cutline.language.catalog import Translator
 from cutline.render.blocks import (
@@ -30,6 +32,15 @@ from cutline.render.pages.parts.verdict import banner
 from cutline.schema.check import BinaryGroup, CheckResult, StressResult, Trial
 from cutline.stats.arrays import ratio
 from cutline.stats.counts import Counts
+from cutline.stats.metrics import TWO_SIDED
+
+IN_FIGURES = {"alerts_per_day", "money_missed", "cost"}  # which the first screen has already
+GIVE_WAY = ("f1", "average_precision", "roc_auc", "accuracy", "precision")  # in this order
+# Those of one field or another, which stay folded away unless the policy names them.
+SPECIAL = (
+    *("npv", "fpr", "youden", "balanced_accuracy", "gini", "lr_positive", "lr_negative", "approval_rate"),
+    *("bad_rate", "partial_auc", "net_benefit", "brier", "log_loss", "ece", "psi", *TWO_SIDED),
+)
 
 
 def first_screen(result: CheckResult, say: Translator) -> list[Block]:
@@ -105,14 +116,27 @@ def _baselines(result: CheckResult, say: Translator) -> TableBlock:
     names = ["recall", "precision", "cost" if "cost" in result.metrics else "f1", "accuracy"]
     if result.threshold is not None:
         names.insert(2, ranking_metrics(result)[0])
+    names = _with_stated(names, result)
     contenders = {"model": {name: result.metrics[name].value for name in names}, **result.baselines}
     rows: list[list[str | Cell]] = [
         [say(f"check.baseline.{who}"), *(cell(values[name], number_format_of(name), say) for name in names)]
         for who, values in contenders.items()
     ]
     short = {"average_precision": say("metric.short.average_precision")}
-    header = [say("check.baseline.column"), *(short.get(name) or metric_name(name, say) for name in names)]
+    header = [
+        say("check.baseline.column"),
+        *(short.get(name) or metric_name(name, say, result.policy.beta) for name in names),
+    ]
     return TableBlock("baselines", header, rows, strong=[0])
+
+
+def _with_stated(usual: list[str], result: CheckResult) -> list[str]:
+    """The policy's metrics take the places of those that it does not name, so that the table is no wider."""
+    known = next(iter(result.baselines.values())).keys() & result.metrics.keys() - IN_FIGURES
+    stated = [name for name in result.policy.metrics if name in known]
+    spare = [name for name in GIVE_WAY if name in usual and name not in stated]
+    swaps = dict(zip(spare, (name for name in stated if name not in usual), strict=False))
+    return [swaps.get(name, name) for name in usual]
 
 
 def ranking_metrics(result: CheckResult) -> list[str]:
@@ -149,11 +173,17 @@ def metrics_section(result: CheckResult, say: Translator) -> Section:
         for name in metrics
         if say.knows(f"metric.meaning.{name}")
     ]
+    named = {*result.policy.metrics, *(one.metric for one in result.requirements)}
+    special = {name: metrics.pop(name) for name in SPECIAL if name in metrics and name not in named}
     table = metrics_table(metrics, result.policy.confidence, say, beta=result.policy.beta)
+    more: list[Block] = [replace(metrics_table(special, result.policy.confidence, say), name="more_metrics")]
+    if any(math.isnan(one.low) and not one.reason for one in special.values()):
+        more.append(Text(say("metric.unmeasured"), quiet=True))
+    folded = [Section(say("metric.more"), more, detail=True)] if special else []
     bound = result.approximation
     notes = [Text(say("data.large.approximation", **vars(bound)), quiet=True)] if bound else []
     glossary = Section(say("metric.meanings"), [Facts(meanings)], detail=True)
-    return Section(say("metric.title"), [table, *notes, glossary])
+    return Section(say("metric.title"), [table, *notes, *folded, glossary])
 
 
 def parts_sections(result: CheckResult, say: Translator) -> list[Block]:

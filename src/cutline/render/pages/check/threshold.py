@@ -80,7 +80,7 @@ def what_if_section(result: CheckResult, say: Translator) -> list[Block]:
     found = result.what_if
     if not found.rates:
         return []
-    blocks: list[Block] = [Text(say("what_if.rates")), _rates_table(result, say)]
+    blocks: list[Block] = [Text(say("what_if.rates")), _rates_table(result, say), *_npv_table(result, say)]
     if found.costs:
         unit = "" if found.ratio else say("common.space") + say("what_if.unit")
         blocks += [Text(say("what_if.costs") + unit), _costs_table(result, say)]
@@ -121,6 +121,25 @@ def _rates_table(result: CheckResult, say: Translator) -> TableBlock:
     header = [say("what_if.rate"), metric_name("precision", say), say("check.parts.precision_interval")]
     header += [metric_name(name, say) for name in names]
     return TableBlock("what_if_rates", header, rows, [ordered.index(now)])
+
+
+def _npv_table(result: CheckResult, say: Translator) -> list[Block]:
+    now, ordered = result.what_if.rates[0], sorted(result.what_if.rates, key=lambda one: one.positive_rate)
+    rows: list[list[str | Cell]] = [
+        [
+            _marked(cell(one.positive_rate, "percent", say), one is now, say),
+            cell(one.npv.value, "percent", say),
+            interval(one.npv, "percent", say),
+        ]
+        for one in ordered
+        if one.npv
+    ]
+    header = [
+        say("what_if.rate"),
+        metric_name("npv", say),
+        say("metric.interval", confidence=result.policy.confidence),
+    ]
+    return [TableBlock("what_if_npv", header, rows, [ordered.index(now)])] if rows else []
 
 
 def _costs_table(result: CheckResult, say: Translator) -> TableBlock:
