@@ -198,7 +198,7 @@ def _partial_auc(fpr: float) -> Metric:
     def distribution(at: Points) -> ConfidenceDistribution:
         mean, *_ = _ranking(at).partial_placements(fpr)
         variances = _ranking(at).partial_variances(fpr, at.ranking_squares)
-        own = LogitDeLong(mean, variances, at.effective_rows, at.unseen_share, chance=fpr / 2)
+        own = LogitDeLong(mean, variances, at.effective_rows, at.unseen_share, fpr)
         return Affine(own, scale, shift)
 
     return of_ranking(

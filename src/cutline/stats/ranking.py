@@ -186,7 +186,7 @@ class LogitDeLong:
     placements: tuple[float, float]  # their variance among positives, and among negatives
     rows: tuple[float, float]
     unseen: float = 0
-    chance: float = 0.5  # the placement of a positive that is ranked by chance
+    fpr: float = 1.0  # under 1, `auc` is the mean recall up to this false-positive rate
 
     @property
     def variance(self) -> float:
@@ -207,10 +207,13 @@ class LogitDeLong:
         return replace(self, rows=(self.rows[0] / factor, self.rows[1] / factor))
 
     def _normals(self) -> list[Normal]:
-        pull = (self.chance - self.auc) * min(1 / (self.rows[0] + 1) + self.unseen, 1)
+        pull = (self.fpr / 2 - self.auc) * min(1 / (self.rows[0] + 1) + self.unseen, 1)
+        pulls = [0, pull]
+        if self.fpr < 1:  # few negatives may lie in that range, so one more may outrank every positive
+            pulls.append(-self.auc / (self.fpr * self.rows[1] + 1))
         return [
             Normal(special.logit(auc), math.sqrt(variance) / (auc * (1 - auc)))
-            for auc, variance in ((self.auc, self.variance), (self.auc + pull, self.variance + pull**2))
+            for auc, variance in ((self.auc + one, self.variance + one**2) for one in pulls)
             if 0 < auc < 1
         ]
 

@@ -96,7 +96,7 @@ def stability_index(sums: StabilitySums) -> Statistic:
     held = shares.any(axis=0)
     by_chance = np.mean(squares.sum(axis=0)[held] / shares.mean(axis=0)[held])
     unit = max(by_chance, (squares * gradients**2).sum() / (4 * value) if value else 0)
-    distribution = NoncentralChiSquare(value, float(unit), max(int(held.sum()) - 1, 1))
+    distribution = NoncentralChiSquare(value, float(unit), float(by_chance), max(int(held.sum()) - 1, 1))
     influence = partial(_influence, sums.thresholds, gradients[1] / totals[1])
     return Statistic(value, lambda: distribution, influence, float(1 / squares[1].sum()), is_smooth=False)
 
@@ -116,33 +116,39 @@ class NoncentralChiSquare:
     Naranjo 2020, as `scr_psi` in R's scorecraft gives it). The rest is our own. The unit grows to the delta
     method's where a large shift or sampling weights make that larger, and the root of the variable less half
     its `freedom` is taken as normal with variance 1.
+
+    Days and entities may inflate some contrasts of the bins and not others. So the upper limit credits chance
+    only with what `least_unit`, that of independent rows, would add.
     """
 
     value: float
     unit: float
+    least_unit: float
     freedom: int
 
     def p_at_most(self, line: Values) -> Values:
-        return special.ndtr(self._mean(line) - self._root)
+        return special.ndtr(-self._z(line, self.unit))
 
     def p_at_least(self, line: Values) -> Values:
-        return special.ndtr(self._root - self._mean(line))
+        return special.ndtr(self._z(line, self.least_unit))
 
     def limits(self, tail: Values) -> tuple[Values, Values]:
-        z = -special.ndtri(tail)
-        low, high = (np.maximum(self._root + step, 0) ** 2 - self._half for step in (-z, z))
-        return self.unit * np.maximum(low, 0), self.unit * np.maximum(high, 0)
+        reach = -special.ndtri(tail) * math.sqrt(self.unit)
+        low, high = (
+            np.maximum(np.maximum(self._root(unit) + step, 0) ** 2 - self._half(unit), 0)
+            for unit, step in ((self.unit, -reach), (self.least_unit, reach))
+        )
+        return low, high
 
     def inflated(self, factor: Values) -> ConfidenceDistribution:
         return replace(self, unit=factor * self.unit)
 
-    @property
-    def _half(self) -> float:
-        return (self.freedom - 1) / 2
+    def _half(self, unit: float) -> float:
+        return unit * (self.freedom - 1) / 2
 
-    @property
-    def _root(self) -> float:
-        return math.sqrt(max(self.value / self.unit - self._half, self._half))
+    def _root(self, unit: float) -> float:
+        """A value under what chance usually gives is no evidence of less than no shift."""
+        return math.sqrt(max(self.value - self._half(unit), self._half(unit)))
 
-    def _mean(self, line: Values) -> Values:
-        return np.sqrt(np.maximum(line, 0) / self.unit + self._half)
+    def _z(self, line: Values, unit: float) -> Values:
+        return (self._root(unit) - np.sqrt(np.maximum(line, 0) + self._half(unit))) / math.sqrt(self.unit)

@@ -30,7 +30,16 @@ from cutline.tasks.parity import MeasuredParity
 from cutline.tasks.requirements import Quantity, Requirement, named_metric
 from cutline.tasks.task import Evidence, Task
 
-KNOWN = (*METRICS, "precision@100", "recall@5%", "net_benefit@10%", "partial_auc@5%")
+KNOWN = (
+    *METRICS,
+    "precision@100",
+    "recall@5%",
+    "net_benefit@10%",
+    "partial_auc@5%",
+    "sensitivity",
+    "tpr",
+    "ppv",
+)
 SAVES_MONEY = Requirement("savings", METRICS["savings"], Limits(0), implied_by="costs")
 CHANCE = {"gini": 0.0, "ks": 0.0, "partial_auc": 0.5}  # what guessing gives
 BRIEF = ("accuracy", "precision", "recall", "f1", "flagged_share")

@@ -99,7 +99,7 @@ class AtPoints(Measurement):
         return shares
 
     def expect(self) -> None:
-        expect(self.at, [self.metric] * self.is_answerable)
+        expect(self.at, [self.metric] if self.is_answerable else [])
 
     def estimate(self, confidence: float) -> Estimate:
         if self.metric.needs == "scores" and not self.is_answerable:
