@@ -387,12 +387,12 @@ class _MeanOverRankings(Linearised):
             one.expect()
 
 
-def _rankings(name: str, evidence: LabelEvidence) -> list[Measurement]:
+def _rankings(name: str, evidence: LabelEvidence) -> list[AtPoints]:
     pairs = zip(evidence.labels, evidence.task.thresholds, strict=True)
     return [AtPoints(METRICS[name], own.at(int(own.index(one))), own.has_both_classes) for own, one in pairs]
 
 
-def _of_limits(parts: Sequence[Measurement], policy: Policy) -> ConfidenceDistribution:
+def _of_limits(parts: Sequence[AtPoints], policy: Policy) -> ConfidenceDistribution:
     return mean_of_limits([one.estimate(policy.confidence) for one in parts], policy.alpha)
 
 
