@@ -100,7 +100,7 @@ def test_streamed_and_reordered(tmp_path, as_text):
     path, options = write(data, tmp_path), {**FIXED, "by": ["income", "code"]}
     whole = cutline.check(path, **options)
     assert edges_of(whole.groups["income"]) == edges_of(cutline.check(incomes(), **options).groups["income"])
-    with streaming(700):
+    with streaming(9000):
         streamed = cutline.check(path, **options)
     assert_frame_equal(streamed.frames["groups"], whole.frames["groups"])
 

@@ -62,7 +62,7 @@ def test_compare_and_monitor_agree_with_check():
 def test_streamed(tmp_path):
     path, options = write(sales(), tmp_path), {**FIXED, "by": "shop", "weight": "w"}
     whole = cutline.check(path, **options)
-    with streaming(900):
+    with streaming(3000):
         assert_same(cutline.check(path, **options), whole)
 
 

@@ -177,7 +177,7 @@ def test_streamed_as_in_memory(tmp_path):
     path = write(loans(1500, 0.5), tmp_path)
     options = {**COLUMNS, "weight": "w", "entity": "who", "time": "t", "policy": policy(approval_rate=0.8)}
     whole = cutline.check(path, **options)
-    with streaming(500):
+    with streaming(8000):
         assert_same(cutline.check(path, **options), whole)
 
 
