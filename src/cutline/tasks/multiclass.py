@@ -1,16 +1,16 @@
 """The multiclass task: each class is one against the rest, and averages run over all of them."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Annotated, Any
 
 import numpy as np
 
-from cutline.errors import InputError, did_you_mean
+from cutline.errors import InputError
 from cutline.io.classes import MOST_CLASSES
-from cutline.schema.policy import Limits, Policy, require_range
+from cutline.schema.policy import Limits, Policy
 from cutline.stats import special
 from cutline.stats.additive import Mergeable, MergedBy, NamedSummaries
 from cutline.stats.arrays import Bools, Floats, ratio
@@ -38,6 +38,7 @@ from cutline.stats.points import Points
 from cutline.stats.ranking import Ranking
 from cutline.stats.rows import Cases, ClassCases, Rows, RowSummary, class_key
 from cutline.tasks.binary import SAVES_MONEY, BinaryEvidence, BinaryTask
+from cutline.tasks.class_policy import ClassPolicy
 from cutline.tasks.design import Scope, expect
 from cutline.tasks.measurement import AtPoints, Linearised, Measurement, mean_influence
 from cutline.tasks.requirements import PlainTraits, Quantity, Requirement, Traits, parse_requirements
@@ -59,79 +60,6 @@ OVERALL: dict[str, Traits] = {
 }
 PER_CLASS = [name for name, metric in METRICS.items() if metric.needs in (None, "scores", "time")]
 _UNDEFINED = {"mcc": "one_prediction", "savings": "free_baseline"}
-
-
-@dataclass(frozen=True)
-class ClassPolicy:
-    """What a policy says about classes, with each name checked against the data's."""
-
-    policy: Policy
-    names: Sequence[str]
-    overall: Collection[str] = tuple(OVERALL)  # the metrics that are no one class's
-    topic: str = "multiclass"  # of the catalog, for its errors
-
-    def place(self, name: object) -> int:
-        if class_key(name) not in self._places:
-            known = [*self.names[:12], *["…"] * (len(self.names) > 12)]
-            hint = did_you_mean(str(name), self.names)
-            raise InputError(f"{self.topic}.error.unknown_class", name=name, hint=hint, known=known)
-        return self._places[class_key(name)]
-
-    @cached_property
-    def weights(self) -> Floats:
-        """Each class's business weight: 1 unless the policy says otherwise."""
-        weights = np.ones(len(self.names))
-        for name, weight in self.policy.classes.weights.items():
-            require_range(weight, (0, math.inf), name, "[classes.weights]")
-            weights[self.place(name)] = weight
-        if not weights.any():
-            raise InputError("multiclass.error.no_weight")
-        return weights
-
-    @cached_property
-    def costs(self) -> Floats | None:
-        """Actual classes down and predicted ones across. An error that the policy does not price costs 1."""
-        if not self.policy.classes.cost:
-            return None
-        costs = 1 - np.eye(len(self.names))
-        for actual, row in self.policy.classes.cost.items():
-            for predicted, cost in row.items():
-                require_range(cost, (0, math.inf), f"{actual}.{predicted}", "[classes.cost]")
-                if cost and self.place(actual) == self.place(predicted):
-                    raise InputError("multiclass.error.cost_of_right", name=actual)
-                costs[self.place(actual), self.place(predicted)] = cost
-        return costs
-
-    def split(
-        self,
-        table: Mapping[str, Limits],
-        singled_out: int | None,
-        by_class: Mapping[str, Mapping[str, Limits]] = {},
-    ) -> tuple[dict[str, Limits], dict[int, dict[str, Limits]]]:
-        """The limits on averages, and on each class.
-
-        A binary metric such as `recall` binds the class that is `singled_out`, or else all that count.
-        """
-        counted = np.flatnonzero(self.weights).tolist() if singled_out is None else [singled_out]
-        overall: dict[str, Limits] = {}
-        each: dict[int, dict[str, Limits]] = {place: {} for place in counted}
-        named = [(name, metric, one) for name, own in by_class.items() for metric, one in own.items()]
-        for written, limits in table.items():
-            if (metric := written.strip().lower()) not in self.overall and find_metric(metric):
-                for place in counted:
-                    each[place][metric] = limits
-            elif "." in written:
-                name, _, metric = written.rpartition(".")
-                named.append((name, metric, limits))
-            else:
-                overall[metric] = limits
-        for name, metric, limits in named:
-            each.setdefault(self.place(name), {})[metric.strip().lower()] = limits
-        return overall, each
-
-    @cached_property
-    def _places(self) -> dict[str, int]:
-        return {class_key(name): place for place, name in enumerate(self.names)}
 
 
 @dataclass(frozen=True)
@@ -176,7 +104,7 @@ class ClassEvidence(Evidence[ClassSummary, ClassSums]):
 
     @cached_property
     def classes(self) -> ClassPolicy:
-        return ClassPolicy(self.policy, self.sums.matrix.names)
+        return ClassPolicy(self.policy, self.sums.matrix.names, tuple(OVERALL), MulticlassTask.name)
 
     @cached_property
     def points(self) -> list[Points]:

@@ -25,8 +25,9 @@ from cutline.stats.paired import Contrast, PairedTest
 from cutline.stats.points import Points
 from cutline.stats.rows import Cases, RowSummary
 from cutline.tasks.binary import BinaryEvidence, BinaryTask
+from cutline.tasks.class_policy import ClassPolicy
 from cutline.tasks.measurement import AtPoints, Linearised, Measurement
-from cutline.tasks.multiclass import ClassPolicy, ranking_influence
+from cutline.tasks.multiclass import ranking_influence
 from cutline.tasks.requirements import PlainTraits, Quantity, Requirement, Traits, parse_requirements
 from cutline.tasks.task import Evidence, Task
 
