@@ -277,3 +277,11 @@ def test_a_picked_label_is_red_only_if_every_threshold_is_ruled_out():
 def test_limits_of_the_means_allow_for_picked_thresholds():
     cells = mean_cells(Population(12, rows=1000), "picked for F1", 16)
     assert all(one.holds for one in cells)
+
+
+@pytest.mark.parametrize("metric", ["recall@2.5%", "Sensitivity@2.5%"])
+def test_a_line_on_one_label_may_have_a_decimal_point(metric):
+    rows = table(("spam", "v1.2"))
+    report = cutline.multilabel(rows, **COLUMNS, threshold=1, require={f"v1.2.{metric}": 0.1})
+    found = rows.top_k(50, by="p_v1.2")["y_v1.2"].sum() / rows["y_v1.2"].sum()
+    assert report.labels["v1.2"].metrics["recall@2.5%"].value == pytest.approx(found)

@@ -16,8 +16,8 @@ ALIASES = {
     "psi": ("群体稳定性指标",),
 }
 
-# A metric's word may follow a class or a side, and come before a number: `cat.tpr`, `ppv@100`.
-_NAME = re.compile(r"((?:.*\.)?(?:min_|max_)?)([^.@]+)(@[^@]*)?")
+# A metric's word may follow a class or a side, and come before a number: `cat.tpr`, `ppv@0.5%`.
+_NAME = re.compile(r"((?:.*?\.)??(?:min_|max_)?)([^.@]+)(@[^.@]*(?:\.\d+\s*%?)?)?")
 
 Value = TypeVar("Value")
 

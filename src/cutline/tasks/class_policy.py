@@ -10,6 +10,7 @@ import numpy as np
 from cutline.errors import InputError, did_you_mean
 from cutline.schema.policy import Limits, Policy, require_range
 from cutline.stats.arrays import Floats
+from cutline.stats.metric_names import split_name
 from cutline.stats.metrics import find_metric
 from cutline.stats.rows import class_key
 
@@ -73,9 +74,9 @@ class ClassPolicy:
             if (metric := written.strip().lower()) not in self.overall and find_metric(metric):
                 for place in counted:
                     each[place][metric] = limits
-            elif "." in written:
-                name, _, metric = written.rpartition(".")
-                named.append((name, metric, limits))
+            elif "." in (before := split_name(written)[0]):
+                name = before.rpartition(".")[0]
+                named.append((name, written.strip().removeprefix(f"{name}."), limits))
             else:
                 overall[metric] = limits
         for name, metric, limits in named:
