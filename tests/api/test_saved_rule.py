@@ -290,3 +290,36 @@ def test_what_holds_no_single_rule_is_refused(tmp_path):
         report.to_sql(score="a\0b")
     with pytest.warns(UserWarning, match="verdict is red"):
         cutline.predict(report, ROWS)
+
+
+def selected(report, frame, **options):
+    """The added columns of a multilabel report, on which `predict` and both engines must agree."""
+    added = cutline.predict(report, frame, **options).drop(frame.columns)
+    for name in added.columns:
+        own = f'"{name}" FROM (SELECT {report.to_sql(**options)} FROM scored) AS flags --'
+        assert in_sqlite(own, frame) == in_duckdb(own, frame) == added[name].to_list()
+    return added
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_several_labels_are_flagged_as_the_report_counts(dtype, tmp_path):
+    rng, names = np.random.default_rng(0), ["spam", "rude", "unseen"]
+    y = rng.random((500, 3)) < [0.2, 0.1, 0]
+    p = expit(rng.normal(size=y.shape) + 2 * y - 1).round(1).astype(dtype)
+    paths = [tmp_path / "report.json", tmp_path / "rule.sql"]
+    report = cutline.multilabel(y, p, classes=names, threshold={"spam": 0.7}, output=paths)
+    added = selected(cutline.show(paths[0]), pl.DataFrame(p, names, orient="row"))
+    assert added.sum().row(0) == tuple(one.counts.flagged for one in (*report.labels.values(), report))
+    assert cutline.predict(report, p).drop(names).equals(added)
+    assert report.to_sql() in paths[1].read_text()
+
+
+def test_a_missing_score_leaves_only_its_own_label_undecided():
+    rows = {"y_a": [1, 0], "y_b": [0, 1], "p_a": [0.9, 0.1], "p_b": [0.1, 0.9]}
+    report = cutline.multilabel(rows, label="y_*", score="p_*", threshold=0.5)
+    assert cutline.predict(report, rows)["flagged_a"].to_list() == [1, 0]
+    live = pl.DataFrame({"new_a": [0.9, 0.1, 0.1], "new_b": [None, None, 0.1]})
+    with pytest.warns(UserWarning, match="2 rows have no value"):
+        assert selected(report, live, score="new_*").rows() == [(1, None, 1), (0, None, None), (0, 0, 0)]
+    with pytest.raises(InputError, match="should have one"):
+        report.to_sql(score="new_a")

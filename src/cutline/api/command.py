@@ -26,7 +26,7 @@ Answer = TypeVar("Answer")
 INPUTS = ("data", "validation", "policy", "report", "truth", "labels", "filled", "stress", "run", "X")
 RUNS = ("report", "run")  # those that may name a run folder
 WRITE_ROWS = ("predict", "review")  # the commands whose `output` is more than the report
-WRITE_RULES = ("check", "show", "train")  # those whose report can be saved as SQL
+WRITE_RULES = ("check", "multilabel", "show", "train")  # those whose report can be saved as SQL
 
 
 def command(function: Callable[Options, Answer]) -> Callable[Options, Answer]:

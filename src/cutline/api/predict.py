@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
 import polars as pl
 
 from cutline.api.command import command
@@ -17,7 +18,7 @@ from cutline.api.hints import (
     PathLike,
 )
 from cutline.api.report import Report, open_result
-from cutline.api.saved_rule import SavedRule
+from cutline.api.saved_rule import SavedLabelRules, SavedRule, saved_rule
 from cutline.errors import InputError
 from cutline.io.arguments import is_one_column, listed, reading_of
 from cutline.io.formats.listing import local_path
@@ -59,12 +60,12 @@ def predict(
 
     Parameters
     ----------
-    run : path, CheckReport or dict
-        A report of `check` or its saved JSON, or the folder that `train` wrote to `out`.
+    run : path, CheckReport, MultilabelReport or dict
+        A report of `check` or `multilabel`, its saved JSON, or the folder that `train` wrote to `out`.
     data : path, data frame, dict of columns, list of rows, matrix or array-like
         Rows with the report's scores, or with the run's features. A single array holds the scores.
     score : str, optional
-        The column of scores, where it is not the report's.
+        The column of scores, where it is not the report's. For several labels, a pattern such as ``p_*``.
     predicted : str, optional
         The column of hard predictions, where it is not the report's.
     output : path or list of paths, optional
@@ -74,6 +75,7 @@ def predict(
     -------
     polars.DataFrame
         The rows of `data`, with `flagged`, a run's scores, and the `action` under a policy with ``[block]``.
+        Each of several labels also has its own ``flagged_NAME``.
 
     Examples
     --------
@@ -89,7 +91,7 @@ def predict(
     reading = reading_of(locals())
     writers = {path: writer_for(path) for path in listed(output)}
     if isinstance(run, Report | dict) or _is_saved_report(run):
-        given, added, cautions = _by_report(SavedRule.of(open_result(run), score, predicted), data, reading)
+        given, added, cautions = _by_report(saved_rule(open_result(run), score, predicted), data, reading)
     elif score is not None or predicted is not None:
         raise InputError("predict.error.run_scores", option="predicted" if score is None else "score")
     else:
@@ -113,15 +115,21 @@ def _is_saved_report(path: PathLike) -> bool:
     return Path(path).suffix.lower() == ".json" and not local_path(path).is_dir()
 
 
-def _by_report(rule: SavedRule, data: Data, reading: Reading) -> Decided:
+def _by_report(rule: SavedRule | SavedLabelRules, data: Data, reading: Reading) -> Decided:
     origin, needed, say = rule.saved.data, rule.needed, Translator()
     if is_one_column(data):
         data = {next(iter(needed.values())): data}
+    elif (
+        isinstance(data, np.ndarray)
+        and isinstance(rule, SavedLabelRules)
+        and data.shape[1:] == (len(needed),)
+    ):
+        data = dict(zip(needed.values(), data.T, strict=True))
     reading = replace(reading.like(origin.formats_under(needed)), usual_encoding=origin.encoding)
     table = _open(data, list(dict.fromkeys(needed.values())), reading)
     added = rule.columns(table)
     cautions = [say("predict.warning.red_report")] * (rule.saved.verdict == "red")
-    if undecided := added["flagged"].null_count():
+    if undecided := len(table) - pl.DataFrame(added).drop_nulls().height:
         cautions.append(say("predict.warning.undecided", rows=undecided, columns=list(needed.values())))
     numbers = [name for role, name in needed.items() if role != "predicted"]
     return with_parsed_numbers(table, numbers), added, cautions

@@ -132,16 +132,17 @@ class Report(Result):
         """The decision of a `check` as one expression in standard SQL.
 
         It gives 1 or 0, or under a policy with ``[block]`` ``'block'``, ``'review'`` or ``'allow'``. It gives
-        NULL for a row whose score, or a cost that the rule needs, is missing.
+        NULL for a row whose score, or a cost that the rule needs, is missing. For `multilabel` it is
+        the list of a ``SELECT``, with the columns that `predict` adds.
 
         Parameters
         ----------
         score, predicted : str, optional
             The column of scores, or of hard predictions, where it is not the report's.
         """
-        from cutline.api.saved_rule import SavedRule
+        from cutline.api.saved_rule import saved_rule
 
-        return SavedRule.of(self, score, predicted).to_sql()
+        return saved_rule(self, score, predicted).to_sql()
 
     def save(self, path: PathLike, lang: str | None = None) -> None:
         """Writes the report. It never replaces an input, or a report that someone has edited.

@@ -1,4 +1,4 @@
-"""The decision of a saved `check`, applied to a table or printed as SQL."""
+"""The decision of a saved `check` or `multilabel`, applied to a table or printed as SQL."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -12,7 +12,9 @@ from cutline.io.role_reader import RoleReader
 from cutline.io.table import Table
 from cutline.schema import sql
 from cutline.schema.check import CheckResult
+from cutline.schema.multilabel import MultilabelResult
 from cutline.schema.result import Result
+from cutline.schema.rules import Rule
 from cutline.stats.arrays import Values
 from cutline.stats.labels import AS_DIGIT, ClassNames, prediction_words, same_label
 
@@ -42,9 +44,7 @@ class SavedRule:
 
     def columns(self, table: Table) -> dict[str, pl.Series]:
         """A row that lacks a value gets no decision."""
-        read = RoleReader(
-            replace(table, roles={role: table.resolve(name) for role, name in self.needed.items()})
-        )
+        read = _reader(table, self.needed)
         values: list[Values] = [
             self._read(role, read) if role in self.needed else given for role, given in self.inputs.items()
         ]
@@ -80,3 +80,50 @@ class SavedRule:
     @property
     def _classes(self) -> ClassNames:
         return ClassNames(self.saved.data.positive, self.saved.data.negative)
+
+
+@dataclass(frozen=True)
+class SavedLabelRules:
+    """A flag for each label, and `flagged` for any. One flag settles that, even where a score is missing."""
+
+    saved: MultilabelResult
+    needed: dict[str, str]  # the columns of scores by role, in the labels' order
+
+    @staticmethod
+    def of(saved: MultilabelResult, pattern: str | None, predicted: str | None) -> "SavedLabelRules":
+        """Scores that came as arrays are named like their labels."""
+        if predicted is not None:
+            raise InputError("monitor.error.not_predicted")
+        if pattern is not None and str(pattern).count("*") != 1:
+            raise InputError("multilabel.error.two_stars", pattern=str(pattern))
+        known = {name: pattern.replace("*", name) for name in saved.labels} if pattern else saved.data.scores
+        return SavedLabelRules(saved, {f"score {name}": known.get(name, name) for name in saved.labels})
+
+    def columns(self, table: Table) -> dict[str, pl.Series]:
+        read, flags = _reader(table, self.needed), {}
+        for (name, rule), role in zip(self._rules.items(), self.needed, strict=True):
+            score = read.numbers(role)
+            flags[name] = pl.Series(rule.columns(score)["flagged"]).set(pl.Series(np.isnan(score)), None)
+        return flags | {"flagged": pl.select(pl.any_horizontal(*flags.values())).to_series().cast(pl.Int8)}
+
+    def to_sql(self) -> str:
+        """The `columns`, as the list of a SELECT."""
+        pairs = zip(self._rules.items(), self.needed.values(), strict=True)
+        flags = {name: rule.to_sql(sql.column(score)) for (name, rule), score in pairs}
+        every = ", ".join(map(str, flags.values()))
+        flags["flagged"] = sql.case([(f"1 IN ({every})", 1), (f"1 NOT IN ({every})", 0)])
+        return ",\n".join(f"{flag} AS {sql.column(name)}" for name, flag in flags.items())
+
+    @property
+    def _rules(self) -> dict[str, Rule]:
+        return {f"flagged_{name}": one.decision_rule for name, one in self.saved.labels.items()}
+
+
+def saved_rule(saved: Result, score: str | None, predicted: str | None) -> SavedRule | SavedLabelRules:
+    if isinstance(saved, MultilabelResult):
+        return SavedLabelRules.of(saved, score, predicted)
+    return SavedRule.of(saved, score, predicted)
+
+
+def _reader(table: Table, needed: Mapping[str, str]) -> RoleReader:
+    return RoleReader(replace(table, roles={role: table.resolve(name) for role, name in needed.items()}))

@@ -220,6 +220,7 @@ def evaluate_labels(
             {metric: one.estimate(task.policy.confidence) for metric, one in measured[name].items()},
             pick.selection,
             reader_of(dataset).label_column(name, dataset.head),
+            single_precision=own.summary.positive_scores.itemsize == 4,
         )
         for name, pick, part, own in zip(task.names, picks, task.parts, evidence.labels, strict=True)
     }

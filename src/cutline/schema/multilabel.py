@@ -1,10 +1,12 @@
 """What `multilabel` found."""
 
+import math
 from dataclasses import dataclass, field
 
 from cutline.schema.check import Selection
 from cutline.schema.decision import DailyAlerts, DecisionResult
 from cutline.schema.result import Group, Origin, Verdict
+from cutline.schema.rules import Rule
 from cutline.stats.counts import Counts
 from cutline.stats.distributions import Estimate
 
@@ -17,6 +19,12 @@ class OneLabel:
     metrics: dict[str, Estimate]
     selection: Selection | None
     column: str | None = None  # of its truths, unless they came as an array
+    single_precision: bool = False  # whether the threshold was compared with float32 values
+
+    @property
+    def decision_rule(self) -> Rule:
+        threshold = math.inf if self.threshold is None else self.threshold
+        return Rule(threshold, single_precision=self.single_precision)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -87,6 +87,8 @@ def _quoted(text: str, mark: str) -> str:
 def case(branches: Iterable[tuple[str, object]], otherwise: object = None) -> Sql:
     """NULL where no condition holds, unless there is an `otherwise`."""
     parts = [f"WHEN {condition} THEN {value}" for condition, value in branches]
+    if not parts:
+        return Sql("NULL" if otherwise is None else str(otherwise))
     return Sql(" ".join(["CASE", *parts, *[f"ELSE {otherwise}"] * (otherwise is not None), "END"]))
 
 
