@@ -285,3 +285,17 @@ def test_a_line_on_one_label_may_have_a_decimal_point(metric):
     report = cutline.multilabel(rows, **COLUMNS, threshold=1, require={f"v1.2.{metric}": 0.1})
     found = rows.top_k(50, by="p_v1.2")["y_v1.2"].sum() / rows["y_v1.2"].sum()
     assert report.labels["v1.2"].metrics["recall@2.5%"].value == pytest.approx(found)
+
+
+def test_a_metric_or_direction_that_does_not_apply_is_told_why(capsys):
+    rows = table()
+    with pytest.raises(cutline.InputError, match="micro_f1 cannot be optimized"):
+        cutline.multilabel(rows, **COLUMNS, optimize="micro_f1")
+    both = rows.with_columns(pl.col("^p_.*$").name.prefix("old"))
+    with pytest.raises(cutline.InputError, match=r"recall is a figure of one class or label.*macro_recall"):
+        cutline.compare(both, label="y_*", score=["oldp_*", "p_*"], threshold=1, metric="sensitivity")
+    with pytest.raises(cutline.InputError, match="negate the scores"):
+        cutline.multilabel(rows, **COLUMNS, lower_is_positive=True)
+    with pytest.raises(SystemExit):
+        main(["multilabel", "rows.csv", "--lower-is-positive"])
+    assert "`cutline multilabel` does not take" in capsys.readouterr().err

@@ -89,6 +89,8 @@ def _checked_arguments(
     name, signature = function.__name__, typed_signature(function)
     for option, value in options.items():
         if option not in signature.parameters:
+            if option == "lower_is_positive":
+                raise InputError("direction.error.not_here", command=name)
             hint = did_you_mean(option, signature.parameters)
             raise InputError("command.unknown_option", command=name, option=option, hint=hint)
         allowed = choices(signature.parameters[option].annotation)

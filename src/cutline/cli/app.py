@@ -122,6 +122,8 @@ def _explained(error: InputError | click.UsageError, say: Translator) -> str:
     match error:
         case InputError():
             return str(error)
+        case click.NoSuchOption(option_name="--lower-is-positive", ctx=ctx) if ctx and ctx.parent:
+            return say("direction.error.not_here", command=ctx.info_name)
         case click.NoSuchOption(option_name=name, possibilities=near):
             told = say("cli.unknown_option", name=name, hint=did_you_mean(name, near or ()))
         case click.MissingParameter(param=click.Parameter() as parameter):

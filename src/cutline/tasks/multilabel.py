@@ -148,8 +148,7 @@ class MultilabelTask(Task[LabelCases, LabelEvidence]):
                 require_each={column: own[place] for column, own in each.items() if own.get(place)},
                 parity={column: own[place] for column, own in parity.items() if own.get(place)},
                 cost=self._costs(place),
-                # A macro mean is highest where each label's own figure is.
-                optimize=policy.optimize and policy.optimize.strip().lower().removeprefix("macro_"),
+                optimize=policy.optimize and _objective_of_each(policy.optimize.strip().lower()),
                 classes=Classes(),
                 margin={},
             )
@@ -331,6 +330,14 @@ class MultilabelTask(Task[LabelCases, LabelEvidence]):
     def alerts(self, rows: LabelCases) -> tuple[Bools, Bools]:
         queue = rows.any_label(self.thresholds)
         return queue.positive, queue.flagged(1)
+
+
+def _objective_of_each(name: str) -> str:
+    """A macro mean is highest where each label's own figure is. A micro mean is not."""
+    kind, metric = MEANS.get(name, ("macro", name))
+    if kind == "micro":
+        raise InputError("multilabel.error.joint_objective", name=name, metric=metric)
+    return metric
 
 
 def _statistic(

@@ -11,7 +11,7 @@ from cutline.schema.policy import Limits, require_range
 from cutline.stats.arrays import Values
 from cutline.stats.distributions import ConfidenceDistribution
 from cutline.stats.groups import GroupKey
-from cutline.stats.metrics import TWO_SIDED
+from cutline.stats.metrics import METRICS, TWO_SIDED
 
 ROUNDING = 1e-12  # a value that is on its line but for floating-point error reaches it
 
@@ -94,6 +94,8 @@ def named_metric(name: str, find: Callable[[str], Found | None], known: Iterable
     metric = find(name)
     if metric is None:
         known = list(known)
+        if name in known and name in METRICS:
+            raise InputError("policy.of_one_class", name=name, known=[one for one in known if find(one)])
         raise InputError("policy.unknown_metric", name=name, hint=did_you_mean(name, known), known=known)
     return metric
 

@@ -15,8 +15,8 @@ from cutline.stats.counts import Counts
 
 def first_screen(result: MonitorResult, say: Translator) -> list[Block]:
     decision = say("monitor.decision.predicted")
-    if result.task == "ranking":
-        decision = say("monitor.decision.ranking")
+    if result.task in ("ranking", "multilabel"):
+        decision = say(f"monitor.decision.{result.task}")
     elif result.abstain_below is not None:
         decision = say("multiclass.abstain.monitored", threshold=result.abstain_below)
     elif result.policy.block:
