@@ -98,7 +98,7 @@ class Total:
 
         return rest(self, other), rest(other, self)
 
-    def gamma(self, unseen: float) -> tuple[Values, Values]:
+    def gamma(self, unseen: Values) -> tuple[Values, Values]:
         """Shape and scale of the gamma law with these moments and `unseen` more of the largest rows.
 
         After Fay and Feuer (1997, Statistics in Medicine), whose upper limit adds one such row.

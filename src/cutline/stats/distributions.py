@@ -154,17 +154,23 @@ class Mover(TabulatedLimits):
     def _curve(self) -> Floats:
         sums = [total.sum for total in self.totals]
         value = self.formula(*sums)
-        z, squares = (
-            _Z_STEPS.reshape(-1, *[1] * np.ndim(value)),
-            np.zeros((2, len(_Z_STEPS), *np.shape(value))),
-        )
-        for place, total in enumerate(self.totals):
-            moved = np.broadcast_arrays(
-                _wilson_hilferty(*total.gamma(0), -z), _wilson_hilferty(*total.gamma(1), z), value
-            )
-            changes = self.formula(*sums[:place], both := np.stack(moved[:2]), *sums[place + 1 :]) - value
-            changes = np.broadcast_to(changes, both.shape)
-            squares += np.square([np.fmin(np.fmin(*changes), 0), np.fmax(np.fmax(*changes), 0)])
+        # The axes are the direction, the normal score, the total that moves, and those of the value.
+        parts = [(total.sum, total.squares, total.largest) for total in self.totals]
+        stacked = np.empty((3, len(parts), *np.shape(value)))
+        for place, part in enumerate(parts):
+            stacked[0, place], stacked[1, place], stacked[2, place] = part
+        sides = (2, 1, 1, *[1] * np.ndim(value))
+        z = np.reshape([-1, 1], sides) * _Z_STEPS.reshape(-1, *sides[2:])
+        moved = _wilson_hilferty(*Total(*stacked).gamma(np.reshape([0, 1], sides)), z)
+        if np.ndim(value):
+            changes = np.empty_like(moved)
+            for place in range(len(sums)):
+                changes[:, :, place] = self.formula(*sums[:place], moved[:, :, place], *sums[place + 1 :])
+        else:  # for one value, a single call is quicker, though it works the unmoved totals out many times
+            places = np.arange(len(sums))
+            changes = self.formula(*(np.where(places == place, moved, sums[place]) for place in places))
+        changes -= value
+        squares = np.square([np.fmin(np.fmin(*changes), 0), np.fmax(np.fmax(*changes), 0)]).sum(axis=2)
         below, above = np.sqrt(np.maximum.accumulate(squares, axis=1))
         return np.concatenate((value - below[::-1], value + above))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -35,7 +36,7 @@ class Points:
         """From independent rows that all have the same `weight`."""
         return Points(counts.map(lambda cell: Total.of_equal_terms(np.asarray(cell, np.float64)[()], weight)))
 
-    @property
+    @cached_property
     def counts(self) -> Counts:
         return self.cells.map(lambda cell: cell.sum)
 

@@ -86,7 +86,9 @@ class ProbabilitySums(Mergeable):
             losses += _losses(score, positive, weight)
             odds = np.clip(score, LEAST, 1 - LEAST, dtype=np.float64)
             key = np.divide(odds, 1 - odds, out=odds).view(np.int64) >> _SHIFT
-            key += key - 2 * _FIRST + positive
+            key -= _FIRST
+            key += key
+            key += positive
             cells[:2] += _weight_and_sum(key, odds, weight, _KEYS)
             if unit is not None:
                 cells[2] += np.bincount(key, unit[rows] ** 2, _KEYS)

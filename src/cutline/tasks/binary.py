@@ -356,6 +356,7 @@ class BinaryTask(Task[Cases, BinaryEvidence]):
         prevalence = float(whole.counts.positives / whole.counts.total)
         ranking = {"roc_auc": 0.5, "average_precision": prevalence}
         stated = {name: one for name in self.policy.metrics if (one := find_metric(name))}
+        at_cut = [name for name, one in stated.items() if one.needs in (None, "risk") and name not in BRIEF]
         ranking |= {name: CHANCE[base] for name in stated if (base := name.partition("@")[0]) in CHANCE}
         shares = {"always_negative": 0.0, "always_positive": 1.0, "stratified": prevalence, "uniform": 0.5}
 
@@ -367,12 +368,12 @@ class BinaryTask(Task[Cases, BinaryEvidence]):
 
         def flagging(share: float) -> Points:
             money = whole.money and whole.money.mapped(lambda cells: at_random(cells, share))
-            return replace(whole, cells=at_random(whole.cells, share), money=money)
+            return replace(
+                whole, cells=at_random(whole.cells, share), money=money, risk=evidence.risk(self.threshold)
+            )
 
         def metrics(at: Points) -> dict[str, float]:
-            at = replace(at, risk=evidence.risk(self.threshold))
-            own = {name: float(one.value(at)) for name, one in stated.items() if one.needs in (None, "risk")}
-            return brief_metrics(at) | ranking | own
+            return brief_metrics(at) | ranking | {name: float(stated[name].value(at)) for name in at_cut}
 
         return {name: metrics(flagging(share)) for name, share in shares.items()}
 
