@@ -29,3 +29,10 @@ def rows_with_counts(tp, fn, fp, tn=50_000):
 
 def draw_sample(source, threshold, rows_per_cell=ROWS_PER_CELL):
     return draw_samples([source], threshold, ColumnRules(), rows_per_cell)[0]
+
+
+def risk_rows(rows=3000, seed=0, bend=1.0, shift=0.0):
+    """Probabilities that come true, unless their log-odds are multiplied by a `bend`."""
+    rng = np.random.default_rng(seed)
+    risk = rng.normal(shift - 2.2, 1.5, rows)
+    return {"label": rng.random(rows) < 1 / (1 + np.exp(-risk)), "score": 1 / (1 + np.exp(-bend * risk))}

@@ -13,9 +13,8 @@ import pytest
 
 import cutline
 from cutline.cli.app import main
+from cutline.io.policy import partial_policy
 from cutline.language.catalog import sentences
-from cutline.schema.policy import Policy
-from cutline.schema.records import from_plain
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")])
@@ -85,7 +84,7 @@ def test_examples_run(page, files, tmp_path, monkeypatch):
         elif language == "python":
             exec(text, names)
         elif language == "toml":
-            from_plain(Policy, tomllib.loads(text), page.name).validate(page.name)
+            partial_policy(tomllib.loads(text), page.name).validate(page.name)
 
 
 def test_links_lead_somewhere():

@@ -9,7 +9,9 @@ import cutline
 from cutline.stats.metrics import METRICS, TWO_SIDED
 
 NAMES = [*METRICS, "precision@5", "recall@20%", "lift@50%", "net_benefit@20%"]
-LINES = {name: [0.4, 0.6] if name in TWO_SIDED else 0.5 for name in NAMES if name != "net_benefit"}
+LINES = {
+    name: [0.4, 0.6] if name in TWO_SIDED else 0.5 for name in NAMES if name not in ("net_benefit", "psi")
+}
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)

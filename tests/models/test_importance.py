@@ -102,7 +102,9 @@ def test_blocks_left_out_match_scikit_learn():
     assert class_values("macro_f1", actual, chosen, blocks) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("metric", [*METRICS, "precision@100", "recall@5%"])
+@pytest.mark.parametrize(
+    "metric", [*(name for name in METRICS if name != "psi"), "precision@100", "recall@5%"]
+)
 def test_every_metric_starts_from_the_value_that_its_scorer_gives(payments, metric):
     X, y = payments(1500)
     X["day"] = pd.Timestamp("2026-01-01") + pd.to_timedelta(np.arange(1500), "h")

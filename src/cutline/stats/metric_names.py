@@ -13,6 +13,7 @@ ALIASES = {
     "specificity": ("特异性",),
     "fpr": ("假阳性率",),
     "bad_rate": ("不良率", "坏样本率"),
+    "roc_auc": ("ROC-AUC",),
     "psi": ("群体稳定性指标",),
 }
 

@@ -57,6 +57,7 @@ class Metric:
     own_cut: Callable[[Ranking], tuple[float, Formula]] | None = None
     restates: tuple["Metric", float, float] | None = None  # another metric, with a scale and a shift
     statistic: Callable[[Any], Statistic] | None = None  # of one that is `Linearised` over sums of its own
+    is_bagged: bool = True  # whether its best threshold is steadied by resampling
     ideal: float | None = None  # of one that is best at a value, and not at an end of its range
 
     def distribution(self, at: Points) -> ConfidenceDistribution:
@@ -343,7 +344,8 @@ METRICS |= {
         own_cut=_ks_cut,
     ),
     "npv": proportion(lambda c: c.tn, lambda c: c.fn),
-    "youden": of_counts(_youden, range=(-1, 1), number_format="number"),
+    # "Youden's cut" means the sample's own best one, which readers check against other tools.
+    "youden": of_counts(_youden, range=(-1, 1), number_format="number", is_bagged=False),
     "lr_positive": _likelihood_ratio(lambda c: c.tp, lambda c: c.fp),
     "lr_negative": replace(_likelihood_ratio(lambda c: c.fn, lambda c: c.tn), higher_is_better=False),
 }

@@ -51,7 +51,7 @@ def optimum(metric: Metric, evidence: BinaryEvidence, allowed: Ints) -> Optimum:
     flagged = np.arange(len(steps)) <= places[best, None]
     pooled = reweighted([_pooling(left_out, flagged) for _, left_out in bags])
     corrected = OUT_OF_BAG * metric.value(evidence.at(plain)) + (1 - OUT_OF_BAG) * metric.value(pooled.at(0))
-    return Optimum(plain, int(bagged), float(corrected))
+    return Optimum(plain, int(bagged) if metric.is_bagged else plain, float(corrected))
 
 
 def _poisson_bootstrap(summed: CumulativeSum, rng: np.random.Generator) -> tuple[Floats, Floats]:

@@ -123,6 +123,8 @@ def threshold_story(
     metric = metric_words(objective, say, policy.beta) if objective else ""
     if selection.basis:
         basis = "best_qualified" if selection.basis == "qualified" and objective else selection.basis
+        if basis == "optimum" and (own := find_metric(objective or "")) and not own.is_bagged:
+            basis = "plain_optimum"
         story.append(say(f"check.threshold.basis.{basis}", metric=metric))
     if selection.chance_of_passing is not None:
         chance = min(max(round(selection.chance_of_passing, 2), 0.01), 0.99)
