@@ -49,6 +49,7 @@ def test_an_alias_changes_only_the_words_of_the_page():
         "Accuracy",
     ]
     assert "PPV@100" in repr(cutline.show(worded.to_dict()))
+    assert "Recall" not in repr(worded).partition("Findings")[0]
     assert "Sensitivity" not in repr(plain)
 
 

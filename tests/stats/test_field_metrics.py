@@ -62,7 +62,8 @@ def test_likelihood_ratios_and_the_slope_match_scikit_learn():
 def test_published_values_of_proc(reference):
     """From pROC's test-coords.R and test-auc.R."""
     best = cutline.check(reference / "asah.csv", score="s100b", optimize="youden", **POOR)
-    assert (best.threshold, tuple(best.counts)) == (0.22, (26, 14, 15, 58))
+    assert 0.19 < best.threshold <= 0.22  # no score lies between
+    assert tuple(best.counts) == (26, 14, 15, 58)
     expected = {"sensitivity": 26 / 41, "specificity": 58 / 72, "ppv": 26 / 40, "npv": 58 / 73}
     assert values(best, expected) == pytest.approx(expected)
     for marker, area in (("wfns", 0.649693339038653), ("ndka", 0.530024247610897)):

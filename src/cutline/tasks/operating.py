@@ -11,7 +11,7 @@ from cutline.schema.result import Judgement
 from cutline.stats.arrays import Floats, Ints, Values, ratio
 from cutline.stats.cuts import ScoreScale, bin_edges
 from cutline.stats.distributions import Estimate
-from cutline.stats.metrics import AMONG_TOP, METRICS, Metric, estimate
+from cutline.stats.metrics import AMONG_TOP, METRICS, Metric, estimate, find_metric
 from cutline.tasks.binary import BinaryEvidence, BinaryTask, brief_metrics
 from cutline.tasks.block import BlockTask, has_both_edges
 from cutline.tasks.design import expect
@@ -56,7 +56,7 @@ def all_metrics(decision: Decision, top: Sequence[str] = (), more: Sequence[str]
     asked = [
         *tops,
         *more,
-        *filter(None, [decision.selection.objective]),
+        *(name for name in evidence.policy.metrics if (one := find_metric(name)) and one.needs is None),
         *(judgement.metric for judgement in decision.judgements if not judgement.implied_by),
     ]
     metrics = {name: one for name, one in METRICS.items() if one.needs == "scores" or evidence.has(one)}

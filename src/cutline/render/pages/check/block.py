@@ -18,7 +18,7 @@ from cutline.render.blocks import (
     Tone,
 )
 from cutline.render.pages.check.charts import score_charts
-from cutline.render.pages.check.summary import first_screen
+from cutline.render.pages.check.summary import first_screen, legend
 from cutline.render.pages.parts.actions import actions_table, rule_words
 from cutline.render.pages.parts.figures import metric_name, metric_words, rate
 from cutline.schema.check import CheckResult, Sweep
@@ -45,8 +45,12 @@ def block_first_screen(result: CheckResult, say: Translator) -> list[Block]:
     kept = [
         one for one in figures.items if one.label in (say("check.figure.caught"), say("check.figure.cost"))
     ]
-    legend = Text(say("block.legend"), quiet=True)
-    return [replace(banner, headline=headline), Figures([*items, *kept]), baselines, legend]
+    return [
+        replace(banner, headline=headline),
+        Figures([*items, *kept]),
+        baselines,
+        legend("block.legend", say),
+    ]
 
 
 def block_sections(result: CheckResult, say: Translator) -> list[Block]:

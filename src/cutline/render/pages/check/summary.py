@@ -53,8 +53,14 @@ def first_screen(result: CheckResult, say: Translator) -> list[Block]:
         banner(result, headline, say, _context(result, say)),
         _figures(result, say),
         _baselines(result, say),
-        Text(say("check.baseline.legend"), quiet=True),
+        legend("check.baseline.legend", say),
     ]
+
+
+def legend(key: str, say: Translator) -> Text:
+    return Text(
+        say(key, recall=metric_name("recall", say), precision=metric_name("precision", say)), quiet=True
+    )
 
 
 def _context(result: CheckResult, say: Translator) -> list[str]:
@@ -123,6 +129,9 @@ def _baselines(result: CheckResult, say: Translator) -> TableBlock:
         for who, values in contenders.items()
     ]
     short = {"average_precision": say("metric.short.average_precision")}
+    for name in (name for name in names if "@" in name):
+        base, _, size = name.partition("@")
+        short[name] = say("metric.sized", metric=metric_name(base, say), size=size)
     header = [
         say("check.baseline.column"),
         *(short.get(name) or metric_name(name, say, result.policy.beta) for name in names),

@@ -122,7 +122,7 @@ def threshold_story(
     story = [say(f"check.threshold.origin.{origin}", threshold=threshold, set_aside=selection.set_aside)]
     metric = metric_words(objective, say, policy.beta) if objective else ""
     if selection.basis:
-        basis = "best_qualified" if selection.basis == "qualified" and objective else selection.basis
+        basis: str = "best_qualified" if selection.basis == "qualified" and objective else selection.basis
         if basis == "optimum" and (own := find_metric(objective or "")) and not own.is_bagged:
             basis = "plain_optimum"
         story.append(say(f"check.threshold.basis.{basis}", metric=metric))
