@@ -59,6 +59,17 @@ def test_compare_and_monitor_agree_with_check():
         assert {"by_shop", "by_shop_flagged", "by_shop_scores"} <= report.tables.keys()
 
 
+def test_monitor_gives_the_latest_weeks_their_own_rows():
+    data = sales().with_columns(t=np.datetime64("2026-01-05") + np.arange(600) % 42)
+    watched = cutline.monitor(cutline.check(data, **FIXED, time="t"), data, by="shop", every="week")
+    latest, sizes = data.filter(pl.col("t").dt.week() > 3), []
+    for group in groups_of(watched):
+        sizes += [len(rows_of(data, group)), len(rows_of(latest, group))]
+        assert [group.rows, group.recent_rows] == sizes[-2:]
+    for name in ("by_shop", "by_shop_flagged", "by_shop_scores"):
+        assert watched.tables[name]["Labelled rows"].to_list() == sizes
+
+
 def test_streamed(tmp_path):
     path, options = write(sales(), tmp_path), {**FIXED, "by": "shop", "weight": "w"}
     whole = cutline.check(path, **options)

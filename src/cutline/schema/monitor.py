@@ -105,6 +105,7 @@ class MonitoredGroup(Group):
     """Its `rows` and `metrics` are those of all the periods with mature labels."""
 
     recent: dict[str, Estimate] = field(default_factory=dict)  # in the latest of them
+    recent_rows: int | None = None  # early reports lack it
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -109,10 +109,16 @@ def groups_of_periods(
     _, latest = task.grouped(recent, task.gather(recent), columns, scopes)
     estimates = (task.estimates(some, task.common_metrics(parts)) for some in (parts, latest))
     found: dict[str, list[MonitoredGroup]] = {column: [] for column in columns}
-    for key, part, metrics, lately in zip(scopes, parts, *estimates, strict=True):
+    for key, part, recent_part, metrics, lately in zip(scopes, parts, latest, *estimates, strict=True):
         group = task.group(part, scopes[key], metrics)
         found[key.column].append(
-            MonitoredGroup(scope=group.scope, rows=group.rows, metrics=group.metrics, recent=lately)
+            MonitoredGroup(
+                scope=group.scope,
+                rows=group.rows,
+                metrics=group.metrics,
+                recent=lately,
+                recent_rows=task.group(recent_part, scopes[key], lately).rows,
+            )
         )
     return found
 

@@ -17,7 +17,7 @@ from cutline.render.pages.parts.figures import (
     number_format_of,
     subject,
 )
-from cutline.render.pages.parts.groups import PAIRS, estimates_table, group_sections, only
+from cutline.render.pages.parts.groups import PAIRS, Sizes, estimates_table, group_sections, only
 from cutline.render.pages.parts.parity import parity_sections
 from cutline.render.pages.parts.verdict import MOST_SCOPED
 from cutline.schema.monitor import MonitoredGroup, MonitorResult, Period, Standing
@@ -154,22 +154,17 @@ def groups_sections(result: MonitorResult, say: Translator) -> list[Block]:
     every, recent = (
         say(f"monitor.length.{result.every}", count=n) for n in (judged, SCHEDULES[result.every].recent)
     )
+    latest = say("monitor.groups.recent", length=recent)
+    sizes: Sizes[MonitoredGroup] = {latest: lambda group: group.recent_rows}
 
     def spans(group: MonitoredGroup) -> dict[str, dict[str, Estimate]]:
-        lately = (
-            {say("monitor.groups.recent", length=recent): group.recent}
-            if judged > SCHEDULES[result.every].recent
-            else {}
-        )
+        lately = {latest: group.recent} if judged > SCHEDULES[result.every].recent else {}
         return {say("monitor.groups.all", length=every): group.metrics} | lately
 
     title = say("monitor.groups.rows")
+    table = partial(estimates_table, size_title=title, say=say, part_sizes=sizes)
     if result.task != "binary":
-        return group_sections(
-            result.groups, partial(estimates_table, size_title=title, say=say, parts=spans), say
-        )
-    first = only(spans, ("recall", "precision"))
-    table = partial(estimates_table, size_title=title, say=say, parts=first)
-    return group_sections(
-        result.groups, table, say, spans, title, {"money": ("money_missed", "cost")} | PAIRS
-    )
+        return group_sections(result.groups, partial(table, parts=spans), say)
+    first = partial(table, parts=only(spans, ("recall", "precision")))
+    pairs = {"money": ("money_missed", "cost")} | PAIRS
+    return group_sections(result.groups, first, say, spans, title, pairs, sizes)

@@ -16,6 +16,7 @@ PAIRS = {"flagged": ("flagged_share", "fpr"), "scores": ("roc_auc", "observed_ex
 
 Parts: TypeAlias = Mapping[str, Mapping[str, Estimate]]  # a group's metrics for each model, or span of time
 AnyGroup = TypeVar("AnyGroup", bound=Group)
+Sizes: TypeAlias = Mapping[str, Callable[[AnyGroup], int | None]]  # of the parts that hold only some rows
 
 
 def group_sections(
@@ -25,6 +26,7 @@ def group_sections(
     parts: Callable[[AnyGroup], Parts] | None = None,
     size_title: str | None = None,
     pairs: Mapping[str, Sequence[str]] = PAIRS,
+    part_sizes: Sizes[AnyGroup] | None = None,
 ) -> list[Block]:
     """One for each column. `table` is given a name and the largest groups.
 
@@ -34,9 +36,10 @@ def group_sections(
     for column, found in groups.items():
         shown = found[:MOST_SHOWN]
         blocks: list[Block] = [table(f"by_{column}", shown)]
-        blocks += (
-            _pair_tables(column, shown, parts, pairs, size_title or say("groups.rows"), say) if parts else []
-        )
+        if parts:
+            blocks += _pair_tables(
+                column, shown, parts, pairs, size_title or say("groups.rows"), part_sizes, say
+            )
         if len(found) > MOST_SHOWN:
             blocks.append(Text(say("check.parts.more", count=len(found) - MOST_SHOWN), quiet=True))
         sections.append(Section(say("check.parts.by", column=column), blocks))
@@ -49,13 +52,16 @@ def _pair_tables(
     parts: Callable[[AnyGroup], Parts],
     pairs: Mapping[str, Sequence[str]],
     size_title: str,
+    part_sizes: Sizes[AnyGroup] | None,
     say: Translator,
 ) -> Iterator[Block]:
     known = next(iter(parts(groups[0]).values()))
     for title, pair in pairs.items():
         if names := [name for name in pair if name in known]:
             own = only(parts, names)
-            yield estimates_table(f"by_{column}_{title}", groups, size_title, say, parts=own)
+            yield estimates_table(
+                f"by_{column}_{title}", groups, size_title, say, parts=own, part_sizes=part_sizes
+            )
     if "observed_expected" in known:
         yield Text(say("groups.calibration"), quiet=True)
 
@@ -75,6 +81,7 @@ def estimates_table(
     say: Translator,
     size: Callable[[AnyGroup], int | None] = lambda one: one.rows,
     parts: Callable[[AnyGroup], Parts] = lambda one: {"": one.metrics},
+    part_sizes: Sizes[AnyGroup] | None = None,
 ) -> TableBlock:
     """A row for each of a group's `parts`, such as models.
 
@@ -84,13 +91,17 @@ def estimates_table(
     rows: list[list[str | Cell]] = [
         [
             " · ".join([group_label(one.scope, say), *[part] * bool(others)]),
-            cell(size(one) or 0, "count", say),
+            _size_cell((part_sizes or {}).get(part, size)(one), say),
             *_estimate_cells(metrics, say),
         ]
         for one in groups
         for part, metrics in parts(one).items()
     ]
     return TableBlock(name, ["", size_title, *_estimate_titles(first, say)], rows)
+
+
+def _size_cell(size: int | None, say: Translator) -> Cell:
+    return Cell("") if size is None else cell(size, "count", say)
 
 
 def _estimate_titles(metrics: Iterable[str], say: Translator) -> list[str]:
