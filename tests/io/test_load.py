@@ -141,6 +141,7 @@ def test_predictions_become_scores(labels, positive, predicted):
     [
         ({"p": [0.2, np.nan, 0.7, None]}, {}, r'"p", row 2 .*missing \(and 1 more row\).*drop_missing=True'),
         ({"p": [0.2, np.inf, 0.7, 0.4]}, {}, "row 2 .*finite"),
+        ({"p": [0.2, -1.7e308, np.nan, 1.7e308]}, {}, r"row 2 .*too far from 0.*1 more row"),
         ({"y": [0, 1, None, 0]}, {}, "row 3 .*label is missing"),
         ({}, {"weight": [1, -1, 1, 1]}, "row 2 .*0 or more"),
         ({}, {"weight": [1, None, 1, 1]}, "weight is missing"),

@@ -21,6 +21,8 @@ from cutline.stats.costs import COSTS
 from cutline.stats.labels import ClassNames
 from cutline.stats.rows import Cases
 
+LARGEST_SCORE = 1e300  # so that the scores' range and means do not overflow
+
 
 def load(
     data: Data,
@@ -165,6 +167,10 @@ class BinaryReader(Reader[Cases]):
 def _scores(read: RoleReader, role: str) -> Floats:
     """Floats hold whole numbers up to 2**53. Past that, scores that differ by little would become ties."""
     score, table, name = read.numbers(role), read.table, read.table.roles[role]
+    if score.dtype == np.float64:
+        low, high = np.fmin.reduce(score, initial=0), np.fmax.reduce(score, initial=0)
+        if max(-low, high) > LARGEST_SCORE:
+            table.refuse(name, np.abs(score) > LARGEST_SCORE, "data.cell.huge_score")
     is_long = len(score) and abs(float(score[0])) > 2**53
     if is_long and len(np.unique(score)) < 0.99 * table.column(name).drop_nulls().n_unique():
         raise InputError("data.column.long_scores", place=table.place(name))
