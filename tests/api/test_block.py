@@ -253,6 +253,17 @@ def test_monitor_holds_each_band_to_its_lines_and_retunes_the_pair(picked):
     assert cutline.monitor(picked, inflated.drop("y")).retuning is None
 
 
+def test_monitor_does_not_clear_a_few_blocked_rows_that_have_no_labels(rows):
+    review, block = rows["p"].quantile(0.5), rows["p"].quantile(0.995)
+    policy = {"require": {"precision": 0.01}, "block": {"require": {"precision": 0.5}}}
+    saved = cutline.check(rows, **COLUMNS, threshold=review, block_threshold=block, policy=policy)
+    report = cutline.monitor(saved, rows.with_columns(y=pl.when(pl.col("p") < block).then("y")))
+    assert {one.maturity for one in report.periods} == {"mature"}
+    states = {bool(one.scope): one.state for one in report.standings if one.metric == "precision"}
+    assert states == {False: "holds", True: "no_labels"}
+    assert "blocked rows lack mature labels" in report.to_markdown()
+
+
 @pytest.mark.parametrize(
     ("options", "key"),
     [

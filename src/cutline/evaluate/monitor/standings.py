@@ -9,7 +9,7 @@ from typing import Any, get_args
 import numpy as np
 
 from cutline.evaluate.monitor.parity import ParityTests
-from cutline.evaluate.monitor.periods import PeriodStatistics, Timeline, present
+from cutline.evaluate.monitor.periods import MOST_MISSING, PeriodStatistics, Timeline, present
 from cutline.evaluate.monitor.sequential import RED_SHARE, Schedule, WindowTests, alarms, lapses
 from cutline.evaluate.monitor.series import MetricSeries
 from cutline.schema.decision import DecisionResult
@@ -17,6 +17,7 @@ from cutline.schema.monitor import Lapse, Maturity, Standing, State
 from cutline.schema.policy import Limits, Policy
 from cutline.schema.result import Result
 from cutline.stats.metrics import AMONG_TOP, RANKING, Metric
+from cutline.tasks.block import BLOCKED, BlockTask
 from cutline.tasks.parity import Parity
 from cutline.tasks.requirements import Quantity, Requirement
 
@@ -53,6 +54,17 @@ class MonitoredRequirement:
     share: float  # of a stated requirement's error rate
     blank: Standing
 
+    def maturity(self, period: PeriodStatistics[Any]) -> Maturity:
+        """Blocked rows may be so few among the alerts that a period is mature without any of their labels."""
+        task = self.series[0].task
+        is_of_blocked = self.need.part == BLOCKED and period.maturity in maturities_for("precision")
+        if not (is_of_blocked and isinstance(task, BlockTask)):
+            return period.maturity
+        blocked, labelled = (
+            one.at(task.edges(one)[1]).counts.flagged for one in (period.best_case, period.labelled)
+        )
+        return "incomplete" if blocked - labelled > MOST_MISSING * blocked else period.maturity
+
     @cached_property
     def periods(self) -> list[PeriodStatistics[Any]]:
         """Those that can raise an alarm. Errors that are known count, however many labels are missing."""
@@ -64,7 +76,7 @@ class MonitoredRequirement:
         partial: tuple[Maturity, ...] = (
             ("alerts_only", "incomplete") if task.has_best_case and not is_ranked else ()
         )
-        return [one for one in periods if one.maturity in (*partial, *maturities_for(need.name))]
+        return [one for one in periods if self.maturity(one) in (*partial, *maturities_for(need.name))]
 
     @cached_property
     def obstacle(self) -> State | None:
@@ -125,7 +137,7 @@ def _standing(watch: MonitoredRequirement, policy: Policy, schedule: Schedule, a
     blank, name, periods = watch.blank, watch.need.name, watch.periods
     if watch.obstacle:
         return replace(blank, state=watch.obstacle)
-    settled = [one for one in periods if is_settled(name, one.maturity)]
+    settled = [one for one in periods if is_settled(name, watch.maturity(one))]
     sure = _follow(watch, settled, policy, schedule, alpha)
     if len(settled) == len(periods):
         return sure
@@ -133,7 +145,7 @@ def _standing(watch: MonitoredRequirement, policy: Policy, schedule: Schedule, a
     at_best = _follow(watch, periods, policy, schedule, alpha)
     if sure.state != "broken" and at_best.state == "broken":
         now = replace(at_best, at_best=True)
-    elif not any(one.maturity in maturities_for(name) for one in periods):
+    elif not any(watch.maturity(one) in maturities_for(name) for one in periods):
         now = replace(blank, state="no_labels")
     else:
         now = replace(at_best, state="unsettled") if sure.state == "no_cases" != at_best.state else sure
@@ -150,7 +162,7 @@ def _follow(
     blank = watch.blank
     if not (tests := watch.tests(periods)):
         return blank
-    telling = np.array([one.maturity in maturities_for(watch.need.name) for one in tests.periods])
+    telling = np.array([watch.maturity(one) in maturities_for(watch.need.name) for one in tests.periods])
     states, tests = alarms(watch.need, tests, schedule, alpha, telling)
     starts = [one.start for one in tests.periods]
     alarm = states[-1]

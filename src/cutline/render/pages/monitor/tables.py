@@ -56,6 +56,8 @@ def _gauge(one: Standing, every: str, say: Translator) -> Gauge:
         state = "lapsed"
     elif one.is_short and state == "holds":
         state = "short"
+    elif state == "no_labels" and {"kind": "block"} in one.scope:
+        state = "no_blocked_labels"
     sign = ">" if one.implied_by else "≥" if one.higher_is_better else "≤"
     cells: list[str | Cell] = [
         subject(one.metric, one.scope, say, one.implied_by),
