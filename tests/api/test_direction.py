@@ -198,6 +198,7 @@ def test_a_probability_of_the_good_outcome_is_calibrated_as_its_complement():
     default = report.alternatives["default"]
     assert (default.threshold, default.counts.flagged) == (0.5, np.count_nonzero(good <= 0.5))
     assert "1 minus the score" in report.to_markdown()
+    assert "divided by its mean risk" in report.to_markdown()
 
 
 def test_scores_between_minus_one_and_zero_are_no_probabilities():
