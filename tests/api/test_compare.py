@@ -214,3 +214,9 @@ def test_saved_report_shows_the_same(lang):
 
 def test_equal_models_seldom_have_a_winner():
     assert max(winners(200, 40, **FLOOR, **COSTS).values()) <= 0.065
+
+
+@pytest.mark.parametrize("options", [{"metric": "ks"}, {"policy": {"margin": {"ks": 0.01}}}])
+def test_a_metric_without_a_paired_test_is_not_called_unknown(options):
+    with pytest.raises(InputError, match="no test for a difference in ks"):
+        compare(models(1, 2), **options)

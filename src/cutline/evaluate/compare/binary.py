@@ -53,7 +53,7 @@ def compare_binary(
 ) -> CompareResult:
     """`thresholds` has each model's given threshold, or `None` to pick it. The incumbent is first."""
     incumbent, *challengers = thresholds
-    needs, strict = margins(policy, _comparable, COMPARABLE), shared_policy(policy, len(thresholds))
+    needs, strict = margins(policy, _asked_for, COMPARABLE), shared_policy(policy, len(thresholds))
     sources = {model: dataset.of_model(model) for model in thresholds}
     earlier = {model: validation.of_model(model) for model in thresholds} if validation else {}
     decisions = {
@@ -139,10 +139,17 @@ def _comparable(name: str) -> Metric | None:
     )
 
 
+def _asked_for(name: str) -> Metric | None:
+    metric = _comparable(name)
+    if metric is None and find_metric(name):
+        raise InputError("compare.error.no_test", name=name, known=list(COMPARABLE))
+    return metric
+
+
 def _deciding(asked: str | None, policy: Policy, decision: Decision) -> str:
     """Fixed before any difference is seen: the best of several metrics would win by luck too often."""
     if asked is not None:
-        named_metric(as_objective(own_name(asked)), _comparable, COMPARABLE)
+        named_metric(as_objective(own_name(asked)), _asked_for, COMPARABLE)
     whole = decision.evidence.at(-1).counts
     ranking = "average_precision" if whole.positives < RARE * whole.total else "roc_auc"
     preferred = (asked, *policy.margin, policy.optimize, "cost" if policy.cost.given else None, ranking)
