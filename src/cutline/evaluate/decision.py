@@ -50,7 +50,7 @@ def decide(
     given = [one for one in (threshold, block_threshold) if one is not None]
     earlier = gather_earlier(validation, policy, [*always, *given], scored) if validation else None
     reference = earlier.reference if earlier else reference
-    summary = source.aggregate(lambda batch: ScoreSummary.of(batch.cases))
+    summary = source.aggregate(lambda batch: ScoreSummary.of(batch.cases), rowwise=True)
     if threshold is not None:
         selection = Selection("given" if scored else "predicted")
         return judged(gather(source, policy, given, scored, summary, reference), given, selection, earlier)
