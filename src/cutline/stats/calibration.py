@@ -15,7 +15,7 @@ from typing import TypeAlias
 import numpy as np
 
 from cutline.stats import special
-from cutline.stats.arrays import Bools, Floats, Values
+from cutline.stats.arrays import Bools, Floats, Ints, Values
 from cutline.stats.design import Statistic, undefined
 from cutline.stats.distributions import ConfidenceDistribution, SkewedSum
 from cutline.stats.logistic import BinomialCells
@@ -98,14 +98,18 @@ def ece(sums: ProbabilitySums) -> Statistic:
     """
     total, cells = sums.total, sums.cells
     gaps = np.bincount(TENTH, sums.weights[1] - sums.predicted.sum(axis=0))
-    value, signs = float(np.abs(gaps).sum() / total), np.where(gaps < 0, -1.0, 1.0)[TENTH]
+    value, signs = float(np.abs(gaps).sum() / total), np.where(gaps < 0, -1.0, 1.0)
+
+    def tenths(probability: Floats) -> Ints:
+        # In single precision, the mean of many scores of 0.3 stays in their bin, however it was rounded.
+        return TENTH.take(bins_of(probability.astype(np.float32)))
 
     def influence(positive: Bools, probability: Floats) -> Values:
-        return (signs.take(bins_of(probability)) * (positive - probability) - value) / total
+        return (signs.take(tenths(probability)) * (positive - probability) - value) / total
 
     def distribution() -> ConfidenceDistribution:
         squares = cells.squares * (cells.positive - cells.probability) ** 2
-        errors = np.sqrt(np.bincount(TENTH[bins_of(cells.probability)], squares, len(gaps)))
+        errors = np.sqrt(np.bincount(tenths(cells.probability), squares, len(gaps)))
         bias = math.sqrt(2 / math.pi) * errors[np.abs(gaps) < CLEAR_GAP * errors].sum() / total
         return replace(_skewed(sums, value, influence, 1 / total), bias=bias)
 
