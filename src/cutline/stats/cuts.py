@@ -5,8 +5,8 @@ from decimal import ROUND_FLOOR, Decimal
 from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
-from scipy import special
 
+from cutline.stats import special
 from cutline.stats.additive import MergedBy
 from cutline.stats.arrays import Floats, mix_bits, pick
 from cutline.stats.rows import Cases, RowSummary
