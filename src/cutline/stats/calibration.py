@@ -102,7 +102,8 @@ def ece(sums: ProbabilitySums) -> Statistic:
 
     def tenths(probability: Floats) -> Ints:
         # In single precision, the mean of many scores of 0.3 stays in their bin, however it was rounded.
-        return TENTH.take(bins_of(probability.astype(np.float32)))
+        places: Ints = TENTH.take(bins_of(probability.astype(np.float32)))
+        return places
 
     def influence(positive: Bools, probability: Floats) -> Values:
         return (signs.take(tenths(probability)) * (positive - probability) - value) / total
