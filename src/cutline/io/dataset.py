@@ -25,7 +25,7 @@ from cutline.stats.rows import AnyRows, Rows
 
 Held = TypeVar("Held", bound=Sized)
 Mapped = TypeVar("Mapped", bound=Sized)
-SHARED_FROM = 1_000_000  # rows; with fewer, a second thread saves less than merging costs
+SHARED_FROM = 5_000_000  # rows; with fewer, a second thread saves less than merging costs
 _NOTHING = NamedSummaries({"summary": None})
 
 

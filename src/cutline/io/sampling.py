@@ -59,9 +59,7 @@ def drawn(one_pass: Callable[[Floats | None], "Draw"]) -> "Draw":
 
 
 def _draw(source: Dataset[Cases], threshold: float, limit: int, boost: Floats | None) -> "Draw":
-    return source.aggregate(
-        partial(Draw.of, threshold=threshold, limit=limit, boost=boost), all_columns=True, rowwise=True
-    )
+    return source.aggregate(partial(Draw.of, threshold=threshold, limit=limit, boost=boost), all_columns=True)
 
 
 @dataclass(frozen=True)
