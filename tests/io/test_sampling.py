@@ -34,7 +34,7 @@ class Split:
     source: Dataset
     edges: list[int]
 
-    def aggregate(self, summarise, all_columns, rowwise):
+    def aggregate(self, summarise, all_columns):
         whole = self.source.aggregate(lambda batch: [batch], all_columns=all_columns)[0]
         parts = [slice(*ends) for ends in pairwise([0, *sorted(self.edges), ROWS])]
         return reduce(add, (summarise(Batch(whole.cases[part], whole.table[part])) for part in parts[::-1]))
