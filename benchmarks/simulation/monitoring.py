@@ -9,7 +9,7 @@ from scipy import special
 import cutline
 from benchmarks.harness import Cell
 from benchmarks.simulation._worlds import Pareto, World
-from benchmarks.simulation.requirements import lines
+from benchmarks.simulation.requirements import OF_ONE_SAMPLE, lines
 from cutline.stats.metrics import find_metric
 
 THRESHOLD = 0.5
@@ -78,9 +78,32 @@ def red_within(runs, good, bad, recall=0.65, **options):
     )
 
 
-def still_red(runs, later):
-    recalls = [0.85] * 4 + [0.6] * 4 + [0.85] * later
+def still_red(runs, later, fall=(0.6,) * 4, recall=0.85):
+    recalls = [0.85] * 4 + [*fall] + [recall] * later
     return np.mean([verdicts(run, recalls)[-1] == "red" for run in range(runs)])
+
+
+def wrongly_cleared(runs, recalls, **options):
+    """The shares of runs that leave a red at some look, and that have left it at the last."""
+    reds = np.array([verdicts(run, [0.85, *recalls], **options) for run in range(runs)]) == "red"
+    left = np.maximum.accumulate(reds, axis=1) & ~reds
+    return left.any(axis=1).mean(), left[:, -1].mean()
+
+
+def recoveries(runs) -> Iterator[Cell]:
+    for weeks_after in (2, 4):
+        red = still_red(runs, weeks_after)
+        yield Cell(
+            f"Still red {weeks_after} weeks after a recovery", red, at_most=0.05 if weeks_after > 2 else 1
+        )
+    yield Cell("Still red 4 weeks after two at 0.65, back at 0.82", still_red(runs, 4, (0.65, 0.65), 0.82))
+    for name, recalls, band in (
+        ("26 weeks at 0.75", [0.75] * 26, 0.065),
+        ("two weeks at 0.5 and 12 at 0.75", [0.5] * 2 + [0.75] * 12, 1),
+    ):
+        ever_left, has_left = wrongly_cleared(runs, recalls)
+        yield Cell(f"A red ends for a time in {name}", ever_left)
+        yield Cell(f"A red has ended after {name}", has_left, at_most=band)
 
 
 def lines_at_the_truth():
@@ -161,9 +184,10 @@ def real_days(runs) -> Iterator[Cell]:
 
 def every_metric(runs) -> Iterator[Cell]:
     """One policy holds them all, so the cell is the year's error rate over all of them."""
+    names = [name for name in OF_ONE_SAMPLE if name != "net_benefit"]  # which needs probabilities as scores
     for name in ("rings of four", "a day effect"):
         world = DAYS[name]
-        require = lines(over(world, 4), world.threshold_at("recall", 0.85))
+        require = lines(over(world, 4), world.threshold_at("recall", 0.85), names)
         years = [
             any(one.red_periods for one in year_of(run, world, require).standings) for run in range(runs)
         ]
@@ -208,7 +232,7 @@ def cells(runs) -> Iterator[Cell]:
     yield Cell("The same with a precision floor too", red_within(runs, 4, 2, **both))
     yield Cell("The same by day", red_within(some, 4, 2, every="day"))
     yield Cell("Red ten weeks into a fall to 0.75", red_within(some, 4, 10, recall=0.75))
-    yield Cell("Still red four weeks after a recovery", still_red(some, 4), at_most=0.05)
+    yield from recoveries(runs // 2)
     for design in (weighted, repeated, returning):
         alarmed = ever(some, ["red", "yellow"], 0.8, design=design)
         yield Cell(f"Any alarm in a year at the floor, {design.__name__} rows", alarmed, at_most=0.065)

@@ -21,11 +21,14 @@ def saved():
     return decided(policy={"require": lines})
 
 
-def ending_in(caught, weeks=6):
-    """Good weeks, and then one in which exactly `caught` of the 100 positives are flagged."""
-    place = pl.int_range(pl.len()) - 1000 * (weeks - 1)
-    score = pl.when(place < caught).then(pl.col("p").clip(0.5)).otherwise(pl.col("p").clip(0, 0.49))
-    return live([GOOD] * weeks).with_columns(p=pl.when(place.is_between(0, 99)).then(score).otherwise("p"))
+def ending_in(*caught, weeks=6):
+    """Good weeks, and then those in which exactly `caught` of the 100 positives are flagged."""
+    rows = live([GOOD] * weeks)
+    for week, count in enumerate(caught, weeks - len(caught)):
+        place = pl.int_range(pl.len()) - 1000 * week
+        score = pl.when(place < count).then(pl.col("p").clip(0.5)).otherwise(pl.col("p").clip(0, 0.49))
+        rows = rows.with_columns(p=pl.when(place.is_between(0, 99)).then(score).otherwise("p"))
+    return rows
 
 
 def said(report):
@@ -36,6 +39,21 @@ def said(report):
 def test_good_weeks_before_a_week_do_not_soften_its_verdict(saved, caught):
     rows = ending_in(caught)
     assert cutline.monitor(saved, rows).verdict == cutline.monitor(saved, rows.tail(1000)).verdict
+
+
+@pytest.mark.parametrize(
+    ("caught", "reds"),
+    [
+        ([55, 70, 69, 70, 71, 69, 70, 77], "rrrrrrrr"),  # 77 is within the luck of a week at 70
+        ([55, 70, 69, 70, 71, 69, 70, 87, 87], "rrrrrrr.."),
+        ([55, 56, 78, 64, 64], "rr.rr"),  # too mild for a new alarm
+        ([30, 30, 76, 73, 75, 74], "rr...."),  # back at its line, give or take
+        ([30, 30, 76, 70, 69, 68], "rr...r"),  # P(215 or fewer of 300) is 0.10, and P(283 of 400) 0.03
+    ],
+)
+def test_a_red_ends_only_with_a_recovery_that_is_clear_and_lasts(saved, caught, reds):
+    periods = cutline.monitor(saved, ending_in(*caught, weeks=len(caught))).periods
+    assert "".join("r" if one.verdict == "red" else "." for one in periods) == reds
 
 
 def test_one_week_far_under_its_line_is_red(saved):

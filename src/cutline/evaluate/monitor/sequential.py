@@ -3,7 +3,7 @@
 Each look tests the latest period alone and pooled with those before it, in windows of several lengths: short
 ones catch a collapse at once, and long ones a slow leak. The year's error rate is dealt out over the windows,
 by a weighted Bonferroni bound, and over the looks. An alarm then stays on until later periods show a
-recovery. The scheme as a whole is our own.
+recovery, and returns if that does not last. The scheme as a whole is our own.
 """
 
 import math
@@ -28,6 +28,7 @@ from cutline.tasks.requirements import Requirement
 RED_SHARE, YELLOW_SHARE = 0.9, 0.1  # of the error rate; drift must be large anyway, so it needs little
 RECOVERY_LEVEL = 0.01  # of one look and window; strict, since an alarm that is on gets many looks
 REGAINED = 0.25  # of the shortfall, at least; the alarm's own value was picked for being bad
+RELAPSE_LEVEL = 0.05  # of one look; lenient, since harm was shown before and only its end is in doubt
 
 
 @dataclass(frozen=True)
@@ -143,23 +144,26 @@ def alarms(
     starts = np.maximum(np.arange(1, len(tests) + 1) - np.array(list(schedule.windows))[:, None], 0)
     values, p_over_level = _looks(need, tests, schedule, alpha, starts)
     states: list[Alarm | None] = []
-    alarm, fresh_from, during = None, 0, tests
+    alarm, ended, fresh_from, during, longest = None, None, 0, tests, max(schedule.windows)
     for look in range(len(tests)):
         if alarm:
             good = (starts[:, look] > alarm.raised) & need.reaches(values[:, look], need.limits.green)
             for start in starts[good, look].tolist():
                 can_tell = telling[start : look + 1].all() and not tests.is_part_of_week(start, look + 1)
-                if look + 1 - start == max(schedule.windows) or (
+                if look + 1 - start == longest or (
                     can_tell and _is_better(need, during, start, look + 1, alarm)
                 ):
                     tests = tests.without(alarm.start, start)
                     values, p_over_level = _looks(need, tests, schedule, alpha, starts)
-                    alarm, fresh_from = None, start  # what came before is no evidence about the present
+                    ended, alarm, fresh_from = alarm, None, start  # earlier periods raise no new alarm
                     break
         usable = np.where(starts[:, look] >= fresh_from, p_over_level[:, look], np.inf)
         if not alarm and usable[row := int(usable.argmin())] <= 1:
             alarm = Alarm(look, int(starts[row, look]), float(values[row, look]))
             during = tests.without(alarm.start, len(tests))
+        is_on_trial = not alarm and look - fresh_from < longest
+        if ended and is_on_trial and _has_relapsed(need, during, fresh_from, look + 1, ended):
+            alarm = replace(ended, raised=look)
         states.append(alarm)
     return states, during if alarm else tests
 
@@ -196,7 +200,22 @@ def lapses(
 
 
 def _is_better(need: Requirement[Any], tests: Windows, start: int, stop: int, alarm: Alarm) -> bool:
-    """A few cases that happen to go well do not end an alarm, however deep the fall was."""
-    _, distribution = tests.over(start, stop)
-    test = distribution.p_at_most if need.metric.higher_is_better else distribution.p_at_least
-    return bool(test(alarm.value + (need.limits.green - alarm.value) * REGAINED) <= RECOVERY_LEVEL)
+    """Whether these periods surely beat the best that the alarm's earlier ones may truly have been.
+
+    So neither bad luck then nor good luck now passes for a change. Nor do a few cases that happen to go well,
+    however deep the fall was.
+    """
+    line, is_floor, (_, now) = need.limits.green, need.metric.higher_is_better, tests.over(start, stop)
+    test = now.p_at_most if is_floor else now.p_at_least
+    if not test(alarm.value + (line - alarm.value) * REGAINED) <= RECOVERY_LEVEL:
+        return False
+    low, high = tests.over(alarm.start, start)[1].limits(RECOVERY_LEVEL)
+    return bool(test(np.fmin(high, line) if is_floor else np.fmax(low, line)) <= RECOVERY_LEVEL)
+
+
+def _has_relapsed(need: Requirement[Any], tests: Windows, start: int, stop: int, alarm: Alarm) -> bool:
+    """Whether the periods since a recovery miss the line, and either clearly so or with no sure gain left."""
+    value, distribution = tests.over(start, stop)
+    if not all(need.lead(one, need.limits.green) < 0 for one in (value, tests.over(alarm.start, stop)[0])):
+        return False
+    return bool(need.p_met(distribution) <= RELAPSE_LEVEL) or not _is_better(need, tests, start, stop, alarm)
