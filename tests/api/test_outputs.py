@@ -12,6 +12,7 @@ import pytest
 
 import cutline
 from cutline.io.writing.spreadsheet import plain_workbook
+from tests.api.live_samples import decided, live
 from tests.samples import binormal_rows
 
 COLUMNS = {"label": "label", "score": "score"}
@@ -83,6 +84,21 @@ def test_an_unchanged_output_is_replaced_and_a_changed_one_is_not(writer):
     assert path.read_bytes() != before
     edit(path)
     assert_kept(path, lambda: write(ROWS))
+
+
+def test_a_saved_decision_is_replaced_only_by_its_own_command(tmp_path):
+    saved, weeks = decided(min_recall=0.8), live([0.87] * 2)
+    card, new, state = (tmp_path / f"{name}.json" for name in ("card", "new", "state"))
+    saved.save(card)
+    watched = cutline.monitor(saved, weeks, update=new, output=state)
+    for path in (card, new):
+        assert_kept(path, lambda path=path: cutline.monitor(saved, "never read.csv", output=path))
+        assert_kept(path, lambda path=path: watched.save(path))
+        assert_kept(path, lambda path=path: cutline.show(state, output=path))
+    assert_kept(new, lambda: saved.save(new))
+    assert_kept(card, lambda: cutline.plan(saved, output=card))
+    cutline.show(saved, output=[card, state])
+    assert cutline.show(state).command == "check"
 
 
 def test_a_file_of_someone_else_is_kept_and_an_empty_one_is_filled(writer):

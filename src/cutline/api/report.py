@@ -2,6 +2,7 @@
 
 import copy
 import json
+import os
 import re
 import sys
 from dataclasses import FrozenInstanceError, fields
@@ -32,6 +33,7 @@ from cutline.render.pages import details_last, page_builder
 from cutline.render.pages.parts.figures import policy_words
 from cutline.render.pages.parts.versions import with_versions
 from cutline.schema.check import CheckResult
+from cutline.schema.decision import DecisionResult
 from cutline.schema.direction import DirectedResult
 from cutline.schema.records import from_plain, to_plain
 from cutline.schema.reports import SCHEMA, result_type
@@ -188,7 +190,7 @@ class Report(Result):
             The language of a page. By default it is the report's own.
         """
         check_destination(path, self._call.inputs)
-        content = checked_format(path, self.command).content(self, lang)
+        content = checked_format(path, self.command, _maker(self)).content(self, lang)
         write_report(path, content.encode() if isinstance(content, str) else content)
 
     def __repr__(self) -> str:
@@ -246,22 +248,30 @@ def is_report_name(path: PathLike) -> bool:
     return ending_of(path) in OUTPUT_FORMATS.keys() - {".xlsx"}
 
 
-def checked_format(path: PathLike, command: str) -> OutputFormat:
-    """Refuses a format that the command cannot give, and a file that holds someone's work."""
-    found = output_format(path, command)
-    refuse_to_replace(
-        path, lambda old: found.is_unchanged(old) and (ending_of(old) != ".json" or _opens(old))
-    )
+def checked_format(path: PathLike, command: str, maker: str | None = None) -> OutputFormat:
+    """Refuses a format that the command cannot give, and a file that holds someone's work.
+
+    Other commands read a saved decision, so only its own `maker` may replace it. That is by default the
+    command, but `show` passes on the reports of others.
+    """
+    found, maker = output_format(path, command), maker or command
+
+    def is_replaceable(old: Path) -> bool:
+        if ending_of(old) == ".json":
+            try:
+                held = open_result(old)
+            except InputError:  # no report, or one with a key that someone added
+                return False
+            if isinstance(held, DecisionResult) and maker not in (_maker(held), "show"):
+                raise InputError("data.write.decision", path=os.fspath(path), command=_maker(held))
+        return found.is_unchanged(old)
+
+    refuse_to_replace(path, is_replaceable)
     return found
 
 
-def _opens(path: Path) -> bool:
-    """As a report, with no key that someone added."""
-    try:
-        open_result(path)
-    except InputError:
-        return False
-    return True
+def _maker(result: Result) -> str:
+    return "monitor --update" if getattr(result, "lineage", None) else result.command.partition("_")[0]
 
 
 def open_result(saved: PathLike | Report | dict[str, Any], *, to_draw: bool = False) -> Result:
