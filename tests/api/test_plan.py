@@ -190,3 +190,16 @@ def test_a_weighted_sample_says_how_many_rows_a_day_are_labelled():
     assert found.days == pytest.approx(found.rows / found.labelled_per_day, abs=1)
     assert "labelled a day" in words(found)
     assert cutline.plan(**RECALL, rows_per_day=100).labelled_per_day is None
+
+
+def test_the_whole_partial_auc_is_no_fixed_top():
+    """It is the area up to a false-positive rate of 1, which is ROC-AUC."""
+    whole, plain = (
+        cutline.plan(require={name: 0.8}, expect={name: 0.9}, rate=0.1)
+        for name in ("partial_auc@1", "roc_auc")
+    )
+    assert whole.positives == plain.positives
+    rows = rows_with_counts(44, 6, 20, 2000)
+    report = cutline.check(**rows, threshold=0.5, require={"partial_auc@1": 0.9})
+    assert report.verdict == "yellow"
+    assert cutline.plan(report).positives > 50

@@ -22,7 +22,7 @@ from cutline.models.inputs import ModelInputs, decision_of, inputs_of, metric_fo
 from cutline.models.inspector import ModelInspector
 from cutline.models.jackknife import CLASS_METRICS, JackknifeBlocks, binary_values, class_values, jackknife
 from cutline.models.model import Model, place_in
-from cutline.models.permutation import ColumnRanks, ImportanceTask, Stratum, metric_drops, strata_of
+from cutline.models.permutation import ColumnRanks, ImportanceTask, RowStratum, metric_drops, strata_of
 from cutline.schema.importance import FeatureImportance, Importance, ImportanceResult
 from cutline.schema.policy import Policy
 from cutline.schema.result import Finding
@@ -186,7 +186,7 @@ def class_task(
         return class_values(name, actual[rows], outputs, blocks)
 
     members = [np.flatnonzero(actual == place) for place in np.unique(actual)]
-    strata = [Stratum(rows, len(rows)) for rows in members]
+    strata = [RowStratum(rows, len(rows)) for rows in members]
     return ImportanceTask(
         name,
         model.predicted_classes,

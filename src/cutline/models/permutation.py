@@ -32,7 +32,7 @@ MOST_TO_CORRELATE = 5000  # rows, which give a correlation a standard error unde
 
 
 @dataclass(frozen=True)
-class Stratum:
+class RowStratum:
     rows: Ints
     size: int  # how many of them one repeat scores
 
@@ -57,7 +57,7 @@ class ImportanceTask:
     outputs: Any
     measure: Callable[[Ints, Any, JackknifeBlocks], Floats]  # the metric of some rows, given their outputs
     sign: int  # -1 where less is better
-    strata: list[Stratum]
+    strata: list[RowStratum]
     quality: float
     weight: Floats | None = None
     entity: Ints | None = None
@@ -137,7 +137,7 @@ def metric_drops(
 ) -> Floats:
     """By group: the mean loss over the repeats, on all rows and then without each block."""
     is_rowwise = task.rescorer is not None or scores_rows_alone(task.predict, frame, task.outputs)
-    strata = task.strata if is_rowwise else [Stratum(np.arange(len(frame)), len(frame))]
+    strata = task.strata if is_rowwise else [RowStratum(np.arange(len(frame)), len(frame))]
     draws = draw_permutations(strata, task.weight, task.entity, repeats, rng)
     before = [task.measure(draw.rows, task.outputs[draw.rows], draw.blocks) for draw in draws]
     shuffled: Iterator[Any]
@@ -167,20 +167,20 @@ class Permutation:
     blocks: JackknifeBlocks
 
 
-def strata_of(positive: Bools, score: Floats) -> list[Stratum]:
+def strata_of(positive: Bools, score: Floats) -> list[RowStratum]:
     """Our own design of a stratified sample. Positives and the highest negatives decide every metric."""
     positives, negatives = np.flatnonzero(positive), np.flatnonzero(~positive)
     kept = min(len(positives), max(ENOUGH_POSITIVES, len(positives) // 4))
     ranked = negatives[sort_with_order(score[negatives])[1][::-1]]
     parts = np.split(ranked, [int(edge * len(positives)) for edge in STRATUM_EDGES])
-    return [Stratum(positives, kept)] + [
-        Stratum(rows, max(int(size * kept), len(rows) * POSITIVES_PER_SAMPLED_ROW // kept, FEWEST_SAMPLED))
+    return [RowStratum(positives, kept)] + [
+        RowStratum(rows, max(int(size * kept), len(rows) * POSITIVES_PER_SAMPLED_ROW // kept, FEWEST_SAMPLED))
         for rows, size in zip(parts, STRATUM_SIZES, strict=True)
     ]
 
 
 def draw_permutations(
-    strata: Sequence[Stratum],
+    strata: Sequence[RowStratum],
     weight: Floats | None,
     entity: Ints | None,
     repeats: int,
@@ -210,7 +210,7 @@ def draw_permutations(
     return [draw() for _ in range(repeats)]
 
 
-def _sample(stratum: Stratum, rng: np.random.Generator) -> Ints:
+def _sample(stratum: RowStratum, rng: np.random.Generator) -> Ints:
     if stratum.size >= len(stratum.rows):
         return stratum.rows
     return np.sort(rng.choice(stratum.rows, stratum.size, replace=False, shuffle=False))

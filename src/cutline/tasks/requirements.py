@@ -11,7 +11,7 @@ from cutline.schema.policy import Limits, require_range
 from cutline.stats.arrays import Values
 from cutline.stats.distributions import ConfidenceDistribution
 from cutline.stats.groups import GroupKey
-from cutline.stats.metrics import METRICS, TWO_SIDED
+from cutline.stats.metrics import AMONG_TOP, METRICS, TWO_SIDED, Metric
 
 ROUNDING = 1e-12  # a value that is on its line but for floating-point error reaches it
 
@@ -46,6 +46,12 @@ class Quantity(Generic[Found]):
     name: str
     metric: Found
     part: str | None = field(default=None, kw_only=True)
+
+
+def depends_on_size(quantity: Quantity[Any]) -> bool:
+    """The top 100 of more rows, or of fewer, are another figure."""
+    base, _, size = quantity.name.partition("@")
+    return isinstance(quantity.metric, Metric) and base in AMONG_TOP and size.isdigit()
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from cutline.evaluate.monitor.maturity import LABEL_FREE, USABLE, is_settled, maturities_for
 from cutline.evaluate.monitor.periods import Live, PeriodStatistics, Timeline
 from cutline.evaluate.monitor.populations import Case
-from cutline.evaluate.monitor.requirements import depends_on_size, has_worst_case
+from cutline.evaluate.monitor.requirements import has_worst_case
 from cutline.evaluate.monitor.sequential import SCHEDULES
 from cutline.io.live import excerpt
 from cutline.schema.monitor import Bounds, MonitoredGroup, MonitorResult, Period
@@ -21,7 +21,7 @@ from cutline.stats.days import day_numbers
 from cutline.stats.distributions import Estimate
 from cutline.tasks.binary import BinaryEvidence, BinaryTask
 from cutline.tasks.measurement import AtPoints, Measurement
-from cutline.tasks.requirements import Quantity
+from cutline.tasks.requirements import Quantity, depends_on_size
 from cutline.tasks.task import Task
 
 LACKS = ("blocked_unknown", "unflagged_only", "alerts_only", "gaps", "incomplete", "waiting", "unlabelled")

@@ -15,19 +15,12 @@ from cutline.schema.decision import DecisionResult
 from cutline.schema.monitor import Maturity, Standing, State
 from cutline.schema.policy import Limits
 from cutline.schema.result import Result
-from cutline.stats.metrics import AMONG_TOP, Metric
 from cutline.tasks.block import BLOCKED
 from cutline.tasks.parity import Parity
-from cutline.tasks.requirements import Quantity, Requirement
+from cutline.tasks.requirements import Quantity, Requirement, depends_on_size
 from cutline.tasks.task import Task
 
 CHANCE_SHARE = 0.02  # of a stated requirement's error rate: scores that are upside down are hard to miss
-
-
-def depends_on_size(quantity: Quantity[Any]) -> bool:
-    """The top 100 of a day are not the top 100 of the data that the line was drawn for."""
-    base, _, size = quantity.name.partition("@")
-    return isinstance(quantity.metric, Metric) and base in AMONG_TOP and size.isdigit()
 
 
 def has_worst_case(task: Task[Any, Any], period: PeriodStatistics[Any], quantity: Quantity[Any]) -> bool:

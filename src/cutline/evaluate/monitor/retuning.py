@@ -11,7 +11,7 @@ from cutline.errors import InputError
 from cutline.evaluate.block import stored
 from cutline.evaluate.decision import Ruling, decide, decide_by_rule
 from cutline.evaluate.monitor.maturity import LABEL_FREE
-from cutline.evaluate.monitor.requirements import depends_on_size, held_line
+from cutline.evaluate.monitor.requirements import held_line
 from cutline.evaluate.monitor.sequential import SCHEDULES
 from cutline.evaluate.monitor.shifts import OUTPUT, Drift
 from cutline.evaluate.monitor.window import Window, latest_window, trouble_since
@@ -29,6 +29,7 @@ from cutline.stats.rows import Cases
 from cutline.stats.sample import Sample
 from cutline.tasks.binary import BinaryTask, gather
 from cutline.tasks.operating import Decision
+from cutline.tasks.requirements import depends_on_size
 
 _TOLD = ("recall", "precision", "alerts_per_day")
 _OF_ALERTS = ("alerts_per_day", "flagged_share", "approval_rate")

@@ -9,7 +9,7 @@ from typing import Any
 from cutline.errors import InputError
 from cutline.evaluate.plan.chance import Forecast, Simulated, is_counted, overall_requirements, points_of
 from cutline.evaluate.plan.expected import Population
-from cutline.evaluate.plan.pilot import forecast_of, from_limits
+from cutline.evaluate.plan.pilot import cells_of, forecast_of, from_limits
 from cutline.schema.check import CheckResult
 from cutline.schema.policy import Limits, Policy
 from cutline.schema.result import Judgement, Pilot
@@ -17,8 +17,8 @@ from cutline.stats.arrays import ratio
 from cutline.stats.counts import Counts, Total
 from cutline.stats.design import DesignEffect
 from cutline.stats.distributions import ConfidenceDistribution, Estimate
-from cutline.stats.metrics import METRICS, Metric
-from cutline.tasks.requirements import Requirement
+from cutline.stats.metrics import METRICS, Metric, find_metric
+from cutline.tasks.requirements import Quantity, Requirement, depends_on_size
 
 UNIT = 100  # the positives at a growth of 1, where no report gives a size
 BEATS_CHANCE = Requirement("roc_auc", METRICS["roc_auc"], Limits(0.5, 0.5), implied_by="chance")
@@ -90,7 +90,7 @@ def _require_countable(name: str, population: Population, *, or_ranked: bool = F
     metric = METRICS[name]
     if metric.needs == "time" and not population.rows_per_day:
         raise InputError("plan.error.no_volume", name=name)
-    if re.fullmatch(r"\w+@\d+", name):
+    if depends_on_size(Quantity(name, metric)):
         raise InputError("plan.error.fixed_top", name=name)
     if not (is_counted(metric, population.policy) or (or_ranked and metric.needs == "scores")):
         raise InputError(
@@ -135,7 +135,7 @@ class _Seen:
         pilots = (one.pilot for one in report.requirements if one.pilot and one.pilot.sums and not one.scope)
         pilot = None if policy.block else next(pilots, None)
         self.cells = (
-            Counts(*map(Total, pilot.sums, pilot.squares, pilot.largest))
+            cells_of(pilot)
             if pilot
             else counts.map(
                 lambda cell: Total.of_equal_terms(cell, counts.positives / report.counted_positives)
@@ -191,7 +191,7 @@ class _Seen:
             if need.implied_by == "chance":  # hard predictions that were checked with no policy
                 return None
             raise InputError("plan.error.not_in_report", name=need.name)
-        if re.fullmatch(r"\w+@\d+", need.name):
+        if depends_on_size(need):
             raise InputError("plan.error.fixed_top", name=need.name)
         return replace(self._projected(need, estimate, report.policy.alpha / 2), level=None)
 
@@ -202,7 +202,9 @@ class _Seen:
         if pilot is None:
             if stored.status == "met":
                 return None
-            reason = "fixed_top" if math.isfinite(stored.value) and "@" in stored.metric else "unseen"
+            metric = find_metric(stored.metric)
+            is_top = metric and depends_on_size(Quantity(stored.metric, metric))
+            reason = "fixed_top" if is_top and math.isfinite(stored.value) else "unseen"
             raise InputError(f"plan.error.{reason}", name=stored.metric)
         found, given = forecast_of(stored, pilot), self.given
         is_moved = given.rate or (not stored.scope and stored.metric in given.expected)

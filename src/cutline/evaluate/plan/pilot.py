@@ -1,7 +1,6 @@
 """A judged sample as the pilot study of a larger one, and the advice that a yellow takes from it."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,14 +12,14 @@ from cutline.stats import special
 from cutline.stats.counts import Counts, Total
 from cutline.stats.design import DesignEffect
 from cutline.stats.distributions import Estimate, SplitNormal
-from cutline.stats.metrics import METRICS, Metric
+from cutline.stats.metrics import METRICS
 from cutline.tasks.measurement import AtPoints
-from cutline.tasks.requirements import PlainTraits, Requirement
+from cutline.tasks.requirements import PlainTraits, Quantity, Requirement, depends_on_size
 
 
 def with_cells(pilot: Pilot, name: str, measured: Any, policy: Policy) -> Pilot | None:
     """Adds what drawing larger samples takes. `None` for a figure that more rows would make another one."""
-    if isinstance(measured.metric, Metric) and re.fullmatch(r"\w+@\d+", name):
+    if depends_on_size(Quantity(name, measured.metric)):
         return None
     metric = METRICS.get(name)
     if not (isinstance(measured, AtPoints) and measured.metric is metric and is_counted(metric, policy)):
@@ -38,6 +37,10 @@ def with_cells(pilot: Pilot, name: str, measured: Any, policy: Policy) -> Pilot 
     )
 
 
+def cells_of(pilot: Pilot) -> Counts:
+    return Counts(*map(Total, pilot.sums, pilot.squares, pilot.largest))
+
+
 def forecast_of(judgement: Judgement, pilot: Pilot) -> Forecast:
     """That the values seen are the true ones, and that further rows are sampled as these were."""
     traits = PlainTraits(judgement.higher_is_better, number_format=judgement.spelling)
@@ -49,9 +52,8 @@ def forecast_of(judgement: Judgement, pilot: Pilot) -> Forecast:
         judgement.implied_by,
     )
     if pilot.sums:
-        cells = Counts(*map(Total, pilot.sums, pilot.squares, pilot.largest))
         effect = DesignEffect(pilot.design_effect, pilot.freedom or math.inf)
-        return Simulated(need, cells, pilot.days, effect, pilot.level, pilot.dates)
+        return Simulated(need, cells_of(pilot), pilot.days, effect, pilot.level, pilot.dates)
     return from_limits(need, Estimate(judgement.value, judgement.low, judgement.high), pilot.level)
 
 
