@@ -245,3 +245,11 @@ def test_fewer_labels_give_a_green_and_a_blind_spot_gives_no_wrong_one():
     assert outlook.size_needed <= 0.55 * outlook.uniform_size_needed
     assert world.green_rate(world.stratified(outlook.size_needed), 60, recall=line) >= 0.7
     assert labelling.wrong_green(labelling.World(3.8, 0.95, 0.3, 50_000), 3000, 120) <= 0.065
+
+
+@pytest.mark.parametrize(("positive", "label"), [(None, "1"), ("fraud", "fraud")])
+def test_a_bare_list_names_positives(truth, scored, positive, label):
+    reported = truth.filter(y=1).head(40).select("id")
+    bare = sheet_of(scored, labels=reported, positive=positive)
+    assert bare.equals(sheet_of(scored, labels=reported.with_columns(label=pl.lit(label)), positive=positive))
+    assert bare.drop_nulls("label")["weight"].to_list() == [1] * 40

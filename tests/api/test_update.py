@@ -112,6 +112,9 @@ def test_red_and_yellow_decisions_are_written_and_said_to_be_so(saved):
     [
         ("no_labels", lambda: live([GOOD]).drop("y")),
         ("alerts_only", lambda: unlabelled(live([GOOD]), pl.col("p") < 0.5)),
+        ("unflagged_only", lambda: unlabelled(live([GOOD]), pl.col("p") >= 0.5)),
+        ("unflagged_only", lambda: unlabelled(live([GOOD]), pl.col("p") >= 0.6)),
+        ("no_labels", lambda: unlabelled(live([GOOD]), pl.int_range(pl.len()) % 2 == 0)),
         ("stale", lambda: unlabelled(shrunk(6), pl.col("ts") >= FEBRUARY)),
         ("too_few", lambda: live([GOOD]).sample(50, seed=0)),
     ],
@@ -261,6 +264,14 @@ def test_reports_of_positives_and_a_weighted_sample_will_do(saved):
     assert new.counts.total == pytest.approx(whole.rows, rel=0.03)
     later = cutline.monitor("new.json", rows)
     assert (new.verdict, later.verdict, later.findings) == ("green", "green", [])
+
+
+def test_a_lender_can_update_on_a_sample_of_the_flagged_rows(saved):
+    rows, is_flagged = live([GOOD] * 4).with_row_index("id"), pl.col("p") >= 0.5
+    known = rows.filter(~is_flagged | (pl.col("id") % 3 == 0))
+    sheet = known.select("id", "y", weight=pl.when(is_flagged).then(3).otherwise(1))
+    _, new = updated(saved, rows.drop("y"), labels=sheet, id="id")
+    assert new.counts.positives == pytest.approx(400, rel=0.1)
 
 
 def test_blocked_rows_without_outcomes_stop_an_update():

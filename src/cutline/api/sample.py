@@ -25,6 +25,7 @@ from cutline.io.headers import require_matches, selected
 from cutline.io.roles import Reading, Roles
 from cutline.io.sample_sheet import LABEL, WEIGHT
 from cutline.io.table import Table
+from cutline.io.unreported import listing_positives
 from cutline.io.writing.label_sheet import write_label_sheet
 from cutline.language.text import normalise
 from cutline.schema.check import CheckResult
@@ -108,7 +109,7 @@ def sample(
     label : str or array-like, optional
         A column with labels for some rows. Those are not asked for again, and stand only for themselves.
     labels : path, data frame or dict of columns, optional
-        A file of such labels, or the sheet of an earlier round, which this one adds to.
+        A file of such labels, a bare list of the positives' IDs, or the sheet of an earlier round to add to.
     keep : str or list of str, optional
         Further columns, or patterns, for the sheet.
     seed : int, default 0
@@ -158,7 +159,7 @@ def sample(
         options |= {"policy": policy or saved.policy}
         positive = saved.data.positive if positive is None else positive
     asked, wanted = binary_policy(options, "sample", "block"), patterns_of(options, "keep")
-    source = load_scored(data, replace(roles, mentioned=wanted), reading)
+    source = load_scored(data, replace(roles, mentioned=wanted), listing_positives(reading, positive))
     require_matches(wanted, source.head.columns, source.head.name)
     shown = _further_columns(source.head, wanted)
     names = _names(source.head, shown)

@@ -8,7 +8,9 @@ from cutline.schema.result import Finding, Judgement, Verdict
 # Why the labels that a decision is picked on go no further back.
 WindowStart: TypeAlias = Literal["trouble", "change", "enough", "history"]
 # Why there are no labels to pick on. `stale`: all the mature ones are from before the present trouble.
-LabelShortage: TypeAlias = Literal["no_labels", "alerts_only", "blocked_unknown", "stale", "too_few"]
+LabelShortage: TypeAlias = Literal[
+    "no_labels", "alerts_only", "unflagged_only", "blocked_unknown", "stale", "too_few"
+]
 
 
 @dataclass(frozen=True)

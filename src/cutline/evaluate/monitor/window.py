@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from cutline.evaluate.monitor.maturity import USABLE
+from cutline.evaluate.monitor.maturity import MOST_MISSING, USABLE
 from cutline.evaluate.monitor.periods import OUTAGE, PeriodStatistics
 from cutline.evaluate.monitor.sequential import SCHEDULES
 from cutline.evaluate.monitor.shifts import Drift
@@ -60,11 +60,8 @@ def latest_window(result: MonitorResult, drift: Drift) -> Window | LabelShortage
     every, since = list(drift.timeline.periods.values()), trouble_since(result) or ""
     present = [one for one in every if one.start >= since]
     if not any(one.maturity in USABLE for one in present):
-        if any(one.maturity == "alerts_only" for one in present):
-            return "alerts_only"
-        if any(one.maturity == "blocked_unknown" for one in present):
-            return "blocked_unknown"
-        return "stale" if any(one.maturity in USABLE for one in every) else "no_labels"
+        was_usable = any(one.maturity in USABLE for one in every)
+        return _lasting_lack(present if was_usable else every) or ("stale" if was_usable else "no_labels")
     run = _last_unbroken_run(present, is_strict="alerts_per_day" in result.policy.metrics)
     schedule = SCHEDULES[result.every]
     reached = int(np.searchsorted(np.cumsum([_rarer(drift, one) for one in run[::-1]]), ENOUGH)) + 1
@@ -79,6 +76,17 @@ def latest_window(result: MonitorResult, drift: Drift) -> Window | LabelShortage
     samples = [_labelled(drift, one).cases.positive for one in periods]
     is_enough = min(np.bincount(np.concatenate(samples), minlength=2)) >= FEWEST
     return Window(periods, start) if is_enough else "too_few"
+
+
+def _lasting_lack(periods: Periods) -> LabelShortage | None:
+    """One that waiting may never cure."""
+    if any(one.maturity == "alerts_only" for one in periods):
+        return "alerts_only"
+    if any(one.maturity == "blocked_unknown" for one in periods):
+        return "blocked_unknown"
+    counts = (one.coverage.judged for one in periods if one.maturity == "incomplete")
+    is_declined = any(one.unlabelled[0] < MOST_MISSING * one.rows[0] for one in counts)
+    return "unflagged_only" if is_declined else None
 
 
 def _last_unbroken_run(periods: Periods, *, is_strict: bool) -> Periods:
