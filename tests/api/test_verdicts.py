@@ -124,6 +124,27 @@ def test_monitor_counts_the_days_of_monthly_stamps():
     assert ([one.days for one in found.periods], found.verdict) == ([31, 28, 31], "green")
 
 
+@pytest.mark.parametrize(
+    ("stamp", "days"),
+    [
+        *((one, 31) for one in ("2026-03", "202603", 202603, 202603.0, "Mar 2026", "03/2026", "2026年3月")),
+        (np.datetime64("2026-02"), 28),
+        *(
+            (one, 1)
+            for one in ("2026-03-01", 20260301, "1 Mar 2026", np.datetime64("2026-03-01"), 1772323200)
+        ),
+    ],
+)
+def test_a_month_alone_is_a_month_and_its_first_day_is_a_day(stamp, days):
+    place = np.arange(400)
+    rows = {"y": place % 8 == 0, "p": np.where(place % 4, 0.1, 0.9), "ts": np.full(400, stamp)}
+    report = cutline.check(rows, **DECISION, max_alerts_per_day=5)
+    assert (report.days, report.metrics["alerts_per_day"].value) == (days, pytest.approx(100 / days))
+    april = cutline.monitor(report, rows | {"ts": ["2026-04"] * 400}, every="month")
+    assert (april.periods[0].days, april.verdict) == (30, "green")
+    assert april.periods[0].metrics["alerts_per_day"].value == pytest.approx(100 / 30)
+
+
 def test_a_report_without_days_still_monitors():
     saved = decided(min_recall=0.8).to_dict() | {"between_days": None}
     assert [

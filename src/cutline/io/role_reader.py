@@ -10,7 +10,7 @@ from cutline.io.dataset import Census, Validated
 from cutline.io.number_columns import number_format
 from cutline.io.roles import Roles
 from cutline.io.table import Table
-from cutline.io.time_columns import read_times
+from cutline.io.time_columns import holds_months, read_times
 from cutline.schema.formats import ColumnFormat, Formats
 from cutline.stats.arrays import Bools, Floats
 from cutline.stats.bins import binned
@@ -64,6 +64,7 @@ class RoleReader:
             "weights_are_counts": roles.weights_are_counts,
             "entity": table.entities(),
             "time": time,
+            "times_are_months": bool(name and holds_months(table, name, self.formats[name])),
             "groups": groups,
         }
 

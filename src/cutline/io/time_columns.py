@@ -55,6 +55,12 @@ def read_times(table: RawTable, name: str) -> tuple[pl.Series, ColumnFormat]:
     return _from_numbers(table, name, values, times.as_numbers(sample))
 
 
+def holds_months(table: RawTable, name: str, written: ColumnFormat) -> bool:
+    """Whether the times that `read_times` found to be so `written` stand for whole months."""
+    is_spelled = not (written.time_unit or table.column(name).dtype.is_temporal())
+    return is_spelled and times.are_months(table.first_values(name))
+
+
 def _spells_dates(sample: pl.Series) -> bool:
     return sample.dtype == pl.String and times.split_times(sample)["first"].is_not_null().any()
 

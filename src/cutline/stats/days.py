@@ -60,12 +60,20 @@ class Calendar:
     rows: Floats
 
     @staticmethod
-    def of(daily: DailyRows, first: np.datetime64, last: np.datetime64, days_per_date: int = 1) -> "Calendar":
+    def of(
+        daily: DailyRows,
+        first: np.datetime64,
+        last: np.datetime64,
+        days_per_date: int = 1,
+        *,
+        are_months: bool = False,
+    ) -> "Calendar":
         """A started day counts as one. A long hole counts as a usual gap, or one mistyped year would shrink
-        every daily figure. `days_per_date` is that of earlier data, for dates too few to show their own."""
+        every daily figure. `days_per_date` is that of earlier data, for dates too few to show their own.
+        Dates that were written as months need not show it."""
         seen, span = daily.dates, (last - first) / np.timedelta64(1, "D")
         is_dated = span == seen[-1] - seen[0]  # not timed
-        edges = _edges(seen, days_per_date) if is_dated else np.arange(seen[0], seen[-1] + 2)
+        edges = _edges(seen, days_per_date, are_months) if is_dated else np.arange(seen[0], seen[-1] + 2)
         places = np.searchsorted(edges, seen, side="right") - 1
         lengths, rows = np.diff(edges).astype(np.float64), np.bincount(places, daily.rows).astype(np.float64)
         if 0 < span < seen[-1] - seen[0]:  # the first and the last date are the two parts of one day
@@ -145,13 +153,13 @@ class Calendar:
         return round(float(self.exposure().sum()), 9)
 
 
-def _edges(seen: Ints, days_per_date: int) -> Ints:
+def _edges(seen: Ints, days_per_date: int, are_months: bool) -> Ints:
     """Dates a whole number of months or weeks apart stand for such periods. Two dates may be so by chance,
     unless both open or both close a month."""
     months, next_days = ((seen + shift).astype("datetime64[D]").astype("datetime64[M]") for shift in (0, 1))
     into_month, are_last = seen - _first_days(months), (next_days > months).all()
     is_monthly = are_last or (into_month == (into_month[0] if len(seen) > 2 else 0)).all()
-    if len(seen) > 1 and is_monthly:
+    if are_months or (len(seen) > 1 and is_monthly):
         numbers = months.view(np.int64)
         step = np.gcd.reduce(np.diff(numbers)) if len(seen) > 2 else 1
         starts = np.arange(numbers[0], numbers[-1] + step + 1, step)

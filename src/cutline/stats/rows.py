@@ -59,6 +59,7 @@ class Rows(ABC):
     weights_are_counts: bool = False  # of identical rows; otherwise they are sampling weights
     entity: Ints | None = None  # equal numbers for the rows of one customer, card or patient
     time: Times | None = None
+    times_are_months: bool = False  # each is then the first day of one
     groups: dict[str, Levels] = field(default_factory=dict)
     are_independent: bool = False  # whether they are taken to be, whatever their days
     labelled: Bools | None = None  # in live data, where labels may not have arrived
@@ -202,6 +203,7 @@ class RowSummary(Mergeable):
     has_entities: Annotated[bool, MergedBy(max)]
     is_clustered: Annotated[bool, MergedBy(max)]  # by entity or by day
     weights_are_counts: Annotated[bool, MergedBy(max)] = field(default=False, kw_only=True)
+    times_are_months: Annotated[bool, MergedBy(min)] = field(default=False, kw_only=True)
     counted_rows: float = field(kw_only=True)  # `rows`, but a weight that is a count stands for that many
 
     @classmethod
@@ -209,7 +211,7 @@ class RowSummary(Mergeable):
         """`own` are a subclass's fields."""
         times, has_entities = rows.time if len(rows) else None, rows.entity is not None
         counts = rows.counts
-        own |= {"weights_are_counts": counts is not None}
+        own |= {"weights_are_counts": counts is not None, "times_are_months": rows.times_are_months}
         own |= {"counted_rows": len(rows) if counts is None else float(counts.sum(dtype=np.float64))}
         if times is None:
             return cls(len(rows), None, None, None, has_entities, has_entities, **own)
@@ -220,7 +222,7 @@ class RowSummary(Mergeable):
     def calendar(self) -> Calendar | None:
         if self.first is None or self.last is None or self.daily is None:
             return None
-        return Calendar.of(self.daily, self.first, self.last)
+        return Calendar.of(self.daily, self.first, self.last, are_months=self.times_are_months)
 
     @property
     def days(self) -> int | None:

@@ -130,7 +130,8 @@ def timeline_of(
     assert last is not None
     daily = reduce(add, (one.summary.daily for one in coverage.values() if one.summary.daily))
     edges = period_edges(first, last, live.every)
-    calendar = Calendar.of(daily, first, last, saved.days_per_date)
+    are_months = all(one.summary.times_are_months for one in coverage.values())
+    calendar = Calendar.of(daily, first, last, saved.days_per_date, are_months=are_months)
     covered = np.diff(np.clip(edges, first.astype(edges.dtype), last.astype(edges.dtype) + DAY)) // DAY
     days = dict(zip(map(str, edges), covered.tolist(), strict=False))
     spans = {str(a): (str(b - DAY), int((b - a) // DAY)) for a, b in pairwise(edges)}

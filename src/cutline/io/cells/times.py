@@ -118,6 +118,15 @@ def look_like_times(text: pl.Series) -> bool:
     return bool((parts["third"].is_not_null() | (parts["first"].str.len_chars() == 4)).fill_null(False).all())
 
 
+def are_months(cells: pl.Series) -> bool:
+    """Whether times are written without a day, as 2026-03 and 202603 are."""
+    text = cells.cast(pl.String)
+    if text.str.contains("^(?:19|20)[0-9]{4}(?:[.,]0+)?$").all():
+        return True
+    parts = split_times(text)
+    return not (parts["first"].has_nulls() or parts["third"].count())
+
+
 def _part(name: str) -> pl.Expr:
     return pl.col(name).cast(pl.Int64, strict=False)
 

@@ -130,6 +130,8 @@ def _from_numpy(name: str, array: Any) -> pl.Series:
             return pl.Series(
                 name, array.astype(np.float32 if array.itemsize <= 4 else np.float64, copy=False)
             )
+        case "M" if np.datetime_data(array.dtype)[0] == "M":  # months, which are kept as pandas's periods are
+            return pl.Series(name, array.astype("M8[us]")).dt.to_string("%Y-%m")
         case "M" | "m":
             return pl.Series(name, array.astype(f"{array.dtype.kind}8[us]", copy=False))
         case "S":
