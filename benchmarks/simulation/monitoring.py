@@ -183,8 +183,11 @@ def real_days(runs) -> Iterator[Cell]:
 
 
 def every_metric(runs) -> Iterator[Cell]:
-    """One policy holds them all, so the cell is the year's error rate over all of them."""
-    names = [name for name in OF_ONE_SAMPLE if name != "net_benefit"]  # which needs probabilities as scores
+    """One policy holds them all, so the cell is the year's error rate over all of them.
+
+    These scores are no probabilities. The module `calibration` monitors the metrics that need those.
+    """
+    names = [name for name in OF_ONE_SAMPLE if find_metric(name).needs not in ("probabilities", "risk")]
     for name in ("rings of four", "a day effect"):
         world = DAYS[name]
         require = lines(over(world, 4), world.threshold_at("recall", 0.85), names)
