@@ -279,7 +279,8 @@ def _read_to_keep(
     valid = reader.read(table)
     cases = valid.cases
     if is_placed and cases.is_divisible:
-        cases = replace(cases, place=table.places if valid.kept is None else table.places[valid.kept])
+        places = table.places if valid.kept is None else table.places[valid.kept]
+        cases = replace(cases, place=places.astype(np.uint32) if places.max(initial=0) < 2**32 else places)
     models = {name: replace(one, place=cases.place) for name, one in valid.models.items()}
     return (cases, models), NamedSummaries({"census": reader.census(valid) if is_first else None})
 

@@ -11,7 +11,7 @@ from cutline.io.table import Table
 from cutline.io.threads import in_threads, on_all_cores
 from cutline.progress import track
 from cutline.stats.additive import NamedSummaries, Summary
-from cutline.stats.arrays import Ints, order_by_key, runs, spread
+from cutline.stats.arrays import Ints, order_by_code, order_by_key, runs, spread
 from cutline.stats.rows import AnyRows, Rows, concatenated, taken
 
 _BUCKET_BITS = 12  # of an entity's hash, which keep batches small up to some billions of rows
@@ -29,9 +29,13 @@ def runs_of(rows: Rows) -> list[slice]:
 
 
 def by_entity(rows: RowsByModel[AnyRows]) -> RowsByModel[AnyRows]:
+    order = _entity_order(rows[0])
+    return rows if order is None else taken(rows, order)
+
+
+def _entity_order(rows: Rows) -> Ints | None:
     """Sums over entities then need no sorting, and run through memory in order."""
-    entity = rows[0].entity
-    return rows if entity is None or not rows[0].is_divisible else taken(rows, order_by_key(entity))
+    return None if rows.entity is None or not rows.is_divisible else order_by_key(rows.entity)
 
 
 def in_parts(rows: RowsByModel[AnyRows]) -> list[RowsByModel[AnyRows]]:
@@ -67,10 +71,11 @@ class SpilledRows(Generic[AnyRows]):
     @staticmethod
     def of(rows: RowsByModel[AnyRows], spill: Spill, *, splits_entities: bool) -> "SpilledRows[AnyRows]":
         if (entity := rows[0].entity) is None or not splits_entities:
-            return SpilledRows(spill.keep_arrays(by_entity(rows)), None)
-        buckets = (spread(entity) >> (64 - _BUCKET_BITS)).astype(np.uint16)
-        starts = np.append(0, np.bincount(buckets, minlength=1 << _BUCKET_BITS).cumsum())
-        return SpilledRows(spill.keep_arrays(taken(rows, np.argsort(buckets, kind="stable"))), starts)
+            return SpilledRows(spill.keep_arrays(rows, _entity_order(rows[0])), None)
+        buckets = spread(entity)
+        buckets >>= 64 - _BUCKET_BITS
+        order, starts = order_by_code(buckets, 1 << _BUCKET_BITS)
+        return SpilledRows(spill.keep_arrays(rows, order), starts)
 
 
 def regrouped(batches: list[SpilledRows[AnyRows]]) -> list[SpilledRows[AnyRows]]:

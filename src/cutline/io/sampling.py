@@ -74,7 +74,7 @@ def drawn(
     if sizes.max() > limit and bucket_rows.max() <= usual_copies(bucket_rows):
         chances = np.minimum(limit / np.maximum(sizes, 1), 1)
         only = (
-            np.sort(np.concatenate(source.aggregate(partial(_places, strata, chances))))
+            np.sort(np.concatenate(source.aggregate(partial(_places, strata, chances)), dtype=np.int64))
             if are_placed
             else None
         )

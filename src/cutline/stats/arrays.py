@@ -28,9 +28,14 @@ def blocks(rows: int) -> Iterator[slice]:
 
 
 def runs(rows: int, longest: int | None = None) -> list[slice]:
-    """For threads to share. Their number is even, and the same on any machine, so that sums round alike."""
-    count = 2 * math.ceil(rows / (longest or RUN_ROWS) / 2) if rows >= SHARED_FROM else 1
+    """For threads to share. Their number is the same on any machine, so that sums round alike."""
+    count = max(even_count(rows, longest or RUN_ROWS), 2) if rows >= SHARED_FROM else 1
     return [slice(*ends) for ends in pairwise(rows * run // count for run in range(count + 1))]
+
+
+def even_count(rows: int, longest: int) -> int:
+    """Into how many parts to cut rows: one, or an even number, which leaves neither of two threads idle."""
+    return 1 if rows <= longest else 2 * math.ceil(rows / longest / 2)
 
 
 def hash_rows(columns: Sequence[NDArray[Any]]) -> Hashes:
@@ -172,6 +177,22 @@ def order_by_key(keys: Ints | Hashes) -> Ints:
     if not is_rising(hashes):  # keys that only the low bits told apart
         return order.take(np.argsort(hashes, kind="stable"))
     return order
+
+
+def order_by_code(codes: Ints, count: int) -> tuple[Ints, Ints]:
+    """The stable order of codes from 0 to under `count`, and where each starts in it, and then the end.
+
+    By the same packing, which is three times faster than NumPy's radix sort where 32 bits hold it.
+    """
+    bits = max(len(codes) - 1, 0).bit_length()
+    kind: Any = np.uint32 if count << bits <= 1 << 32 else np.uint64
+    packed: Values = codes.astype(kind)
+    packed <<= bits
+    packed |= np.arange(len(codes), dtype=np.uint32)
+    packed.sort()
+    starts = np.append(packed.searchsorted(np.arange(count, dtype=kind) << bits), len(codes))
+    packed &= (1 << bits) - 1
+    return packed.astype(np.intp), starts
 
 
 def is_rising(values: NDArray[Any]) -> bool:

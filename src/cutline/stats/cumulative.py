@@ -333,7 +333,9 @@ def _cumulative_sum(tops: Ints, terms: Floats, units: Floats | None, running: Fl
     sums = running[tops]
     if units is None:
         return CumulativeSum(sums, sums)
-    starts = np.unique(np.append(0, tops[tops < len(units)]))
+    is_start = np.zeros(len(units) + 1, np.bool_)
+    is_start[0] = is_start[tops] = True
+    starts = np.flatnonzero(is_start[: max(len(units), 1)])
     steps = np.maximum.reduceat(units, starts) if len(units) else np.zeros(1)
     flagged, left = np.maximum.accumulate(steps), np.maximum.accumulate(steps[::-1])[::-1]
     places = np.searchsorted(starts, tops)

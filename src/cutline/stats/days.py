@@ -35,7 +35,7 @@ class DailyRows:
     def of(times: Times, counts: Floats | None) -> "DailyRows":
         days = day_numbers(times)
         first = days.min()
-        rows = np.bincount(days - first, counts)
+        rows = np.bincount(np.subtract(days, first, out=days), counts)
         return DailyRows(np.flatnonzero(rows) + first, rows[rows > 0].astype(np.float64))
 
     def __add__(self, other: "DailyRows") -> "DailyRows":

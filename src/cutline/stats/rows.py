@@ -11,7 +11,17 @@ import numpy as np
 
 from cutline.language.text import normalise
 from cutline.stats.additive import Mergeable, MergedBy
-from cutline.stats.arrays import BLOCK_ROWS, Bools, Floats, Ints, Times, Values, is_rising, spread
+from cutline.stats.arrays import (
+    BLOCK_ROWS,
+    Bools,
+    Floats,
+    Ints,
+    Times,
+    Values,
+    is_rising,
+    order_by_code,
+    spread,
+)
 from cutline.stats.clusters import Clusters, Moments
 from cutline.stats.costs import CostMatrix, CostTerms
 from cutline.stats.days import Calendar, DailyRows
@@ -33,15 +43,16 @@ class Levels:
     @staticmethod
     def concatenated(parts: Sequence["Levels"]) -> "Levels":
         """Batches share their names, unless these are very many."""
+        if all(one.names == parts[0].names for one in parts):
+            return replace(parts[0], codes=np.concatenate([one.codes for one in parts]))
         names = {name: code for code, name in enumerate(dict.fromkeys(chain(*(one.names for one in parts))))}
         codes = [np.array([*map(names.get, one.names), -1], one.codes.dtype).take(one.codes) for one in parts]
         return replace(parts[0], codes=np.concatenate(codes), names=tuple(names))
 
     def members(self) -> Iterator[tuple[str | None, Ints]]:
         """Each value that occurs, `None` for missing, with the positions of its rows."""
-        narrow = self.codes.astype(np.min_scalar_type(-len(self.names) - 1))  # radix sort needs 16 bits
-        sizes = np.bincount(self.codes + 1, minlength=len(self.names) + 1)
-        parts = np.split(np.argsort(narrow, kind="stable"), np.cumsum(sizes)[:-1])
+        order, starts = order_by_code(self.codes + 1, len(self.names) + 1)
+        parts = np.split(order, starts[1:-1])
         return ((name, rows) for name, rows in zip((None, *self.names), parts, strict=True) if len(rows))
 
 
@@ -216,7 +227,8 @@ class RowSummary(Mergeable):
         if times is None:
             return cls(len(rows), None, None, None, has_entities, has_entities, **own)
         daily = DailyRows.of(times, counts)
-        return cls(len(rows), times.min(), times.max(), daily, has_entities, not rows.are_independent, **own)
+        first, last = (end(times.view(np.int64)).view(times.dtype) for end in (np.min, np.max))  # faster
+        return cls(len(rows), first, last, daily, has_entities, not rows.are_independent, **own)
 
     @cached_property
     def calendar(self) -> Calendar | None:

@@ -17,9 +17,11 @@ from cutline.errors import InputError
 from cutline.io.cells.zones import UTC, is_zone, offset_of, shifted, zone_of
 from cutline.io.headers import Request, matches
 from cutline.io.table import Table
+from cutline.stats.arrays import Ints
 
 # Without these, one column of intervals, or with an offset like +05:30, makes Polars refuse a table.
 _SWITCHES = ("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "POLARS_IMPORT_INTERVAL_AS_STRUCT")
+_PLACE = "\0place"  # no user's column has this name
 _MOST_DIGITS = 38  # of a decimal in Polars
 _INTERVAL_PARTS = ["months", "days", "nanoseconds"]
 _PERIOD_UNITS = {"D": "D", "h": "h", "min": "m", "s": "s", "ms": "ms", "us": "us", "ns": "ns"}
@@ -134,13 +136,17 @@ class Parquet:
                 raise InputError("data.file.column_type", source=self._source, name=name)
         return [name for name in self.schema if name not in unreadable]
 
-    def read(self, columns: Sequence[str], start: int, length: int) -> pl.DataFrame:
+    def read(self, columns: Sequence[str], start: int, length: int, only: Ints | None = None) -> pl.DataFrame:
+        """`only` are some of these rows, counted from `start`. The scan drops the others as it decodes."""
         with self._scanning() as scan:
             usual = pl.selectors.by_name([name for name in columns if name not in self._wide])
-            frame = scan.select(usual).slice(start, length).collect()
+            scan = scan.select(usual).slice(start, length)
+            if only is not None:
+                scan = scan.with_row_index(_PLACE).filter(pl.col(_PLACE).is_in(pl.Series(only).implode()))
+            frame, rows = scan.collect(), slice(None) if only is None else only
             return pl.DataFrame(
                 {
-                    name: self._read_wide(name, start, length)
+                    name: self._read_wide(name, start, length)[rows]
                     if name in self._wide
                     else ordinary(frame[name])
                     for name in columns

@@ -35,7 +35,7 @@ class Piece:
     size: int
     read: Callable[[Sequence[str], int, int], pl.DataFrame]  # columns, start and length; may add `ROW`
     progress: int  # the bytes of the file that it stands for
-    take: Callable[[Sequence[str], Ints], pl.DataFrame] | None = None  # a few rows, faster than reading all
+    take: Callable[[Sequence[str], Ints], pl.DataFrame] | None = None  # some rows, faster than reading all
 
 
 def pieces_of(
@@ -60,16 +60,19 @@ def pieces_of(
 def _parquet(file: Path, source: str, request: Request) -> Piece:
     version, parquet = _version(file), Parquet(file, source)
 
-    def read(columns: Sequence[str], start: int, length: int) -> pl.DataFrame:
+    def read(columns: Sequence[str], start: int, length: int, only: Ints | None = None) -> pl.DataFrame:
         try:
-            return parquet.read(columns, start, length)
+            return parquet.read(columns, start, length, only)
         finally:
             if _version(file) != version:
                 raise InputError("data.file.changed", source=source)
 
+    def take(columns: Sequence[str], rows: Ints) -> pl.DataFrame:
+        return read(columns, int(rows[0]), int(rows[-1] - rows[0]) + 1, rows - rows[0])
+
     like = Table(parquet.read(parquet.columns(request), 0, 0), source)
     request.pick(like.columns, source)
-    return Piece(file, like, parquet.rows, read, version[0])
+    return Piece(file, like, parquet.rows, read, version[0], take)
 
 
 def _version(file: Path) -> tuple[int, int]:

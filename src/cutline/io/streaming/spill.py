@@ -17,6 +17,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cutline.errors import InputError
+from cutline.stats.arrays import Ints
 from cutline.stats.rows import Holder, with_arrays
 
 _ALIGNMENT = 64  # bytes; NumPy is slow on numbers that straddle their boundaries
@@ -42,9 +43,13 @@ class Spill:
             self._frame, {name: self._keep_column(column) for name, column in frame.to_dict().items()}
         )
 
-    def keep_arrays(self, holder: Holder) -> Callable[[], Holder]:
-        """Returns the function that reads it back. The arrays are mapped, so unused ones cost nothing."""
-        return partial(with_arrays, with_arrays(holder, self._keep_array), self._array, _SpilledArray)
+    def keep_arrays(self, holder: Holder, order: Ints | None = None) -> Callable[[], Holder]:
+        """Returns the function that reads it back. The arrays are mapped, so unused ones cost nothing.
+
+        They are put in `order` one at a time, so that each takes the memory of the one before.
+        """
+        kept = with_arrays(holder, lambda one: self._keep_array(one if order is None else one.take(order, 0)))
+        return partial(with_arrays, kept, self._array, _SpilledArray)
 
     def _keep_column(self, column: pl.Series) -> tuple[int, int]:
         """Text is smaller, and is written and read faster, in Arrow's older layout."""

@@ -29,13 +29,14 @@ from cutline.io.streaming.batches import Batches, BatchJob, BatchOutcome, Scan, 
 from cutline.io.streaming.pieces import ROW, Piece, pieces_of
 from cutline.io.streaming.spill import Spill
 from cutline.io.table import Table
-from cutline.io.threads import MOST_THREADS, added_up, in_threads
+from cutline.io.threads import added_up, in_threads
 from cutline.progress import track
 from cutline.stats.additive import NamedSummaries, Summary
-from cutline.stats.arrays import Ints
+from cutline.stats.arrays import Ints, even_count
 from cutline.stats.rows import AnyRows, Levels
 
 _FILE = "\0file"
+_SPARE = 8  # times less than a full batch is read, since the wanted rows may crowd together
 _STEPS = 100  # of the progress bar
 
 Load: TypeAlias = Callable[[], Table]
@@ -61,7 +62,8 @@ class LocatedPiece:
             frame = piece.read(chosen, start, length)
         elif piece.take:
             only = _between(only, np.array([first, first + length - 1]))
-            frame = piece.take(chosen, only - piece.like.rows).with_columns(pl.Series(ROW, only))
+            frame = piece.take(chosen, only - piece.like.rows) if len(only) else piece.like.frame
+            frame = frame.with_columns(pl.Series(ROW, only))
         else:
             frame = piece.read(chosen, start, length)
             numbers = frame[ROW].to_numpy() if ROW in frame else np.arange(first, first + length)
@@ -137,12 +139,11 @@ class Stream(Batches):
         return lambda summarise: added_up(lambda one: summarise(one.load()), batches), found["summary"]
 
     def _run(self, task: BatchJob, columns: list[str], key: str | None, only: Ints | None) -> BatchOutcome:
-        size = batch_rows(self._empty(columns).schema)
-        batches = list(self._runs(size))
-        if only is not None:  # each then has few rows, so fewer batches do
-            step = max(min(self.rows // max(len(only), 1), len(batches) // (2 * MOST_THREADS)), 1)
-            batches = [list(chain(*batches[start : start + step])) for start in range(0, len(batches), step)]
-        loads: list[Load] = [partial(self._read, runs, columns, only) for runs in batches]
+        longest = batch_rows(self._empty(columns).schema)
+        if only is not None:  # longer runs then do, and Parquet's row groups are cut less often
+            longest *= max(self.rows // max(len(only), 1) // _SPARE, 1)
+        size = math.ceil(self.rows / even_count(self.rows, longest))
+        loads: list[Load] = [partial(self._read, runs, columns, only) for runs in self._runs(size)]
         if key and len(loads) > 1:
             if (key, *columns) not in self._groups:
                 self._groups[key, *columns] = self._grouped(loads, key, math.ceil(self.rows / size))
