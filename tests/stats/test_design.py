@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import cutline
-from cutline.stats.arrays import SortedSearch
-from cutline.stats.clusters import Clusters, Terms
+from cutline.stats.arrays import SortedSearch, order_by_code, order_by_key
 from cutline.stats.days import Calendar, DailyRows
+from cutline.stats.outcomes import outcomes_of
+from cutline.stats.rows import Cases
 
 MONDAY = np.datetime64("2026-01-05")
 CUT = {"label": "y", "score": "s", "threshold": 1.0}
@@ -35,27 +36,62 @@ def limits(estimate):
     return estimate.low, estimate.high
 
 
-@settings(max_examples=40, derandomize=True)
-@given(st.integers(0, 10_000), st.integers(1, 60), st.integers(1, 5), st.booleans())
-def test_cell_moments_are_those_of_brute_force(seed, rows, steps, weighted):
+@settings(max_examples=120, derandomize=True)
+@given(
+    st.integers(0, 10_000),
+    st.integers(1, 60),
+    st.integers(1, 5),
+    st.sampled_from([None, "sampling", "counts"]),
+    st.sampled_from([None, "price", "column"]),
+    st.sampled_from([0.2, 1, 5]),
+    st.booleans(),
+)
+def test_cell_moments_are_those_of_brute_force(seed, rows, steps, weights, costs, spread, is_sorted):
     rng = np.random.default_rng(seed)
-    entity, day, step = (rng.integers(size, size=rows) for size in (rows // 2 + 1, 3, steps + 1))
-    negative, weight = rng.integers(2, size=rows), rng.uniform(1, 3, rows) if weighted else None
-    time = dated(day)
-    calendar = Calendar.of(DailyRows.of(time, None), time.min(), time.max())
-    found = Clusters.of(entity, time).cell_moments(
-        step, steps, [Terms(negative, 2, weight, weight)], calendar
-    )
-    for place in range(steps):
-        cells = np.eye(4)[2 * (step > place) + negative] * (1 if weight is None else weight[:, None])
+    entity, day, score = (rng.integers(size, size=rows) for size in (int(rows * spread) + 1, 3, 2 * steps))
+    positive, weight = rng.random(rows) < 0.3, rng.uniform(1, 3, rows) if weights else None
+    fp, fn = {None: None, "price": 2.5, "column": rng.uniform(0, 9, rows)}[costs], rng.uniform(0, 9, rows)
+    roles = {
+        "weight": weight,
+        "weights_are_counts": weights == "counts",
+        "entity": entity,
+        "time": dated(day),
+    }
+    cases = Cases(positive, score.astype(float), fp, fn, **roles)
+    calendar = Calendar.of(DailyRows.of(cases.time, None), cases.time.min(), cases.time.max())
+    given, rising = cases[order_by_key(entity)] if is_sorted else cases, np.arange(steps, 2.0 * steps)
+    found = given.clusters.cell_moments(outcomes_of(given, rising), calendar)
+    for place, threshold in enumerate(rising[::-1]):
+        units = np.eye(4)[2 * (score < threshold) + ~positive]
+        if costs:
+            units = np.hstack((units, units * np.where(positive, fn, fp)[:, None]))
+        cells = units * (1 if weight is None else weight[:, None])
 
         def by(keys, cells=cells):
             return np.array([cells[keys == key].sum(axis=0) for key in range(keys.min(), keys.max() + 1)])
 
-        assert found.squares[place] == pytest.approx((cells**2).sum(axis=0))
+        assert found.sums[place] == pytest.approx(cells.sum(axis=0))
+        assert found.squares[place] == pytest.approx(
+            (cells * (units if weights == "counts" else cells)).sum(0)
+        )
         assert found.days[place] == pytest.approx(by(day).T)
         for products, keys in ((found.entities, entity), (found.entity_days, 3 * entity + day)):
-            assert products[place] == pytest.approx(by(keys).T @ by(keys), abs=1e-9)
+            assert products[place] == pytest.approx(by(keys).T @ by(keys), abs=1e-8)
+
+
+@given(st.lists(st.integers(0, 6), max_size=40))
+def test_codes_are_ordered_as_by_a_stable_sort(codes):
+    order, starts = order_by_code(np.array(codes, np.int32), 7)
+    assert order.tolist() == np.argsort(codes, kind="stable").tolist()
+    assert np.diff(starts).tolist() == [codes.count(code) for code in range(7)]
+
+
+@pytest.mark.parametrize("count", [2**16, 2**16 + 1])
+def test_codes_are_ordered_on_both_sides_of_32_bits(count):
+    codes = np.append(np.random.default_rng(0).integers(count, size=2**16 - 1), count - 1)
+    order, starts = order_by_code(codes, count)
+    assert (order == np.argsort(codes, kind="stable")).all()
+    assert (np.diff(starts) == np.bincount(codes)).all()
 
 
 @pytest.mark.parametrize("kind", [np.float32, np.float64])

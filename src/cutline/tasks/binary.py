@@ -152,8 +152,12 @@ class BinaryEvidence(Evidence[ScoreSummary, CumulativeCounts]):
 
     @cached_property
     def at_middle(self) -> Points:
-        """For its variation between days alone. Entities are slow to measure where so much is flagged."""
-        return replace(self, scope=self.scope._replace(view=Cases.without_entities)).at(self.middle)
+        return self.without_entities.at(self.middle)
+
+    @cached_property
+    def without_entities(self) -> "BinaryEvidence":
+        """For the variation between days alone. Entities are slow to measure where much is flagged."""
+        return replace(self, scope=self.scope._replace(view=Cases.without_entities))
 
     def index(self, threshold: Values) -> Values:
         """The cut that flags the same rows as a threshold that was tallied, or that `threshold` gave."""

@@ -10,13 +10,14 @@ import numpy as np
 
 from cutline.schema.policy import Tiers
 from cutline.stats.additive import NamedSummaries
-from cutline.stats.arrays import Floats, Ints, Values, blocks
-from cutline.stats.clusters import CellMoments, Moments, Terms
+from cutline.stats.arrays import Floats, Values
+from cutline.stats.clusters import CellMoments, Moments
 from cutline.stats.days import Calendar
 from cutline.stats.design import NOTHING_FLAGGED
 from cutline.stats.groups import GroupKey, rows_by_group
 from cutline.stats.influence import Placements
 from cutline.stats.metrics import METRICS, RANKING, Metric
+from cutline.stats.outcomes import outcomes_of
 from cutline.stats.points import Points
 from cutline.stats.ranking import Ranking
 from cutline.stats.rows import Cases, Rows
@@ -102,23 +103,22 @@ class SampledRows:
 
     def influence(self, name: str) -> Moments:
         self.expect([METRICS[name]], at_thresholds=False)
-        return self.sampling.moments(self.scores or self.scope, _request_key(name))[name]
+        return self.sampling.moments(self.scores or self.scope, self._key(name))[name]
 
     def expect(self, metrics: Iterable[Metric], *, at_thresholds: bool = True) -> None:
         self.sampling.want_cells(self.scope, self.calendar, self.thresholds if at_thresholds else [])
         for metric in metrics:
             if metric.influence and self.ranking:
-                key = _request_key(metric.influence)
+                key = self._key(metric.influence)
                 placed = partial(_placements, *self.ranking, key)
                 self.sampling.want_moments(self.scores or self.scope, self.calendar, key, placed)
             elif metric.own_cut and self.ranking:
                 threshold, _ = metric.own_cut(self.ranking[0])
                 self.sampling.want_cells(self.scores or self.scope, self.calendar, threshold)
 
-
-def _request_key(influence: str) -> str:
-    """The usual two share their placing of the rows."""
-    return "ranking" if influence in RANKING else influence
+    def _key(self, influence: str) -> str:
+        """The usual two share their placing of the rows. A group seldom needs both."""
+        return "ranking" if influence in RANKING and not self.scope.group else influence
 
 
 def _placements(ranking: Ranking, negative_unit: float, key: str, cases: Cases) -> dict[str, Floats]:
@@ -176,34 +176,5 @@ def _moments(rows: Any, request: _Request, edges: tuple[float, ...]) -> dict[str
     if request.thresholds:
         with np.errstate(over="ignore"):
             rising = np.array(sorted(request.thresholds)).astype(rows.score.dtype)
-        step = _thresholds_missed(rising, rows.score)
-        found[None] = rows.clusters.cell_moments(step, len(rising), _amounts(rows, edges), request.calendar)
+        found[None] = rows.clusters.cell_moments(outcomes_of(rows, rising, edges), request.calendar)
     return found
-
-
-def _thresholds_missed(rising: Floats, score: Floats) -> Ints:
-    """How many of the thresholds each score falls short of. Comparing beats searching up to a few hundred."""
-    step = np.full(len(score), len(rising), np.min_scalar_type(len(rising)))
-    flagged = np.flatnonzero(score >= rising[0])
-    reached, score = np.zeros(len(flagged), step.dtype), score.take(flagged)
-    for rows in blocks(len(score)):
-        for threshold in rising:
-            reached[rows] += (score[rows] >= threshold).view(np.uint8)
-    step[flagged] -= reached
-    return step
-
-
-def _amounts(cases: Cases, edges: tuple[float, ...]) -> list[Terms]:
-    """What each row adds to the totals of `Points`."""
-    negative, weight = (~cases.positive).view(np.uint8), cases.weight
-    unit = None if cases.weights_are_counts else weight
-    amounts = [Terms(negative, 2, weight, unit)]
-    matrix = cases.costs
-    for cost in (matrix.if_wrong(cases.positive), matrix.if_right(cases.positive)) if matrix else ():
-        if cost is not None:
-            money = cost if weight is None else weight * cost
-            each = cost if cases.weights_are_counts else money
-            amounts.append(Terms(negative, 2, money, each, is_money=True))
-    if edges and cases.tier is not None:
-        amounts.append(Terms(2 * cases.tiers(edges) + negative, 2 * len(edges) + 2, weight, unit))
-    return amounts

@@ -194,7 +194,8 @@ def cluster_size(counted: Moments) -> Values:
 
 def _counted(influence: Callable[[Any], Floats], rows: Rows) -> dict[str, Floats]:
     own = influence(rows)
-    return {"influence": np.nan_to_num(own), "counted": 1.0 - np.isnan(own)}
+    counts = ~np.isnan(own)
+    return {"influence": np.where(counts, own, 0.0), "counted": counts.astype(np.float64)}
 
 
 def mean_influence(values: Callable[[Any], Floats], mean: Mean, rows: Rows) -> Floats:

@@ -74,7 +74,8 @@ class MetricSeries:
         return CountPool(*shared) if _pool_for(measured[0]) is CountPool else MeanPool(*shared)
 
     def _evidence(self, period: PeriodStatistics[Any]) -> Any:
-        return period.evidence(self.quantity.name, self.case)
+        evidence = period.evidence(self.quantity.name, self.case)
+        return evidence.without_entities if self.quantity.name == "score" else evidence
 
     @cached_property
     def _is_sampled(self) -> bool:
