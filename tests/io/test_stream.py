@@ -290,6 +290,38 @@ def test_a_file_that_changes_between_passes(rows, tmp_path):
             source.aggregate(lambda batch: len(batch.cases), "all")
 
 
+@pytest.fixture(scope="module")
+def wide(rows):
+    """With so many further columns that they stay lines of text, and a weak segment in one of them."""
+    weak = (pl.col("y") == 1) & (pl.col("p") < 0.2)
+    further = {f"x{place}": pl.int_range(pl.len()) % (place + 2) for place in range(8)}
+    return rows.with_columns(**further, town=pl.when(weak).then(pl.lit("北京")).otherwise(pl.lit('a, "b"')))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("title", ["", "风险评分导出\n\n"])
+def test_lines_are_found_again(wide, tmp_path, monkeypatch, encoding, end, title):
+    monkeypatch.setattr(pieces, "START_BYTES", 12_345)
+    (tmp_path / "rows.csv").write_bytes((title + wide.write_csv()).replace("\n", end).encode(encoding))
+    assert "北京" in str(same_report(tmp_path / "rows.csv", **ROLES, encoding=encoding, threshold=0.2))
+
+
+def test_text_may_grow_between_passes_but_not_change(wide, tmp_path):
+    path = write(wide, tmp_path)
+
+    def towns(batch):
+        return batch.table.column("town").to_list()
+
+    with streaming():
+        source = load(path, Roles(**ROLES), Reading())
+        path.write_bytes(path.read_bytes() + wide.write_csv(include_header=False).encode())
+        assert source.aggregate(towns, "all") == wide["town"].to_list()
+        path.write_bytes(path.read_bytes().replace("北京".encode(), "上海".encode()))
+        with pytest.raises(cutline.InputError, match="changed"):
+            source.aggregate(towns, "all")
+
+
 def test_only_large_files_stream_and_they_show_progress(rows, tmp_path):
     path, shown = write(rows, tmp_path, "csv.gz"), []
     assert load(path, Roles(**ROLES), Reading()).in_memory() is not None

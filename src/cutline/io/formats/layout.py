@@ -195,6 +195,8 @@ def row_ends(content: bytes, separator: str) -> Ints:
     """The place after each line feed that is not inside a quoted cell."""
     text = np.frombuffer(content, np.uint8)
     feeds = np.flatnonzero(text == ord("\n"))
+    if b'"' not in content:
+        return feeds + 1
     if (is_escaped := escapes_quotes(content, separator)) or stray_quotes(content, separator):
         cells = _quoted_cells(separator, _ESCAPED if is_escaped else _DOUBLED).finditer(content)
         quotes = np.array([at for cell in cells for at in cell.span()], np.int64)

@@ -108,15 +108,22 @@ class Utf8Reader:
         """Where the text so far was not UTF-8."""
         return unless_utf8(self._name)
 
+    @property
+    def is_verbatim(self) -> bool:
+        """Whether the text so far is the file's own bytes."""
+        return self._is_plain and codecs.lookup(self._name or "utf-8").name == "utf-8"
+
     def read(self, size: int) -> bytes:
         """Fewer bytes only at the end."""
         while len(self._ready) < size:
-            raw = self._file.read(START_BYTES)
+            raw = self._file.read(size - len(self._ready))
             if self._name is None and not raw.isascii():
                 raw += self._file.read(START_BYTES) + self._file.readline(START_BYTES)
                 whole_lines = raw.rpartition(b"\r")[0] if ends_lines_with_returns(raw) else raw
                 self._name = detect_encoding(whole_lines, self._source) or "utf-8"
             if self._name is None and self._is_plain:
+                if len(raw) == size and not self._ready:  # the usual case needs no copy
+                    return raw
                 self._ready += raw
             else:
                 self._ready += self._line_ends.decode(self._decoded(raw), final=not raw).encode()

@@ -1,6 +1,7 @@
 """Runs of rows from large files, which can be read again and again, a few columns at a time."""
 
 import io
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -41,7 +42,7 @@ class Piece:
 def pieces_of(
     file: Path, source: str, request: Request, reading: Reading, spill: Callable[[], Spill]
 ) -> Iterator[Callable[[], Piece]]:
-    """The work of making each piece. Parquet is read in place. Text is decoded once, and spilled to disk."""
+    """The work of making each piece. Parquet is read in place. The role columns of text are spilled."""
     if is_parquet(file):
         yield partial(_parquet, file, source, request)
         return
@@ -53,7 +54,8 @@ def pieces_of(
             return
         text, done = Utf8Reader(opened, reading.encoding, source), 0
         for block in blocks_of(text, source, request):
-            yield partial(_of_block, file, block, source, request, spill(), raw.tell() - done, text.encoding)
+            own = block if opened is raw and text.is_verbatim else replace(block, offset=None)
+            yield partial(_of_block, file, own, source, request, spill(), raw.tell() - done, text.encoding)
             done = raw.tell()
 
 
@@ -94,8 +96,9 @@ def _of_block(
     progress: int,
     encoding: str | None,
 ) -> Piece:
-    """Columns without a role are wanted of only a few rows, so they are kept as lines of text."""
-    if block.ends is None or escapes_quotes(block.content, block.layout.separator):
+    """Columns without a role are wanted of only a few rows, so they stay lines of text."""
+    layout, header = block.layout, block.header
+    if block.ends is None or escapes_quotes(block.content, layout.separator):
         return _spilled(file, block.parse(source, request), spill, progress, encoding)
     table = block.parse(source, replace(request, all_columns=False))
     if not table.complete and len(table) != len(block.ends) - 1:
@@ -103,26 +106,41 @@ def _of_block(
     piece = _spilled(file, table, spill, progress, encoding)
     if table.complete:
         return piece
-    load, layout = spill.keep_arrays((np.frombuffer(block.content, np.uint8), block.ends)), block.layout
+    load_text, load_ends = _kept_text(file, block, source, spill), spill.keep_arrays(block.ends)
 
-    def parsed(content: bytes) -> pl.DataFrame:
-        return read_rows(content, layout, source, request)[0].frame
+    def parsed(columns: Sequence[str], starts: Ints, stops: Ints) -> pl.DataFrame:
+        text, ends = load_text().data, load_ends()
+        lines = map(text.__getitem__, map(slice, ends[starts].tolist(), ends[stops].tolist()))
+        frame = read_rows(b"".join((header, *lines)), layout, source, request)[0].frame
+        return pl.DataFrame([frame[name] for name in columns])
 
     def read(columns: Sequence[str], start: int, length: int) -> pl.DataFrame:
         if set(columns) <= set(piece.like.columns):
             return piece.read(columns, start, length)
-        text, ends = load()
-        frame = parsed(b"".join((text.data[: ends[0]], text.data[ends[start] : ends[start + length]])))
-        return pl.DataFrame([frame[name] for name in columns])
+        return parsed(columns, np.array([start]), np.array([start + length]))
 
     def take(columns: Sequence[str], rows: Ints) -> pl.DataFrame:
-        text, ends = load()
-        lines = map(slice, [0, *ends[rows].tolist()], [ends[0], *ends[rows + 1].tolist()])
-        frame = parsed(b"".join(map(text.data.__getitem__, lines)))
-        return pl.DataFrame([frame[name] for name in columns])
+        return parsed(columns, rows, rows + 1)
 
     every = pl.DataFrame(schema=dict.fromkeys(unique_names(layout.header, request, source), pl.String))
     return replace(piece, like=replace(piece.like, frame=every, complete=True), read=read, take=take)
+
+
+def _kept_text(file: Path, block: "TextBlock", source: str, spill: Spill) -> Callable[[], Ints]:
+    """Returns the function that gives the bytes of its rows, from the file itself if it has them so."""
+    text = np.frombuffer(block.content, np.uint8, offset=len(block.header))
+    if (offset := block.offset) is None:
+        return spill.keep_arrays(text)
+    size, checksum = len(text), zlib.crc32(text.data)
+
+    def load() -> Ints:
+        with reading_file(file):
+            again = np.fromfile(file, np.uint8, size, offset=offset)
+        if zlib.crc32(again.data) != checksum:
+            raise InputError("data.file.changed", source=source)
+        return again
+
+    return load
 
 
 def _spilled(file: Path, table: Table, spill: Spill, progress: int, encoding: str | None = None) -> Piece:
@@ -140,7 +158,9 @@ def _spilled(file: Path, table: Table, spill: Spill, progress: int, encoding: st
 class TextBlock:
     content: bytes  # UTF-8, from the header on
     layout: Layout
-    ends: Ints | None  # of the header and of each row, unless this is the last block
+    header: bytes
+    offset: int | None  # of its first row in the file, unless that has other bytes for it
+    ends: Ints | None  # 0 and the end of each row, counted from the first, unless this is the last block
 
     def parse(self, source: str, request: Request) -> Table:
         table, blank = read_rows(self.content, self.layout, source, request)
@@ -150,23 +170,25 @@ class TextBlock:
 
 
 def blocks_of(text: Utf8Reader, source: str, request: Request) -> Iterator[TextBlock]:
-    start = text.read(START_BYTES).removeprefix("\ufeff".encode())
+    marked = text.read(START_BYTES)
+    start = marked.removeprefix("\ufeff".encode())
     layout = sniff(start, request, source)
     rest = io.BytesIO(layout.from_header(start))
     header = rest.read(next(iter(row_ends(rest.getvalue(), layout.separator)), None))
+    offset = len(marked) - len(rest.getvalue()) + len(header)
 
     pending, ahead = b"", _read(rest, text)
     while True:
-        pending, ahead = pending + ahead, _read(rest, text)
+        content, ahead = b"".join((header, pending, ahead)), _read(rest, text)
         if len(ahead) < BLOCK_BYTES:  # the last block is never short, so that a row of totals shows
-            yield TextBlock(plain_line_ends(header + pending + ahead), layout, None)
+            yield TextBlock(plain_line_ends(content + ahead), layout, header, offset, None)
             return
-        ends = row_ends(pending, layout.separator)
-        end = ends[-1] if len(ends) else len(pending)  # a quote is never closed: the parser says where
-        yield TextBlock(
-            b"".join((header, memoryview(pending)[:end])), layout, len(header) + np.append(0, ends)
-        )
-        pending, layout = pending[end:], replace(layout, first_row=layout.first_row + len(ends))
+        ends = row_ends(content, layout.separator) - len(header)
+        ends = np.append(0, ends[ends > 0])
+        end = ends[-1] or len(content) - len(header)  # a quote is never closed: the parser says where
+        yield TextBlock(content[: len(header) + end], layout, header, offset, ends)
+        pending, offset = content[len(header) + end :], offset + int(end)
+        layout = replace(layout, first_row=layout.first_row + len(ends) - 1)
 
 
 def _read(start: io.BytesIO, text: Utf8Reader) -> bytes:
