@@ -1,6 +1,7 @@
 """Imports a command as quickly as it can be, since that takes most of a short run."""
 
 import gc
+import os
 import sys
 from collections.abc import Callable
 from importlib.util import LazyLoader, find_spec, module_from_spec
@@ -14,6 +15,8 @@ _UNUSED_BY_COMMANDS = ("f2py", "testing")
 
 def import_command(name: str) -> Callable[..., Any]:
     """Modules are never garbage, and looking through them for it would take another tenth."""
+    # Idle threads of NumPy's and SciPy's OpenBLAS would each hold a core for 2²⁸ cycles, also as they start.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     gc.disable()
     try:
         _defer_unused_parts_of_numpy()
