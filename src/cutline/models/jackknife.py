@@ -4,12 +4,13 @@ Any metric is measured on all rows and without each random block of them. Its sa
 """
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from cutline.schema.policy import Policy
 from cutline.stats import special
-from cutline.stats.arrays import Floats, Ints, Values, sort_with_order
+from cutline.stats.arrays import Floats, Ints, Values, ratio, sort_with_order
 from cutline.stats.counts import Counts
 from cutline.stats.curve import curve_of
 from cutline.stats.distributions import Estimate
@@ -56,7 +57,7 @@ def binary_values(
     days: float | None,
 ) -> Floats:
     if metric.needs == "scores":
-        return np.array([metric.value(at) for at in _ranked(cases, blocks)])
+        return _ranking_values(metric, cases, blocks)
     if metric.statistic:
         weighted = replace(cases, weight=blocks.weight)
         parts = [weighted, *(weighted[blocks.block != left_out] for left_out in range(blocks.count))]
@@ -102,13 +103,11 @@ def jackknife(values: Floats, confidence: float) -> Estimate:
     return Estimate(value, value - half_width, value + half_width)
 
 
-def _ranked(cases: Cases, blocks: JackknifeBlocks) -> list[Points]:
+def _ranking_values(metric: Metric, cases: Cases, blocks: JackknifeBlocks) -> Floats:
     """The exact curve of all rows. The others only give the error, so coarser steps will do for them."""
     positive, score = cases.positive, cases.score
     whole = curve_of(positive, score, blocks.weight)
-    cuts = whole.thresholds
-    if len(cuts) > MOST_STEPS:
-        cuts = cuts[np.unique(np.geomspace(1, len(cuts), MOST_STEPS).round().astype(int)) - 1]
+    cuts = whole.thresholds[_kept_steps(len(whole.thresholds))]
     (ordered, order), size = sort_with_order(score), len(cuts) + 1
     step = np.empty(len(score), np.intp)
     step[order] = len(cuts) - cuts[::-1].searchsorted(ordered, side="right")  # rising values are found faster
@@ -117,10 +116,21 @@ def _ranked(cases: Cases, blocks: JackknifeBlocks) -> list[Points]:
         blocks.sums(kind * size + step, 3 * size)[1:].reshape(-1, 3, size), 1, 0
     )
     tp, fp = gained.cumsum(axis=1), (above + tied).cumsum(axis=1)
+    if metric is METRICS["average_precision"]:  # the default, which is worth taking for all blocks at once
+        precision = np.divide(tp, tp + fp, out=np.zeros_like(tp), where=gained > 0)
+        return np.append(whole.average_precision, ratio(np.vecdot(gained, precision), tp[:, -1]))
     rankings: list[Ranking] = [whole]
     for i, kept in enumerate(gained > 0):
         rankings.append(
             Ranking(cuts[kept[:-1]], tp[i][kept], fp[i][kept], tied[i][kept], tp[i, -1], fp[i, -1])
         )
     cells = Points.of(Counts(whole.positives, whole.negatives, 0, 0)).cells
-    return [Points(cells, ranking=ranking) for ranking in rankings]
+    return np.array([metric.value(Points(cells, ranking=ranking)) for ranking in rankings])
+
+
+@lru_cache(16)
+def _kept_steps(steps: int) -> Ints:
+    if steps <= MOST_STEPS:
+        return np.arange(steps)
+    kept: Ints = np.unique(np.geomspace(1, steps, MOST_STEPS).round().astype(int)) - 1
+    return kept
