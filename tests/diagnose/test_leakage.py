@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 
 import cutline
 from benchmarks.simulation import leakage as simulation
-from cutline.diagnose.leakage import find_leakage
+from cutline.diagnose.leakage import NOTABLE_AUC, find_leakage
 from cutline.io.opening import open_table
 from cutline.io.roles import Reading
 from cutline.io.side_columns import side_columns
@@ -119,3 +119,17 @@ def test_real_leaks_block_and_unused_columns_do_not():
         assert simulation.blocked(4, learner, leaky=True, filled=0.9) == 1
     assert simulation.blocked(10, "logistic regression", leaky=True) == 1
     assert simulation.blocked(10, "logistic regression", leaky=False, separation=2.33) == 0
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("missing", [0, 0.03])
+def test_the_screen_of_pairs_passes_what_is_just_notable(sign, missing):
+    rng = np.random.default_rng(0)
+    rare, weight = rng.random(20_000) < 0.02, rng.lognormal(0, 0.5, 20_000)
+    noise = np.where(rng.random(20_000) < missing, np.nan, rng.standard_normal(20_000))
+    for shift in np.arange(0.9, 1.6, 0.02):
+        column = sign * (noise + shift * rare)
+        auc = roc_auc_score(
+            rare, sign * np.nan_to_num(column, nan=np.nanmedian(column)), sample_weight=weight
+        )
+        assert bool(find_leakage({"x": column}, rare, weight)) == (auc >= NOTABLE_AUC)

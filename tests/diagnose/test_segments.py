@@ -56,7 +56,7 @@ def test_the_best_conjunction_is_that_of_brute_force():
         for j in range(i, 12)
         for rows in [members[i] & members[j]]
     }
-    search = SubgroupSearch(members, wrong, 0.025)
+    search = SubgroupSearch(np.packbits(members, axis=1), wrong, 0.025)
     (found,) = search.run(np.zeros(len(search.sizes), bool), rng)
     assert found.conditions == min(p, key=p.get) == (3, 7)
     assert found.log_p == pytest.approx(p[3, 7])

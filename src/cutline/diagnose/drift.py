@@ -139,7 +139,9 @@ class _TwoSamples:
             )
         if seen is None:
             return shift
-        bins = np.where(np.isnan(seen), len(before), sum(seen > edge for edge in edges[deciles]))
+        bins = np.isnan(seen) * np.uint8(len(before))
+        for edge in edges[deciles]:
+            bins += seen > edge
         return self._with_bearing(shift, bins, after - before)
 
     def levels(self, name: str, known: ColumnProfile, column: Levels, seen: Levels) -> list[Shift]:
@@ -190,7 +192,7 @@ class _TwoSamples:
     def _with_bearing(self, shift: Shift, bins: Ints, moved: Floats) -> Shift:
         """Direct standardisation: keeps each bin's error rate, and moves rows between the bins."""
         rows, size = self.error_rates, len(moved) + 1
-        cells = 4 * bins + 2 * rows.cases.positive.view(np.uint8) + rows.flagged
+        cells = 4 * bins + (2 * rows.cases.positive.view(np.uint8) + rows.flagged)
         counts = np.bincount(cells, rows.weight, 4 * size).reshape(size, 4).astype(np.float64)
         errors = counts[:, [2, 1]]
         expected = np.outer(counts.sum(axis=1) / counts.sum(), errors.sum(axis=0))

@@ -1,7 +1,9 @@
 """What the table's other columns, and the validation data, say about where and why the model errs."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from operator import call
+from typing import Any
 
 from cutline.diagnose.drift import drift_findings, find_drift, with_score_psi
 from cutline.diagnose.leakage import Uses, find_leakage
@@ -17,6 +19,7 @@ from cutline.diagnose.validation import (
 from cutline.io.dataset import Dataset
 from cutline.io.privacy import ColumnRules
 from cutline.io.sampling import draw_samples
+from cutline.io.threads import on_all_cores
 from cutline.io.time_counters import counting_on
 from cutline.schema.diagnosis import Explanation, Segments, Shift
 from cutline.schema.result import Finding
@@ -39,24 +42,29 @@ def explain(
     policy = decision.evidence.policy
     sources = [source, validation] if validation and decision.validation else [source]
     sample, *others = draw_samples(sources, decision.threshold, rules or ColumnRules.of(policy))
-    segments, shifts, earlier = find_segments(sample, policy.alpha), [], next(iter(others), None)
+    if earlier := next(iter(others), None):
+        sample = replace(sample, counters=sample.counters.union(counting_on(earlier, sample)))
+    # Each of these has stretches on one core, which the others fill.
+    steps: list[Callable[[], Any]] = [
+        lambda: find_segments(sample, policy.alpha),
+        lambda: _drift(earlier, sample, policy.alpha) if earlier else [],
+        lambda: _shared(earlier, sample, uses is not None) if earlier else [],
+        lambda: profile_of(sample),
+    ]
+    segments, shifts, shared, profile = on_all_cores(call, steps, len(sample))
     findings = segment_findings(segments)
     if earlier and decision.validation:
-        sample = replace(sample, counters=sample.counters.union(counting_on(earlier, sample)))
-        shifts = find_drift(profile_of(earlier, saved=False), sample, policy.alpha, earlier=earlier)
         if decision.evidence.reference:
             shifts = with_score_psi(
                 shifts, decision.task.measure(decision.evidence, decision.task.quantity("psi")).value
             )
-        shared = shared_rows(earlier, sample, has_inputs=uses is not None)
         if not any(finding.case == "same" for finding in shared):
-            shared += shared_entities(earlier, sample)
             shared += overlapping_times(decision.validation.summary, decision.evidence.summary)
         leads = [*refitted_scaling(earlier, sample), *drift_findings(shifts), *shared]
         gap = validation_gap(decision, leads)
         findings = [*gap, *leads, *findings] if gap else [*findings, *leads]
     findings = [*_leakage(sample, uses), *findings, *unnamed_values(segments, shifts)]
-    return Explanation(segments, shifts, profile_of(sample), _sampled(sample), _sampled(earlier)), findings
+    return Explanation(segments, shifts, profile, _sampled(sample), _sampled(earlier)), findings
 
 
 def unnamed_values(segments: Segments, shifts: Iterable[Shift]) -> list[Finding]:
@@ -66,6 +74,15 @@ def unnamed_values(segments: Segments, shifts: Iterable[Shift]) -> list[Finding]
     if not columns:
         return []
     return [Finding("private_values", "info", {"columns": list(dict.fromkeys(columns)), "first": columns[0]})]
+
+
+def _drift(earlier: Sample, sample: Sample, alpha: float) -> list[Shift]:
+    return find_drift(profile_of(earlier, saved=False), sample, alpha, earlier=earlier)
+
+
+def _shared(earlier: Sample, sample: Sample, has_inputs: bool) -> list[Finding]:
+    rows = shared_rows(earlier, sample, has_inputs=has_inputs)
+    return rows if any(one.case == "same" for one in rows) else rows + shared_entities(earlier, sample)
 
 
 def _leakage(sample: Sample, uses: Uses | None) -> list[Finding]:

@@ -7,13 +7,14 @@ its own, and its limits are our own.
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
 from cutline.io.threads import on_all_cores
 from cutline.schema.result import Finding, Severity
-from cutline.stats.arrays import Bools, Floats, ratio
+from cutline.stats.arrays import Bools, Floats, Ints, ratio
 from cutline.stats.curve import Curve, curve_of
 from cutline.stats.rows import Levels
 from cutline.stats.sample import FEW_NUMBERS, SideColumn, count_distinct, missing_in
@@ -27,6 +28,8 @@ CERTAIN_F1 = {"numbers": 0.98, "levels": 0.9, "missing": 0.9}  # a measurement m
 PURE, PURE_REACH = 0.98, 0.3  # values that only the rare class has, and how much of it has them
 MOST_FINDINGS = 3  # so that leaks do not crowd out other findings
 _FOLDS = 5  # each rate then rests on four fifths of the rows
+# A ROC-AUC is so much higher than on so many random pairs with a chance under 1e-12, by Hoeffding's bound.
+_PAIRS, _MARGIN = 4000, 0.06
 _SCORE_NAME = re.compile(
     r"score|proba?(?![a-z])|probab|pred|logit|challenger|incumbent|champion|分数|评分|概率|预测",
     re.IGNORECASE,
@@ -45,6 +48,40 @@ class _Stump:
     scores: Callable[[], Floats]  # of each row, which few stumps need
 
 
+@dataclass(frozen=True)
+class _Target:
+    """The label, and what all the columns need of it."""
+
+    rare: Bools
+    weight: Floats | None
+
+    @cached_property
+    def cells(self) -> Ints:
+        """Twice each row's fold, plus 1 where it is rare. Each class is dealt out in turn."""
+        fold = np.empty(len(self.rare), np.uint8)
+        for side in (self.rare, ~self.rare):
+            size = np.count_nonzero(side)
+            fold[side] = np.tile(np.arange(_FOLDS, dtype=np.uint8), size // _FOLDS + 1)[:size]
+        return 2 * fold + self.rare
+
+    @cached_property
+    def _pairs(self) -> Ints:
+        """Rows of the rare class, above rows of the other, drawn by their weights."""
+        rng, drawn = np.random.default_rng(0), []
+        for rows in map(np.flatnonzero, (self.rare, ~self.rare)):
+            ends = np.cumsum(
+                np.ones(len(rows)) if self.weight is None else self.weight[rows], dtype=np.float64
+            )
+            drawn.append(rows[ends.searchsorted(rng.random(_PAIRS) * ends[-1])])
+        return np.array(drawn)
+
+    def may_be_ranked_by(self, column: Floats) -> bool:
+        """Whether its ROC-AUC may be notable, in either direction and whatever is missing. Spares a sort."""
+        first, second = column.take(self._pairs)
+        above, below, tied = map(np.count_nonzero, (first > second, first < second, first == second))
+        return bool(min(above, below) + tied / 2 <= (1 - NOTABLE_AUC + _MARGIN) * _PAIRS)
+
+
 def find_leakage(
     columns: Mapping[str, SideColumn],
     positive: Bools,
@@ -59,9 +96,10 @@ def find_leakage(
     rare = positive if 2 * np.count_nonzero(positive) <= len(positive) else ~positive
     if np.count_nonzero(rare) < FEWEST_CASES:
         return []
+    target = _Target(rare, weight)
 
     def notable(name: str) -> list[_Stump]:
-        return [one for one in _stumps(name, columns[name], rare, weight) if _severity(one)]
+        return [one for one in _stumps(name, columns[name], target) if _severity(one)]
 
     findings: list[Finding] = []
     for (name, column), stumps in zip(
@@ -119,16 +157,18 @@ def _follows(score: Floats, picked: Bools, rare: Bools) -> bool:
     return bool(max(overall, 1 - overall) >= FOLLOWING_AUC)
 
 
-def _stumps(name: str, column: SideColumn, rare: Bools, weight: Floats | None) -> Iterator[_Stump]:
-    missing = missing_in(column)
+def _stumps(name: str, column: SideColumn, target: _Target) -> Iterator[_Stump]:
+    missing, rare, weight = missing_in(column), target.rare, target.weight
     if missing.any():
-        yield _Stump(name, "missing", *_target_encoded(missing.astype(np.intp), rare, weight))
+        yield _Stump(name, "missing", *_target_encoded(missing.astype(np.intp), target))
     if isinstance(column, Levels):
-        yield _Stump(name, "levels", *_target_encoded(column.codes + 1, rare, weight))
+        yield _Stump(name, "levels", *_target_encoded(column.codes + 1, target))
     elif isinstance(column, np.ndarray) and not missing.all():
         may_be_codes = count_distinct(column[:1000][~missing[:1000]]) <= FEW_NUMBERS  # spares most a sort
         if may_be_codes and len(values := np.unique(column)) <= FEW_NUMBERS:
-            yield _Stump(name, "levels", *_target_encoded(values.searchsorted(column), rare, weight))
+            yield _Stump(name, "levels", *_target_encoded(values.searchsorted(column), target))
+            return
+        if not target.may_be_ranked_by(column):
             return
         filled = np.where(missing, np.median(column[~missing]), column) if missing.any() else column
         curve = curve_of(rare, filled, weight)
@@ -138,19 +178,13 @@ def _stumps(name: str, column: SideColumn, rare: Bools, weight: Floats | None) -
         yield _Stump(name, "numbers", curve, lambda: filled)
 
 
-def _target_encoded(
-    codes: np.ndarray, rare: Bools, weight: Floats | None
-) -> tuple[Curve, Callable[[], Floats]]:
+def _target_encoded(codes: Ints, target: _Target) -> tuple[Curve, Callable[[], Floats]]:
     """Scores each row by its level's rate in the other folds, so that many small levels prove nothing.
 
     This is target encoding (Micci-Barreca 2001, SIGKDD Explorations), cross-fitted.
     """
-    fold = np.empty(len(rare), np.uint8)
-    for side in (rare, ~rare):
-        size = np.count_nonzero(side)
-        fold[side] = np.tile(np.arange(_FOLDS, dtype=np.uint8), size // _FOLDS + 1)[:size]
-    cells = codes.astype(np.intp) * (2 * _FOLDS) + (2 * fold + rare)
-    counts = np.bincount(cells, weight, (int(codes.max()) + 1) * 2 * _FOLDS).reshape(-1, _FOLDS, 2)
+    cells = codes.astype(np.intp) * (2 * _FOLDS) + target.cells
+    counts = np.bincount(cells, target.weight, (int(codes.max()) + 1) * 2 * _FOLDS).reshape(-1, _FOLDS, 2)
     elsewhere = counts.sum(axis=1, keepdims=True) - counts
     rate = ((elsewhere[..., 1] + counts[..., 1].sum() / counts.sum()) / (elsewhere.sum(axis=2) + 1)).ravel()
     held = np.flatnonzero(counts)

@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import replace
 from decimal import ROUND_CEILING, Decimal
-from functools import cache, lru_cache
-from itertools import compress
+from functools import lru_cache
+from itertools import compress, repeat
 from typing import Literal
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from cutline.io.threads import on_all_cores
 from cutline.language.text import normalise
 from cutline.schema.diagnosis import ColumnProfile, Profile
-from cutline.stats.arrays import Floats, Ints, ratio, running_sum, sort_with_order
+from cutline.stats.arrays import Floats, Ints, ratio, run_starts, running_sum, sort_with_order
 from cutline.stats.rows import Levels
 from cutline.stats.sample import (
     FEWEST_ROWS,
@@ -29,6 +29,8 @@ MOST_LEVELS = 100  # of one column, which bounds the size of a report
 COMMON_SHARE = 0.05  # a value that so many rows have is no one row's, and is saved as it is
 VALUES_PER_BUCKET, MOST_BUCKETS = 5, 50  # several to a bucket, so that a bucket confirms no name
 _SAVED_STEPS, _FINE_STEPS = 100, 2_000  # a grid of n quantiles understates a KS distance by at most 1 / n
+_POWERS_OF_TEN = np.array([Decimal(1).scaleb(exponent) for exponent in range(-324, 309)])
+_POWERS_AS_FLOATS = _POWERS_OF_TEN.astype(np.float64)
 
 
 class EmpiricalCdf:
@@ -125,7 +127,7 @@ def _numbers(column: Floats, sample: Sample, saved: bool) -> ColumnProfile:
         quantiles = _rounded(edges, steps, common)
     edges = np.array(quantiles, values.dtype)
     below, at_most = (distribution.share(edges, side).round(6).tolist() for side in ("left", "right"))
-    distinct = int(np.count_nonzero(values[1:] != values[:-1])) + bool(len(values))
+    distinct = int(np.count_nonzero(run_starts(values)))
     return ColumnProfile("numbers", sample.share(np.isnan(column)), distinct, quantiles, below, at_most)
 
 
@@ -134,18 +136,11 @@ def _rounded(edges: Floats, steps: int, common: list[float]) -> list[float]:
     gaps = np.diff(edges.astype(np.float64), prepend=-np.inf, append=np.inf)
     room = (np.minimum(gaps[:-1], gaps[1:]) if len(edges) > 1 else np.abs(edges)) * (steps / _SAVED_STEPS)
     moves = (room > 0) & (room < np.inf) & ~np.isin(edges, common)
-    rounded = [
-        edge.quantize(_power_of_ten(gap.adjusted()), ROUND_CEILING)
-        for edge, gap in zip(_decimals(edges[moves]), _decimals(room[moves]), strict=True)
-    ]
+    units = _POWERS_OF_TEN[_POWERS_AS_FLOATS.searchsorted(room[moves], side="right") - 1]
+    rounded = map(Decimal.quantize, _decimals(edges[moves]), units, repeat(ROUND_CEILING))
     return sorted({float(edge) + 0.0 for edge in (*rounded, *_decimals(edges[~moves]))})
 
 
 def _decimals(values: Floats) -> Iterable[Decimal]:
     """By the fewest digits that tell each apart at its own precision."""
     return map(Decimal, values.astype(str).tolist())
-
-
-@cache
-def _power_of_ten(exponent: int) -> Decimal:
-    return Decimal(1).scaleb(exponent)

@@ -18,7 +18,7 @@ from cutline.schema.check import CheckResult
 from cutline.schema.diagnosis import Condition, Error, Segment, Segments
 from cutline.schema.result import Finding
 from cutline.stats import special
-from cutline.stats.arrays import Bools, Floats, Ints, ratio, sort_with_order
+from cutline.stats.arrays import Bools, Floats, Ints, order_by_key, ratio, run_starts, sort_with_order
 from cutline.stats.costs import COSTS
 from cutline.stats.rows import Cases, Levels
 from cutline.stats.sample import FEWEST_ROWS, Sample
@@ -65,8 +65,8 @@ def _search(sample: Sample, error: Error, alpha: float) -> Segments:
     few = len(rows) < ENOUGH_ROWS or 0 < errors < ENOUGH_ERRORS
     if len(rows) < 2 * FEWEST_ROWS or errors in (0, len(rows)):
         return Segments(too_few=[error] * few)
-    conditions, members = ConditionSpace(sample, rows).conditions()
-    search, found = SubgroupSearch(members, wrong[rows], alpha), []
+    conditions, packed = ConditionSpace(sample, rows).conditions()
+    search, found = SubgroupSearch(packed, wrong[rows], alpha), []
     if (search.log_p < math.log(alpha)).any():
         conditions = [conditions[index] for index in search.kept]
         others = _subsample(sample.cases, np.flatnonzero(~own & ~wrong), _OTHER_ROWS, rng)
@@ -89,7 +89,8 @@ def _independent_rows(cases: Cases, own: Bools, wrong: Bools, rng: np.random.Gen
     rows = np.flatnonzero(own)
     if cases.entity is not None:
         rows = rng.permutation(rows)
-        firsts = np.unique(cases.entity[rows], return_index=True)[1]
+        order = order_by_key(entity := cases.entity[rows])
+        firsts = order[run_starts(entity[order])]
         rows = rows[np.sort(firsts)]  # not in the order of the identifiers, which differ between engines
     errors = _subsample(cases, rows[wrong[rows]], _MOST_ERRORS, rng)
     correct = _subsample(cases, rows[~wrong[rows]], int(np.clip(10 * len(errors), *_CORRECT_ROWS)), rng)
@@ -182,7 +183,7 @@ def _confounded_by_score(
         return np.zeros(len(search.sizes), np.bool_)
     drawn, effective = _matched_controls(sample.cases.score, errors, others)
     controls = ConditionSpace(sample, drawn)
-    of_controls = search.count(np.array([controls.meeting(one) for one in conditions]).T) / _CONTROLS
+    of_controls = search.count(np.array([controls.meeting(one) for one in conditions])) / _CONTROLS
     of_errors = search.errors / len(errors)
     of_correct = (search.sizes - search.errors) / (len(search.wrong) - len(errors))
     explained = of_errors - of_controls <= _UNEXPLAINED_SHARE * (of_errors - of_correct)

@@ -9,15 +9,14 @@ against the whole search.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
 from itertools import chain
-from operator import iadd
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cutline.schema.diagnosis import Condition
 from cutline.stats import special
-from cutline.stats.arrays import Bools, Floats, Ints, Values
+from cutline.stats.arrays import Bools, Floats, Ints, Values, run_starts
 from cutline.stats.rows import Levels
 from cutline.stats.sample import FEW_NUMBERS, FEWEST_ROWS, Sample, level_sizes, missing_in
 
@@ -30,7 +29,7 @@ MOST_CONDITIONS = 400  # that are paired, as the work grows with their square; t
 MOST_FOUND = 5  # of each kind of error; a reader acts on few
 _PERMUTATIONS_AT_ONCE = 20  # bounds the memory, and lets a hopeless test stop early
 _MOST_PRODUCTS = 2e7  # in one shuffle; counts that large lose little to Bonferroni's bound
-_ROWS_AT_ONCE = 2048  # of a product, so that their floats stay in the cache
+_WORDS_AT_ONCE = 1 << 17  # of a product, so that they stay in the cache
 _TAIL_TERMS = 40  # each is under half the last, given the odds ratio
 _ADDS_SOMETHING = math.log(0.001)  # strict, since a pair's second condition was the best of many
 
@@ -63,13 +62,15 @@ class ConditionSpace:
                 found = missing_in(self.sample.columns[condition.column])
         return found
 
-    def conditions(self) -> tuple[list[Condition], Bools]:
-        """Those that split these rows, and for each a row of which rows meet it."""
+    def conditions(self) -> tuple[list[Condition], NDArray[np.uint8]]:
+        """Those that split these rows, and for each a row of packed bits: which rows meet it."""
         size = len(self.sample)
         tried = ((one, self.meeting(one)) for one in chain(self._of_columns(), self._of_time()))
-        kept = [(one, rows) for one, rows in tried if FEWEST_ROWS <= np.count_nonzero(rows) < size]
-        members = np.array([rows for _, rows in kept], np.bool_).reshape(len(kept), size)
-        return [one for one, _ in kept], members
+        kept = [
+            (one, np.packbits(rows)) for one, rows in tried if FEWEST_ROWS <= np.count_nonzero(rows) < size
+        ]
+        packed = np.array([rows for _, rows in kept], np.uint8).reshape(len(kept), math.ceil(size / 8))
+        return [one for one, _ in kept], packed
 
     def _of_columns(self) -> Iterator[Condition]:
         for name, column in self.sample.columns.items():
@@ -88,7 +89,7 @@ class ConditionSpace:
 
 
 def _of_numbers(name: str, ordered: Floats) -> Iterator[Condition]:
-    distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
+    distinct = ordered[run_starts(ordered)]
     if len(distinct) <= FEW_NUMBERS:
         yield from (Condition("equals", name, float(str(value))) for value in distinct)
     if len(distinct) <= 2:
@@ -138,23 +139,22 @@ class HypergeometricTail:
 
 
 class SubgroupSearch:
-    """`members` has a row for each condition. Conjunction i is `first[i]` and `second[i]` of those `kept`."""
+    """`packed` has a row for each condition. Conjunction i is `first[i]` and `second[i]` of those `kept`."""
 
-    def __init__(self, members: Bools, wrong: Bools, alpha: float) -> None:
+    def __init__(self, packed: NDArray[np.uint8], wrong: Bools, alpha: float) -> None:
         self.wrong, self.alpha, self.tails = wrong, alpha, HypergeometricTail(len(wrong))
-        packed = np.packbits(members, axis=1)
         sizes, hits = (np.bitwise_count(one).sum(axis=1) for one in (packed, packed & np.packbits(wrong)))
         excess = (hits - sizes * wrong.mean()) / np.sqrt(sizes)
         self.kept = np.sort(np.argsort(-excess, kind="stable")[:MOST_CONDITIONS])
-        self.members, self.screened = members[self.kept], len(members) > MOST_CONDITIONS
-        self.matrix = np.ascontiguousarray(self.members.T)
-        pairs = _products(self.matrix).astype(np.int64)
+        self.members = np.unpackbits(packed[self.kept], axis=1, count=len(wrong)).view(np.bool_)
+        self.screened = len(packed) > MOST_CONDITIONS
+        pairs = _products(self.members).astype(np.int64)
         alone = np.diag(pairs)
         narrower = np.triu(pairs < np.minimum.outer(alone, alone)) | np.eye(len(pairs), dtype=np.bool_)
         self.first, self.second = np.nonzero(narrower & (pairs >= FEWEST_ROWS) & (2 * pairs <= len(wrong)))
         self.sizes = pairs[self.first, self.second]
-        self.tried = math.comb(len(members) + 1, 2) if self.screened else len(self.sizes)
-        self.errors = self.count(self.matrix[wrong])
+        self.tried = math.comb(len(packed) + 1, 2) if self.screened else len(self.sizes)
+        self.errors = self.count(self.members.compress(wrong, axis=1))
         self.log_p = self.tails(self.errors, self.sizes, int(wrong.sum()), len(wrong), math.log(alpha))
         self.bonferroni = math.log(alpha / max(self.tried, 1))
 
@@ -174,14 +174,14 @@ class SubgroupSearch:
             )
             taken = left & self.members[first] & self.members[second]
             left &= ~taken
-            errors = errors - self.count(self.matrix[taken & self.wrong])
-            sizes = sizes - self.count(self.matrix[taken])
+            errors = errors - self.count(self.members.compress(taken & self.wrong, axis=1))
+            sizes = sizes - self.count(self.members.compress(taken, axis=1))
             fresh = self.tails(errors, sizes, int((left & self.wrong).sum()), int(left.sum()), bar)
             candidates &= (fresh < bar) & (2 * errors > self.errors)
         return found
 
     def count(self, part: Bools) -> Ints:
-        """How many rows of a 0/1 matrix each conjunction holds. Leading axes are shuffles."""
+        """The rows of each conjunction. `part` is laid out as `members`, after any axis of shuffles."""
         counts: Ints = _products(part)[..., self.first, self.second].astype(np.int64)
         return counts
 
@@ -204,7 +204,7 @@ class SubgroupSearch:
         while len(minima) < PERMUTATIONS and bar > min(undecided):
             shuffles = min(_PERMUTATIONS_AT_ONCE, PERMUTATIONS - len(minima))
             drawn = np.array([rng.choice(rows, errors, replace=False) for _ in range(shuffles)])
-            counts = self.count(self.matrix[drawn])
+            counts = self.count(self.members.take(drawn, axis=1).swapaxes(0, 1))
             minima += self.tails(counts, self.sizes, errors, rows, bar).min(axis=1).tolist()
             if len(minima) >= allowed:
                 bar = min(bar, sorted(minima)[allowed - 1])
@@ -223,9 +223,18 @@ class SubgroupSearch:
         )
 
 
-def _products(matrix: Bools) -> Floats:
-    """How many rows have each pair of columns."""
-    starts = range(0, max(matrix.shape[-2], 1), _ROWS_AT_ONCE)
-    parts = (matrix[..., start : start + _ROWS_AT_ONCE, :].astype(np.float32) for start in starts)
-    products: Floats = reduce(iadd, (part.swapaxes(-1, -2) @ part for part in parts))
+def _products(members: Bools) -> Ints:
+    """How many rows meet each pair of conditions, on the diagonal and above it.
+
+    Counting bits is faster than BLAS, whose threads would also take the cores from ours.
+    """
+    *shuffles, size, rows = members.shape
+    packed = np.zeros((*shuffles, size, 8 * math.ceil(rows / 64)), np.uint8)
+    packed[..., : math.ceil(rows / 8)] = np.packbits(members, axis=-1)
+    words = np.moveaxis(packed.view(np.uint64), -1, 0).copy()
+    products = np.zeros((*shuffles, size, size), np.int32)
+    step = _WORDS_AT_ONCE // max(words.size, 1) + 1
+    for start in range(0, size, step):
+        both = words[..., start : start + step, None] & words[..., None, start:]
+        products[..., start : start + step, start:] = np.bitwise_count(both).sum(axis=0, dtype=np.int32)
     return products

@@ -5,10 +5,11 @@ import zlib
 
 import numpy as np
 
+from cutline.io.threads import on_all_cores
 from cutline.language.text import normalise
 from cutline.schema.result import Finding
 from cutline.stats import special
-from cutline.stats.arrays import Floats, Ints, hash_rows
+from cutline.stats.arrays import Floats, Ints, hash_rows, run_starts
 from cutline.stats.cuts import ScoreSummary
 from cutline.stats.distributions import Normal
 from cutline.stats.metrics import METRICS, auc_variance
@@ -67,7 +68,8 @@ def shared_rows(earlier: Sample, sample: Sample, *, has_inputs: bool = False) ->
     opaque = [name for name in names if isinstance(sample.columns[name], Opaque)]
     timed = earlier.cases.time is not None and sample.cases.time is not None
     plain = [name for name in names if name not in opaque]
-    old, new = (_contents(one, plain, timed, not (has_inputs and plain)) for one in (earlier, sample))
+    scored = not (has_inputs and plain)
+    old, new = on_all_cores(lambda one: _contents(one, plain, timed, scored), [earlier, sample], len(sample))
     old_counts, new_counts = _value_counts(old, new)
     if np.array_equal(old_counts, new_counts) and (
         len(old_counts) >= _ENOUGH_PATTERNS or np.array_equal(old[earlier.file_order], new[sample.file_order])
@@ -80,6 +82,8 @@ def shared_rows(earlier: Sample, sample: Sample, *, has_inputs: bool = False) ->
     for name in opaque:
         old_ids, new_ids = _as_integers(earlier.columns[name]), _as_integers(sample.columns[name])
         id_pairs = float(np.dot(*_value_counts(old_ids, new_ids)))
+        if not id_pairs:
+            continue
         matches = int(np.minimum(*_value_counts(_hashed(old, old_ids), _hashed(new, new_ids))).sum())
         by_chance = id_pairs / (len(old) * len(new)) * float(old_counts @ new_counts)
         # Row numbers recur in both files, and where both are sorted they pair tied rows.
@@ -113,11 +117,13 @@ def _hashed(*columns: Ints) -> Ints:
 
 
 def _value_counts(old: Ints, new: Ints) -> tuple[Ints, Ints]:
-    """For each value in either, how often each has it."""
-    both = np.sort(np.concatenate((old, new)))
-    starts = np.flatnonzero(np.append(True, both[1:] != both[:-1]))
-    in_old = np.diff(np.sort(old).searchsorted(both[starts]), append=len(old))
-    return in_old, np.diff(starts, append=len(both)) - in_old
+    """For each value in either, how often each has it. The highest bit makes way for one that tells which."""
+    both = np.concatenate((old, new), dtype=np.int64) << 1
+    both[len(old) :] |= 1
+    both.sort()
+    starts = np.flatnonzero(run_starts(both >> 1))
+    in_new = np.add.reduceat(both & 1, starts)
+    return np.diff(starts, append=len(both)) - in_new, in_new
 
 
 def shared_entities(earlier: Sample, sample: Sample) -> list[Finding]:

@@ -56,7 +56,10 @@ def _shown_mark(table: RawTable, name: str) -> Mark | None:
 
 def _head_votes(table: RawTable, name: str) -> dict[Mark, int]:
     head = as_text(table.head(name))
-    return {"point": 1} if numbers.plainly_points(head) else numbers.votes(numbers.bare(head))
+    if numbers.plainly_points(head):
+        return {"point": 1}
+    are_whole = head.cast(pl.Int64, strict=False).null_count() == head.null_count()
+    return {} if are_whole else numbers.votes(numbers.bare(head))
 
 
 def _likely_mark(table: RawTable, name: str, text: pl.Series) -> Mark:

@@ -142,7 +142,7 @@ class RawTable:
         """Of the whole column. A batch has only those that the column's roles need."""
         return self.schema.statistic(kind, self.resolve(name)) if self.schema else kind.of(self.column(name))
 
-    @property
+    @cached_property
     def _head(self) -> pl.DataFrame:
         return self.schema.head if self.schema else self.frame.head(HEAD_ROWS)
 

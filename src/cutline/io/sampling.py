@@ -25,7 +25,7 @@ from cutline.language.text import normalise
 from cutline.stats.additive import NamedSummaries
 from cutline.stats.arrays import Bools, Floats, Hashes, Ints, Values, blocks, hash_rows
 from cutline.stats.rows import Cases
-from cutline.stats.sample import KnownColumn, Opaque, Sample
+from cutline.stats.sample import KnownColumn, Opaque, Sample, rows_of
 
 ROWS_PER_CELL = 100_000  # shares are then known to 0.3 points, far finer than any drift that is reported
 _NOT_SEARCHED = ("label", "score", "predicted", "weight", "time", "entity", "id")
@@ -216,7 +216,7 @@ class Draw:
 
 
 def _reordered(sample: Sample, order: Ints) -> Sample:
-    columns = on_all_cores(lambda column: column[order], list(sample.columns.values()), len(order))
+    columns = on_all_cores(lambda column: rows_of(column, order), list(sample.columns.values()), len(order))
     bare = replace(sample, columns={})[order]
     return replace(bare, columns=dict(zip(sample.columns, columns, strict=True)), places=order)
 

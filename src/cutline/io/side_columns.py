@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from cutline.errors import InputError
-from cutline.io.cells.categories import UNSEEN, as_text, match_levels, parse_ids
+from cutline.io.cells.categories import UNSEEN, as_text, count_values, match_levels, parse_ids, parse_levels
 from cutline.io.cells.inference import HEAD_ROWS
 from cutline.io.headers import words_of
 from cutline.io.table import Table
@@ -69,8 +69,8 @@ def _read_as(table: Table, name: str, known: KnownColumn | None) -> SideColumn:
     if known.is_number:
         with suppress(InputError):  # drift reports words where there were numbers
             return _bounded(table.numbers(name))
-    elif column.n_unique() <= MOST_LEVELS:
-        return _respelled(table.levels(name, known.levels), known)
+    elif len(counts := count_values(column)) <= MOST_LEVELS:
+        return _respelled(parse_levels(column, counts, known=known.levels), known)
     return _read(table, name)
 
 
@@ -101,7 +101,10 @@ def _read(table: Table, name: str) -> SideColumn:
             values = _bounded(table.numbers(name))
             return _opaque(column) if numbers_identify(name, values) else values
     text = column if column.dtype in (pl.String, pl.Categorical, pl.Enum) else as_text(column)
-    return _opaque(text) if holds == "times" or text_identifies(name, text) else table.levels(name)
+    if holds == "times" or text.head(2 * MOST_LEVELS).drop_nulls().n_unique() > MOST_LEVELS:
+        return _opaque(text)
+    counts = count_values(column)
+    return _opaque(text) if text_identifies(name, counts.drop_nulls()) else parse_levels(column, counts)
 
 
 def _holds(table: Table, name: str) -> str:
@@ -146,20 +149,19 @@ def numbers_identify(name: str, values: Floats) -> bool:
     return bool(ID_NAME.search(name) or present.min() >= 1e9) or avoid_repeating(present, distinct)
 
 
-def text_identifies(name: str, text: pl.Series) -> bool:
+def text_identifies(name: str, counts: pl.DataFrame) -> bool:
     """Addresses, long digit strings, many codes, free text, or many values under a telling name."""
-    present = text.drop_nulls()
-    distinct = present.n_unique()
+    distinct, rows = len(counts), int(counts["count"].sum())
     if distinct > MOST_LEVELS:
         return True
-    values = present.unique().cast(pl.String).str.strip_chars()
+    values = as_text(counts["value"]).str.strip_chars()
     if are_contacts(values):
         return True
     if _is_personal(name) and (distinct > FEW_KINDS or _mostly(values.str.contains(_DIGITS))):
         return True
-    if distinct <= FEW_VALUES and distinct < max(len(present), 2):
+    if distinct <= FEW_VALUES and distinct < max(rows, 2):
         return False
-    return bool(ID_NAME.search(name)) or are_codes_or_prose(values, len(present))
+    return bool(ID_NAME.search(name)) or are_codes_or_prose(values, rows)
 
 
 def avoid_repeating(values: Floats, distinct: int) -> bool:

@@ -200,6 +200,13 @@ def is_rising(values: NDArray[Any]) -> bool:
     return not (values[1:] < values[:-1]).any()
 
 
+def run_starts(values: NDArray[Any]) -> Bools:
+    """Where each run of equal values begins."""
+    starts = np.ones(len(values), np.bool_)
+    np.not_equal(values[1:], values[:-1], out=starts[1:])
+    return starts
+
+
 def increments(sums: Floats) -> Floats:
     """The terms that running sums were made of."""
     return np.diff(sums, prepend=0)

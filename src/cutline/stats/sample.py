@@ -6,13 +6,24 @@ from typing import TypeAlias
 
 import numpy as np
 
-from cutline.stats.arrays import Bools, Floats, Ints, Values, hash_rows, ratio, sort_with_order
-from cutline.stats.rows import Cases, Levels
+from cutline.stats.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Values,
+    hash_rows,
+    order_by_key,
+    ratio,
+    run_starts,
+    sort_with_order,
+)
+from cutline.stats.rows import Cases, Levels, taken
 
 FEWEST_ROWS = 10  # a report names no value that fewer rows, or entities, share
 MOST_NAMED = 20  # a column with more values is private, unless the user names it
 FEW_NUMBERS = 12  # a column with no more values than these may hold codes
 LONG_CODE = 100_000  # a whole number of six digits or more may be an account's
+_FIRST_ROWS = 5_000  # a common value has enough entities among these, which spares a look at all
 
 
 @dataclass(frozen=True)
@@ -49,13 +60,16 @@ def missing_in(column: SideColumn) -> Bools:
     return column.codes < 0 if isinstance(column, Levels) else np.isnan(column)
 
 
+def rows_of(column: SideColumn, rows: Bools | Ints | slice) -> SideColumn:
+    return taken(column, rows) if isinstance(column, np.ndarray) else column[rows]
+
+
 def level_sizes(column: Levels, weight: Floats | None = None) -> Floats:
     return np.bincount(column.codes + 1, weight, len(column.names) + 1)[1:].astype(np.float64)
 
 
 def count_distinct(values: Floats | Ints) -> int:
-    ordered = np.sort(values)
-    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))
+    return int(np.count_nonzero(run_starts(np.sort(values))))
 
 
 def single_precision(values: Floats) -> Floats:
@@ -84,7 +98,7 @@ class Sample:
             self,
             cases=self.cases[rows],
             flagged=self.flagged[rows],
-            columns={name: column[rows] for name, column in self.columns.items()},
+            columns={name: rows_of(column, rows) for name, column in self.columns.items()},
             stands_for=None if self.stands_for is None else self.stands_for[rows],
             places=None if self.places is None else self.places[rows],
         )
@@ -125,24 +139,31 @@ class Sample:
         return self.cases.weight * self.stands_for
 
     def total(self, rows: Bools) -> float:
-        return float(np.count_nonzero(rows) if self.weight is None else np.einsum("i,i", self.weight, rows))
+        count = np.count_nonzero(rows)
+        return float(np.einsum("i,i", self.weight, rows) if count and self.weight is not None else count)
 
     def share(self, rows: Bools) -> float:
-        return float(ratio(self.total(rows), len(self) if self.weight is None else self.weight.sum()))
+        return float(ratio(self.total(rows), self._whole))
+
+    @cached_property
+    def _whole(self) -> float:
+        return len(self) if self.weight is None else float(self.weight.sum())
 
     def is_shared(self, rows: Bools) -> bool:
         """Whether these are enough rows, or entities, for a value that they have to be no one's own."""
-        entity = self.cases.entity
-        return bool(
-            (np.count_nonzero(rows) if entity is None else count_distinct(entity[rows])) >= FEWEST_ROWS
-        )
+        if (entity := self.cases.entity) is None:
+            return bool(np.count_nonzero(rows) >= FEWEST_ROWS)
+        parts = (slice(_FIRST_ROWS), slice(None))
+        return any(count_distinct(entity[part][rows[part]]) >= FEWEST_ROWS for part in parts)
 
     @cached_property
     def effective_rows(self) -> float:
         """The effective size (Kish 1965, Survey Sampling), were the rows of each entity all alike."""
         weight: Values = np.ones(len(self)) if self.weight is None else self.weight
         if self.cases.entity is not None:
-            weight = unit = np.bincount(np.unique(self.cases.entity, return_inverse=True)[1], weight)
+            order = order_by_key(self.cases.entity)
+            starts = np.flatnonzero(run_starts(self.cases.entity.take(order)))
+            weight = unit = np.add.reduceat(weight.take(order), starts, dtype=np.float64)
         elif self.cases.weights_are_counts and self.cases.weight is not None:
             unit = weight / self.cases.weight
         else:

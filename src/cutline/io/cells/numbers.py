@@ -20,6 +20,7 @@ _CODES = {
 }  # fmt: skip
 _UNIT = f"[{''.join(POWERS)}]$"
 _SURE_POINT = re.compile(r"-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))")
+_QUERIED_FROM = 250_000  # cells; a query uses all cores, but has a fixed cost
 _SIGNS: dict[Mark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 
 
@@ -85,10 +86,7 @@ def parse_numbers(text: pl.Series, mark: Mark) -> tuple[pl.Series, pl.Series | N
 
     The second is None where all are plain numbers.
     """
-    cell = pl.col("text")
-    if mark == "comma":
-        cell = pl.when(~cell.str.contains(".", literal=True)).then(cell.str.replace(",", ".", literal=True))
-    parsed = text.to_frame("text").lazy().select(cell.cast(pl.Float64, strict=False)).collect().to_series()
+    parsed = _plain_numbers(text, mark)
     if parsed.null_count() == text.null_count():
         return parsed, None, False
     unread = parsed.is_null() & text.is_not_null()
@@ -100,6 +98,15 @@ def parse_numbers(text: pl.Series, mark: Mark) -> tuple[pl.Series, pl.Series | N
     values = rest.set(~fits(rest, mark), None).str.replace_many(swaps).cast(pl.Float64, strict=False)
     is_money = bool(text.gather(rows).str.contains(_CURRENCY).any())
     return parsed.scatter(rows, values), unread.scatter(rows, values.is_null() & rest.is_not_null()), is_money
+
+
+def _plain_numbers(text: pl.Series, mark: Mark) -> pl.Series:
+    if mark == "point" and len(text) < _QUERIED_FROM:
+        return text.cast(pl.Float64, strict=False)
+    cell = pl.col("text")
+    if mark == "comma":
+        cell = pl.when(~cell.str.contains(".", literal=True)).then(cell.str.replace(",", ".", literal=True))
+    return text.to_frame("text").lazy().select(cell.cast(pl.Float64, strict=False)).collect().to_series()
 
 
 def currencies(text: pl.Series) -> pl.Series:
