@@ -144,6 +144,10 @@ def test_skipping_columns_hides_no_fault(read):
     assert len(read(header + row.replace("x", '5"', 1) * 4, all_columns=False)) == 4
     with pytest.raises(InputError, match="row 3 has 23 cells"):
         read(header + row + "0," + row + row[2:], all_columns=False)
+    with pytest.raises(InputError, match="row 3 has 23 cells"):
+        read(header + row + "0," + row + row, all_columns=False)
+    with pytest.raises(InputError, match="row 2 has"):  # as many separators as there should be
+        read(header + row.replace("x,x", '"x,x"', 1) + row, all_columns=False)
 
 
 @given(

@@ -44,13 +44,13 @@ def _read_regular(
     content: bytes, layout: Layout, names: list[str], chosen: set[str]
 ) -> tuple[pl.DataFrame, Bools] | None:
     """The chosen columns and the blank rows, provided that every other row has the header's length."""
-    whole = len(chosen) == len(names)
+    whole, read = len(chosen) == len(names), chosen | {names[-1]}
     try:
         frame = pl.read_csv(
             content,
             separator=layout.separator,
             new_columns=names,
-            columns=None if whole else [place for place, name in enumerate(names) if name in chosen],
+            columns=None if whole else [place for place, name in enumerate(names) if name in read],
             infer_schema=False,
         )
     except pl.exceptions.PolarsError:
@@ -58,14 +58,21 @@ def _read_regular(
     blank = blank_rows(frame)
     if not whole and blank.any():
         return _read_regular(content, layout, names, set(names))
-    if frame.width != len(chosen):
+    if frame.width != len(read):
         return None
     # Polars pads a short row with nulls, and overlooks a long one when it skips columns.
-    if whole and not (frame[names[-1]].is_null().to_numpy() & ~blank).any():
+    none_is_short = not (frame[names[-1]].is_null().to_numpy() & ~blank).any()
+    frame = frame if read == chosen else frame[:, :-1]
+    if none_is_short and (whole or _separators(content, layout) == (frame.height + 1) * (len(names) - 1)):
         return frame, blank
     lengths = _row_lengths(content, layout)[1:]
     regular = len(lengths) == frame.height and ((lengths == len(names)) | blank).all()
     return (frame, blank) if regular else None
+
+
+def _separators(content: bytes, layout: Layout) -> int:
+    """Also those in quotes. NumPy counts ten times faster than `bytes` does."""
+    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord(layout.separator)))
 
 
 def _row_lengths(content: bytes, layout: Layout) -> Ints:
