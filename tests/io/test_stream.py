@@ -226,6 +226,9 @@ def test_schema_inference_takes_one_pass_at_most(rows, text, tmp_path):
 
     roles = {"score new": "p", "weight": "w", "time": "t"}
     assert passes(write(rows, tmp_path, "parquet"), roles, read_numbers, read_numbers) == 2
+    assert passes(write(rows, tmp_path), roles, read_numbers, read_numbers) == 2
+    late = with_cells(text, w={3900: "$2"})
+    assert passes(write(late, tmp_path), roles, read_numbers, read_numbers) == 4  # the first starts again
     messy = text.with_columns(t=rows["t"].dt.strftime("%d/%m/%Y"), w=pl.format("${}", "w"))
     roles |= {"predicted old": "y", "by channel": "g"}
     assert passes(write(messy, tmp_path), roles, read_numbers, read_levels) == 3
@@ -305,6 +308,18 @@ def test_lines_are_found_again(wide, tmp_path, monkeypatch, encoding, end, title
     monkeypatch.setattr(pieces, "START_BYTES", 12_345)
     (tmp_path / "rows.csv").write_bytes((title + wide.write_csv()).replace("\n", end).encode(encoding))
     assert "北京" in str(same_report(tmp_path / "rows.csv", **ROLES, encoding=encoding, threshold=0.2))
+
+
+@pytest.mark.parametrize("header", ["none", "comment", "row names", "declared"])
+def test_lines_are_found_under_any_header(wide, tmp_path, header):
+    first, rest = wide.write_csv().split("\n", 1)
+    named = "".join(f'"{row}",{line}\n' for row, line in enumerate(rest.splitlines()))
+    path, starts = tmp_path / "rows.csv", {"comment": f"# {first}\n", "declared": f"sep=,\n{first}\n"}
+    path.write_text(f"{first}\n{named}" if header == "row names" else starts.get(header, "") + rest, "utf-8")
+    roles = {"label": "1", "score": "2", "no_header": True} if header == "none" else ROLES
+    expected = cutline.check(path, **roles, threshold=0.2)
+    with streaming():
+        assert_same(cutline.check(path, **roles, threshold=0.2), expected)
 
 
 def test_text_may_grow_between_passes_but_not_change(wide, tmp_path):

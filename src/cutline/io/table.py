@@ -120,6 +120,20 @@ def statistics_needed(head: Table, columns: Sequence[str]) -> dict[str, Statisti
     return needed
 
 
+def statistics_expected(head: Table, columns: Sequence[str]) -> dict[str, StatisticKinds]:
+    """Those that are needed if the columns go on as they begin. Plain numbers and times then need none."""
+    return {
+        name: [kind for kind in kinds if kind is ValueCounts] if _is_plain(head.head(name)) else kinds
+        for name, kinds in statistics_needed(head, columns).items()
+    }
+
+
+def _is_plain(cells: pl.Series) -> bool:
+    if cells.dtype != pl.String or not cells.count():
+        return False
+    return cells.cast(pl.Float64, strict=False).count() == cells.count() or bool(times.plain_times(cells))
+
+
 def _role_statistics(head: Table, name: str, role: str) -> StatisticKinds:
     if role in _IDENTIFIER_ROLES:
         return []

@@ -1,7 +1,7 @@
 """Schema inference: the statistics of a whole column that decide how its cells are read.
 
-Those of separate batches add up. An engine gathers them before its first pass over the rows, so that no
-decimal mark, date order or name of a level is decided batch by batch.
+Those of separate batches add up. An engine gathers them in a pass of their own, so that no decimal mark,
+date order or name of a level is decided batch by batch.
 """
 
 import math
@@ -31,6 +31,10 @@ AnyStatistic = TypeVar("AnyStatistic", bound=ColumnStatistic)
 StatisticKinds: TypeAlias = list[type[ColumnStatistic]]
 
 
+class NotInferredError(LookupError):
+    """A batch asked for a statistic that its engine has not gathered."""
+
+
 @dataclass(frozen=True)
 class InferredSchema:
     """What a batch knows of all the rows: the first ones, and statistics of the columns that have a role."""
@@ -41,7 +45,7 @@ class InferredSchema:
 
     def statistic(self, kind: type[AnyStatistic], column: str) -> AnyStatistic:
         if (column, kind) not in self.statistics:
-            raise LookupError(f"{kind.__name__} of {column!r} was not inferred: no role of it needs that")
+            raise NotInferredError(f"{kind.__name__} of {column!r}")
         found: AnyStatistic = self.statistics[column, kind]
         return found
 

@@ -124,11 +124,14 @@ class Batches(ABC):
         return self
 
     def _inferred_schema(self) -> InferredSchema:
-        """Takes at most one pass, over the columns that need it. Grouped copies share the result."""
-        schema = InferredSchema(self.head.frame, self._statistics)
-        if not self._statistics and (needed := statistics_needed(self.head, self._asked)):
-            found = self._aggregate(partial(_column_statistics, needed), schema, list(needed))
-            self._statistics.update(found.parts)
+        return self._with_statistics(statistics_needed(self.head, self._asked))
+
+    def _with_statistics(self, wanted: Mapping[str, StatisticKinds]) -> InferredSchema:
+        """Those that are not yet known take one pass over their columns. Grouped copies share the result."""
+        schema, known = InferredSchema(self.head.frame, self._statistics), self._statistics
+        left = {name: [kind for kind in kinds if (name, kind) not in known] for name, kinds in wanted.items()}
+        if lacking := {name: kinds for name, kinds in left.items() if kinds}:
+            known.update(self._aggregate(partial(_column_statistics, lacking), schema, list(lacking)).parts)
         return schema
 
     def _job(self, summarise: Callable[[Table], Any], scan: Scan) -> tuple[BatchJob, list[str], str | None]:

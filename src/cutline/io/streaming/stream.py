@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from cutline.io.cells.inference import HEAD_ROWS
+from cutline.io.cells.inference import HEAD_ROWS, InferredSchema, NotInferredError
 from cutline.io.formats.files import (
     concatenate,
     is_one_file,
@@ -25,10 +25,18 @@ from cutline.io.headers import Request
 from cutline.io.parts import KeptRows, ReadRows, SpilledRows, regrouped
 from cutline.io.raw_table import FILE_STRIDE
 from cutline.io.roles import Reading
-from cutline.io.streaming.batches import Batches, BatchJob, BatchOutcome, Scan, batch_rows, partition_keys
+from cutline.io.streaming.batches import (
+    NARROW,
+    Batches,
+    BatchJob,
+    BatchOutcome,
+    Scan,
+    batch_rows,
+    partition_keys,
+)
 from cutline.io.streaming.pieces import ROW, Piece, pieces_of
 from cutline.io.streaming.spill import Spill
-from cutline.io.table import Table
+from cutline.io.table import Table, statistics_expected
 from cutline.io.threads import added_up, in_threads
 from cutline.progress import track
 from cutline.stats.additive import NamedSummaries, Summary
@@ -125,6 +133,17 @@ class Stream(Batches):
         self._groups: dict[tuple[str, ...], list[Load]] = {}
         head = self._read(next(self._runs(HEAD_ROWS), []), like.columns)
         super().__init__(head, sum(one.piece.size for one in pieces), request, roles)
+
+    def aggregate(self, summarise: Callable[[Table], Summary], scan: Scan = NARROW) -> Summary:
+        """Starts again if a later row shows that the first ones were plainer than their column."""
+        try:
+            return super().aggregate(summarise, scan)
+        except NotInferredError:
+            super()._inferred_schema()
+            return super().aggregate(summarise, scan)
+
+    def _inferred_schema(self) -> InferredSchema:
+        return self._with_statistics(statistics_expected(self.head, self._asked))
 
     def keep(self, read: ReadRows[AnyRows, Summary], grouped: bool) -> tuple[KeptRows[AnyRows], Summary]:
         spill = Spill()
