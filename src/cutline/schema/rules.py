@@ -40,8 +40,9 @@ class Calibrator:
         """
         if np.ndim(score) == 1 and len(scores := np.asarray(score)) > BLOCK_ROWS:
             return np.concatenate([self(scores[rows]) for rows in blocks(len(scores))])
-        probability: Floats = special.expit(np.interp(on_scale(score, self.scale), self.knots, self.log_odds))
-        return probability
+        with np.errstate(over="ignore"):  # over twice as fast as SciPy's `expit`
+            odds_against: Floats = np.exp(-np.interp(on_scale(score, self.scale), self.knots, self.log_odds))
+        return 1 / (1 + odds_against)
 
     def threshold_for(self, probability: float) -> float | None:
         """A short number from which scores stand for at least this probability; `None` if none does.
@@ -59,7 +60,7 @@ class Calibrator:
         return shortest_decimal(below, cut) if below < cut else float(cut)
 
     def to_sql(self, score: Sql) -> Sql:
-        """The arithmetic of `np.interp` and `expit`, step by step, so that it rounds alike."""
+        """The same arithmetic, step by step, so that it rounds alike."""
         knots, log_odds, place = self.knots, self.log_odds, score
         ends = []  # where a logarithm is undefined
         if self.scale != "linear":
