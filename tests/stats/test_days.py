@@ -3,11 +3,11 @@ import pytest
 from scipy import stats
 
 import cutline
-from cutline.stats.clusters import Moments
 from cutline.stats.counts import Total
 from cutline.stats.days import Calendar
 from cutline.stats.design import DesignEffect
 from cutline.stats.distributions import ClopperPearson
+from cutline.stats.moments import Moments
 
 
 def korn_graubard(caught, positives):

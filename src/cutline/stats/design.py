@@ -7,9 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from cutline.stats.arrays import Floats, Values, ratio
-from cutline.stats.clusters import CellMoments, Moments
 from cutline.stats.days import Calendar, Dispersion
 from cutline.stats.distributions import ConfidenceDistribution, Normal, TAdjusted
+from cutline.stats.moments import CellMoments, Moments
 
 FEWEST_ENTITIES = 5  # with fewer, their variance is too rough to use, and rows are taken to err together
 CORRELATION_POWER = 1.5  # an effect's share of its bound overstates the correlation; this about undoes that

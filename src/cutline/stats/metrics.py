@@ -12,7 +12,6 @@ import numpy as np
 from cutline.language.numbers import parse_number
 from cutline.stats import calibration
 from cutline.stats.arrays import Values, dot, ratio
-from cutline.stats.clusters import Moments
 from cutline.stats.counts import Counts, Total
 from cutline.stats.design import DesignEffect, Statistic, UnseenEntity, undefined
 from cutline.stats.distributions import (
@@ -25,6 +24,7 @@ from cutline.stats.distributions import (
     Mover,
     SplitLimits,
 )
+from cutline.stats.moments import Moments
 from cutline.stats.money import Money, SavingsDistribution
 from cutline.stats.points import Points
 from cutline.stats.probabilities import NO_PROBABILITIES

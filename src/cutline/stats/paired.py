@@ -11,9 +11,9 @@ import numpy as np
 from cutline.stats import special
 from cutline.stats.additive import Mergeable, MergedBy
 from cutline.stats.arrays import Floats, Values
-from cutline.stats.clusters import Moments
 from cutline.stats.days import Calendar
 from cutline.stats.distributions import ConfidenceDistribution
+from cutline.stats.moments import Moments
 from cutline.stats.rows import Rows
 
 _Z_GRID = np.linspace(0, 6, 61)  # standard errors at which `Unpaired` finds its limits

@@ -12,8 +12,8 @@ import numpy as np
 
 from cutline.stats import special
 from cutline.stats.arrays import Floats, Values, ratio
-from cutline.stats.clusters import Moments
 from cutline.stats.distributions import ConfidenceDistribution, TabulatedLimits
+from cutline.stats.moments import Moments
 
 # Each costs a quantile for every group and threshold, so they are few. The usual confidences are among them.
 _Z_STEPS = -special.ndtri(np.array([0.4996, 0.05, 0.025, 0.005, 2e-4, 3e-7, 1e-15]))

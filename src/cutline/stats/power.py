@@ -8,10 +8,10 @@ import numpy as np
 
 from cutline.stats import special
 from cutline.stats.arrays import Floats, Values
-from cutline.stats.clusters import Moments
 from cutline.stats.counts import Counts, Total
 from cutline.stats.days import Calendar
 from cutline.stats.design import DesignEffect
+from cutline.stats.moments import Moments
 
 DRAWS = 512  # evenly spread, so a chance is off by about a point, and by 0.1 where it rests on recall alone
 MOST_SIZE = 10_000_000  # nobody labels more, so beyond it no size is said to do

@@ -22,10 +22,11 @@ from cutline.stats.arrays import (
     order_by_code,
     spread,
 )
-from cutline.stats.clusters import Clusters, Moments
+from cutline.stats.clusters import Clusters
 from cutline.stats.costs import CostMatrix, CostTerms
 from cutline.stats.days import Calendar, DailyRows
 from cutline.stats.labels import AS_DIGIT
+from cutline.stats.moments import Moments
 
 
 @dataclass(frozen=True)

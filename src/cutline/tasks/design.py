@@ -11,12 +11,12 @@ import numpy as np
 from cutline.schema.policy import Tiers
 from cutline.stats.additive import NamedSummaries
 from cutline.stats.arrays import Floats, Values
-from cutline.stats.clusters import CellMoments, Moments
 from cutline.stats.days import Calendar
 from cutline.stats.design import NOTHING_FLAGGED
 from cutline.stats.groups import GroupKey, rows_by_group
 from cutline.stats.influence import Placements
 from cutline.stats.metrics import METRICS, RANKING, Metric
+from cutline.stats.moments import CellMoments, Moments
 from cutline.stats.outcomes import outcomes_of
 from cutline.stats.points import Points
 from cutline.stats.ranking import Ranking

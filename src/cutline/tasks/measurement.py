@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from cutline.stats.arrays import Floats, Values, ratio
-from cutline.stats.clusters import Moments
 from cutline.stats.design import DesignEffect, Statistic
 from cutline.stats.distributions import ConfidenceDistribution, Estimate, StudentT
 from cutline.stats.means import Mean
 from cutline.stats.metrics import Metric, estimate
+from cutline.stats.moments import Moments
 from cutline.stats.paired import Contrast, PairedTest
 from cutline.stats.points import Points
 from cutline.stats.rows import Rows

@@ -6,8 +6,8 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from cutline.stats.arrays import Bools, Floats, Ints, Values, running_sum
-from cutline.stats.clusters import CellMoments
 from cutline.stats.days import WEEK, Calendar, Dispersion
+from cutline.stats.moments import CellMoments
 
 ENOUGH_FREEDOM = 12  # with fewer degrees, t's tails are long, so a window's own days are used too
 OVERLAP = 2 / 3  # of a degree of freedom for each difference, since each day is in two of them

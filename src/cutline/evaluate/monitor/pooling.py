@@ -13,12 +13,12 @@ from cutline.evaluate.monitor.history import History, running_sums
 from cutline.evaluate.monitor.periods import PeriodStatistics
 from cutline.stats import special
 from cutline.stats.arrays import Floats, Values, ratio, running_sum
-from cutline.stats.clusters import CellMoments, Moments
 from cutline.stats.counts import Counts, Total
 from cutline.stats.days import WEEK, Calendar
 from cutline.stats.design import DesignEffect, Statistic
 from cutline.stats.distributions import ConfidenceDistribution, Estimate, Normal
 from cutline.stats.metrics import Metric, estimate
+from cutline.stats.moments import CellMoments, Moments
 from cutline.stats.money import Money
 from cutline.stats.points import POSITIVES, Points
 from cutline.tasks.measurement import AtPoints, Linearised, Measurement, cluster_size

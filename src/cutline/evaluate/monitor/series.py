@@ -15,10 +15,10 @@ from cutline.evaluate.monitor.pooling import CountPool, MeanPool, Pool, SumPool
 from cutline.evaluate.monitor.populations import ALL_PERIODS, ALL_SAMPLES, Case, needs_labels
 from cutline.schema.decision import DecisionResult
 from cutline.stats.arrays import ratio
-from cutline.stats.clusters import CellMoments
 from cutline.stats.days import Dispersion
 from cutline.stats.groups import GroupKey
 from cutline.stats.metrics import METRICS, RATES, Metric
+from cutline.stats.moments import CellMoments
 from cutline.stats.points import POSITIVES
 from cutline.tasks.design import SampledRows, expect
 from cutline.tasks.measurement import AtPoints, Linearised, Measurement
