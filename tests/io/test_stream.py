@@ -1,5 +1,6 @@
 """A streamed file gives the report, or the error, that it gives in memory."""
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 import cutline
 from cutline.io.binary import load
 from cutline.io.cells import inference
+from cutline.io.formats import arrow
 from cutline.io.opening import open_table
 from cutline.io.roles import Reading, Roles
 from cutline.io.streaming import pieces
@@ -320,6 +322,13 @@ def test_lines_are_found_under_any_header(wide, tmp_path, header):
     expected = cutline.check(path, **roles, threshold=0.2)
     with streaming():
         assert_same(cutline.check(path, **roles, threshold=0.2), expected)
+
+
+def test_some_rows_of_parquet_come_a_few_columns_at_a_time(wide, tmp_path, monkeypatch):
+    monkeypatch.setattr(arrow, "_CELLS_AT_ONCE", 1)
+    only, names = np.array([0, 3, 699, 700, 2499]), wide.columns[::-1]
+    found = arrow.Parquet(write(wide, tmp_path, "parquet"), "rows").read(names, 500, 2500, only)
+    assert found.equals(wide[500 + only, names])
 
 
 def test_text_may_grow_between_passes_but_not_change(wide, tmp_path):

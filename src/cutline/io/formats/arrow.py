@@ -22,6 +22,8 @@ from cutline.stats.arrays import Ints
 # Without these, one column of intervals, or with an offset like +05:30, makes Polars refuse a table.
 _SWITCHES = ("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "POLARS_IMPORT_INTERVAL_AS_STRUCT")
 _PLACE = "\0place"  # no user's column has this name
+# Of a scan that drops most rows. It decodes whole row groups first, so it is given some columns at a time.
+_CELLS_AT_ONCE, _FEWEST_COLUMNS = 12_000_000, 9
 _MOST_DIGITS = 38  # of a decimal in Polars
 _INTERVAL_PARTS = ["months", "days", "nanoseconds"]
 _PERIOD_UNITS = {"D": "D", "h": "h", "min": "m", "s": "s", "ms": "ms", "us": "us", "ns": "ns"}
@@ -139,16 +141,19 @@ class Parquet:
     def read(self, columns: Sequence[str], start: int, length: int, only: Ints | None = None) -> pl.DataFrame:
         """`only` are some of these rows, counted from `start`. The scan drops the others as it decodes."""
         with self._scanning() as scan:
-            usual = pl.selectors.by_name([name for name in columns if name not in self._wide])
-            scan = scan.select(usual).slice(start, length)
+            usual, scan = [name for name in columns if name not in self._wide], scan.slice(start, length)
+            step, rows = max(len(usual), 1), slice(None) if only is None else only
             if only is not None:
                 scan = scan.with_row_index(_PLACE).filter(pl.col(_PLACE).is_in(pl.Series(only).implode()))
-            frame, rows = scan.collect(), slice(None) if only is None else only
+                step = max(_CELLS_AT_ONCE // length, _FEWEST_COLUMNS)
+            found: dict[str, pl.Series] = {}
+            for first in range(0, len(usual), step):
+                found |= scan.select(pl.selectors.by_name(usual[first : first + step])).collect().to_dict()
             return pl.DataFrame(
                 {
                     name: self._read_wide(name, start, length)[rows]
                     if name in self._wide
-                    else ordinary(frame[name])
+                    else ordinary(found[name])
                     for name in columns
                 }
             )
