@@ -39,16 +39,23 @@ _OF_THE_MODEL = ("score", "alert_rate")
 
 
 def find_drift(
-    profile: Profile, sample: Sample, alpha: float, *, labelled: bool = True, earlier: Sample | None = None
+    profile: Profile,
+    sample: Sample,
+    alpha: float,
+    *,
+    labelled: bool = True,
+    earlier: Sample | None = None,
+    weighs_small: bool = True,
 ) -> list[Shift]:
     """Every comparison: those that drifted first, by their bearing on the errors.
 
     By Bonferroni's bound, rows like the profile's show any drift with a chance of at most `alpha`. Error
     rates come from the `earlier` rows behind the profile where they are at hand, and else from `sample`.
+    Unless it `weighs_small`, a shift of numbers that is too small to count gets no bearing.
     """
     if not len(sample):
         return []
-    pair, roles = _TwoSamples(profile, sample, earlier or sample), sample.roles
+    pair, roles = _TwoSamples(profile, sample, earlier or sample, weighs_small), sample.roles
     score = roles.get("score") or roles.get("predicted", "")
     shifts = [pair.share("alert_rate", score, profile.alert_rate, sample.flagged)]
     if labelled:
@@ -83,6 +90,7 @@ class _TwoSamples:
     profile: Profile
     sample: Sample
     error_rates: Sample  # the rows that show how errors depend on a column
+    weighs_small: bool
 
     def column(self, name: str, known: ColumnProfile) -> list[Shift]:
         column, seen, shifts = self.sample.columns[name], self.error_rates.columns[name], []
@@ -137,7 +145,7 @@ class _TwoSamples:
                 shift.psi,
                 f"{_shortened(edges[gap]):g}",
             )
-        if seen is None:
+        if seen is None or not (self.weighs_small or is_large(shift)):
             return shift
         bins = np.isnan(seen) * np.uint8(len(before))
         for edge in edges[deciles]:

@@ -89,7 +89,7 @@ def sort_with_order(values: Floats) -> tuple[Floats, Ints]:
     the low bits of its value. A stable pass then mends the few neighbours that only those bits
     told apart.
     """
-    if len(values) < 20_000:  # too short to repay the packing
+    if len(values) < 4000:  # too short to repay the packing
         order = np.argsort(values)
         return values[order], order
     index_mask = (1 << len(values).bit_length()) - 1

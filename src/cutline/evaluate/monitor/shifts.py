@@ -145,7 +145,8 @@ def _drift(
 ) -> list[Shift]:
     """The model's output and whatever else drifted. `earlier` has labels, to show what bears on errors."""
     labelled = period.maturity == "mature" and not period.coverage.is_sampled
-    shifts = find_drift(profile, sample, alpha, labelled=labelled, earlier=None if labelled else earlier)
+    earlier = None if labelled else earlier
+    shifts = find_drift(profile, sample, alpha, labelled=labelled, earlier=earlier, weighs_small=False)
     counts, cells = at.counts, at.cells
     rows = float(counts.total**2 / (cells.positives.squares + cells.negatives.squares))
     rows = rows if sample.cases.entity is None else sample.effective_rows
