@@ -145,6 +145,14 @@ def test_a_month_alone_is_a_month_and_its_first_day_is_a_day(stamp, days):
     assert april.periods[0].metrics["alerts_per_day"].value == pytest.approx(100 / 30)
 
 
+@pytest.mark.parametrize("later", [["2026-03-15"] * 2, ["2026-03-10", "2026-03-20"]])
+def test_months_above_days_are_read_as_below_them(later):
+    place, stamps = np.arange(1000), ["2026-03"] * 200 + later * 400
+    rows = {"y": place % 8 == 0, "p": np.where(place % 4, 0.1, 0.9)}
+    above, below = (cutline.check(rows | {"ts": one}, **DECISION) for one in (stamps, stamps[::-1]))
+    assert above.days == below.days < 31
+
+
 def test_a_report_without_days_still_monitors():
     saved = decided(min_recall=0.8).to_dict() | {"between_days": None}
     assert [

@@ -159,7 +159,7 @@ def _edges(seen: Ints, days_per_date: int, are_months: bool) -> Ints:
     months, next_days = ((seen + shift).astype("datetime64[D]").astype("datetime64[M]") for shift in (0, 1))
     into_month, are_last = seen - _first_days(months), (next_days > months).all()
     is_monthly = are_last or (into_month == (into_month[0] if len(seen) > 2 else 0)).all()
-    if are_months or (len(seen) > 1 and is_monthly):
+    if (are_months and not into_month.any()) or (len(seen) > 1 and is_monthly):
         numbers = months.view(np.int64)
         step = np.gcd.reduce(np.diff(numbers)) if len(seen) > 2 else 1
         starts = np.arange(numbers[0], numbers[-1] + step + 1, step)
