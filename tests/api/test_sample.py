@@ -175,6 +175,22 @@ def test_monitor_sees_no_drift_in_a_sample(truth):
     assert sum(one.rows for one in report.periods) == ROWS
 
 
+def test_monitor_weighs_live_rows_only_where_they_are_a_sheet(truth):
+    dated = truth.with_columns(day=np.datetime64("2026-03-01") + np.arange(ROWS) % 28)
+    sheet = filled(sheet_of(dated.drop("y"), 3000, keep="day"), truth)
+    saved = cutline.check(sheet, **CHECK, time="day")
+
+    def recall(live):
+        return cutline.monitor(saved, live, every="month").periods[0].metrics["recall"].value
+
+    assert recall(sheet) == pytest.approx(saved.metrics["recall"].value)
+    parcels = dated.rename({"y": "label"}).with_columns(weight=1 + pl.col("id") % 97)
+    assert recall(parcels) == pytest.approx((truth.filter(y=1)["p"] >= 0.2).mean())
+    unweighted = cutline.check(parcels, **CHECK | {"weight": None}, time="day")
+    with pytest.raises(cutline.InputError, match="looks like a sample to label"):
+        cutline.monitor(unweighted, sheet)
+
+
 def test_it_says_when_the_size_is_too_small(scored):
     def drawn(data=scored, size=300, **options):
         return cutline.sample(data, size=size, **COLUMNS | options)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -80,6 +81,11 @@ def open_table(
     if not len(table):
         raise InputError("data.file.no_rows", source=describe(table.name))
     return table
+
+
+def can_be_read_again(data: Data) -> bool:
+    """Standard input and pipes cannot."""
+    return not (isinstance(data, str | os.PathLike) and (data == "-" or Path(data).is_fifo()))
 
 
 def with_labels(

@@ -1,6 +1,6 @@
 """Tells a sheet of `sample` from other tables, so that its weights are not forgotten. Our own tests."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -113,11 +113,16 @@ def refuse_misweighted(table: Table, roles: Roles) -> None:
     """Without its weights, a sheet overstates recall. Taken as counts, they overstate the evidence."""
     if roles.weights_are_counts and (_sampling_weights(table) % 1).any():
         raise InputError("data.sheet.not_counts")
+    if column := forgotten_weights(table, roles.mentioned):
+        raise InputError("data.sheet.unweighted", source=describe(table.name), column=column)
+
+
+def forgotten_weights(table: Table, mentioned: Sequence[str]) -> str | None:
+    """A sheet's column of weights, if it has no role and is not among the `mentioned` columns."""
     if "weight" in table.roles or not (found := matches(WEIGHT, table.columns)):
-        return
-    is_accounted_for = found[0] in {*table.roles.values(), *selected(roles.mentioned, found)}
-    if not is_accounted_for and is_sheet(table, score_columns_of(table)):
-        raise InputError("data.sheet.unweighted", source=describe(table.name), column=found[0])
+        return None
+    is_accounted_for = found[0] in {*table.roles.values(), *selected(mentioned, found)}
+    return found[0] if not is_accounted_for and is_sheet(table, score_columns_of(table)) else None
 
 
 def split_label_weight(table: Table) -> tuple[Table, Floats | None]:

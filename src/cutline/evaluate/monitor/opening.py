@@ -22,13 +22,14 @@ from cutline.io.binary import load
 from cutline.io.cells.zones import UTC
 from cutline.io.classes import ClassOutput, load_classes
 from cutline.io.dataset import TableDataset
-from cutline.io.headers import require_matches
+from cutline.io.headers import describe, require_matches
 from cutline.io.lists import ListColumns, load_queries
 from cutline.io.live import ByPeriod
 from cutline.io.multilabel import columns_of, load_labels
-from cutline.io.opening import LABEL_ROLES, is_name
+from cutline.io.opening import LABEL_ROLES, can_be_read_again, is_name
 from cutline.io.policy import bins_of
 from cutline.io.roles import Column, Data, Reading, Roles, Unreported
+from cutline.io.sample_sheet import forgotten_weights
 from cutline.io.table import Table
 from cutline.io.unreported import end_of
 from cutline.io.updating import from_day
@@ -76,6 +77,11 @@ def open_live(saved: DecisionResult, data: Data, every: Every, given: Mapping[st
         ):
             raise InputError("monitor.error.unscored", **error.values) from None
         raise
+    mentioned = (*roles.mentioned, *saved.policy.ignore, *saved.policy.reveal)
+    if column := forgotten_weights(table.head, mentioned):
+        if not (saved.data.sheet and can_be_read_again(data)):
+            raise InputError("data.sheet.unweighted", source=describe(table.head.name), column=column)
+        return open_live(saved, data, every, given | {"weight": column})
     head, profile = table.head, saved.explanation.profile if isinstance(saved, CheckResult) else None
     require_matches(
         roles.mentioned, [*dict.fromkeys([*head.columns, *(profile.columns if profile else ())])], head.name
@@ -100,7 +106,7 @@ def open_live(saved: DecisionResult, data: Data, every: Every, given: Mapping[st
 def _shared_roles(saved: DecisionResult, given: Mapping[str, Any]) -> Roles:
     known, (groups, group_values) = saved.data.columns, groups_of(given.get("by"))
     optional = {role: known[role] for role in ("weight", "entity") if role in known and role not in given}
-    if saved.data.sheet:  # its weights were those of its own draw
+    if saved.data.sheet:  # live rows then have weights only if they turn out to be a sheet too
         optional.pop("weight", None)
     bins, labels = bins_of(given), saved.policy.labels
     groups = with_binned(groups, bins)
