@@ -19,6 +19,7 @@ from cutline.io.streaming.batches import are_large
 
 TARGET = 1 / 2.5
 LONGEST_STEP = 1.3
+PYARROW_ROW_GROUP = 1 << 20  # its default, eight times that of Polars
 
 
 def written(folder: str, rows: int, kind: str) -> list[Path]:
@@ -52,6 +53,9 @@ def at_size(rows: int, kind: str) -> Iterator[Job]:
             del frames
             monitor = partial(cutline.monitor, checked(rows, earlier, None), test, every="week")
             yield Job(f"`monitor`, one Parquet file of {size}, weekly", monitor, reading(test), TARGET)
+            for path in (test, earlier):
+                pl.read_parquet(path, memory_map=False).write_parquet(path, row_group_size=PYARROW_ROW_GROUP)
+            run(f"{files}, in pyarrow's row groups", code, test)
 
 
 def where_streaming_starts() -> Iterator[Job]:
