@@ -232,7 +232,7 @@ def cells(runs) -> Iterator[Cell]:
             at_least=0.9,
         )
     both = {"min_recall": 0.8, "min_precision": 0.6}
-    yield Cell("The same with a precision floor too", red_within(runs, 4, 2, **both))
+    yield Cell("The same with a precision floor too", red_within(runs, 4, 2, **both), at_least=0.9)
     yield Cell("The same by day", red_within(some, 4, 2, every="day"))
     yield Cell("Red ten weeks into a fall to 0.75", red_within(some, 4, 10, recall=0.75))
     yield from recoveries(runs // 2)
