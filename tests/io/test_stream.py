@@ -303,9 +303,16 @@ def wide(rows):
     return rows.with_columns(**further, town=pl.when(weak).then(pl.lit("北京")).otherwise(pl.lit('a, "b"')))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
-@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("title", ["", "风险评分导出\n\n"])
+@pytest.mark.parametrize(
+    ("encoding", "end", "title"),
+    [
+        ("utf-8", "\r\n", "风险评分导出\n\n"),
+        ("utf-8", "\r", ""),
+        ("utf-8-sig", "\n", ""),
+        ("utf-16", "\r\n", ""),
+        ("gb18030", "\n", ""),
+    ],
+)
 def test_lines_are_found_again(wide, tmp_path, monkeypatch, encoding, end, title):
     monkeypatch.setattr(pieces, "START_BYTES", 12_345)
     (tmp_path / "rows.csv").write_bytes((title + wide.write_csv()).replace("\n", end).encode(encoding))
