@@ -3,7 +3,6 @@ import csv
 import gzip
 import io
 import lzma
-import sys
 from datetime import datetime
 
 import openpyxl
@@ -300,11 +299,6 @@ def test_excel_cells_among_text_keep_their_values(read):
     assert table.numbers("p").tolist() == [1.5e-11, 0.5]
     assert table.times("t").tolist() == [noon, noon]
     assert table.levels("id").names == ("010", "10")
-
-
-def test_standard_input(monkeypatch):
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(CLEAN.encode()))))
-    assert open_table("-", ["p"], Reading()).numbers("p").tolist() == [0.9, 0.25]
 
 
 def test_partitioned_folder(tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -32,6 +33,8 @@ from cutline.io.arguments import (
     roles_of,
 )
 from cutline.io.dataset import TableDataset
+from cutline.io.formats.files import Pipe
+from cutline.io.formats.frames import NamedFrame
 from cutline.io.multilabel import Columns, columns_of, load_earlier, load_labels, reader_of
 from cutline.io.policy import policy_of, with_margins
 from cutline.language.numbers import parse_number
@@ -145,7 +148,7 @@ def multilabel(
     """
     options = dict(locals())
     if label is None:
-        if isinstance(data, str) or hasattr(data, "__fspath__") or isinstance(score, str):
+        if isinstance(data, str | os.PathLike | NamedFrame | Pipe) or isinstance(score, str):
             raise InputError("multilabel.error.no_columns", option="label")
         data, label = None, data
     if label is score is not None:

@@ -4,14 +4,13 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from cutline.errors import InputError
-from cutline.io.formats.files import read_paths
+from cutline.io.formats.files import Pipe, read_paths
 from cutline.io.formats.frames import check_indexes, check_lengths, read_frame, to_series
 from cutline.io.headers import Request, describe, matches
 from cutline.io.label_file import LabelFile
@@ -71,6 +70,8 @@ def open_table(
         table = Table(pl.DataFrame())
     elif isinstance(data, str | os.PathLike):
         table = read_paths(os.fspath(data), request, reading)
+    elif isinstance(data, Pipe):
+        table = data.read(request, reading)
     else:
         table = read_frame(data, request)
     table = replace(table, reading=reading, roles={role: table.resolve(name) for role, name in names.items()})
@@ -81,11 +82,6 @@ def open_table(
     if not len(table):
         raise InputError("data.file.no_rows", source=describe(table.name))
     return table
-
-
-def can_be_read_again(data: Data) -> bool:
-    """Standard input and pipes cannot."""
-    return not (isinstance(data, str | os.PathLike) and (data == "-" or Path(data).is_fifo()))
 
 
 def with_labels(

@@ -26,7 +26,7 @@ from cutline.io.headers import describe, require_matches
 from cutline.io.lists import ListColumns, load_queries
 from cutline.io.live import ByPeriod
 from cutline.io.multilabel import columns_of, load_labels
-from cutline.io.opening import LABEL_ROLES, can_be_read_again, is_name
+from cutline.io.opening import LABEL_ROLES, is_name
 from cutline.io.policy import bins_of
 from cutline.io.roles import Column, Data, Reading, Roles, Unreported
 from cutline.io.sample_sheet import forgotten_weights
@@ -79,7 +79,7 @@ def open_live(saved: DecisionResult, data: Data, every: Every, given: Mapping[st
         raise
     mentioned = (*roles.mentioned, *saved.policy.ignore, *saved.policy.reveal)
     if column := forgotten_weights(table.head, mentioned):
-        if not (saved.data.sheet and can_be_read_again(data)):
+        if not saved.data.sheet:
             raise InputError("data.sheet.unweighted", source=describe(table.head.name), column=column)
         return open_live(saved, data, every, given | {"weight": column})
     head, profile = table.head, saved.explanation.profile if isinstance(saved, CheckResult) else None

@@ -6,12 +6,14 @@ import io
 import lzma
 import os
 import re
+import stat
 import sys
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import IO, cast
@@ -49,8 +51,6 @@ _IN_WORKBOOKS = {"[Content_Types].xml", "mimetype"}
 
 
 def read_paths(given: str, request: Request, reading: Reading) -> Table:
-    if given == "-":
-        return read_stdin(request, reading)
     path = local_path(given)
     if is_one_file(given):
         return read_file(path, path.name, request, reading)
@@ -141,17 +141,42 @@ def _stack(parts: list[Table], source: str, request: Request) -> Table:
     )
 
 
-def read_stdin(request: Request, reading: Reading) -> Table:
-    source = Translator()("data.place.stdin")
-    content = b"" if sys.stdin is None or sys.stdin.isatty() else _read_whole(sys.stdin.buffer, source)
-    return _read_bytes(content, source, replace(request, all_columns=True), reading)
+def is_pipe(given: str) -> bool:
+    """Standard input, a named pipe or a device: whatever is neither a file nor a folder."""
+    with suppress(OSError, ValueError):  # reading will explain
+        return given == "-" or stat.S_IFMT(local_path(given).stat().st_mode) not in (
+            stat.S_IFREG,
+            stat.S_IFDIR,
+        )
+    return False
+
+
+@dataclass(frozen=True)
+class Pipe:
+    """It gives its bytes only once, so they are kept: a command may read them again for other columns."""
+
+    given: str
+
+    @property
+    def name(self) -> str:
+        return Translator()("data.place.stdin") if self.given == "-" else local_path(self.given).name
+
+    @cached_property
+    def content(self) -> bytes:
+        if self.given == "-":
+            return (
+                b"" if sys.stdin is None or sys.stdin.isatty() else _read_whole(sys.stdin.buffer, self.name)
+            )
+        with reading_file(path := local_path(self.given)), path.open("rb") as file:
+            return _read_whole(file, self.name)
+
+    def read(self, request: Request, reading: Reading) -> Table:
+        return _read_bytes(self.content, self.name, request, reading)
 
 
 def read_file(path: Path, source: str, request: Request, reading: Reading) -> Table:
     with reading_file(path), path.open("rb") as file:
         start = file.peek(64)
-        if not path.is_file():  # a pipe, which can be read only once
-            return _read_bytes(_read_whole(file, source), source, replace(request, all_columns=True), reading)
         if start.startswith(PARQUET):
             return read_parquet(path, source, request)
         is_workbook = start.startswith(WORKBOOKS) and not compression_of(file)

@@ -1,4 +1,4 @@
-"""Reads each of a command's sources once, and puts a frame or a local file in its place."""
+"""Reads each of a command's sources once, and puts a frame, its bytes or a local file in its place."""
 
 import os
 import re
@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from cutline.errors import InputError
+from cutline.io.formats.files import Pipe, is_pipe
 from cutline.io.formats.listing import local_path
 from cutline.io.roles import Data
 from cutline.io.sources.databases import is_database, is_sqlite_file, read_database
@@ -83,6 +84,8 @@ def _fetch(data: Data, spool: Spool) -> Data:
         if scheme not in (*_BUCKETS, "http", "https"):
             raise InputError("data.source.scheme", scheme=scheme)
         return explained(lambda: _remote(data, spool), data)
+    if is_pipe(data):
+        return Pipe(data)
     path = local_path(data)
     if data and os.path.isdir(path / "_delta_log"):  # noqa: PTH112 (Path.is_dir raises on a long name)
         return explained(lambda: _delta(str(path.absolute()), spool), data)

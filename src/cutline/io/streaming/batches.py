@@ -192,10 +192,8 @@ def partition_keys(table: Table, key: str) -> Ints:
 
 
 def are_large(given: str) -> bool:
-    if given == "-":
-        return False
     files = name_files(given)
-    return all(map(Path.is_file, files)) and sum(map(_cells, files, files.values())) > STREAM_ABOVE
+    return sum(map(_cells, files, files.values())) > STREAM_ABOVE
 
 
 def batch_rows(schema: pl.Schema) -> int:
