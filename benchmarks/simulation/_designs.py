@@ -22,13 +22,16 @@ def by_score(population, rng, positives):
 
 
 def repeated_entities(population, rng, positives):
-    """Each entity has one to several rows, which mostly repeat its score."""
+    """Each entity has one to several rows, which mostly repeat its score.
+
+    The other rows draw theirs from the population: drawing from the sample would tie entities to each other.
+    """
     first = population.sample(rng, positives)
     entity = np.repeat(np.arange(len(first["label"])), rng.geometric(0.4, len(first["label"])))
     label, score = first["label"][entity], first["score"][entity]
-    for side in (True, False):
+    for side, chances in ((True, population.positive), (False, population.negative)):
         fresh = np.flatnonzero((label == side) & (rng.random(len(label)) < 0.2))
-        score[fresh] = rng.choice(first["score"][first["label"] == side], len(fresh))
+        score[fresh] = rng.choice(population.scores, len(fresh), p=chances / chances.sum())
     return {"label": label, "score": score, "entity": entity}
 
 

@@ -41,6 +41,13 @@ def test_intervals_cover():
     assert (values.mean(axis=0) >= bands[0]).all(), cells
 
 
+def test_intervals_cover_with_weights_or_entities():
+    """Pooled by design over the metrics."""
+    cells = list(intervals.dependent_rows(100))
+    by_design = np.reshape([cell.value for cell in cells], (-1, len(intervals.BANDS))).mean(axis=1)
+    assert by_design.min() >= max(intervals.BANDS.values()), cells
+
+
 def test_every_metric_has_a_simulated_truth():
     assert set(requirements.NAMES) == World().truth.keys() >= METRICS.keys()
 
