@@ -29,9 +29,9 @@ def repeated_entities(population, rng, positives):
     first = population.sample(rng, positives)
     entity = np.repeat(np.arange(len(first["label"])), rng.geometric(0.4, len(first["label"])))
     label, score = first["label"][entity], first["score"][entity]
-    for side, chances in ((True, population.positive), (False, population.negative)):
+    for side in (True, False):
         fresh = np.flatnonzero((label == side) & (rng.random(len(label)) < 0.2))
-        score[fresh] = rng.choice(population.scores, len(fresh), p=chances / chances.sum())
+        score[fresh] = population.scores_at(side, rng.random(len(fresh)))
     return {"label": label, "score": score, "entity": entity}
 
 

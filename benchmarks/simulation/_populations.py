@@ -50,17 +50,19 @@ class Population:
 
     @cached_property
     def _cumulative(self) -> list[np.ndarray]:
-        return [np.cumsum(side) / side.sum() for side in (self.positive, self.negative)]
+        return [np.cumsum(side) / side.sum() for side in (self.negative, self.positive)]
+
+    def scores_at(self, label: bool, shares: np.ndarray) -> np.ndarray:
+        """The scores that these shares of a class reach. Uniform shares give a random draw."""
+        return self.scores[self._cumulative[label].searchsorted(shares)]
 
     def sample(self, rng: np.random.Generator, positives: int, keep: float = 1) -> dict[str, np.ndarray]:
         """About `positives` positives, and the share `keep` of the negatives that come with them."""
         rows = round(positives / PREVALENCE)
         found = max(rng.binomial(rows, PREVALENCE), 2)
-        sizes = (found, rng.binomial(rows - found, keep))
-        places = [
-            side.searchsorted(np.sort(rng.random(n))) for side, n in zip(self._cumulative, sizes, strict=True)
-        ]
-        return {"label": np.repeat([True, False], sizes), "score": self.scores[np.concatenate(places)]}
+        sizes = {True: found, False: rng.binomial(rows - found, keep)}
+        scores = [self.scores_at(label, np.sort(rng.random(size))) for label, size in sizes.items()]
+        return {"label": np.repeat(list(sizes), list(sizes.values())), "score": np.concatenate(scores)}
 
 
 def binormal(separation: float, name: str = "binormal", scale: float = 1, step: float = 0.0002) -> Population:
